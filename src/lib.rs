@@ -1,0 +1,1 @@
+//! Exact max, min, sum and mean of a matrix, for C and C++ programs.
