@@ -1,1 +1,8 @@
 //! Exact max, min, sum and mean of a matrix, for C and C++ programs.
+//!
+//! The product is the C interface in [`ffi`]. Imports go one way: `ffi` → `backend` → `problem`, `exact`.
+
+mod backend;
+mod error;
+pub mod ffi;
+mod problem;

@@ -1,0 +1,5 @@
+//! The GPU back end.
+
+mod kernels;
+mod params;
+mod plan;

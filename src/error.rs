@@ -1,0 +1,100 @@
+//! Why a call failed: a kind, which becomes the status, and a message for a person.
+
+use std::fmt::{self, Write};
+
+/// The longest message, in bytes. Longer ones are cut.
+pub const MESSAGE_CAPACITY: usize = 511;
+
+/// One for each `MATREDUCE_ERROR_*` status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum ErrorKind {
+    Argument,
+    OutputTooSmall,
+    Empty,
+    NoGpu,
+    OutOfMemory,
+    Cuda,
+    Internal,
+    Unsupported,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error {
+    pub kind: ErrorKind,
+    message: String,
+}
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    /// Never aborts: without memory for the message, the error does without one.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: fmt::Arguments) -> Self {
+        let mut text = Truncating(String::new());
+        if text.0.try_reserve_exact(MESSAGE_CAPACITY).is_ok() {
+            // An error here only says that the message was cut.
+            let _ = text.write_fmt(message);
+        }
+        Self { kind, message: text.0 }
+    }
+
+    pub fn message(&self) -> &str {
+        if self.message.is_empty() { "the host is out of memory" } else { &self.message }
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.message())
+    }
+}
+
+impl From<std::collections::TryReserveError> for Error {
+    fn from(cause: std::collections::TryReserveError) -> Self {
+        error!(OutOfMemory, "the host has no memory left for the library's work space: {cause}")
+    }
+}
+
+/// Writes within the capacity that is already reserved.
+struct Truncating(String);
+
+impl Write for Truncating {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        for character in text.chars() {
+            if self.0.len() + character.len_utf8() > MESSAGE_CAPACITY {
+                return Err(fmt::Error);
+            }
+            self.0.push(character);
+        }
+        Ok(())
+    }
+}
+
+/// Makes an [`Error`] from the name of its kind and a format string.
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::error::Error::new($crate::error::ErrorKind::$kind, format_args!($($message)+))
+    };
+}
+
+/// Returns an [`Error`] unless the condition holds.
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        if !$condition {
+            return Err($crate::error::error!($kind, $($message)+));
+        }
+    };
+}
+
+pub(crate) use {ensure, error};
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_long_message_is_cut_between_characters() {
+        let error = error!(Argument, "{}", "é".repeat(1000));
+        assert_eq!(error.message(), "é".repeat(MESSAGE_CAPACITY / 2));
+    }
+}

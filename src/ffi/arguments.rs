@@ -1,0 +1,145 @@
+//! Turns the C structs into the library's own types: numbers into enums, zeros into defaults.
+
+use std::num::NonZeroUsize;
+
+use super::types::*;
+use crate::backend::{Backend, Options};
+use crate::error::{Result, ensure, error};
+use crate::problem::{Dtype, Input, Layout, Op, Output, Window, WindowAxis};
+
+/// Checks that a pointer argument can be followed.
+pub fn check_pointer<T>(name: &str, pointer: *const T) -> Result<()> {
+    ensure!(!pointer.is_null(), Argument, "{name} is NULL, but is required");
+    ensure!(pointer.is_aligned(), Argument, "{name} is {pointer:p}, but needs a multiple of {}", align_of::<T>());
+    Ok(())
+}
+
+/// # Safety
+/// `pointer` is NULL, misaligned, or points to a `T` that outlives the call.
+pub unsafe fn required<'a, T>(name: &str, pointer: *const T) -> Result<&'a T> {
+    check_pointer(name, pointer)?;
+    // SAFETY: the caller's promise, with the two other cases ruled out.
+    Ok(unsafe { &*pointer })
+}
+
+pub fn op(op: matreduce_op) -> Result<Op> {
+    match op {
+        MATREDUCE_MAX => Ok(Op::Max),
+        MATREDUCE_MIN => Ok(Op::Min),
+        MATREDUCE_SUM => Ok(Op::Sum),
+        MATREDUCE_MEAN => Ok(Op::Mean),
+        MATREDUCE_MAX_ABS => Ok(Op::MaxAbs),
+        0 => Err(error!(Argument, "op is 0, but needs an op such as MATREDUCE_MAX")),
+        _ => Err(error!(Unsupported, "op is {op}, but this release knows the ops 1 to {MATREDUCE_MAX_ABS}")),
+    }
+}
+
+pub fn input(input: &matreduce_input) -> Result<Input> {
+    check_flags("input", input.flags, MATREDUCE_INPUT_LITERAL)?;
+    check_reserved("input", 0, &input.reserved)?;
+    let dtype = dtype("input", input.dtype)?
+        .ok_or_else(|| error!(Argument, "input.dtype is 0, but needs a type such as MATREDUCE_F32"))?;
+    let literal = input.flags & MATREDUCE_INPUT_LITERAL != 0;
+    let count = |count: usize| if literal { count } else { count.max(1) };
+    let strides =
+        [input.channel_stride_bytes, input.col_stride_bytes, input.row_stride_bytes, input.batch_stride_bytes];
+    let layout = Layout {
+        channels: count(input.channels),
+        cols: input.cols,
+        rows: input.rows,
+        batch: count(input.batch),
+        strides: strides.map(|stride| (literal || stride != 0).then_some(stride)),
+    };
+    Input::new(input.data.expose_provenance(), dtype, layout)
+}
+
+pub fn output(output: &matreduce_output) -> Result<Output> {
+    check_flags("output", output.flags, 0)?;
+    check_reserved("output", 0, &output.reserved)?;
+    Ok(Output {
+        values: (!output.values.is_null()).then(|| output.values.expose_provenance()),
+        dtype: dtype("output", output.dtype)?,
+        len: output.len,
+        indices: (!output.indices.is_null()).then(|| output.indices.expose_provenance()),
+        row_stride: (output.row_stride_bytes != 0).then_some(output.row_stride_bytes),
+    })
+}
+
+pub fn window(window: &matreduce_window) -> Result<Window> {
+    check_flags("window", window.flags, MATREDUCE_WINDOW_CEIL | MATREDUCE_WINDOW_COUNT_PADDING)?;
+    check_reserved("window", window.reserved0, &window.reserved)?;
+    Ok(Window {
+        rows: WindowAxis {
+            size: window.rows,
+            stride: window.stride_rows,
+            pad_before: window.pad_top,
+            pad_after: window.pad_bottom,
+            dilation: window.dilation_rows.max(1),
+        },
+        cols: WindowAxis {
+            size: window.cols,
+            stride: window.stride_cols,
+            pad_before: window.pad_left,
+            pad_after: window.pad_right,
+            dilation: window.dilation_cols.max(1),
+        },
+        ceil: window.flags & MATREDUCE_WINDOW_CEIL != 0,
+        count_padding: window.flags & MATREDUCE_WINDOW_COUNT_PADDING != 0,
+    })
+}
+
+pub fn options(options: &matreduce_options) -> Result<Options> {
+    check_flags("options", options.flags, MATREDUCE_SKIP_NAN | MATREDUCE_ASYNC)?;
+    check_reserved("options", options.reserved0, &options.reserved)?;
+    let backend = match options.backend {
+        MATREDUCE_BACKEND_AUTO => Backend::Auto,
+        MATREDUCE_BACKEND_CPU => Backend::Cpu,
+        MATREDUCE_BACKEND_CUDA => Backend::Cuda,
+        other => return Err(error!(Unsupported, "options.backend is {other}, but this release knows 0, 1 and 2")),
+    };
+    Ok(Options {
+        backend,
+        asynchronous: options.flags & MATREDUCE_ASYNC != 0,
+        stream: options.stream.expose_provenance(),
+        threads: NonZeroUsize::new(options.threads as usize),
+    })
+}
+
+fn dtype(owner: &str, dtype: matreduce_dtype) -> Result<Option<Dtype>> {
+    Ok(Some(match dtype {
+        0 => return Ok(None),
+        MATREDUCE_F32 => Dtype::F32,
+        MATREDUCE_F64 => Dtype::F64,
+        MATREDUCE_F16 => Dtype::F16,
+        MATREDUCE_BF16 => Dtype::Bf16,
+        MATREDUCE_U8 => Dtype::U8,
+        MATREDUCE_I8 => Dtype::I8,
+        MATREDUCE_U16 => Dtype::U16,
+        MATREDUCE_I16 => Dtype::I16,
+        MATREDUCE_U32 => Dtype::U32,
+        MATREDUCE_I32 => Dtype::I32,
+        MATREDUCE_U64 => Dtype::U64,
+        MATREDUCE_I64 => Dtype::I64,
+        _ => {
+            return Err(error!(Unsupported, "{owner}.dtype is {dtype}, but this release knows 1 to {MATREDUCE_I64}"));
+        }
+    }))
+}
+
+fn check_flags(owner: &str, flags: u32, known: u32) -> Result<()> {
+    let unknown = flags & !known;
+    ensure!(
+        unknown == 0,
+        Unsupported,
+        "{owner}.flags is {flags:#x}, but this release knows no flag {unknown:#x} there"
+    );
+    Ok(())
+}
+
+fn check_reserved(owner: &str, first: u32, rest: &[u64]) -> Result<()> {
+    ensure!(first == 0, Unsupported, "{owner}.reserved0 is {first}, but must be 0: zero the struct first");
+    for (i, word) in rest.iter().enumerate() {
+        ensure!(*word == 0, Unsupported, "{owner}.reserved[{i}] is {word}, but must be 0: zero the struct first");
+    }
+    Ok(())
+}

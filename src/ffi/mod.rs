@@ -1,0 +1,16 @@
+//! The C interface. It reads arguments and reports failures, and holds no logic of its own.
+//!
+//! The doc comments here become `matreduce.h`, so they speak to a C programmer, and `header.h` says once what every
+//! pointer argument must satisfy.
+#![allow(non_camel_case_types, clippy::missing_safety_doc)]
+
+mod arguments;
+mod calls;
+mod device;
+mod status;
+mod types;
+
+pub use calls::*;
+pub use device::*;
+pub use status::*;
+pub use types::*;

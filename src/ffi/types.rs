@@ -1,0 +1,176 @@
+//! The C structs and constants. Their numbers, sizes and field order never change.
+
+use std::ffi::c_void;
+
+/// What to compute: `MATREDUCE_MAX`, `_MIN`, `_SUM`, `_MEAN` or `_MAX_ABS`.
+pub type matreduce_op = i32;
+/// The largest value. -0 is below +0.
+pub const MATREDUCE_MAX: matreduce_op = 1;
+/// The smallest value.
+pub const MATREDUCE_MIN: matreduce_op = 2;
+/// The exact sum, rounded once.
+pub const MATREDUCE_SUM: matreduce_op = 3;
+/// The exact mean, rounded once.
+pub const MATREDUCE_MEAN: matreduce_op = 4;
+/// The largest absolute value: 128 for an `int8_t` of -128.
+pub const MATREDUCE_MAX_ABS: matreduce_op = 5;
+
+/// An element type: `MATREDUCE_F32` and the eleven after it.
+pub type matreduce_dtype = i32;
+/// `float`
+pub const MATREDUCE_F32: matreduce_dtype = 1;
+/// `double`
+pub const MATREDUCE_F64: matreduce_dtype = 2;
+/// IEEE half precision
+pub const MATREDUCE_F16: matreduce_dtype = 3;
+/// bfloat16
+pub const MATREDUCE_BF16: matreduce_dtype = 4;
+/// `uint8_t`
+pub const MATREDUCE_U8: matreduce_dtype = 5;
+/// `int8_t`
+pub const MATREDUCE_I8: matreduce_dtype = 6;
+/// `uint16_t`
+pub const MATREDUCE_U16: matreduce_dtype = 7;
+/// `int16_t`
+pub const MATREDUCE_I16: matreduce_dtype = 8;
+/// `uint32_t`
+pub const MATREDUCE_U32: matreduce_dtype = 9;
+/// `int32_t`
+pub const MATREDUCE_I32: matreduce_dtype = 10;
+/// `uint64_t`
+pub const MATREDUCE_U64: matreduce_dtype = 11;
+/// `int64_t`
+pub const MATREDUCE_I64: matreduce_dtype = 12;
+
+/// In `matreduce_input.flags`, for bindings: a count of 0 means none, and a stride of 0 is a broadcast.
+pub const MATREDUCE_INPUT_LITERAL: u32 = 0x10000;
+
+/// A batch of matrices with interleaved or planar channels, in host or GPU memory. Zero it, then set what you need.
+///
+/// The element (b, r, c, k) lies at data + b * batch_stride + r * row_stride + c * col_stride + k * channel_stride.
+/// Strides may be negative. They and `data` must be multiples of the element's size. A stride left 0 is packed; but
+/// once a column or channel stride is not the packed one, every axis longer than 1 needs its stride.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct matreduce_input {
+    /// The element (0, 0, 0, 0). May be NULL where there are no elements.
+    pub data: *const c_void,
+    /// Required.
+    pub dtype: matreduce_dtype,
+    /// 0 or `MATREDUCE_INPUT_LITERAL`.
+    pub flags: u32,
+    /// Rows of each matrix.
+    pub rows: usize,
+    /// Columns of each matrix.
+    pub cols: usize,
+    /// Default 1. Each channel is reduced by itself.
+    pub channels: usize,
+    /// Default 1. Each matrix is reduced by itself.
+    pub batch: usize,
+    /// Default: cols * the column stride.
+    pub row_stride_bytes: isize,
+    /// Default: channels * the element's size.
+    pub col_stride_bytes: isize,
+    /// Default: the element's size.
+    pub channel_stride_bytes: isize,
+    /// Default: rows * |the row stride|.
+    pub batch_stride_bytes: isize,
+    /// Must be zero.
+    pub reserved: [u64; 6],
+}
+
+/// Where results go, in host or GPU memory. Zero it, then set what you need.
+///
+/// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct matreduce_output {
+    /// May be NULL where only indices are wanted.
+    pub values: *mut c_void,
+    /// Required with `values`. Floating-point input needs a floating-point type; integer input may have any.
+    /// Results round to nearest, ties to even; one too large becomes an infinity, or is clamped in an integer.
+    pub dtype: matreduce_dtype,
+    /// Must be zero.
+    pub flags: u32,
+    /// How many results `values` and `indices` have room for, not counting gaps between rows.
+    pub len: usize,
+    /// Optional, for max, min and max-abs: where each result stands. Of equals the lowest index wins, and it is -1
+    /// where every value was skipped. Always packed.
+    pub indices: *mut i64,
+    /// From one row of `values` to the next, counted on through the batch. May be negative. Default: packed.
+    pub row_stride_bytes: isize,
+    /// Must be zero.
+    pub reserved: [u64; 11],
+}
+
+/// In `matreduce_window.flags`: keep the windows that overhang the bottom and right edges.
+pub const MATREDUCE_WINDOW_CEIL: u32 = 0x1000000;
+/// In `matreduce_window.flags`: a mean counts padding as zeros.
+pub const MATREDUCE_WINDOW_COUNT_PADDING: u32 = 0x2000000;
+
+/// A window and how it moves. Zero it, then set what you need.
+///
+/// Padding is no value: it never wins a max, and a mean divides by the real elements. Every window must hold one.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct matreduce_window {
+    /// The window's height. Required.
+    pub rows: usize,
+    /// The window's width. Required.
+    pub cols: usize,
+    /// Required: 1 slides the window, and its height puts windows side by side.
+    pub stride_rows: usize,
+    /// Required: 1 slides the window, and its width puts windows side by side.
+    pub stride_cols: usize,
+    /// Rows of padding above the matrix.
+    pub pad_top: usize,
+    /// Rows of padding below it.
+    pub pad_bottom: usize,
+    /// Columns of padding to its left.
+    pub pad_left: usize,
+    /// Columns of padding to its right.
+    pub pad_right: usize,
+    /// From one of the window's rows to the next. Default 1.
+    pub dilation_rows: usize,
+    /// From one of the window's columns to the next. Default 1.
+    pub dilation_cols: usize,
+    /// Any of `MATREDUCE_WINDOW_CEIL` and `MATREDUCE_WINDOW_COUNT_PADDING`.
+    pub flags: u32,
+    /// Must be zero.
+    pub reserved0: u32,
+    /// Must be zero.
+    pub reserved: [u64; 9],
+}
+
+/// Where a call runs: one of `MATREDUCE_BACKEND_*`.
+pub type matreduce_backend = i32;
+/// Where the input lives. `MATREDUCE_BACKEND=cuda` in the environment sends host input to the GPU too.
+pub const MATREDUCE_BACKEND_AUTO: matreduce_backend = 0;
+/// On the CPU. The input may not be in device memory.
+pub const MATREDUCE_BACKEND_CPU: matreduce_backend = 1;
+/// On a GPU. Host input is streamed through it in pieces.
+pub const MATREDUCE_BACKEND_CUDA: matreduce_backend = 2;
+
+/// In `matreduce_options.flags`: leave NaNs out. Without it, a NaN makes its result NaN.
+pub const MATREDUCE_SKIP_NAN: u32 = 0x10;
+/// In `matreduce_options.flags`: a GPU call returns once its work is queued, and may be captured in a graph.
+/// Its buffers must then be device, managed or pinned memory.
+pub const MATREDUCE_ASYNC: u32 = 0x20;
+
+/// How a call runs. All zero, or a NULL pointer, gives the defaults.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct matreduce_options {
+    /// Default: `MATREDUCE_BACKEND_AUTO`.
+    pub backend: matreduce_backend,
+    /// Any of `MATREDUCE_SKIP_NAN` and `MATREDUCE_ASYNC`.
+    pub flags: u32,
+    /// The `cudaStream_t` or `CUstream` that orders the work. Default: the legacy default stream.
+    pub stream: *mut c_void,
+    /// The most CPU threads to use. Default: the cores that this process may run on.
+    pub threads: u32,
+    /// Must be zero.
+    pub reserved0: u32,
+    /// Must be zero.
+    pub reserved: [u64; 13],
+}

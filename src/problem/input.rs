@@ -1,0 +1,119 @@
+//! The caller's elements: their counts, and their strides with the defaults filled in.
+
+use std::fmt;
+
+use super::{Axis, Dtype, LIMIT, check_address, check_count, check_stride, count_of};
+use crate::error::{Result, ensure};
+
+/// The caller's counts and strides, unchecked. A stride of `None` is left to its default.
+#[derive(Clone, Copy, Debug)]
+pub struct Layout {
+    pub channels: usize,
+    pub cols: usize,
+    pub rows: usize,
+    pub batch: usize,
+    /// In bytes, in the order of the counts above.
+    pub strides: [Option<isize>; 4],
+}
+
+/// A checked strided view.
+#[derive(Clone, Copy, Debug)]
+pub struct Input {
+    pub(super) data: usize,
+    pub(super) dtype: Dtype,
+    pub(super) layout: Layout,
+    strides: [isize; 4],
+}
+
+const COUNT_FIELDS: [&str; 4] = ["input.channels", "input.cols", "input.rows", "input.batch"];
+const STRIDE_FIELDS: [&str; 4] =
+    ["input.channel_stride_bytes", "input.col_stride_bytes", "input.row_stride_bytes", "input.batch_stride_bytes"];
+
+impl Input {
+    pub fn new(data: usize, dtype: Dtype, layout: Layout) -> Result<Self> {
+        let counts = layout.counts();
+        for slot in 0..4 {
+            check_count(COUNT_FIELDS[slot], counts[slot])?;
+            check_stride(STRIDE_FIELDS[slot], layout.strides[slot].unwrap_or(0), dtype)?;
+        }
+        check_address("input.data", data, dtype)?;
+        let elements = count_of(&counts);
+        ensure!(elements.is_some(), Argument, "{}, which makes 2^63 elements or more", Counts(&layout));
+        let strides = layout.resolved_strides(dtype)?;
+        if elements == Some(0) {
+            return Ok(Self { data, dtype, layout, strides: [0; 4] });
+        }
+        ensure!(data != 0, Argument, "input.data is NULL, but {layout} has elements");
+        let mut extent = dtype.size();
+        for slot in 0..4 {
+            extent = extent.saturating_add((counts[slot] - 1).saturating_mul(strides[slot].unsigned_abs()));
+            ensure!(
+                extent < LIMIT,
+                Argument,
+                "{} is {} and {} is {}, which spreads the input over 2^63 bytes or more",
+                COUNT_FIELDS[slot],
+                counts[slot],
+                STRIDE_FIELDS[slot],
+                strides[slot]
+            );
+        }
+        Ok(Self { data, dtype, layout, strides })
+    }
+
+    /// Channels, columns, rows and batch, all kept. An axis of one element has no stride.
+    pub(super) fn axes(&self) -> [Axis; 4] {
+        let counts = self.layout.counts();
+        std::array::from_fn(|slot| Axis::kept(counts[slot], if counts[slot] > 1 { self.strides[slot] } else { 0 }))
+    }
+}
+
+impl Layout {
+    fn counts(&self) -> [usize; 4] {
+        [self.channels, self.cols, self.rows, self.batch]
+    }
+
+    /// A default stride packs its axis after the one before. That is a guess once a column or a channel is not
+    /// packed, so defaults are then refused. One too large for an `isize` saturates, and fails the extent's check.
+    fn resolved_strides(&self, dtype: Dtype) -> Result<[isize; 4]> {
+        let counts = self.counts();
+        let size = dtype.size() as isize;
+        let packed_pixel = [size, size.saturating_mul(self.channels as isize)];
+        let unpacked = (0..2).find_map(|slot| Some((slot, self.strides[slot].filter(|&s| s != packed_pixel[slot])?)));
+        let mut strides = [0; 4];
+        let mut packed = size;
+        for slot in 0..4 {
+            if let (None, Some((cause, stride)), 2..) = (self.strides[slot], unpacked, counts[slot]) {
+                return Err(crate::error::error!(
+                    Argument,
+                    "{} is 0, but {} is {stride}, not the packed {}, so every axis longer than 1 needs its stride",
+                    STRIDE_FIELDS[slot],
+                    STRIDE_FIELDS[cause],
+                    packed_pixel[cause]
+                ));
+            }
+            strides[slot] = self.strides[slot].unwrap_or(packed);
+            packed = strides[slot].saturating_abs().saturating_mul(counts[slot] as isize);
+        }
+        Ok(strides)
+    }
+}
+
+impl fmt::Display for Layout {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{}x{} input", self.rows, self.cols)?;
+        if (self.channels, self.batch) != (1, 1) {
+            write!(f, " (channels {}, batch {})", self.channels, self.batch)?;
+        }
+        Ok(())
+    }
+}
+
+/// Names every count as a field.
+struct Counts<'a>(&'a Layout);
+
+impl fmt::Display for Counts<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let Layout { channels, cols, rows, batch, .. } = self.0;
+        write!(f, "input.rows is {rows}, input.cols is {cols}, input.channels is {channels} and input.batch is {batch}")
+    }
+}

@@ -1,0 +1,241 @@
+//! What is asked, checked once. Plain data: nothing here reads or writes the caller's memory.
+
+mod axis;
+mod dtype;
+mod footprint;
+mod input;
+mod normalise;
+mod output;
+mod window;
+
+use std::fmt;
+use std::ops::Range;
+
+pub use axis::Axis;
+pub use dtype::{Dtype, Encoding};
+pub use input::{Input, Layout};
+pub use output::Output;
+pub use window::{Window, WindowAxis};
+
+use crate::error::{Result, ensure};
+use footprint::Footprint;
+
+/// Counts and extents stay below this, so that they fit an `isize`.
+const LIMIT: usize = 1 << 63;
+
+/// The slot of [`Problem::axes`] for a kept axis that runs faster than the others, such as channels.
+pub const LANES: usize = 0;
+/// The slot for the faster of the two axes that may reduce.
+pub const INNER: usize = 1;
+/// The slot for the slower of the two axes that may reduce.
+pub const OUTER: usize = 2;
+/// The slot for a further kept axis.
+pub const BATCH: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Op {
+    Max,
+    Min,
+    MaxAbs,
+    Sum,
+    Mean,
+}
+
+impl Op {
+    /// Whether the result is one of the elements, and so has an index.
+    pub fn is_extreme(self) -> bool {
+        matches!(self, Self::Max | Self::Min | Self::MaxAbs)
+    }
+}
+
+impl fmt::Display for Op {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Max => "max",
+            Self::Min => "min",
+            Self::MaxAbs => "max-abs",
+            Self::Sum => "sum",
+            Self::Mean => "mean",
+        })
+    }
+}
+
+/// Which elements of a matrix make one result.
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    Global,
+    PerRow,
+    PerCol,
+    PerWindow(Window),
+}
+
+/// A checked reduction with at least one result. Addresses are integers, since they may be a GPU's.
+///
+/// The element at the positions `p` lies at `data + Σ p[a] * axes[a].stride` and has the index
+/// `first_index + Σ p[a] * axes[a].index_weight`. Result `r` goes to `values + Σ r[a] * axes[a].values_stride`.
+#[derive(Clone, Copy, Debug)]
+pub struct Problem {
+    pub op: Op,
+    /// Never set for integers.
+    pub skip_nan: bool,
+    pub dtype: Dtype,
+    /// The input's type where only indices are wanted.
+    pub output_dtype: Dtype,
+    pub data: usize,
+    pub values: Option<usize>,
+    pub indices: Option<usize>,
+    pub first_index: i64,
+    /// [`LANES`], [`INNER`], [`OUTER`] and [`BATCH`]: the caller's channels, columns, rows and batch, until
+    /// [`Problem::normalised`] sorts them.
+    pub axes: [Axis; 4],
+}
+
+impl Problem {
+    /// `None` where the call is valid and has no results to write.
+    pub fn new(op: Op, skip_nan: bool, input: &Input, scope: &Scope, output: &Output) -> Result<Option<Self>> {
+        let mut axes = input.axes();
+        let cols = input.layout.cols;
+        let whole = |axis: Axis| Axis::whole(axis.len, axis.stride);
+        let (inner, outer, index_weights) = match scope {
+            Scope::Global => (whole(axes[INNER]), whole(axes[OUTER]), (1, cols)),
+            Scope::PerRow => (whole(axes[INNER]), axes[OUTER], (1, 0)),
+            Scope::PerCol => (axes[INNER], whole(axes[OUTER]), (0, 1)),
+            Scope::PerWindow(window) => {
+                let (outer, inner) = window.over(axes[OUTER], axes[INNER], op == Op::Mean)?;
+                (inner, outer, (1, cols))
+            }
+        };
+        axes[INNER] = Axis { index_weight: index_weights.0, ..inner };
+        axes[OUTER] = Axis { index_weight: index_weights.1 as i64, ..outer };
+
+        let output_dtype = output.checked_dtype(op, input.dtype)?;
+        if output.place_results(output_dtype, &mut axes, format_args!("{}{scope}", input.layout))? == 0 {
+            return Ok(None);
+        }
+        let problem = Self {
+            op,
+            skip_nan: skip_nan && input.dtype.is_float(),
+            dtype: input.dtype,
+            output_dtype,
+            data: input.data,
+            values: output.values,
+            indices: output.indices,
+            first_index: 0,
+            axes,
+        };
+        ensure!(
+            problem.has_elements() || op == Op::Sum,
+            Empty,
+            "input.rows is {} and input.cols is {cols}, but a {op} needs at least one element",
+            input.layout.rows
+        );
+        problem.check_buffers()?;
+        Ok(Some(problem))
+    }
+
+    /// False only for sums, which are then all zero.
+    pub fn has_elements(&self) -> bool {
+        self.axes.iter().all(|axis| axis.len > 0)
+    }
+
+    pub fn results(&self) -> usize {
+        self.axes.iter().map(|axis| axis.results).product()
+    }
+
+    /// The bytes from the input's lowest element to its highest.
+    pub fn input_extent(&self) -> Option<Range<usize>> {
+        self.input_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    pub fn values_extent(&self) -> Option<Range<usize>> {
+        self.values_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    pub fn indices_extent(&self) -> Option<Range<usize>> {
+        self.indices_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    /// The piece that gives these results along one axis, and reads only the elements under their windows.
+    pub fn select(&self, slot: usize, results: Range<usize>) -> Self {
+        let (axis, dropped) = self.axes[slot].select(results.clone());
+        let mut piece = *self;
+        piece.advance(slot, dropped, results.start);
+        piece.axes[slot] = axis;
+        piece
+    }
+
+    /// Moves the origin along an axis by some elements and some results.
+    fn advance(&mut self, slot: usize, elements: usize, results: usize) {
+        let axis = &self.axes[slot];
+        self.data = self.data.wrapping_add_signed(elements as isize * axis.stride);
+        self.first_index += elements as i64 * axis.index_weight;
+        self.values = self.values.map(|at| at.wrapping_add_signed(results as isize * axis.values_stride));
+        self.indices = self.indices.map(|at| at.wrapping_add_signed(results as isize * axis.indices_stride));
+    }
+
+    fn input_footprint(&self) -> Option<Footprint> {
+        let axes = self.axes.map(|axis| (axis.len, axis.stride));
+        self.has_elements().then(|| Footprint { origin: self.data, item_size: self.dtype.size(), axes })
+    }
+
+    fn values_footprint(&self) -> Option<Footprint> {
+        let axes = self.axes.map(|axis| (axis.results, axis.values_stride));
+        self.values.map(|origin| Footprint { origin, item_size: self.output_dtype.size(), axes })
+    }
+
+    fn indices_footprint(&self) -> Option<Footprint> {
+        let axes = self.axes.map(|axis| (axis.results, axis.indices_stride));
+        self.indices.map(|origin| Footprint { origin, item_size: size_of::<i64>(), axes })
+    }
+
+    fn check_buffers(&self) -> Result<()> {
+        footprint::check_apart([
+            ("input.data", self.input_footprint()),
+            ("output.values", self.values_footprint()),
+            ("output.indices", self.indices_footprint()),
+        ])
+    }
+}
+
+impl fmt::Display for Scope {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Global => f.write_str(" reduced whole"),
+            Self::PerRow => f.write_str(" reduced per row"),
+            Self::PerCol => f.write_str(" reduced per column"),
+            Self::PerWindow(window) => write!(f, " with {}x{} windows", window.rows.size, window.cols.size),
+        }
+    }
+}
+
+/// The op, the types and the shapes, slowest axis first.
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [lanes, inner, outer, batch] = &self.axes;
+        write!(f, "{} of {} {}x{}x{}x{}", self.op, self.dtype, batch.len, outer.len, inner.len, lanes.len)?;
+        write!(f, " to {} {}x{}x{}x{}", self.output_dtype, batch.results, outer.results, inner.results, lanes.results)
+    }
+}
+
+/// The product, unless it reaches [`LIMIT`].
+fn count_of(factors: &[usize]) -> Option<usize> {
+    let product = factors.iter().fold(1, |product: usize, &factor| product.saturating_mul(factor));
+    (product < LIMIT).then_some(product)
+}
+
+fn check_count(field: impl fmt::Display, count: usize) -> Result<()> {
+    ensure!(count < LIMIT, Argument, "{field} is {count}, but must be below 2^63");
+    Ok(())
+}
+
+fn check_address(field: &str, address: usize, dtype: Dtype) -> Result<()> {
+    let size = dtype.size();
+    ensure!(address & (size - 1) == 0, Argument, "{field} is {address:#x}, but {dtype} needs a multiple of {size}");
+    Ok(())
+}
+
+fn check_stride(field: &str, stride: isize, dtype: Dtype) -> Result<()> {
+    let size = dtype.size() as isize;
+    ensure!(stride & (size - 1) == 0, Argument, "{field} is {stride}, but {dtype} needs a multiple of {size}");
+    Ok(())
+}

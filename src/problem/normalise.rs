@@ -1,0 +1,115 @@
+//! Rewrites a problem into the simplest one with the same results, so that the back ends meet few shapes.
+
+use super::{Axis, BATCH, INNER, LANES, OUTER, Problem};
+
+impl Problem {
+    /// Afterwards:
+    /// - an axis with one window is whole unless padding counts, and one with windows of one element is kept;
+    /// - strides are not negative, except along a reducing axis where indices are wanted;
+    /// - neighbours in memory are merged where both are kept or both are whole;
+    /// - axes stand in the order of their strides, as far as the slots allow, and [`Axis::UNIT`] fills the rest. So
+    ///   column-major data looks row-major, and [`LANES`] is in use when the fastest axis is kept.
+    pub fn normalised(&self) -> Self {
+        let mut problem = *self;
+        if !self.has_elements() {
+            return problem;
+        }
+        let mut axes = [Axis::UNIT; 4];
+        let mut len = 0;
+        for slot in 0..4 {
+            if self.axes[slot].len > 1 || self.axes[slot].size > 1 {
+                problem.simplify(slot);
+                if problem.axes[slot].len > 1 || problem.axes[slot].size > 1 {
+                    axes[len] = problem.axes[slot];
+                    len += 1;
+                }
+            }
+        }
+        // A broadcast axis is no neighbour of any other, so it goes last.
+        axes[..len].sort_unstable_by_key(|axis| axis.stride.unsigned_abs().wrapping_sub(1));
+        for slower in (1..len).rev() {
+            if let Some(both) = merged(&axes[slower - 1], &axes[slower]) {
+                axes[slower - 1] = both;
+                axes[slower..].rotate_left(1);
+                len -= 1;
+            }
+        }
+        problem.axes = into_slots(&axes[..len]);
+        problem
+    }
+
+    fn simplify(&mut self, slot: usize) {
+        if self.indices.is_none() {
+            self.axes[slot].index_weight = 0;
+        }
+        let axis = self.axes[slot];
+        let spaced = |simple: Axis, spacing: usize| {
+            let spacing = if simple.len > 1 { spacing } else { 0 };
+            let (stride, index_weight) = (axis.stride * spacing as isize, axis.index_weight * spacing as i64);
+            Axis {
+                stride,
+                index_weight,
+                values_stride: axis.values_stride,
+                indices_stride: axis.indices_stride,
+                ..simple
+            }
+        };
+        let taps = axis.taps(0);
+        self.axes[slot] = if axis.size == 1 {
+            spaced(Axis::kept(axis.results, 0), axis.step)
+        } else if axis.results == 1 && axis.counted(0) == taps.count {
+            self.advance(slot, taps.first, 0);
+            // Of equal values the first wins, so an extreme needs one copy of a broadcast.
+            let len = if axis.stride == 0 && self.op.is_extreme() { 1 } else { taps.count };
+            spaced(Axis::whole(len, 0), axis.dilation)
+        } else {
+            axis.select(0..axis.results).0
+        };
+
+        let axis = self.axes[slot];
+        if axis.stride < 0 && (axis.size == 1 || self.indices.is_none()) {
+            self.advance(slot, axis.len - 1, axis.results - 1);
+            self.axes[slot] = axis.reversed();
+        }
+    }
+}
+
+/// One axis for two, where the slower carries on where the faster ends.
+fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
+    let continues = |faster_step: isize, count: usize, slower_step: isize| {
+        faster_step.checked_mul(count as isize) == Some(slower_step)
+    };
+    if !continues(faster.stride, faster.len, slower.stride)
+        || !continues(faster.index_weight as isize, faster.len, slower.index_weight as isize)
+    {
+        return None;
+    }
+    let len = faster.len * slower.len;
+    if faster.is_whole() && slower.is_whole() {
+        return Some(Axis { len, size: len, ..*faster });
+    }
+    (faster.is_kept()
+        && slower.is_kept()
+        && continues(faster.values_stride, faster.len, slower.values_stride)
+        && continues(faster.indices_stride, faster.len, slower.indices_stride))
+    .then_some(Axis { len, results: len, ..*faster })
+}
+
+/// At most two of the axes reduce, so the kept ones can always take the outer two slots.
+fn into_slots(sorted: &[Axis]) -> [Axis; 4] {
+    let lanes = sorted.iter().position(Axis::is_kept).filter(|&first| first == 0 || sorted.len() == 4);
+    let batch = sorted.iter().rposition(Axis::is_kept).filter(|_| sorted.len() - usize::from(lanes.is_some()) == 3);
+    let mut slots = [Axis::UNIT; 4];
+    let mut free = INNER..=OUTER;
+    for (i, axis) in sorted.iter().enumerate() {
+        let slot = if Some(i) == lanes {
+            LANES
+        } else if Some(i) == batch {
+            BATCH
+        } else {
+            free.next().expect("at most two axes reduce")
+        };
+        slots[slot] = *axis;
+    }
+    slots
+}

@@ -1,0 +1,148 @@
+//! Window geometry: how many windows an axis holds, and that each holds a real element.
+
+use super::{Axis, LIMIT, check_count, count_of};
+use crate::error::{Result, ensure};
+
+/// The caller's window along one axis, unchecked.
+#[derive(Clone, Copy, Debug)]
+pub struct WindowAxis {
+    pub size: usize,
+    pub stride: usize,
+    pub pad_before: usize,
+    pub pad_after: usize,
+    pub dilation: usize,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub rows: WindowAxis,
+    pub cols: WindowAxis,
+    pub ceil: bool,
+    pub count_padding: bool,
+}
+
+/// The words by which messages name an axis's fields.
+struct Names {
+    axis: &'static str,
+    before: &'static str,
+    after: &'static str,
+}
+
+const ROWS: Names = Names { axis: "rows", before: "top", after: "bottom" };
+const COLS: Names = Names { axis: "cols", before: "left", after: "right" };
+
+impl Window {
+    /// The rows and columns of results.
+    pub fn shape(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
+        Ok((self.rows.count(rows, self.ceil, &ROWS)?, self.cols.count(cols, self.ceil, &COLS)?))
+    }
+
+    /// Lays the windows over a matrix's rows and columns.
+    pub(super) fn over(&self, rows: Axis, cols: Axis, is_mean: bool) -> Result<(Axis, Axis)> {
+        let (result_rows, result_cols) = self.shape(rows.len, cols.len)?;
+        let counted = is_mean && self.count_padding;
+        let (rows, cols) = (self.rows.over(rows, result_rows, counted), self.cols.over(cols, result_cols, counted));
+        // The first window overhangs least, so it has the largest divisor.
+        ensure!(
+            !counted || count_of(&[rows.counted(0), cols.counted(0)]).is_some(),
+            Argument,
+            "window.rows is {} and window.cols is {}, which makes a mean count 2^63 positions or more",
+            self.rows.size,
+            self.cols.size
+        );
+        Ok((rows, cols))
+    }
+}
+
+impl WindowAxis {
+    fn over(&self, elements: Axis, results: usize, count_padding: bool) -> Axis {
+        Axis {
+            results,
+            size: self.size,
+            step: if results > 1 { self.stride } else { 1 },
+            dilation: if self.size > 1 { self.dilation } else { 1 },
+            start: -(self.pad_before as isize),
+            counted_before: if count_padding { self.pad_before } else { 0 },
+            counted_after: if count_padding { self.pad_after } else { 0 },
+            ..elements
+        }
+    }
+
+    fn count(&self, len: usize, ceil: bool, names: &Names) -> Result<usize> {
+        let Names { axis, before, after } = names;
+        let Self { size, stride, pad_before, pad_after, dilation } = *self;
+        check_count(axis, len)?;
+        check_count(format_args!("window.{axis}"), size)?;
+        check_count(format_args!("window.stride_{axis}"), stride)?;
+        check_count(format_args!("window.pad_{before}"), pad_before)?;
+        check_count(format_args!("window.pad_{after}"), pad_after)?;
+        check_count(format_args!("window.dilation_{axis}"), dilation)?;
+        ensure!(size > 0, Argument, "window.{axis} is 0, but must be at least 1");
+        ensure!(stride > 0, Argument, "window.stride_{axis} is 0, but must be at least 1");
+
+        let geometry = format_args!(
+            "window.{axis} is {size}, window.stride_{axis} is {stride}, window.dilation_{axis} is {dilation}, \
+             window.pad_{before} is {pad_before} and window.pad_{after} is {pad_after}"
+        );
+        let [len, size, stride, pad, dilation] = [len, size, stride, pad_before, dilation].map(|n| n as i128);
+        let span = (size - 1) * dilation + 1;
+        let padded = len + pad + pad_after as i128;
+        let mut last = (padded - span + if ceil { stride - 1 } else { 0 }).div_euclid(stride);
+        if ceil && last * stride - pad >= len {
+            last -= 1;
+        }
+        ensure!(last >= 0, Argument, "{geometry}, so no window fits the input's {len} {axis}");
+        ensure!(
+            padded.max(last * stride + span) < LIMIT as i128,
+            Argument,
+            "{geometry}, so the windows reach over 2^63 {axis} or more"
+        );
+        ensure!(
+            len > 0 && span > pad && last * stride - pad < len && !self.steps_over(len, last + 1),
+            Argument,
+            "{geometry}, so a window holds none of the input's {len} {axis}"
+        );
+        Ok(last as usize + 1)
+    }
+
+    /// Whether a window that starts in the padding has its taps so far apart that they miss all `len` elements.
+    fn steps_over(&self, len: i128, windows: i128) -> bool {
+        let [stride, pad, dilation] = [self.stride, self.pad_before, self.dilation].map(|n| n as i128);
+        if dilation <= len {
+            return false;
+        }
+        // Window i misses if (i * stride - pad) mod dilation >= len: just then does a shift by dilation - len
+        // reach the next multiple of the dilation.
+        let in_padding = windows.min((pad + stride - 1) / stride);
+        let offset = (-pad).rem_euclid(dilation);
+        let multiples = |shift| floor_sum(in_padding, stride % dilation, offset + shift, dilation);
+        multiples(dilation - len) != multiples(0)
+    }
+}
+
+/// The sum of `(slope * i + offset) / divisor` over `i < count`, in steps like those of Euclid's algorithm.
+fn floor_sum(count: i128, slope: i128, offset: i128, divisor: i128) -> i128 {
+    let whole = count * (count - 1) / 2 * (slope / divisor) + count * (offset / divisor);
+    let slope = slope % divisor;
+    let top = slope * count + offset % divisor;
+    whole + if top < divisor { 0 } else { floor_sum(top / divisor, divisor, top % divisor, slope) }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dilated_window_is_refused_just_when_it_misses_every_element() {
+        for case in 0..5 * 4 * 6 * 14 * 9 {
+            let [len, size, stride, pad, dilation] =
+                [case % 5 + 1, case / 5 % 4 + 1, case / 20 % 6 + 1, case / 120 % 14, case / 1680 + 1];
+            let span = (size - 1) * dilation + 1;
+            let Some(room) = (len + 2 * pad as usize).checked_sub(span) else { continue };
+            let all_hold_one =
+                (0..=room / stride).all(|i| (0..size).any(|j| (pad..pad + len).contains(&(i * stride + j * dilation))));
+            let window = WindowAxis { size, stride, pad_before: pad, pad_after: pad, dilation };
+            assert_eq!(window.count(len, false, &ROWS).is_ok(), all_hold_one, "{window:?} over {len}");
+        }
+    }
+}
