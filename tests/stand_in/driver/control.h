@@ -1,0 +1,26 @@
+// What a test can ask of the stand-in beyond the driver's own calls. README.md lists the environment variables.
+#pragma once
+#include "driver_api.h"
+
+struct StandInUsage {
+  size_t device_bytes, peak_device_bytes, pinned_bytes; // memory whose release is queued counts as free
+  size_t allocations, streams, events, pools, libraries, primary_context_retains;
+};
+
+extern "C" {
+// Makes the nth driver call from now return `code`; 0 disarms. A call that waits, releases or restores still does.
+void stand_in_fail_nth_call(unsigned nth, CUresult code);
+// The call that failed since then, or NULL.
+const char *stand_in_failed_call();
+
+StandInUsage stand_in_usage();
+size_t stand_in_launches(CUdevice device);
+size_t stand_in_queued_work(CUstream stream);
+size_t stand_in_context_depth(); // of this thread's stack
+bool stand_in_is_initialised();
+
+// As after a fault in one of the host program's kernels.
+void stand_in_poison_current_context();
+// A virtual-memory mapping on the current device: it has no context, and range queries see one chunk at a time.
+CUresult stand_in_map_chunks(CUdeviceptr *pointer, size_t bytes, size_t chunk_bytes);
+}

@@ -1,0 +1,139 @@
+// Loading and launching. The PTX gives a kernel's name and limits; what runs is its source, compiled for the host.
+#include "state.h"
+
+#include <algorithm>
+#include <cstdio>
+#include <cstring>
+#include <dlfcn.h>
+#include <filesystem>
+#include <list>
+
+namespace stand_in {
+namespace {
+
+constexpr size_t kDefaultSharedLimit = 48 << 10;
+auto &launches = *new std::map<CUdevice, size_t>;
+
+// The word that follows `directive` in the PTX, or `fallback`.
+std::string word_after(const char *ptx, const char *directive, const char *fallback) {
+  const char *found = std::strstr(ptx, directive);
+  const char *word = found ? found + std::strlen(directive) : fallback;
+  return {word, std::strcspn(word, "(, \n")};
+}
+
+std::string host_kernel_path(const std::string &name) {
+  Dl_info driver;
+  dladdr(&driver_lock, &driver);
+  return std::filesystem::path(driver.dli_fname).parent_path() / "kernels" / (name + ".so");
+}
+
+// The thread-local block holds one byte more than the kernel declares.
+size_t static_shared_bytes(const Kernel &kernel) { return kernel.host.static_shared_bytes - 1; }
+
+size_t dynamic_shared_limit(const Kernel &kernel, CUdevice device) {
+  const auto found = kernel.dynamic_shared_limits.find(device);
+  return found == kernel.dynamic_shared_limits.end() ? kDefaultSharedLimit - static_shared_bytes(kernel)
+                                                     : found->second;
+}
+
+void report(const Kernel &kernel, const std::string &problem) {
+  std::fprintf(stderr, "stand-in driver: kernel %s: %s\n", kernel.name.c_str(), problem.c_str());
+}
+
+void require_at_most(const Kernel &kernel, const char *what, size_t value, size_t limit) {
+  if (value <= limit)
+    return;
+  report(kernel, std::to_string(value) + " " + what + ", but at most " + std::to_string(limit) + " are allowed");
+  refuse(CUDA_ERROR_INVALID_VALUE, what);
+}
+
+void run(const Kernel &kernel, Context &context, Grid grid, std::vector<std::vector<char>> arguments) {
+  if (context.poison != CUDA_SUCCESS)
+    return;
+  std::vector<void *> pointers;
+  for (std::vector<char> &argument : arguments)
+    pointers.push_back(argument.data());
+  std::list<OpenPages> opened;
+  grid.arguments = pointers.data();
+  grid.reach = [&](uintptr_t address) {
+    const auto allocation = allocation_at(reinterpret_cast<void *>(address));
+    if (!allocation || !allocation->accessible || !can_reach(context, *allocation))
+      return Range{};
+    opened.emplace_back(allocation.get(), allocation->start, allocation->size);
+    return allocation->range();
+  };
+  if (const auto fault = run_grid(grid)) {
+    report(kernel, *fault);
+    context.poison = CUDA_ERROR_ILLEGAL_ADDRESS;
+  }
+}
+
+} // namespace
+
+DRIVER_CALL(cuLibraryLoadData, CUlibrary *library, const char *ptx, void *, void *, unsigned, void *, void *,
+            unsigned) {
+  const std::string name = word_after(ptx, ".entry ", "");
+  require(!name.empty(), CUDA_ERROR_INVALID_PTX, "the PTX has no entry");
+  try {
+    *library = &create(Kernel{name, std::stoi(word_after(ptx, ".target sm_", "0")),
+                              static_cast<unsigned>(std::stoul(word_after(ptx, ".maxntid ", "1024"))),
+                              load_host_kernel(host_kernel_path(name))});
+  } catch (const std::runtime_error &error) {
+    abort_on_misuse(std::string("rebuild the stand-in: ") + error.what());
+  }
+}
+
+DRIVER_CALL(cuLibraryUnload, CUlibrary library) { destroy(library); }
+
+DRIVER_CALL(cuLibraryGetKernel, CUkernel *kernel, CUlibrary library, const char *name) {
+  require(checked(library)->name == name, CUDA_ERROR_NOT_FOUND, "the library has no such kernel");
+  *kernel = library;
+}
+
+DRIVER_CALL(cuKernelGetFunction, CUkernel *function, CUkernel kernel) {
+  usable(current_context());
+  require(checked(kernel)->architecture <= compute_capability(), CUDA_ERROR_NO_BINARY_FOR_GPU, "the GPU is too old");
+  *function = kernel;
+}
+
+DRIVER_CALL(cuKernelSetAttribute, int attribute, int value, CUkernel kernel, CUdevice device) {
+  check_device(device);
+  if (attribute != 8) // MAX_DYNAMIC_SHARED_SIZE_BYTES
+    abort_on_misuse("kernel attribute " + std::to_string(attribute) + " is not modelled");
+  require_at_most(*checked(kernel), "bytes of shared memory", value + static_shared_bytes(*kernel),
+                  shared_bytes_limit());
+  kernel->dynamic_shared_limits[device] = value;
+}
+
+DRIVER_CALL(cuLaunchKernel, CUkernel handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+            unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream_handle, void **values,
+            void **extra) {
+  const auto kernel = checked(handle);
+  Stream &stream = resolve(stream_handle);
+  Context &context = current_context();
+  require(stream.context == &context, CUDA_ERROR_INVALID_HANDLE, "the stream is another context's");
+  require(kernel->architecture <= compute_capability(), CUDA_ERROR_NO_BINARY_FOR_GPU, "the GPU is too old");
+  if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra)
+    abort_on_misuse("only grids and blocks of one dimension, with a list of arguments, are modelled");
+  require(grid_x > 0 && block_x > 0, CUDA_ERROR_INVALID_VALUE, "the grid or block is empty");
+  require_at_most(*kernel, "blocks", grid_x, INT32_MAX);
+  require_at_most(*kernel, "threads", block_x, kernel->max_threads);
+  require_at_most(*kernel, "bytes of dynamic shared memory", shared_bytes,
+                  dynamic_shared_limit(*kernel, context.device));
+
+  std::vector<std::vector<char>> arguments;
+  for (size_t i = 0; i < kernel->host.entry->argument_count; i++) {
+    const char *value = static_cast<const char *>(values[i]);
+    arguments.emplace_back(value, value + kernel->host.entry->argument_sizes[i]);
+  }
+  const Grid grid{&kernel->host, nullptr, grid_x, block_x, shared_bytes, {}};
+  enqueue(stream, [kernel, &context, grid, arguments] { run(*kernel, context, grid, arguments); });
+  launches[context.device]++;
+}
+
+extern "C" size_t stand_in_launches(CUdevice device) {
+  const std::lock_guard lock(driver_lock);
+  return launches[device];
+}
+
+} // namespace stand_in

@@ -1,0 +1,139 @@
+// Streams and events, with the order that CUDA promises between them and no more.
+#include "state.h"
+
+namespace stand_in {
+namespace {
+
+Mark end_of(const Stream &stream) { return {checked(&stream), stream.done + stream.queue.size()}; }
+bool is_reached(const Mark &mark) { return !mark.stream || mark.stream->done >= mark.count; }
+
+void run_until(const Mark &mark) {
+  while (!is_reached(mark)) {
+    const Work work = std::move(mark.stream->queue.front());
+    for (const Mark &earlier : work.after)
+      run_until(earlier);
+    work.action();
+    mark.stream->queue.pop_front();
+    mark.stream->done++;
+  }
+}
+
+// A query finds queued work unfinished, and the next one finds it done, so that polling ends.
+void query(const Mark &mark) {
+  const bool reached = is_reached(mark);
+  run_until(mark);
+  require(reached, CUDA_ERROR_NOT_READY, "work is queued");
+}
+
+void refuse_if_capturing(Stream &stream) {
+  if (stream.capture)
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing");
+}
+
+// The legacy stream waits for its context's blocking streams, and they for it.
+void add_implicit_order(const Stream &stream, std::vector<Mark> &after) {
+  const Stream *legacy = stream.context->legacy_stream;
+  if (&stream != legacy) {
+    if (stream.blocking)
+      after.push_back(end_of(*legacy));
+    return;
+  }
+  if (Graph *capture = blocking_capture(*stream.context))
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capturing one");
+  for (const auto &[handle, other] : live<Stream>())
+    if (other->context == stream.context && other->blocking)
+      after.push_back(end_of(*other));
+}
+
+} // namespace
+
+Stream &resolve(CUstream handle) {
+  if (!handle || handle == CU_STREAM_LEGACY)
+    return *current_context().legacy_stream;
+  if (handle != CU_STREAM_PER_THREAD)
+    return *checked(handle);
+  Context &context = current_context();
+  Stream *&stream = context.thread_streams[std::this_thread::get_id()];
+  return stream ? *stream : *(stream = &create(Stream{&context, true, true}));
+}
+
+void enqueue(Stream &stream, Action action, std::vector<Mark> after) {
+  usable(*stream.context);
+  if (stream.capture) {
+    require(!stream.capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture is invalid");
+    return stream.capture->actions.push_back(std::move(action));
+  }
+  add_implicit_order(stream, after);
+  stream.queue.push_back({std::move(after), std::move(action)});
+}
+
+void synchronize(Stream &stream) {
+  refuse_if_capturing(stream);
+  if (&stream == stream.context->legacy_stream)
+    enqueue(stream, [] {});
+  run_until(end_of(stream));
+  usable(*stream.context);
+}
+
+void finish_work(const Context &context) {
+  for (const auto &[handle, stream] : live<Stream>())
+    if (stream->context == &context)
+      run_until(end_of(*stream));
+}
+
+DRIVER_CALL(cuStreamCreate, CUstream *stream, unsigned flags) {
+  *stream = &create(Stream{&usable(current_context()), !(flags & CU_STREAM_NON_BLOCKING), false});
+}
+
+DRIVER_CALL(cuStreamDestroy_v2, CUstream stream) {
+  run_until(end_of(*checked(stream)));
+  destroy(stream);
+}
+
+DRIVER_CALL(cuStreamGetCtx, CUstream stream, CUcontext *context) { *context = resolve(stream).context; }
+DRIVER_CALL(cuStreamSynchronize, CUstream stream) { synchronize(resolve(stream)); }
+
+DRIVER_CALL(cuStreamQuery, CUstream handle) {
+  Stream &stream = resolve(handle);
+  usable(*stream.context);
+  refuse_if_capturing(stream);
+  query(end_of(stream));
+}
+
+DRIVER_CALL(cuEventCreate, CUevent *event, unsigned) { *event = &create(Event{&usable(current_context())}); }
+DRIVER_CALL(cuEventDestroy_v2, CUevent event) { destroy(event); }
+
+DRIVER_CALL(cuEventRecord, CUevent event, CUstream handle) {
+  Stream &stream = resolve(handle);
+  require(checked(event)->context == stream.context, CUDA_ERROR_INVALID_HANDLE, "the event is another context's");
+  if (stream.capture)
+    abort_on_misuse("events in a capture are not modelled");
+  enqueue(stream, [] {});
+  event->mark = end_of(stream);
+}
+
+DRIVER_CALL(cuStreamWaitEvent, CUstream handle, CUevent event, unsigned) {
+  Stream &stream = resolve(handle);
+  if (stream.capture && checked(event)->mark.stream)
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "the event lies outside the capture");
+  enqueue(stream, [] {}, {checked(event)->mark});
+}
+
+DRIVER_CALL(cuEventQuery, CUevent event) {
+  refuse_if_unsafe_in_capture();
+  usable(*checked(event)->context);
+  query(event->mark);
+}
+
+DRIVER_CALL(cuEventSynchronize, CUevent event) {
+  refuse_if_unsafe_in_capture();
+  run_until(checked(event)->mark);
+  usable(*event->context);
+}
+
+extern "C" size_t stand_in_queued_work(CUstream stream) {
+  const std::lock_guard lock(driver_lock);
+  return resolve(stream).queue.size();
+}
+
+} // namespace stand_in
