@@ -1,5 +1,6 @@
 //! The GPU back end.
 
+mod driver;
 mod kernels;
 mod params;
 mod plan;
