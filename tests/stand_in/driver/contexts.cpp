@@ -16,9 +16,8 @@ Context &primary_context(CUdevice device) {
 }
 
 void activate(Context &context) {
-  static unsigned long long last_id;
   context.active = true;
-  context.id = ++last_id;
+  context.id = new_id();
   context.poison = CUDA_SUCCESS;
   context.legacy_stream = &create(Stream{&context, true, true});
 }
@@ -40,6 +39,9 @@ void deactivate(Context &context) {
     destroy(stream);
   for (Event *event : owned_by<Event>(context))
     destroy(event);
+  for (Function *function : owned_by<Function>(context))
+    destroy(function);
+  context.functions.clear();
   context.thread_streams.clear();
   context.active = false;
 }

@@ -21,6 +21,4 @@ bool stand_in_is_initialised();
 
 // As after a fault in one of the host program's kernels.
 void stand_in_poison_current_context();
-// A virtual-memory mapping on the current device: it has no context, and range queries see one chunk at a time.
-CUresult stand_in_map_chunks(CUdeviceptr *pointer, size_t bytes, size_t chunk_bytes);
 }

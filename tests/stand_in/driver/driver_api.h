@@ -39,6 +39,7 @@ struct Stream;
 struct Event;
 struct Pool;
 struct Kernel;
+struct Function;
 struct Graph;
 } // namespace stand_in
 
@@ -50,6 +51,7 @@ using CUevent = stand_in::Event *;
 using CUmemoryPool = stand_in::Pool *;
 using CUlibrary = stand_in::Kernel *; // each holds one kernel
 using CUkernel = stand_in::Kernel *;
+using CUfunction = stand_in::Function *;
 using CUgraph = stand_in::Graph *;
 
 #define CU_STREAM_LEGACY reinterpret_cast<CUstream>(1)
@@ -95,8 +97,8 @@ CUresult cuMemcpy(void *to, const void *from, size_t bytes);
 CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream);
 CUresult cuLibraryLoadData(CUlibrary *library, const char *ptx, void *jit_options, void *jit_values, unsigned jit_count,
                            void *options, void *values, unsigned count);
-CUresult cuLibraryGetKernel(CUkernel *kernel, CUlibrary library, const char *name);
-CUresult cuLaunchKernel(CUkernel kernel, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel);
+CUresult cuLaunchKernel(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
                         unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream, void **arguments,
                         void **extra);
 }

@@ -30,12 +30,6 @@ std::string host_kernel_path(const std::string &name) {
 // The thread-local block holds one byte more than the kernel declares.
 size_t static_shared_bytes(const Kernel &kernel) { return kernel.host.static_shared_bytes - 1; }
 
-size_t dynamic_shared_limit(const Kernel &kernel, CUdevice device) {
-  const auto found = kernel.dynamic_shared_limits.find(device);
-  return found == kernel.dynamic_shared_limits.end() ? kDefaultSharedLimit - static_shared_bytes(kernel)
-                                                     : found->second;
-}
-
 void report(const Kernel &kernel, const std::string &problem) {
   std::fprintf(stderr, "stand-in driver: kernel %s: %s\n", kernel.name.c_str(), problem.c_str());
 }
@@ -90,36 +84,43 @@ DRIVER_CALL(cuLibraryGetKernel, CUkernel *kernel, CUlibrary library, const char 
   *kernel = library;
 }
 
-DRIVER_CALL(cuKernelGetFunction, CUkernel *function, CUkernel kernel) {
-  usable(current_context());
+DRIVER_CALL(cuKernelGetFunction, CUfunction *handle, CUkernel kernel) {
+  Context &context = usable(current_context());
   require(checked(kernel)->architecture <= compute_capability(), CUDA_ERROR_NO_BINARY_FOR_GPU, "the GPU is too old");
-  *function = kernel;
+  Function *&function = context.functions[kernel];
+  if (!function)
+    function = &create(Function{&context, checked(kernel), kDefaultSharedLimit - static_shared_bytes(*kernel)});
+  *handle = function;
 }
 
-DRIVER_CALL(cuKernelSetAttribute, int attribute, int value, CUkernel kernel, CUdevice device) {
-  check_device(device);
+DRIVER_CALL(cuFuncGetAttribute, int *value, int attribute, CUfunction function) {
+  if (attribute != 1) // SHARED_SIZE_BYTES
+    abort_on_misuse("function attribute " + std::to_string(attribute) + " is not modelled");
+  *value = static_shared_bytes(*checked(function)->kernel);
+}
+
+DRIVER_CALL(cuFuncSetAttribute, CUfunction function, int attribute, int value) {
   if (attribute != 8) // MAX_DYNAMIC_SHARED_SIZE_BYTES
-    abort_on_misuse("kernel attribute " + std::to_string(attribute) + " is not modelled");
-  require_at_most(*checked(kernel), "bytes of shared memory", value + static_shared_bytes(*kernel),
-                  shared_bytes_limit());
-  kernel->dynamic_shared_limits[device] = value;
+    abort_on_misuse("function attribute " + std::to_string(attribute) + " is not modelled");
+  const Kernel &kernel = *checked(function)->kernel;
+  require_at_most(kernel, "bytes of shared memory", value + static_shared_bytes(kernel), shared_bytes_limit());
+  function->dynamic_shared_limit = value;
 }
 
-DRIVER_CALL(cuLaunchKernel, CUkernel handle, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
+DRIVER_CALL(cuLaunchKernel, CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,
             unsigned block_y, unsigned block_z, unsigned shared_bytes, CUstream stream_handle, void **values,
             void **extra) {
-  const auto kernel = checked(handle);
+  const auto kernel = checked(function)->kernel;
   Stream &stream = resolve(stream_handle);
   Context &context = current_context();
-  require(stream.context == &context, CUDA_ERROR_INVALID_HANDLE, "the stream is another context's");
-  require(kernel->architecture <= compute_capability(), CUDA_ERROR_NO_BINARY_FOR_GPU, "the GPU is too old");
+  require(stream.context == &context && function->context == &context, CUDA_ERROR_INVALID_HANDLE,
+          "the stream or the function is another context's");
   if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra)
     abort_on_misuse("only grids and blocks of one dimension, with a list of arguments, are modelled");
   require(grid_x > 0 && block_x > 0, CUDA_ERROR_INVALID_VALUE, "the grid or block is empty");
   require_at_most(*kernel, "blocks", grid_x, INT32_MAX);
   require_at_most(*kernel, "threads", block_x, kernel->max_threads);
-  require_at_most(*kernel, "bytes of dynamic shared memory", shared_bytes,
-                  dynamic_shared_limit(*kernel, context.device));
+  require_at_most(*kernel, "bytes of dynamic shared memory", shared_bytes, function->dynamic_shared_limit);
 
   std::vector<std::vector<char>> arguments;
   for (size_t i = 0; i < kernel->host.entry->argument_count; i++) {

@@ -27,7 +27,7 @@ Allocation &map(Allocation wanted, size_t bytes) {
   const size_t used = bytes_in_use([&](const Allocation &a) { return is_on_device(a) && a.device == wanted.device; });
   require(bytes <= device_memory_bytes() && (!is_on_device(wanted) || used + bytes <= device_memory_bytes()),
           CUDA_ERROR_OUT_OF_MEMORY, "the GPU's memory is full");
-  wanted.size = wanted.chunk_size = bytes;
+  wanted.size = bytes;
   void *start = mmap(nullptr, mapped_size(wanted), is_on_device(wanted) ? PROT_NONE : PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   require(start != MAP_FAILED, CUDA_ERROR_OUT_OF_MEMORY, "mmap failed");
@@ -81,34 +81,6 @@ void free_now(const void *start, bool pinned) {
   usable(context);
 }
 
-Range chunk_around(const Allocation &allocation, const char *pointer) {
-  const size_t offset = (pointer - allocation.start) / allocation.chunk_size * allocation.chunk_size;
-  return {allocation.range().start + offset, std::min(allocation.chunk_size, allocation.size - offset)};
-}
-
-void write_attribute(int number, void *slot, const char *pointer) {
-  const auto found = allocation_at(pointer);
-  const Context *current = current_context_or_null();
-  const auto write = [slot](auto value) { *static_cast<decltype(value) *>(slot) = value; };
-  switch (number) {
-  case 1: // CONTEXT
-    return write(found ? found->context : nullptr);
-  case 2: // MEMORY_TYPE: 1 for the host, 2 for a device
-    return write(!found ? 0u : found->kind == MemoryKind::pinned ? 1u : 2u);
-  case 3: // DEVICE_POINTER
-    return write(found && (!current || can_reach(*current, *found)) ? pointer : nullptr);
-  case 8: // IS_MANAGED
-    return write(unsigned{found && found->kind == MemoryKind::managed});
-  case 9: // DEVICE_ORDINAL
-    return write(found ? found->device : -2);
-  case 11: // RANGE_START_ADDR
-    return write(found ? found->start : nullptr);
-  case 12: // RANGE_SIZE
-    return write(found ? found->size : 0);
-  }
-  abort_on_misuse("pointer attribute " + std::to_string(number) + " is not modelled");
-}
-
 } // namespace
 
 std::shared_ptr<Allocation> allocation_at(const void *address) {
@@ -119,7 +91,7 @@ std::shared_ptr<Allocation> allocation_at(const void *address) {
 }
 
 bool can_reach(const Context &context, const Allocation &allocation) {
-  return !is_on_device(allocation) ||
+  return !is_on_device(allocation) || setting("PEER_ACCESS", 0) ||
          (allocation.context ? allocation.context == &context : allocation.device == context.device);
 }
 
@@ -155,13 +127,6 @@ DRIVER_CALL(cuMemHostAlloc, CUdeviceptr *pointer, size_t bytes, unsigned) {
 
 DRIVER_CALL(cuMemFree_v2, CUdeviceptr pointer) { free_now(pointer, false); }
 DRIVER_CALL(cuMemFreeHost, void *pointer) { free_now(pointer, true); }
-
-DRIVER_CALL(cuMemHostGetDevicePointer_v2, CUdeviceptr *on_device, char *on_host, unsigned) {
-  current_context();
-  const auto allocation = allocation_at(on_host);
-  require(allocation && allocation->kind == MemoryKind::pinned, CUDA_ERROR_INVALID_VALUE, "the memory is not pinned");
-  *on_device = on_host;
-}
 
 struct PoolProperties {
   int allocation_type, handle_types, location_type;
@@ -203,30 +168,6 @@ DRIVER_CALL(cuMemFreeAsync, CUdeviceptr pointer, CUstream handle) {
       unmap(*allocation);
   });
   allocation->released = true;
-}
-
-DRIVER_CALL(cuPointerGetAttributes, unsigned count, const int *attributes, void **slots, CUdeviceptr pointer) {
-  for (unsigned i = 0; i < count; i++)
-    write_attribute(attributes[i], slots[i], pointer);
-}
-
-DRIVER_CALL(cuMemGetAddressRange_v2, uintptr_t *start, size_t *size, CUdeviceptr pointer) {
-  current_context();
-  const auto allocation = allocation_at(pointer);
-  require(bool(allocation), CUDA_ERROR_NOT_FOUND, "no allocation holds the address");
-  const Range chunk = chunk_around(*allocation, pointer);
-  if (start)
-    *start = chunk.start;
-  if (size)
-    *size = chunk.size;
-}
-
-extern "C" CUresult stand_in_map_chunks(CUdeviceptr *pointer, size_t bytes, size_t chunk_bytes) {
-  return enter(__func__, [&] {
-    Allocation &allocation = map({MemoryKind::device, current_context().device, nullptr}, bytes);
-    allocation.chunk_size = chunk_bytes;
-    *pointer = make_accessible(allocation);
-  });
 }
 
 extern "C" StandInUsage stand_in_usage() {

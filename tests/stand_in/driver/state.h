@@ -30,6 +30,11 @@ template <typename T> const std::shared_ptr<T> &checked(const T *handle) {
 }
 template <typename T> void destroy(const T *handle) { live<T>().erase(checked(handle).get()); }
 
+inline unsigned long long new_id() {
+  static unsigned long long last;
+  return ++last;
+}
+
 // ---- devices.cpp ----
 
 void check_device(CUdevice device);
@@ -48,6 +53,7 @@ struct Context {
   CUresult poison = CUDA_SUCCESS;
   Stream *legacy_stream = nullptr;
   std::map<std::thread::id, Stream *> thread_streams = {};
+  std::map<const Kernel *, Function *> functions = {};
 };
 Context *current_context_or_null();
 Context &current_context();
@@ -72,6 +78,7 @@ struct Stream {
   std::deque<Work> queue = {};
   uint64_t done = 0;
   Graph *capture = nullptr;
+  unsigned long long id = new_id();
 };
 struct Event {
   Context *context;
@@ -108,9 +115,10 @@ struct Allocation {
   CUdevice device;
   Context *context; // none for pools and virtual-memory mappings
   char *start = nullptr;
-  size_t size = 0, chunk_size = 0;
+  size_t size = 0;
   bool accessible = true; // pool memory is so only between its allocation and its release, in stream order
   bool released = false;
+  unsigned long long id = new_id();
   Range range() const { return {reinterpret_cast<uintptr_t>(start), size}; }
 };
 std::shared_ptr<Allocation> allocation_at(const void *address);
@@ -135,7 +143,12 @@ struct Kernel {
   int architecture;
   unsigned max_threads;
   HostKernel host;
-  std::map<CUdevice, size_t> dynamic_shared_limits = {};
+};
+// A kernel in one context.
+struct Function {
+  Context *context;
+  std::shared_ptr<Kernel> kernel;
+  size_t dynamic_shared_limit;
 };
 
 } // namespace stand_in

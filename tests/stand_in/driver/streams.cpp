@@ -91,6 +91,7 @@ DRIVER_CALL(cuStreamDestroy_v2, CUstream stream) {
 }
 
 DRIVER_CALL(cuStreamGetCtx, CUstream stream, CUcontext *context) { *context = resolve(stream).context; }
+DRIVER_CALL(cuStreamGetId, CUstream stream, unsigned long long *id) { *id = resolve(stream).id; }
 DRIVER_CALL(cuStreamSynchronize, CUstream stream) { synchronize(resolve(stream)); }
 
 DRIVER_CALL(cuStreamQuery, CUstream handle) {
