@@ -1,0 +1,174 @@
+//! One reduction, described in full but for its data.
+
+use crate::abi;
+use crate::buffer::Side;
+use crate::call::Staged;
+use crate::dtype::Dtype;
+use crate::region::{Layout, Shape};
+use crate::settings::SETTINGS;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Op {
+    Max = 1,
+    Min,
+    Sum,
+    Mean,
+    MaxAbs,
+}
+
+impl Op {
+    pub const ALL: [Self; 5] = [Self::Max, Self::Min, Self::Sum, Self::Mean, Self::MaxAbs];
+    pub const EXTREMES: [Self; 3] = [Self::Max, Self::Min, Self::MaxAbs];
+
+    pub fn is_sum(self) -> bool {
+        matches!(self, Self::Sum | Self::Mean)
+    }
+}
+
+/// A window's geometry along one axis.
+#[derive(Clone, Copy, Debug)]
+pub struct Axis {
+    pub size: usize,
+    pub stride: usize,
+    pub before: usize,
+    pub after: usize,
+    pub dilation: usize,
+}
+
+impl Axis {
+    pub const fn side_by_side(size: usize) -> Self {
+        Self { size, stride: size, before: 0, after: 0, dilation: 1 }
+    }
+
+    pub const fn sliding(size: usize, pad: usize) -> Self {
+        Self { size, stride: 1, before: pad, after: pad, dilation: 1 }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub rows: Axis,
+    pub cols: Axis,
+    pub ceil: bool,
+    pub count_padding: bool,
+}
+
+impl Window {
+    pub const fn new(rows: Axis, cols: Axis) -> Self {
+        Self { rows, cols, ceil: false, count_padding: false }
+    }
+
+    pub fn raw(self) -> abi::Window {
+        let Self { rows, cols, ceil, count_padding } = self;
+        abi::Window {
+            rows: rows.size,
+            cols: cols.size,
+            stride_rows: rows.stride,
+            stride_cols: cols.stride,
+            pad_top: rows.before,
+            pad_bottom: rows.after,
+            pad_left: cols.before,
+            pad_right: cols.after,
+            dilation_rows: rows.dilation,
+            dilation_cols: cols.dilation,
+            flags: (u32::from(ceil) * abi::WINDOW_CEIL) | (u32::from(count_padding) * abi::WINDOW_COUNT_PADDING),
+            ..Default::default()
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Scope {
+    Global,
+    PerRow,
+    PerCol,
+    PerWindow(Window),
+}
+
+impl Scope {
+    /// One of each kind.
+    pub const EACH: [Self; 4] = [Self::Global, Self::PerRow, Self::PerCol, Self::tiles(2, 2)];
+
+    pub const fn tiles(rows: usize, cols: usize) -> Self {
+        Self::PerWindow(Window::new(Axis::side_by_side(rows), Axis::side_by_side(cols)))
+    }
+
+    /// Odd windows around every element.
+    pub const fn centred(rows: usize, cols: usize) -> Self {
+        Self::PerWindow(Window::new(Axis::sliding(rows, rows / 2), Axis::sliding(cols, cols / 2)))
+    }
+}
+
+/// How the input's counts and strides are put to the library.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Spelling {
+    /// Zero wherever that means the right thing.
+    Terse,
+    Full,
+    Literal,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Case {
+    pub op: Op,
+    pub scope: Scope,
+    pub dtype: Dtype,
+    pub shape: Shape,
+    pub layout: Layout,
+    pub spelling: Spelling,
+    pub skip_nan: bool,
+    /// `None` asks for indices alone.
+    pub output: Option<Dtype>,
+    pub indices: bool,
+    /// Elements between one row of values and the next.
+    pub output_gap: usize,
+    pub output_flipped: bool,
+    /// Guard elements before and after each output.
+    pub output_margins: [usize; 2],
+    /// Where the values and the indices go.
+    pub output_sides: [Side; 2],
+    pub threads: u32,
+}
+
+/// Packed. Either list is empty if it was not asked for.
+#[derive(Debug, PartialEq)]
+pub struct Results {
+    pub values: Vec<u64>,
+    pub indices: Vec<i64>,
+}
+
+impl Case {
+    /// One packed matrix, with results of its own type, and indices where the op has them.
+    pub fn new(op: Op, scope: Scope, dtype: Dtype, rows: usize, cols: usize) -> Self {
+        Self::batched(op, scope, dtype, [1, rows, cols, 1])
+    }
+
+    pub fn batched(op: Op, scope: Scope, dtype: Dtype, shape: Shape) -> Self {
+        Self {
+            op,
+            scope,
+            dtype,
+            shape,
+            layout: Layout::packed(shape),
+            spelling: Spelling::Terse,
+            skip_nan: false,
+            output: Some(dtype),
+            indices: !op.is_sum(),
+            output_gap: 0,
+            output_flipped: false,
+            output_margins: Layout::MARGINS,
+            output_sides: [SETTINGS.target.input_side(); 2],
+            threads: 0,
+        }
+    }
+
+    pub fn len(&self) -> usize {
+        self.shape.iter().product()
+    }
+
+    /// Runs the case on `elements`, packed as its shape, and holds the results against the oracle.
+    #[track_caller]
+    pub fn check(&self, elements: &[u64]) -> Results {
+        Staged::new(self, elements).run()
+    }
+}

@@ -1,0 +1,78 @@
+//! The shared library under test, loaded at run time.
+
+use crate::abi::{Input, Options, Output, Status, Window};
+use crate::settings::SETTINGS;
+use std::ffi::{CStr, c_char, c_void};
+use std::sync::LazyLock;
+
+macro_rules! functions {
+    ($($name:ident($($parameter:ty),*) -> $result:ty;)*) => {
+        pub struct Library {
+            $(pub $name: unsafe extern "C" fn($($parameter),*) -> $result,)*
+            _handle: libloading::Library,
+        }
+
+        fn load() -> Result<Library, libloading::Error> {
+            // SAFETY: the file is libmatreduce, whose functions have these signatures, and it stays loaded with them.
+            unsafe {
+                let handle = libloading::Library::new(&SETTINGS.library)?;
+                Ok(Library { $($name: *handle.get(concat!("matreduce_", stringify!($name)))?,)* _handle: handle })
+            }
+        }
+    };
+}
+
+functions! {
+    last_error() -> *const c_char;
+    status_name(Status) -> *const c_char;
+    version() -> *const c_char;
+    version_number() -> u32;
+    global_max(*const f32, usize, usize, *mut f32) -> Status;
+    global_mean(*const f32, usize, usize, *mut f32) -> Status;
+    row_max(*const f32, usize, usize, *mut f32, usize) -> Status;
+    window_max(*const f32, usize, usize, usize, usize, *mut f32, usize) -> Status;
+    global(i32, *const Input, *const Output, *const Options) -> Status;
+    per_row(i32, *const Input, *const Output, *const Options) -> Status;
+    per_col(i32, *const Input, *const Output, *const Options) -> Status;
+    per_window(i32, *const Input, *const Window, *const Output, *const Options) -> Status;
+    window_shape(usize, usize, *const Window, *mut usize, *mut usize) -> Status;
+    device_count() -> i32;
+    device_alloc(i32, usize, *mut *mut c_void) -> Status;
+    device_free(*mut c_void) -> Status;
+    copy(*mut c_void, *const c_void, usize) -> Status;
+    warm_up(i32) -> Status;
+}
+
+pub static LIBRARY: LazyLock<Library> =
+    LazyLock::new(|| load().unwrap_or_else(|error| panic!("cannot load {}: {error:?}", SETTINGS.library.display())));
+
+/// # Safety
+/// `pointer` is NULL or a C string.
+pub unsafe fn text(pointer: *const c_char) -> String {
+    assert!(!pointer.is_null(), "the library returned NULL for a string");
+    // SAFETY: the caller's promise.
+    unsafe { CStr::from_ptr(pointer) }.to_str().expect("the library's strings are UTF-8").to_owned()
+}
+
+pub fn last_error() -> String {
+    // SAFETY: the function takes nothing and returns a C string.
+    unsafe { text((LIBRARY.last_error)()) }
+}
+
+pub fn device_count() -> i32 {
+    // SAFETY: the function takes nothing.
+    unsafe { (LIBRARY.device_count)() }
+}
+
+#[track_caller]
+pub fn assert_ok(status: Status) {
+    assert!(status == crate::abi::OK, "status {status}: {}", last_error());
+}
+
+/// The call failed with `expected`, and its message holds each of `words`.
+#[track_caller]
+pub fn assert_failed(status: Status, expected: Status, words: &[&str]) {
+    let message = last_error();
+    assert_eq!(status, expected, "wrong status for a fault in {words:?}; the last error is {message:?}");
+    assert!(!message.is_empty() && words.iter().all(|word| message.contains(word)), "{message:?} must name {words:?}");
+}

@@ -1,0 +1,154 @@
+//! The right answer to any case, from big integers. It shares no code with the library.
+
+mod axis;
+mod number;
+
+use crate::case::{Case, Op, Results, Scope};
+pub use axis::Spans;
+pub use number::Number;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Method {
+    /// Visit each element of each result, as the definition says.
+    Direct,
+    /// Along the rows and then down the columns, for windows that overlap.
+    Separable,
+}
+
+/// What each result covers down the rows and along the columns; `None` for windows that must be refused.
+pub fn spans(case: &Case) -> Option<[Spans; 2]> {
+    let [_, rows, cols, _] = case.shape;
+    Some(match case.scope {
+        Scope::Global => [Spans::whole(rows), Spans::whole(cols)],
+        Scope::PerRow => [Spans::each(rows), Spans::whole(cols)],
+        Scope::PerCol => [Spans::whole(rows), Spans::each(cols)],
+        Scope::PerWindow(w) => [Spans::windows(rows, w.rows, w.ceil)?, Spans::windows(cols, w.cols, w.ceil)?],
+    })
+}
+
+/// `elements` are packed as [batch][rows][cols][channels].
+pub fn reduce(case: &Case, elements: &[u64]) -> Results {
+    let [down, along] = spans(case).expect("valid windows");
+    let overlapping = down.work() * along.work() > 6 * down.len * along.len;
+    reduce_by(if overlapping { Method::Separable } else { Method::Direct }, case, elements)
+}
+
+pub fn reduce_by(method: Method, case: &Case, elements: &[u64]) -> Results {
+    let [batch, rows, cols, channels] = case.shape;
+    let spans = spans(case).expect("valid windows");
+    let per_matrix = spans[0].list.len() * spans[1].list.len();
+    let count = batch * per_matrix * channels;
+    let mut results = Results { values: vec![0; count], indices: vec![0; count] };
+    for (b, k) in (0..batch).flat_map(|b| (0..channels).map(move |k| (b, k))) {
+        let plane = Plane { case, method, spans: &spans, at: |i| elements[(b * rows * cols + i) * channels + k] };
+        for (i, (value, index)) in if case.op.is_sum() { plane.sums() } else { plane.extremes() }.enumerate() {
+            let at = (b * per_matrix + i) * channels + k;
+            (results.values[at], results.indices[at]) = (value, index);
+        }
+    }
+    if case.output.is_none() {
+        results.values.clear();
+    }
+    if !case.indices {
+        results.indices.clear();
+    }
+    results
+}
+
+/// One channel of one matrix. `at` takes `row * cols + col`.
+struct Plane<'a, At> {
+    case: &'a Case,
+    method: Method,
+    spans: &'a [Spans; 2],
+    at: At,
+}
+
+/// Each result's bits and index.
+type Finished = std::vec::IntoIter<(u64, i64)>;
+
+impl<At: Fn(usize) -> u64> Plane<'_, At> {
+    fn fold<T: Clone>(&self, empty: T, lift: impl Fn(usize) -> T, merge: impl Fn(&T, &T) -> T) -> Vec<T> {
+        let [down, along] = self.spans;
+        let mut results = Vec::with_capacity(down.list.len() * along.list.len());
+        if self.method == Method::Direct {
+            for (&rows, &cols) in down.list.iter().flat_map(|rows| along.list.iter().map(move |cols| (rows, cols))) {
+                let positions =
+                    down.positions(rows).flat_map(|r| along.positions(cols).map(move |c| r * along.len + c));
+                results.push(positions.fold(empty.clone(), |total, i| merge(&total, &lift(i))));
+            }
+        } else {
+            let row = |r| along.fold((0..along.len).map(|c| lift(r * along.len + c)).collect(), &merge).into_iter();
+            let mut rows: Vec<_> = (0..down.len).map(row).collect();
+            let column = |_| down.fold(rows.iter_mut().flat_map(Iterator::next).collect(), &merge).into_iter();
+            let mut columns: Vec<_> = (0..along.list.len()).map(column).collect();
+            for _ in &down.list {
+                results.extend(columns.iter_mut().flat_map(Iterator::next));
+            }
+        }
+        results
+    }
+
+    fn number(&self, i: usize) -> Number {
+        Number::decode(self.case.dtype, (self.at)(i))
+    }
+
+    fn round(&self, number: &Number, divisor: usize) -> u64 {
+        self.case.output.map_or(0, |dtype| number.round(divisor as u64, dtype))
+    }
+
+    fn sums(&self) -> Finished {
+        let lift = |i| match self.number(i) {
+            Number::Nan if self.case.skip_nan => (Number::ZERO, 0),
+            Number::NegativeZero => (Number::ZERO, 1),
+            number => (number, 1),
+        };
+        let totals = self.fold((Number::ZERO, 0), lift, |a, b| (a.0.plus(&b.0), a.1 + b.1));
+        let [down, along] = self.spans;
+        let counts_padding = matches!(self.case.scope, Scope::PerWindow(window) if window.count_padding);
+        let finish = |(i, (total, count)): (usize, &(Number, usize))| {
+            let (rows, cols) = (down.list[i / along.list.len()], along.list[i % along.list.len()]);
+            let padding = rows.padded_count * cols.padded_count - rows.count * cols.count;
+            match if self.case.op == Op::Sum { 1 } else { count + usize::from(counts_padding) * padding } {
+                0 => (self.round(&Number::Nan, 1), -1),
+                divisor => (self.round(total, divisor), -1),
+            }
+        };
+        totals.iter().enumerate().map(finish).collect::<Vec<_>>().into_iter()
+    }
+
+    /// The higher the rank, the sooner an element wins. A skipped one has none.
+    fn rank(&self, bits: u64) -> Option<i128> {
+        let (order, magnitude) = match self.case.dtype.float() {
+            None => (self.case.dtype.integer(bits), self.case.dtype.integer(bits).abs()),
+            Some(float) if bits & !float.sign() > float.infinity() => {
+                return (!self.case.skip_nan).then_some(i128::MAX);
+            }
+            Some(float) => {
+                let magnitude = i128::from(bits & !float.sign());
+                (if bits & float.sign() == 0 { magnitude } else { -1 - magnitude }, magnitude)
+            }
+        };
+        Some(match self.case.op {
+            Op::MaxAbs => magnitude,
+            Op::Min => -order,
+            _ => order,
+        })
+    }
+
+    fn extremes(&self) -> Finished {
+        use std::cmp::Reverse;
+        let winners = self.fold(None, |i| Some((self.rank((self.at)(i))?, Reverse(i))), |a, b| *a.max(b));
+        let cols = self.spans[1].len;
+        let finish = |winner| {
+            let Some((_, Reverse(i))) = winner else { return (self.round(&Number::Nan, 1), -1) };
+            let value = if self.case.op == Op::MaxAbs { self.number(i).abs() } else { self.number(i) };
+            let index = match self.case.scope {
+                Scope::PerRow => i % cols,
+                Scope::PerCol => i / cols,
+                _ => i,
+            };
+            (self.round(&value, 1), index as i64)
+        };
+        winners.into_iter().map(finish).collect::<Vec<_>>().into_iter()
+    }
+}

@@ -1,0 +1,77 @@
+//! Random cases. The same seed, type and size of run always give the same case.
+
+pub mod data;
+pub mod geometry;
+pub mod layout;
+
+use crate::buffer::Side;
+use crate::case::{Case, Op, Scope, Spelling};
+use crate::dtype::Dtype;
+use crate::region::Shape;
+use crate::settings::{SETTINGS, Target};
+use fastrand::Rng;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+pub fn pick<T: Copy>(rng: &mut Rng, choices: &[T]) -> T {
+    choices[rng.u32(..choices.len() as u32) as usize]
+}
+
+pub fn one_in(rng: &mut Rng, n: usize) -> bool {
+    rng.usize(..n) == 0
+}
+
+/// From `low` to `high`, with each order of magnitude as likely as the next.
+pub fn magnitude(rng: &mut Rng, low: usize, high: usize) -> usize {
+    let bits = rng.u32(low.ilog2()..=high.max(low).ilog2());
+    rng.usize(low.max(1 << bits)..=high.max(low).min((2 << bits) - 1))
+}
+
+/// Runs `property` on `count` seeds, or on those that the environment names.
+pub fn for_each_seed(name: &str, dtype: Dtype, count: u64, property: impl Fn(u64, &mut Rng)) {
+    let salt = name.bytes().fold(dtype as u64, |salt, byte| Rng::with_seed(salt ^ u64::from(byte)).u64(..));
+    for seed in SETTINGS.seeds.clone().unwrap_or(0..count) {
+        let replay = || format!("MATREDUCE_TEST_SEED={seed} replays this case of {name}::{dtype:?}");
+        if SETTINGS.log {
+            eprintln!("{}", replay());
+        }
+        let mut rng = Rng::with_seed(salt ^ seed).fork();
+        if let Err(panic) = catch_unwind(AssertUnwindSafe(|| property(seed, &mut rng))) {
+            panic!("{}\n{}", panic.downcast_ref::<String>().map_or("", String::as_str), replay());
+        }
+    }
+}
+
+/// Four seeds in a row give each kind of reducer: an extreme with and without its index, and a sum to the input's
+/// own type and to any type.
+pub fn case(seed: u64, rng: &mut Rng, dtype: Dtype, (scope, shape): (Scope, Shape)) -> Case {
+    let op = if seed % 4 < 2 { pick(rng, &Op::EXTREMES) } else { pick(rng, &[Op::Sum, Op::Mean, Op::Mean]) };
+    let indices = seed % 4 == 1;
+    let output = match seed % 4 {
+        1 if one_in(rng, 5) => None,
+        2 if dtype.float().is_some() || op == Op::Mean => Some(dtype),
+        0 | 1 if rng.bool() => Some(dtype),
+        _ => Some(pick(rng, dtype.outputs())),
+    };
+    let layout = layout::random(rng, shape);
+    let spelling = pick(rng, &[Spelling::Terse, Spelling::Terse, Spelling::Full, Spelling::Literal]);
+    let mut side = || match (SETTINGS.target, one_in(rng, 4)) {
+        (Target::Device, false) | (Target::Upload, true) => Side::Device,
+        _ => Side::Host,
+    };
+    Case {
+        output_sides: [side(), side()],
+        op,
+        scope,
+        dtype,
+        shape,
+        layout,
+        spelling: if layout.strides.contains(&0) { Spelling::Literal } else { spelling },
+        skip_nan: seed % 4 != 2 && one_in(rng, 3),
+        output,
+        indices,
+        output_gap: pick(rng, &[0, 0, 0, 0, 0, 1, 3, 16]),
+        output_flipped: one_in(rng, 8),
+        output_margins: layout::margins(rng),
+        threads: pick(rng, &[0, 0, 0, 1, 2, 3, 7]),
+    }
+}

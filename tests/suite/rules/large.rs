@@ -1,0 +1,165 @@
+//! Sizes past 2^32. The input is one value with a few others planted in it, so each answer is known without the oracle.
+
+use crate::buffer::Buffer;
+use crate::call::Call;
+use crate::case::{Case, Op, Scope, Spelling};
+use crate::dtype::Dtype::{self, F32, I64, U8, U32};
+use crate::library::assert_ok;
+use crate::region::Layout;
+use crate::settings::{SETTINGS, Size};
+use crate::trial::Needs;
+use libtest_mimic::Trial;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub fn trials() -> Vec<Trial> {
+    let large = Needs::Size(Size::Large);
+    vec![
+        large.test(an_index_may_pass_31_bits),
+        large.test(a_line_may_pass_32_bits),
+        large.test(a_matrix_may_pass_32_bits),
+        large.test(the_results_may_pass_32_bits),
+        large.test(floats_may_pass_32_bits),
+        large.test(a_sum_may_pass_64_bits),
+        Needs::Size(Size::Normal).test(a_mean_of_more_than_2_to_the_24_ones_is_one),
+    ]
+}
+
+const SIDE: usize = 65_600;
+const LEN: usize = SIDE * SIDE;
+/// Past 2^32, in the last row but one.
+const FAR: usize = LEN - SIDE - 10;
+
+/// Mostly `background`, but for `(position, value)` pairs in rising order.
+#[derive(Clone, Copy)]
+struct Sparse<'a>(u64, &'a [(usize, u64)]);
+
+impl Sparse<'_> {
+    fn store(self, width: usize, len: usize) -> Buffer {
+        let Sparse(background, planted) = self;
+        let pattern = &background.to_le_bytes()[..if background == 0 { 1 } else { width }];
+        let buffer = Buffer::repeating(SETTINGS.target.input_side(), len * width, pattern);
+        planted.iter().for_each(|&(at, value)| buffer.write(at * width, &value.to_le_bytes()[..width]));
+        buffer
+    }
+
+    #[track_caller]
+    fn assert_in(self, buffer: &Buffer, width: usize, len: usize, case: &Case) {
+        let Sparse(background, planted) = self;
+        let plain = background.to_le_bytes()[..width].repeat(len.min(1 << 22));
+        let mut piece = plain.clone();
+        for start in (0..len).step_by(1 << 22) {
+            let end = len.min(start + (1 << 22));
+            let piece = &mut piece[..(end - start) * width];
+            buffer.read_into(start * width, piece);
+            for &(at, value) in planted.iter().filter(|(at, _)| (start..end).contains(at)) {
+                let bytes = &mut piece[(at - start) * width..][..width];
+                assert_eq!(bytes, &value.to_le_bytes()[..width], "result {at} of {case:?}");
+                bytes.copy_from_slice(&plain[..width]);
+            }
+            assert!(*piece == plain[..piece.len()], "a result in {start}..{end} is not {background:#x}: {case:?}");
+        }
+    }
+}
+
+/// An input of several GiB. One exists at a time.
+struct Input {
+    buffer: Buffer,
+    _turn: MutexGuard<'static, ()>,
+}
+
+impl Input {
+    fn new(dtype: Dtype, len: usize, content: Sparse) -> Self {
+        static TURN: Mutex<()> = Mutex::new(());
+        let _turn = TURN.lock().unwrap_or_else(PoisonError::into_inner);
+        Self { buffer: content.store(dtype.size(), len), _turn }
+    }
+
+    #[track_caller]
+    fn check(&self, case: Case, len: usize, values: Sparse, indices: Option<Sparse>) {
+        let width = case.output.unwrap().size();
+        let outputs = [(width, len), (8, if indices.is_some() { len } else { 1 })];
+        let outputs = outputs.map(|(width, len)| Buffer::new(SETTINGS.target.input_side(), width * len, true));
+        let mut call = Call::new(&case);
+        (call.input.data, call.output.values, call.output.len) = (self.buffer.at(0), outputs[0].at(0), len);
+        call.output.indices = indices.map_or(std::ptr::null_mut(), |_| outputs[1].at(0));
+        // SAFETY: the input holds the case's elements, and the outputs `len` results.
+        assert_ok(unsafe { call.invoke() });
+        values.assert_in(&outputs[0], width, len, &case);
+        if let Some(indices) = indices {
+            indices.assert_in(&outputs[1], 8, len, &case);
+        }
+    }
+}
+
+fn all(value: usize) -> Sparse<'static> {
+    Sparse(value as u64, &[])
+}
+
+fn an_index_may_pass_31_bits() {
+    let input = Input::new(U8, 65537 * 32768, Sparse(0, &[(2_147_516_415, 9)]));
+    input.check(Case::new(Op::Max, Scope::Global, U8, 65537, 32768), 1, all(9), Some(all(2_147_516_415)));
+}
+
+/// Ones, but for two nines past 2^32.
+fn ones() -> Input {
+    Input::new(U8, LEN, Sparse(1, &[(FAR, 9), (LEN - 1, 9)]))
+}
+
+fn a_line_may_pass_32_bits() {
+    let input = ones();
+    for (scope, rows, cols) in [(Scope::Global, SIDE, SIDE), (Scope::PerRow, 1, LEN), (Scope::PerCol, LEN, 1)] {
+        input.check(Case::new(Op::Max, scope, U8, rows, cols), 1, all(9), Some(all(FAR)));
+        input.check(Case { output: Some(I64), ..Case::new(Op::Sum, scope, U8, rows, cols) }, 1, all(LEN + 16), None);
+    }
+    let mean = Case { output: Some(Dtype::F64), ..Case::new(Op::Mean, Scope::Global, U8, 1, LEN) };
+    input.check(mean, 1, Sparse(((LEN + 16) as f64 / LEN as f64).to_bits(), &[]), None);
+}
+
+fn a_matrix_may_pass_32_bits() {
+    let input = ones();
+    let (row, col, last) = (FAR / SIDE, FAR % SIDE, SIDE - 1);
+    let square = |op, scope| Case::new(op, scope, U8, SIDE, SIDE);
+    for (scope, line, index) in [(Scope::PerRow, row, col), (Scope::PerCol, col, row)] {
+        let indices = Sparse(0, &[(line, index as u64), (last, last as u64)]);
+        input.check(square(Op::Max, scope), SIDE, Sparse(1, &[(line, 9), (last, 9)]), Some(indices));
+        let sums = Sparse(SIDE as u64, &[(line, SIDE as u64 + 8), (last, SIDE as u64 + 8)]);
+        input.check(Case { output: Some(U32), ..square(Op::Sum, scope) }, SIDE, sums, None);
+    }
+    let tiles = LEN / 64;
+    input.check(square(Op::Sum, Scope::tiles(8, 8)), tiles, Sparse(64, &[(tiles - 2, 72), (tiles - 1, 72)]), None);
+
+    // The first and the last row alone, more than 2^32 bytes apart.
+    let ends = Case::new(Op::Max, Scope::PerRow, U8, 2, SIDE);
+    let layout = Layout { strides: [0, (LEN - SIDE) as isize, 1, 1], ..ends.layout };
+    input.check(Case { layout, ..ends }, 2, Sparse(1, &[(1, 9)]), Some(Sparse(0, &[(1, last as u64)])));
+}
+
+fn the_results_may_pass_32_bits() {
+    let input = ones();
+    let same = Sparse(1, &[(FAR, 9), (LEN - 1, 9)]);
+    input.check(Case::new(Op::Max, Scope::PerRow, U8, LEN, 1), LEN, same, None);
+    input.check(Case::new(Op::Min, Scope::PerCol, U8, 1, LEN), LEN, same, None);
+    let dilated = Sparse(1, &[(FAR - 1, 9), (FAR, 9), (FAR + 1, 9), (LEN - 2, 9), (LEN - 1, 9)]);
+    input.check(Case::new(Op::Max, Scope::centred(1, 3), U8, SIDE, SIDE), LEN, dilated, None);
+}
+
+fn floats_may_pass_32_bits() {
+    let (huge, one) = (2f64.powi(100), F32.of(LEN as f64));
+    let input = Input::new(F32, LEN, Sparse(0, &[(5, F32.of(-huge)), (1 << 32, one), (FAR, F32.of(huge))]));
+    let whole = |op| Case::new(op, Scope::Global, F32, SIDE, SIDE);
+    input.check(whole(Op::Max), 1, Sparse(F32.of(huge), &[]), Some(all(FAR)));
+    input.check(whole(Op::Mean), 1, Sparse(F32.of(1.0), &[]), None);
+}
+
+fn a_sum_may_pass_64_bits() {
+    let input = Input::new(U32, SIDE, Sparse(U32.highest(), &[]));
+    let case = Case::new(Op::Mean, Scope::Global, U32, SIDE, SIDE);
+    let broadcast =
+        Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
+    input.check(broadcast, 1, Sparse(U32.highest(), &[]), None);
+}
+
+fn a_mean_of_more_than_2_to_the_24_ones_is_one() {
+    let ones = Sparse(F32.of(1.0), &[]);
+    Input::new(F32, 17_825_792 * 2, ones).check(Case::new(Op::Mean, Scope::PerCol, F32, 17_825_792, 2), 2, ones, None);
+}

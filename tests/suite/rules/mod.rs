@@ -1,0 +1,36 @@
+//! The tests. Each one's name states a rule.
+
+mod bad_arguments;
+mod bad_buffers;
+mod device;
+mod empty;
+mod extremes;
+mod large;
+mod layouts;
+mod oracle;
+mod process;
+mod properties;
+mod short_calls;
+mod sums;
+mod traversals;
+mod windows;
+
+pub fn trials() -> Vec<libtest_mimic::Trial> {
+    // The slowest start first, so that the others fill the gaps.
+    let topics = [
+        large::trials,
+        properties::trials,
+        oracle::trials,
+        short_calls::trials,
+        extremes::trials,
+        sums::trials,
+        layouts::trials,
+        windows::trials,
+        empty::trials,
+        bad_arguments::trials,
+        bad_buffers::trials,
+        device::trials,
+        process::trials,
+    ];
+    topics.iter().flat_map(|trials| trials()).collect()
+}
