@@ -4,5 +4,6 @@
 
 mod backend;
 mod error;
+mod exact;
 pub mod ffi;
 mod problem;

@@ -1,6 +1,7 @@
 //! Chooses where a problem runs, and runs it there.
 #![allow(dead_code, unused_variables)]
 
+mod cpu;
 mod cuda;
 
 use std::num::NonZeroUsize;

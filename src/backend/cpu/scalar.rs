@@ -1,0 +1,107 @@
+//! The plain way: one result at a time, one element at a time, in exact arithmetic.
+//!
+//! It needs no work space, so it serves the smallest calls. It also redoes the sums that the vector loops cannot settle.
+
+use std::array;
+
+use super::memory::{read, write};
+use crate::exact::{ExactSum, Order};
+use crate::problem::{INNER, OUTER, Op, Problem};
+
+/// A result's position along each axis.
+pub type Position = [usize; 4];
+
+/// # Safety
+/// The problem's buffers are host memory.
+pub unsafe fn run(problem: &Problem) {
+    let [lanes, inner, outer, batch] = &problem.axes;
+    for b in 0..batch.results {
+        for y in 0..outer.results {
+            for x in 0..inner.results {
+                for lane in 0..lanes.results {
+                    // SAFETY: the position is one of the problem's results.
+                    unsafe { reduce(problem, [lane, x, y, b]) };
+                }
+            }
+        }
+    }
+}
+
+/// Works out and writes one result.
+///
+/// # Safety
+/// The problem's buffers are host memory, and hold a result at this position.
+pub unsafe fn reduce(problem: &Problem, at: Position) {
+    if !problem.op.is_extreme() {
+        // SAFETY: as for this function.
+        return unsafe { write_sum(problem, at, &sum(problem, at)) };
+    }
+    let order = Order::new(problem.op, problem.dtype, problem.skip_nan);
+    let mut best = 0;
+    let compete = |bits, index: i64| best = best.max(u128::from(order.key(bits)) << 64 | u128::from(!index as u64));
+    // SAFETY: as for this function.
+    unsafe {
+        for_each_tap(problem, at, compete);
+        let key = (best >> 64) as u64;
+        let index = if order.is_skipped(key) { u64::MAX } else { !best as u64 };
+        write_result(problem, at, order.value(key, problem.output_dtype), index);
+    }
+}
+
+/// # Safety
+/// As for [`reduce`].
+#[inline]
+pub unsafe fn sum(problem: &Problem, at: Position) -> ExactSum {
+    let mut sum = ExactSum::ZERO;
+    // SAFETY: as for this function.
+    unsafe { for_each_tap(problem, at, |bits, _| sum.add(problem.dtype, bits, problem.skip_nan)) };
+    sum
+}
+
+/// # Safety
+/// As for [`reduce`].
+pub unsafe fn write_sum(problem: &Problem, at: Position, sum: &ExactSum) {
+    let bits = if problem.op == Op::Mean {
+        let [x, y] = [INNER, OUTER].map(|slot| problem.axes[slot].counted(at[slot]) as u64);
+        sum.mean(x * y, problem.output_dtype)
+    } else {
+        sum.sum(problem.output_dtype)
+    };
+    // SAFETY: as for this function.
+    unsafe { write_result(problem, at, bits, 0) };
+}
+
+unsafe fn write_result(problem: &Problem, at: Position, value: u64, index: u64) {
+    let offset = |strides: [isize; 4]| (0..4).map(|slot| at[slot] as isize * strides[slot]).sum();
+    if let Some(values) = problem.values {
+        let address = values.wrapping_add_signed(offset(array::from_fn(|slot| problem.axes[slot].values_stride)));
+        // SAFETY: the caller vouches for the result's place.
+        unsafe { write(address, problem.output_dtype.size(), value) };
+    }
+    if let Some(indices) = problem.indices {
+        let address = indices.wrapping_add_signed(offset(array::from_fn(|slot| problem.axes[slot].indices_stride)));
+        // SAFETY: as above.
+        unsafe { write(address, size_of::<i64>(), index) };
+    }
+}
+
+/// Visits the bits and the index of each real element under a result's window.
+#[inline(always)]
+unsafe fn for_each_tap(problem: &Problem, mut at: Position, mut visit: impl FnMut(u64, i64)) {
+    let (inner, outer) = (&problem.axes[INNER], &problem.axes[OUTER]);
+    let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
+    if across.count == 0 {
+        return;
+    }
+    for y in 0..down.count {
+        (at[INNER], at[OUTER]) = (0, down.first + y * outer.dilation);
+        let row: isize = (0..4).map(|slot| at[slot] as isize * problem.axes[slot].stride).sum();
+        let row_index: i64 = (0..4).map(|slot| at[slot] as i64 * problem.axes[slot].index_weight).sum();
+        for x in (0..across.count).map(|x| across.first + x * inner.dilation) {
+            let address = problem.data.wrapping_add_signed(row + x as isize * inner.stride);
+            // SAFETY: a real tap is an element of the input.
+            let bits = unsafe { read(address, problem.dtype.size()) };
+            visit(bits, problem.first_index + row_index + x as i64 * inner.index_weight);
+        }
+    }
+}

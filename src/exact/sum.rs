@@ -1,0 +1,169 @@
+//! A sum without any rounding, as one long fixed-point number.
+
+use super::{Finite, Number};
+use crate::problem::Dtype;
+
+const DIGIT_BITS: u32 = 32;
+const DIGIT_MASK: i64 = (1 << DIGIT_BITS) - 1;
+/// A term adds less than 2^32 to a digit, so this many cannot overflow one.
+const TERMS_BETWEEN_CARRIES: u32 = 1 << 30;
+
+/// The exact sum of fewer than 2^63 elements of any type.
+#[derive(Clone, Copy, Debug)]
+pub struct ExactSum {
+    /// The finite terms. Digit `i` has the weight `2^(32 * (i - UNIT_DIGIT))`, and may be negative or await a carry.
+    digits: [i64; Self::DIGITS],
+    terms_since_carry: u32,
+    pub saw_nan: bool,
+    pub saw_plus_infinity: bool,
+    pub saw_minus_infinity: bool,
+    /// How many NaNs were left out.
+    pub skipped: u64,
+}
+
+impl ExactSum {
+    /// Enough to reach from the smallest double to 2^63 times the largest.
+    pub const DIGITS: usize = 68;
+    /// The digit that counts ones.
+    pub const UNIT_DIGIT: usize = 34;
+
+    pub const ZERO: Self = Self {
+        digits: [0; Self::DIGITS],
+        terms_since_carry: 0,
+        saw_nan: false,
+        saw_plus_infinity: false,
+        saw_minus_infinity: false,
+        skipped: 0,
+    };
+
+    /// Adds an element.
+    #[inline]
+    pub fn add(&mut self, dtype: Dtype, bits: u64, skip_nan: bool) {
+        match Number::from_bits(dtype, bits) {
+            Number::Finite(term) => self.add_term(term.negative, term.magnitude as u64, term.exponent),
+            Number::Infinite { negative: true } => self.saw_minus_infinity = true,
+            Number::Infinite { negative: false } => self.saw_plus_infinity = true,
+            Number::Nan if skip_nan => self.skipped += 1,
+            Number::Nan => self.saw_nan = true,
+        }
+    }
+
+    /// Adds a finite sum, given as digits with the weights of this one's. Each may be any `i64`.
+    pub fn add_digits(&mut self, digits: &[i64; Self::DIGITS]) {
+        let mut carry = 0;
+        for (digit, &other) in self.digits.iter_mut().zip(digits) {
+            carry += i128::from(*digit) + i128::from(other);
+            *digit = carry as i64 & DIGIT_MASK;
+            carry >>= DIGIT_BITS;
+        }
+        self.digits[Self::DIGITS - 1] |= (carry << DIGIT_BITS) as i64;
+        self.terms_since_carry = 0;
+    }
+
+    pub fn merge(&mut self, other: &Self) {
+        self.add_digits(&other.digits);
+        self.saw_nan |= other.saw_nan;
+        self.saw_plus_infinity |= other.saw_plus_infinity;
+        self.saw_minus_infinity |= other.saw_minus_infinity;
+        self.skipped += other.skipped;
+    }
+
+    /// The bits of the sum, rounded once.
+    pub fn sum(&self, output: Dtype) -> u64 {
+        self.total().to_bits(output)
+    }
+
+    /// The bits of the mean, rounded once. The skipped NaNs are among the `positions`, and are taken off here.
+    pub fn mean(&self, positions: u64, output: Dtype) -> u64 {
+        self.total().divided_by(positions - self.skipped).to_bits(output)
+    }
+
+    #[inline]
+    fn add_term(&mut self, negative: bool, magnitude: u64, exponent: i32) {
+        let position = (exponent + (Self::UNIT_DIGIT as u32 * DIGIT_BITS) as i32) as u32;
+        let shifted = u128::from(magnitude) << (position % DIGIT_BITS);
+        let sign = 1 - 2 * i64::from(negative);
+        for (i, digit) in self.digits[(position / DIGIT_BITS) as usize..][..3].iter_mut().enumerate() {
+            *digit += sign * ((shifted >> (i as u32 * DIGIT_BITS)) as i64 & DIGIT_MASK);
+        }
+        self.terms_since_carry += 1;
+        if self.terms_since_carry == TERMS_BETWEEN_CARRIES {
+            self.add_digits(&[0; Self::DIGITS]);
+        }
+    }
+
+    fn total(&self) -> Number {
+        match (self.saw_nan, self.saw_plus_infinity, self.saw_minus_infinity) {
+            (false, false, false) => self.finite_total(),
+            (false, plus, negative) if plus != negative => Number::Infinite { negative },
+            _ => Number::Nan,
+        }
+    }
+
+    fn finite_total(&self) -> Number {
+        let in_use = self.digits.iter().rev().fold(0, |set, &digit| set << 1 | u128::from(digit != 0));
+        let Some(last) = in_use.checked_ilog2() else { return Number::from(0) };
+        let first = in_use.trailing_zeros() as usize;
+        let digits = &self.digits[first..=last as usize];
+        let negative = digits.iter().fold(0, |carry, digit| (carry + digit) >> DIGIT_BITS) < 0;
+
+        // Four zeros come first, so that five digits can be read from the top of any sum.
+        let mut absolute = [0; 4 + Self::DIGITS + 1];
+        let (mut carry, mut top) = (0, None);
+        for (i, &digit) in digits.iter().chain(&[0]).enumerate() {
+            carry += if negative { -digit } else { digit };
+            absolute[4 + i] = carry as u32;
+            top = if carry as u32 != 0 { Some(i) } else { top };
+            carry >>= DIGIT_BITS;
+        }
+        let Some(top) = top else { return Number::from(0) };
+        let leading = absolute[top + 1..top + 5].iter().rfold(0, |high, &low| high << DIGIT_BITS | u128::from(low));
+        let shift = leading.leading_zeros();
+        let next = u64::from(absolute[top]) << shift;
+        Number::Finite(Finite {
+            negative,
+            magnitude: leading << shift | u128::from(next >> DIGIT_BITS),
+            exponent: ((first + top) as i32 - 3 - Self::UNIT_DIGIT as i32) * DIGIT_BITS as i32 - shift as i32,
+            inexact: next as u32 != 0 || absolute[..top].iter().any(|&digit| digit != 0),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn sum_of(values: &[f64]) -> ExactSum {
+        let mut sum = ExactSum::ZERO;
+        values.iter().for_each(|value| sum.add(Dtype::F64, value.to_bits(), false));
+        sum
+    }
+
+    #[test]
+    fn terms_that_cancel_leave_the_rounded_sum_of_the_rest() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..50_000 {
+            let [a, b, c] = [(); 3].map(|()| f64::from_bits(random.u64(..0x7ff << 52) | random.u64(..) << 63));
+            let b = if random.bool() { b } else { a * (random.f64() - 1.0) };
+            let mut sum = sum_of(&[c, a, c]);
+            sum.merge(&sum_of(&[-c, b, -c]));
+            assert_eq!(sum.sum(Dtype::F64), (a + b).to_bits(), "{a:e} {b:e} {c:e}");
+        }
+    }
+
+    #[test]
+    fn the_smallest_term_breaks_a_tie() {
+        let tie = |nudge| f64::from_bits(sum_of(&[1.0, f64::EPSILON / 2.0, nudge]).sum(Dtype::F64));
+        assert_eq!([-5e-324, 0.0, 5e-324].map(tie), [1.0, 1.0, 1.0 + f64::EPSILON]);
+    }
+
+    #[test]
+    fn the_largest_sum_has_the_largest_mean() {
+        for extreme in [f64::MAX, f64::MIN] {
+            let mut sum = sum_of(&[extreme]);
+            (0..62).for_each(|_| sum.merge(&{ sum }));
+            assert_eq!(sum.mean(1 << 62, Dtype::F64), extreme.to_bits());
+            assert_eq!(sum.sum(Dtype::F64), (extreme * 2.0).to_bits());
+        }
+    }
+}
