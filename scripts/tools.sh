@@ -1,0 +1,95 @@
+# shellcheck shell=bash disable=SC2034 # some variables are for the scripts
+# Finds the tools that the scripts need, and fetches missing ones into build/. Sourced; moves to the project's root.
+
+caller=$PWD
+cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
+build=$PWD/build
+kit=$build/gpu-kit # binaries from another machine: see scripts/test-gpu --help
+python_tools=$build/tools
+cargo_dir=${CARGO_TARGET_DIR:-$PWD/target}
+export PATH=$PATH:$HOME/.cargo/bin:/usr/local/cuda/bin
+mkdir -p "$build"
+
+have() { command -v "$1" >/dev/null; }
+
+die() {
+  echo "$(basename "$0"): $*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the running script.
+help_if_asked() {
+  [[ ${1:-} == --help || ${1:-} == -h ]] || return 0
+  sed -n '2,/^[^#]/s/^# \?//p' "scripts/$(basename "$0")"
+  exit
+}
+
+# quietly LOG COMMAND...: shows the output only if the command fails.
+quietly() {
+  local log=$1
+  shift
+  ("$@") >"$log" 2>&1 || { cat "$log" >&2 && false; }
+}
+
+pip_install() {
+  {
+    [[ -x $python_tools/bin/pip ]] || python3 -m venv "$python_tools"
+    "$python_tools/bin/pip" install --quiet --disable-pip-version-check "$@"
+  } >"$build/fetch.log" 2>&1 && PATH=$python_tools/bin:$PATH
+}
+
+need_cmake() {
+  have "${CC:-cc}" || die "please install a C compiler (Debian: apt install build-essential)"
+  local version
+  version=$(cmake --version 2>/dev/null | sed -n 's/^cmake version //p') || true
+  if ! printf '%s\n' 3.24 "${version:-0}" | sort --check=quiet --version-sort; then
+    pip_install cmake || die "please install CMake 3.24 or later: pip could not fetch it (see build/fetch.log)"
+  fi
+  have ninja || have make || pip_install ninja || die "please install make or ninja"
+  if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi
+}
+
+need_checkers() {
+  PATH=$python_tools/bin:$PATH
+  cmp --silent scripts/requirements.txt "$python_tools/requirements.txt" && return
+  pip_install --requirement scripts/requirements.txt ||
+    die "please install Python with venv and pip (Debian: apt install python3-venv), or see build/fetch.log"
+  cp scripts/requirements.txt "$python_tools"
+}
+
+# Debian's package of stb, unpacked in place. apt gets package lists of its own, so that this needs no root.
+fetch_stb() (
+  mkdir -p "$build/stb/lists/partial" && cd "$build/stb" || exit
+  local options=(-o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD")
+  apt-get download libstb-dev ||
+    { apt-get "${options[@]}" update && apt-get "${options[@]}" download libstb-dev; } || exit
+  dpkg --extract libstb-dev*.deb . && rm -r lists
+)
+
+# Sets stb to the folder of the image decoder's headers; fails if there is none to be had.
+find_stb() {
+  local fetched=$build/stb/usr/include/stb
+  for stb in /usr/include/stb /usr/include /usr/local/include/stb "$kit/stb" "$fetched"; do
+    [[ -f $stb/stb_image_write.h ]] && return
+  done
+  fetch_stb >"$build/fetch.log" 2>&1 || { stb= && false; }
+}
+
+# cmake_build SOURCE FOLDER [OPTION...]: builds with cargo's library, or with the kit's where there is no cargo.
+cmake_build() {
+  local source=$1 folder=$2 prebuilt=
+  shift 2
+  need_cmake
+  if ! have cargo; then
+    prebuilt=$kit/libmatreduce.so
+    [[ -f $prebuilt ]] || die "please install Rust (see rustup), or bring build/gpu-kit: see scripts/test-gpu --help"
+  fi
+  cmake -S "$source" -B "$folder" --no-warn-unused-cli -DMATREDUCE_PREBUILT="$prebuilt" \
+    -DMATREDUCE_CARGO_DIR="$cargo_dir" ${stb:+"-DSTB_INCLUDE_DIR=$stb"} "$@" &&
+    cmake --build "$folder" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}"
+}
+
+pack_library() {
+  have cargo || die "--pack needs Rust (see rustup)"
+  cargo build --release --locked && install -D -t "$kit" "$cargo_dir/release/libmatreduce.so"
+}
