@@ -1,0 +1,105 @@
+"""Times cases on the CPU, with all cores: the floor, libmatreduce, and the peers that are installed."""
+
+import ctypes
+import os
+import re
+import statistics
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from binding import Array, Library
+from case import Case
+from cpu_peers import PEERS, Call
+from report import OURS, Machine, Row
+
+CORES = len(os.sched_getaffinity(0))
+FLOOR_BYTES = 2**28  # the size of the cases, so that a large cache helps the floor as much as it helps them
+CHECKED_RESULTS = 4096
+
+
+def _time(call: Call) -> tuple[float, Any]:
+    """The median in microseconds, and the last result."""
+    call()
+    times: list[float] = []
+    while len(times) < 3 or (len(times) < 21 and sum(times) < 0.2):
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1e6, result
+
+
+def _memory_speed() -> tuple[float, float]:
+    """Microseconds for each GiB read, and copied. ctypes and NumPy release the interpreter's lock meanwhile."""
+    sources = np.array_split(np.full(FLOOR_BYTES, 1, np.uint8), CORES)
+    targets = [np.full_like(source, 2) for source in sources]
+    memchr = ctypes.CDLL(None).memchr
+    memchr.argtypes = (ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t)
+    with ThreadPoolExecutor(CORES) as pool:
+
+        def on_all_cores(job: Callable[[Array, Array], object]) -> float:
+            return _time(lambda: list(pool.map(job, targets, sources)))[0] * 2**30 / FLOOR_BYTES
+
+        read = min(on_all_cores(lambda _, s: memchr(s.ctypes.data, 0, s.size)), on_all_cores(lambda _, s: s.max()))
+        return read, on_all_cores(np.copyto)
+
+
+def _check(case: Case, matrix: Array, results: object, exact: bool) -> None:
+    """Compares an evenly spread sample of the results with NumPy's, box by box."""
+    flat = np.asarray(results).reshape(case.results)
+    for i in np.linspace(0, case.results - 1, min(case.results, CHECKED_RESULTS), dtype=int):
+        top, left = (n * case.stride for n in divmod(i, case.out_cols))
+        box = matrix[top : top + case.box_rows, left : left + case.box_cols]
+        tolerance = 0.0
+        if case.op == "mean":  # the extra bits of a long double settle the nearest float of ordinary data
+            want: Any = np.float32(box.mean(dtype=np.longdouble))
+            tolerance = 0 if exact else box.size**-0.5 / 256
+        elif case.indices and case.scope == "window":
+            row, col = divmod(box.argmax(), case.box_cols)
+            want = (top + row) * case.cols + left + col
+        else:
+            want = getattr(box, case.op)()
+        if not abs(flat[i] - want) <= tolerance:
+            raise RuntimeError(f"result {i} is {flat[i]}, expected {want}")
+
+
+class Cpu:
+    def __init__(self, library: Path) -> None:
+        self.library = Library(library)
+        self.peers = {
+            name: (import_module(module), make) for name, (module, make) in PEERS.items() if find_spec(module)
+        }
+        self.data: Array = np.empty(0, np.float32)
+        model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+        versions = {OURS: self.library.version} | {name: module.__version__ for name, (module, _) in self.peers.items()}
+        self.machine = Machine(f"{model[1] if model else 'CPU'}, {CORES} cores", versions, *_memory_speed())
+
+    def measure(self, case: Case, with_peers: bool) -> Row:
+        row = Row(case.name, self.machine.floor_us(case))
+        if case.dtype != "f32" or case.op == "maxabs" or "=" in case.name:
+            row.failures[OURS] = "the CPU benchmark takes the max, argmax and mean of f32, without options"
+            return row
+        if self.data.size != case.rows * case.cols:
+            self.data = np.random.default_rng(1).standard_normal(case.rows * case.cols, dtype=np.float32)
+        matrix = self.data.reshape(case.rows, case.cols)
+        values, indices = np.full(case.results, np.nan, np.float32), np.full(case.results * case.indices, -1)
+
+        def ours() -> Array:
+            self.library.reduce(case, matrix, values, indices)
+            return indices if case.indices else values
+
+        calls = {name: make(module, case, matrix) for name, (module, make) in self.peers.items() if with_peers}
+        for name, call in {OURS: ours, **calls}.items():
+            try:
+                if call:
+                    us, results = _time(call)
+                    _check(case, matrix, results, exact=name == OURS)
+                    row.us[name] = us
+            except RuntimeError as failure:
+                row.failures[name] = str(failure)
+        return row

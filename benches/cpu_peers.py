@@ -1,0 +1,59 @@
+"""The CPU peers. Each returns its best call for a case, or None. A call returns the values, or for an arg-max the
+indices."""
+
+from collections.abc import Callable
+from functools import reduce
+from types import ModuleType
+
+import numpy as np
+from binding import Array
+from case import Case
+
+Call = Callable[[], object]
+AXES = {"global": None, "rows": 1, "cols": 0}
+
+
+def _numpy(_: ModuleType, case: Case, matrix: Array) -> Call | None:
+    if case.scope != "window":
+        return lambda: getattr(matrix, case.op)(AXES[case.scope])
+    k = case.box_rows
+    if case.op != "max" or case.stride != k:
+        return None
+    whole = matrix[: case.out_rows * k, : case.out_cols * k]
+
+    def tiles() -> object:
+        bands = whole.reshape(case.out_rows, k, -1).max(1)
+        return reduce(np.maximum, (bands[:, i::k] for i in range(k)))
+
+    return tiles
+
+
+def _opencv(cv2: ModuleType, case: Case, matrix: Array) -> Call | None:
+    def arg_max() -> int:
+        col, row = cv2.minMaxLoc(matrix)[3]
+        return int(row * case.cols + col)
+
+    if case.scope == "global":
+        calls = {"max": lambda: cv2.minMaxLoc(matrix)[1], "mean": lambda: cv2.mean(matrix)[0], "argmax": arg_max}
+        return calls[case.op]
+    if case.scope != "window" and not case.indices:
+        return lambda: cv2.reduce(matrix, AXES[case.scope], cv2.REDUCE_MAX if case.op == "max" else cv2.REDUCE_AVG)
+    if case.scope != "window" or case.op != "max" or case.stride != 1:
+        return None
+    element, out = np.ones((case.box_rows, case.box_cols), np.uint8), np.empty_like(matrix)
+    return lambda: cv2.dilate(matrix, element, out, (0, 0))[: case.out_rows, : case.out_cols]
+
+
+def _torch(torch: ModuleType, case: Case, matrix: Array) -> Call | None:
+    tensor = torch.from_numpy(matrix)
+    if case.scope != "window":
+        method = getattr(tensor, "amax" if case.op == "max" else case.op)
+        return method if case.scope == "global" else lambda: method(AXES[case.scope])
+    if case.indices or case.stride != case.box_rows:  # overlapping windows would take it many seconds
+        return None
+    pool = torch.nn.functional.max_pool2d if case.op == "max" else torch.nn.functional.avg_pool2d
+    return lambda: pool(tensor[None], case.box_rows)
+
+
+# By name: the module to import, and what makes a call from it.
+PEERS = {"NumPy": ("numpy", _numpy), "OpenCV": ("cv2", _opencv), "PyTorch": ("torch", _torch)}

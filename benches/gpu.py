@@ -1,0 +1,100 @@
+"""Times cases on the GPU, through the program in gpu/. That is a process of its own, so that a contender which
+crashes, hangs or spoils the CUDA context costs one figure and not the run."""
+
+import math
+import os
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+from case import DTYPES, OPS, SCOPES, TIMINGS, Case
+from report import OURS, Machine, Row
+
+# These peers read every window in full, which takes seconds beyond so many elements.
+MAX_VISITS = {"NPP": 2e12, "cuDNN": 1e11}
+
+
+class Failure(Exception):
+    pass
+
+
+class Worker:
+    def __init__(self, program: Path, **environment: str) -> None:
+        self.program, self.environment = program, os.environ | environment
+        self.process: subprocess.Popen[str] | None = None
+        self.log = ""
+
+    def ask(self, request: str) -> str:
+        if not self.process:
+            pipe = subprocess.PIPE
+            self.process = subprocess.Popen(
+                self.program, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=self.environment, text=True
+            )
+        assert self.process.stdin and self.process.stdout
+        print(request, file=self.process.stdin, flush=True)
+        self.log = ""
+        for line in self.process.stdout:
+            if line.startswith("= "):
+                outcome, _, text = line[2:].strip().partition(" ")
+                if outcome == "lost":
+                    self.stop()
+                if outcome != "ok":
+                    raise Failure(text)
+                return text
+            if line.startswith("matreduce: "):
+                self.log = line.split()[2]
+            else:
+                sys.stderr.write(line)
+        status = self.stop()
+        raise Failure("ran out of time" if status == -signal.SIGALRM else f"the process ended with status {status}")
+
+    def stop(self) -> int | None:
+        process, self.process = self.process, None
+        if not process:
+            return None
+        process.communicate()
+        return process.returncode
+
+
+def _fields(c: Case) -> str:
+    kind = (SCOPES.index(c.scope), TIMINGS.index(c.timing), OPS[c.op], DTYPES[c.dtype], DTYPES[c.out_dtype])
+    layout = (c.batch, c.rows, c.cols, c.channels, c.pitch, c.offset)
+    boxes = (c.box_rows, c.box_cols, c.stride, c.pad, c.out_rows, c.out_cols)
+    return " ".join(str(int(number)) for number in (*kind, c.indices, c.cancels, *layout, *boxes))
+
+
+class Gpu:
+    def __init__(self, program: Path) -> None:
+        self.worker = Worker(program)
+        words = self.worker.ask("contenders").split()
+        read, copy = map(float, self.worker.ask("floor").split())
+        self.machine = Machine(self.worker.ask("device"), dict(zip(words[::2], words[1::2], strict=True)), read, copy)
+
+    def measure(self, case: Case, with_peers: bool) -> Row:
+        row = Row(case.name, self.machine.floor_us(case) if case.timing == "queued" else None)
+        if case.timing == "first-call":
+            fresh = Worker(self.worker.program, CUDA_CACHE_DISABLE="1")
+            self._time(fresh, row, OURS, OURS, case)
+            fresh.stop()
+            return row
+
+        self._time(self.worker, row, OURS, OURS, case)
+        row.log = self.worker.log
+        if case.cancels:  # no peer gets these right
+            self._time(self.worker, row, "ordinary data", OURS, Case(case.name.replace(" data=cancel", "")))
+        elif with_peers:
+            for peer in self.machine.versions:
+                if peer != OURS and case.visits <= MAX_VISITS.get(peer, math.inf):
+                    self._time(self.worker, row, peer, peer, case)
+        return row
+
+    @staticmethod
+    def _time(worker: Worker, row: Row, column: str, contender: str, case: Case) -> None:
+        try:
+            us = float(worker.ask(f"{contender} {_fields(case)}"))
+        except Failure as failure:
+            row.failures[column] = str(failure)
+            return
+        if math.isfinite(us):
+            row.us[column] = us

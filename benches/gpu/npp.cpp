@@ -1,0 +1,101 @@
+// NPP: statistics of a whole image, and sliding filters.
+#include "memory.h"
+#include "method.h"
+#include <climits>
+#include <nppcore.h>
+#include <nppi_filtering_functions.h>
+#include <nppi_morphological_operations.h>
+#include <nppi_statistics_functions.h>
+
+std::string npp_version() {
+  const NppLibraryVersion *version = nppGetLibVersion();
+  return std::to_string(version->major) + "." + std::to_string(version->minor) + "." + std::to_string(version->build);
+}
+
+static NppStreamContext stream_context(cudaStream_t stream) {
+  cudaDeviceProp device;
+  require(cudaGetDeviceProperties(&device, 0));
+  NppStreamContext context{};
+  context.hStream = stream;
+  context.nMultiProcessorCount = device.multiProcessorCount;
+  context.nMaxThreadsPerMultiProcessor = device.maxThreadsPerMultiProcessor;
+  context.nMaxThreadsPerBlock = device.maxThreadsPerBlock;
+  context.nSharedMemPerBlock = device.sharedMemPerBlock;
+  context.nCudaDevAttrComputeCapabilityMajor = device.major;
+  context.nCudaDevAttrComputeCapabilityMinor = device.minor;
+  require(cudaStreamGetFlags(stream, &context.nStreamFlags));
+  return context;
+}
+
+template <class In, class Out, class Call> static Method npp_method(matreduce_dtype out_dtype, Call call) {
+  auto checked = [=](const char *input, char *values) {
+    if (NppStatus status = call(reinterpret_cast<const In *>(input), reinterpret_cast<Out *>(values)); status < 0)
+      throw std::runtime_error("NPP status " + std::to_string(status));
+  };
+  return {checked, {out_dtype}};
+}
+
+static Methods statistics(const Case &c, const Setup &setup, NppStreamContext context) {
+  int step = c.pitch * size_of(c.dtype);
+  NppiSize size{int(c.cols), int(c.rows)};
+  auto workspace = reinterpret_cast<Npp8u *>(setup.workspace);
+  auto position = reinterpret_cast<int *>(setup.indices);
+  auto with = [=](auto function, auto... more) {
+    return [=](auto in, auto out) { return function(in, step, size, workspace, out, more..., context); };
+  };
+
+  bool f32 = c.dtype == MATREDUCE_F32, u8 = c.dtype == MATREDUCE_U8;
+  bool max = c.op == MATREDUCE_MAX && !c.indices, mean = c.op == MATREDUCE_MEAN;
+  if (f32 && c.indices)
+    return {npp_method<float, float>(c.dtype, with(nppiMaxIndx_32f_C1R_Ctx, position, position + 1))};
+  if (f32 && max)
+    return {npp_method<float, float>(c.dtype, with(nppiMax_32f_C1R_Ctx))};
+  if (u8 && max)
+    return {npp_method<Npp8u, Npp8u>(c.dtype, with(nppiMax_8u_C1R_Ctx))};
+  if (f32 && mean)
+    return {npp_method<float, double>(MATREDUCE_F64, with(nppiMean_32f_C1R_Ctx))};
+  if (u8 && mean)
+    return {npp_method<Npp8u, double>(MATREDUCE_F64, with(nppiMean_8u_C1R_Ctx))};
+  return {};
+}
+
+static Methods filters(const Case &c, NppStreamContext context) {
+  int step = c.pitch * size_of(c.dtype), out_step = c.out_cols * c.channels * size_of(c.dtype);
+  int radius = c.box_rows / 2;
+  NppiSize size{int(c.cols), int(c.rows)}, out_size{int(c.out_cols), int(c.out_rows)};
+  NppiSize mask{int(c.box_cols), int(c.box_rows)};
+  NppiPoint centre{radius, radius};
+  auto inside = [=](auto function, auto... shape) {
+    return npp_method<float, float>(c.dtype, [=](auto in, auto out) {
+      return function(in + radius * (c.pitch + 1), step, out, out_step, out_size, shape..., context);
+    });
+  };
+  auto bordered = [=](auto function, auto... shape) {
+    return npp_method<Npp8u, Npp8u>(c.dtype, [=](auto in, auto out) {
+      return function(in, step, size, NppiPoint{}, out, out_step, out_size, shape..., NPP_BORDER_REPLICATE, context);
+    });
+  };
+
+  bool max = c.op == MATREDUCE_MAX;
+  Methods methods;
+  if (c.dtype == MATREDUCE_F32 && c.channels == 1 && c.pad == 0) {
+    methods.push_back(inside(max ? nppiFilterMax_32f_C1R_Ctx : nppiFilterBox_32f_C1R_Ctx, mask, centre));
+    if (max && radius == 1)
+      methods.push_back(inside(nppiDilate3x3_32f_C1R_Ctx));
+  } else if (c.dtype == MATREDUCE_U8 && c.channels == 3 && int(c.pad) == radius) {
+    methods.push_back(bordered(max ? nppiFilterMaxBorder_8u_C3R_Ctx : nppiFilterBoxBorder_8u_C3R_Ctx, mask, centre));
+    if (max && radius == 1)
+      methods.push_back(bordered(nppiDilate3x3Border_8u_C3R_Ctx));
+  }
+  return methods;
+}
+
+Methods npp_methods(const Case &c, const Setup &setup) {
+  if (c.batch != 1 || c.input_bytes() > INT_MAX || c.op == MATREDUCE_MAX_ABS)
+    return {};
+  if (c.results() == 1 && c.scope != Scope::window)
+    return statistics(c, setup, stream_context(setup.stream));
+  if (c.scope == Scope::window && c.stride == 1 && c.box_rows % 2 == 1 && !c.indices)
+    return filters(c, stream_context(setup.stream));
+  return {};
+}

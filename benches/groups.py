@@ -1,0 +1,113 @@
+"""The cases that are measured, by group. case.py explains their names."""
+
+from itertools import product
+from math import isqrt
+
+from case import size_of
+
+GIB = "f32 16384x16384"
+OPS = ("max", "mean")
+
+
+def core() -> list[str]:
+    """The four main jobs on 1 GiB of floats."""
+    shapes = ("16384x16384", "16383x16385", "1048576x256", "16777216x16", "89478485x3", "16x16777216")
+    return [
+        *(f"global {op} {GIB}" for op in OPS),
+        *(f"rows max f32 {shape}" for shape in shapes),
+        *(f"win{size}s{size} max {GIB}" for size in (2, 4, 8)),
+    ]
+
+
+def more() -> list[str]:
+    """Other types, columns, arg-max and other windows, on 1 GiB."""
+    return [
+        f"global argmax {GIB}",
+        f"rows mean {GIB}",
+        *(f"cols max f32 {shape}" for shape in ("16384x16384", "16777216x16", "89478485x3", "16x16777216")),
+        f"cols mean {GIB}",
+        *(f"{job} {GIB}" for job in ("win3s3 max", "win64s64 max", "win3s2 max", "win2s2 mean", "win8s8 mean")),
+        "global max u8 32768x32768",
+        "global mean u8 32768x32768 out=f32",
+        "win2s2 max u8 32768x32768",
+        "global max f16 16384x32768",
+        "rows argmax f16 4096x128256",
+        "win2s2 max f16 16384x32768",
+        "global mean f64 16384x8192",
+    ]
+
+
+def sliding() -> list[str]:
+    """Windows with a stride of 1, on aligned rows and on rows off alignment."""
+    cases = product((16384, 16383), OPS, (3, 15, 63, 255, 1023))
+    return [f"win{size}s1 {op} f32 16384x{cols}" for cols, op, size in cases]
+
+
+def real() -> list[str]:
+    """Filters on a 4K colour frame, a convolutional network's pooling, a language model's logits."""
+    return [
+        *(f"win{k}s1 {op} u8 2160x3840 channels=3 pad={k // 2}" for op, k in product(OPS, (3, 5, 15))),
+        "win3s2 max f16 112x112 batch=256 channels=64 pad=1",
+        "win3s2 max f16 112x112 batch=16384 pad=1",
+        "global mean f16 7x7 batch=256 channels=2048",
+        "global mean f16 7x7 batch=524288",
+        *(f"rows {op} f16 {rows}x128256" for op, rows in product(("argmax", "maxabs"), (1, 8, 64, 512, 4096))),
+    ]
+
+
+def small() -> list[str]:
+    """Calls so small that their overhead is all that counts."""
+    return [
+        *(f"global {op} f32 {n}x{n}{how}" for how, op, n in product(("", " timing=to-host"), OPS, (256, 1024))),
+        *(f"{scope} max f32 1024x1024" for scope in ("rows", "win8s8")),
+    ]
+
+
+def sweep() -> list[str]:
+    """Many shapes of 256 MiB, to find the cliffs between kernels."""
+    widths = [1, 2, 3, 5, 12, 24, 49, 100, 1000] + [2**n + d for n in range(3, 25) for d in (-1, 0, 1)]
+    windows = (2, 3, 4, 5, 6, 7, 8, 12, 16, 24, 31, 32, 33, 48, 63, 64)
+    scopes = ("global", "rows", "cols", "win2s2", "win3s3", "win8s8")
+    names = []
+    for dtype, op in product(("f32", "u8"), OPS):
+        elements = 2**28 // size_of(dtype)
+        n = isqrt(elements)
+        views = (f"{n}x{n - 100} pitch={n}", f"{n}x{n} offset=1", f"{n}x{n} pitch={n + 1}")
+        coloured = (f"{isqrt(elements // k)}x{isqrt(elements // k)} channels={k}" for k in (3, 64))
+        shapes = [
+            *product(("rows", "cols"), (f"{elements // width}x{width}" for width in sorted(widths))),
+            *((f"win{size}s{size}", f"{n}x{n}") for size in windows),
+            *product(scopes, (*views, *coloured)),
+        ]
+        for scope, shape in shapes:
+            widens = dtype == "u8" and op == "mean" and not scope.startswith("win")  # a smaller picture stays u8
+            names.append(f"{scope} {op} {dtype} {shape}" + " out=f32" * widens)
+    return names
+
+
+def cancel() -> list[str]:
+    """Means that only exact arithmetic gets right, against the same shape with ordinary data."""
+    jobs = [
+        *(f"{scope} mean {GIB}" for scope in ("global", "rows", "cols", "win4s4", "win8s8", "win64s64")),
+        *(f"{scope} mean f32 {shape}" for shape, scope in product(("16777216x16", "16x16777216"), ("rows", "cols"))),
+        *(f"{scope} mean f64 16384x8192" for scope in ("global", "rows", "cols")),
+    ]
+    return [f"{job} data=cancel" for job in jobs]
+
+
+def host() -> list[str]:
+    """Input in host memory, and the first call with an empty driver cache."""
+    return [
+        *(f"global max {GIB} timing={memory}" for memory in ("pageable", "pinned")),
+        *(f"{job} f32 1024x1024 timing=first-call" for job in ("global max", "global mean", "win15s1 mean")),
+    ]
+
+
+def cpu() -> list[str]:
+    """The CPU back end, on all cores."""
+    windows = (f"{window} max" for window in ("win2s2", "win8s8", "win3s1", "win15s1", "win63s1"))
+    jobs = ("global max", "global mean", "global argmax", "rows max", "cols max", *windows)
+    return [*(f"{job} f32 8192x8192" for job in jobs), "rows max f32 4194304x16"]
+
+
+GROUPS = {group.__name__: group for group in (core, more, sliding, real, small, sweep, cancel, host, cpu)}
