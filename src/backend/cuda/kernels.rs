@@ -12,5 +12,10 @@ pub struct Kernel {
     pub ptx: &'static [u8],
 }
 
-pub const KERNEL_COUNT: usize = 0;
-pub static KERNELS: [Kernel; KERNEL_COUNT] = [];
+include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
+
+/// The kernel whose name is these parts put together. The plan's tests show that it asks for no other.
+pub fn named(traversal: &str, reducer: &str) -> &'static Kernel {
+    let matches = |name: &[u8]| name.strip_prefix(traversal.as_bytes()) == Some(reducer.as_bytes());
+    KERNELS.iter().find(|kernel| matches(kernel.name.to_bytes())).expect("kernels.txt lists the kernel")
+}

@@ -1,5 +1,18 @@
 //! The data that the host and the kernels share. cbindgen turns this file into `kernels/params.h`.
 
+use bytemuck::{Pod, Zeroable};
+
+/// Bytes in one vector load.
+pub const CHUNK_BYTES: usize = 16;
+/// Threads in a block of the `along`, `merge` and `exact` kernels.
+pub const WIDE_BLOCK: usize = 256;
+/// Threads in a block of the `across` and `tile` kernels, which hold up to 256 bytes of shared memory for each.
+pub const NARROW_BLOCK: usize = 128;
+/// Vector loads that a thread keeps in flight.
+pub const LOADS_IN_FLIGHT: usize = 4;
+/// A thread of the `tile` kernel takes as many chunks as have states of this many bytes, and at least one.
+pub const TILE_STATE_BYTES: usize = 128;
+
 /// How many digits an [`ExactSum`] has: enough for 2^63 times the largest double.
 pub const SUM_DIGITS: usize = 68;
 /// The digit of an [`ExactSum`] that counts ones.
@@ -14,7 +27,7 @@ pub const SAW_MINUS_INFINITY: u32 = 4;
 
 /// A sum without any rounding. All zero is the empty sum.
 #[repr(C)]
-#[derive(Clone, Copy)]
+#[derive(Pod, Zeroable, Clone, Copy)]
 pub struct ExactSum {
     /// The finite terms. Digit i has the weight 2^(32 * (i - SUM_UNIT_DIGIT)), and may exceed 32 bits or be negative.
     pub digits: [i64; SUM_DIGITS],
@@ -22,6 +35,181 @@ pub struct ExactSum {
     pub skipped: u64,
     /// Any of the `SAW_*` bits.
     pub specials: u32,
-    /// How many blocks have added their part.
+    /// How many warps have added their part.
     pub arrivals: u32,
+}
+
+/// A number's layout.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Format {
+    pub bytes: u32,
+    /// 0 for an integer.
+    pub fraction_bits: u32,
+    /// The bits of a float's +inf, or of an integer's largest value.
+    pub highest: u64,
+    /// An integer's smallest value.
+    pub lowest: i64,
+}
+
+/// Maps an element's bits to an unsigned key, such that the largest key wins:
+/// (bits ^ flip ^ (negative ? negative_flip : 0)) + (negative ? negative_add : 0) + offset.
+/// Integer sums use `flip` alone, to make signed elements unsigned.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug, Default)]
+pub struct Keys {
+    /// Repeated for each element of a word.
+    pub flip: u64,
+    pub negative_flip: u64,
+    pub negative_add: u64,
+    /// Wraps the NaNs of one sign round to the other's end. In the top bits of a word.
+    pub offset: u64,
+    /// Keys above this one are NaNs that tie with it. In the top bits of a word.
+    pub ceiling: u64,
+    /// A word of elements that change no result.
+    pub neutral: u64,
+}
+
+/// Result i has taps at the positions start + i * step + j * dilation for j < size; those in [0, len) are real.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+pub struct Axis {
+    pub len: i64,
+    pub results: u64,
+    pub size: i64,
+    pub step: i64,
+    pub dilation: i64,
+    pub start: i64,
+    /// Taps in [counted_start, counted_end) count towards a mean's divisor.
+    pub counted_start: i64,
+    pub counted_end: i64,
+    /// Bytes from one position to the next, and from one tap to the next.
+    pub stride: i64,
+    pub tap_stride: i64,
+    /// What one position, one tap and one result each add to the reported index.
+    pub index_weight: i64,
+    pub tap_weight: i64,
+    pub result_weight: i64,
+    pub values_stride: i64,
+    pub indices_stride: i64,
+}
+
+/// A normalised problem. Results are numbered with `lanes` fastest and `batch` slowest; only the two axes between
+/// them reduce. An absent output has the address 0.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+pub struct Job {
+    pub data: u64,
+    /// No load may reach outside [data_start, data_end).
+    pub data_start: u64,
+    pub data_end: u64,
+    pub values: u64,
+    pub indices: u64,
+    pub first_index: i64,
+    pub results: u64,
+    pub lanes: Axis,
+    pub inner: Axis,
+    pub outer: Axis,
+    pub batch: Axis,
+    /// The elements' format, but unsigned for the max-abs of integers.
+    pub input: Format,
+    pub output: Format,
+    pub keys: Keys,
+    /// The divisor of a window that is not clipped, 1 for a sum; and its reciprocal.
+    pub usual_divisor: u64,
+    pub usual_reciprocal: f64,
+    pub is_mean: u32,
+    pub skips_nan: u32,
+    /// Whether `input` and `output` differ.
+    pub converts: u32,
+    /// Whether any window reaches beyond the elements.
+    pub clips: u32,
+}
+
+/// Cuts each result's taps into rectangles for separate teams. With more than one, the teams leave their states at the
+/// start of the scratch memory, a result's side by side.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+pub struct Split {
+    pub parts: u64,
+    pub inner_parts: u64,
+    /// Taps in a part, along each axis.
+    pub inner_share: u64,
+    pub outer_share: u64,
+}
+
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct AlongParams {
+    pub job: Job,
+    pub split: Split,
+    /// A team has 2^team_log2 threads, of which each 2^inner_log2 share a run.
+    pub team_log2: u32,
+    pub inner_log2: u32,
+    /// Vector loads start at a multiple of this many bytes; 0 where the inner taps are not contiguous.
+    pub alignment: u64,
+}
+
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct AcrossParams {
+    pub job: Job,
+    pub split: Split,
+    /// How many teams share the lanes, and how many there are in all.
+    pub tiles: u64,
+    pub teams: u64,
+    /// A team is width x inner_threads x outer_threads threads, each with one chunk of lanes.
+    pub width: u32,
+    pub inner_threads: u32,
+    pub outer_threads: u32,
+    /// How many inner taps lie side by side in `width` chunks. Above 1, the lanes of that many taps fill them exactly.
+    pub period: u32,
+    /// Whether every chunk is aligned.
+    pub aligned: u64,
+}
+
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct TileParams {
+    pub job: Job,
+    /// How many teams share a row of windows, and how many there are in all.
+    pub segments: u64,
+    pub teams: u64,
+    /// Windows in a full segment.
+    pub windows: u32,
+    pub team_log2: u32,
+    /// Every window is made of whole, aligned groups of 2^fold_log2 elements.
+    pub fold_log2: u32,
+    /// Whether every row starts on a chunk's boundary.
+    pub aligned: u32,
+    /// 2^31 / lanes, rounded up.
+    pub lanes_reciprocal: u64,
+}
+
+/// Where in the scratch memory a split float sum notes which results are unsettled, and keeps their exact sums.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug, Default)]
+pub struct Redo {
+    pub flags_offset: u64,
+    pub sums_offset: u64,
+}
+
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct MergeParams {
+    pub job: Job,
+    pub redo: Redo,
+    pub parts: u64,
+    pub team_log2: u64,
+}
+
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct ExactParams {
+    pub job: Job,
+    pub redo: Redo,
+    /// Unless 0: every result is added to its sum at this address and left there, and `redo` is not used.
+    pub running_sums: u64,
+    /// How many warps share a result.
+    pub parts: u64,
 }

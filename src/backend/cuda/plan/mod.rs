@@ -1,14 +1,26 @@
 //! Chooses the kernels for a problem. A pure function of the problem and the device, so it is tested without a GPU.
 
+mod across;
+mod along;
+mod job;
+mod reducer;
+mod split;
+mod tile;
+mod tuning;
+
 use std::fmt;
 
 use arrayvec::ArrayVec;
+use bytemuck::Pod;
 
-use super::kernels::Kernel;
+use super::kernels::{self, Kernel};
+use super::params::{ExactParams, Redo};
 use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
+const MAX_BLOCKS: usize = i32::MAX as usize;
+const WARP: usize = 32;
 
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceTraits {
@@ -37,13 +49,32 @@ pub struct Plan {
 
 /// Every address in the problem is one that the device can use.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
-    Plan { launches: ArrayVec::new(), scratch_bytes: 0 }
+    let problem = problem.normalised();
+    tile::plan(&problem, device)
+        .or_else(|| across::plan(&problem, device))
+        .unwrap_or_else(|| along::plan(&problem, device))
 }
 
 /// Adds each result's elements to its `ExactSum` at the device address `sums`, and writes no values. The sums stand
 /// in the order of the problem's results, first slot fastest. Both axes that reduce are whole or kept.
 pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Plan {
-    Plan { launches: ArrayVec::new(), scratch_bytes: 0 }
+    let params = ExactParams { job: job::job(problem), redo: Redo::default(), running_sums: sums as u64, parts: 0 };
+    split::exact_launch(problem, params, "running", device).into()
+}
+
+impl Launch {
+    /// Without dynamic shared memory.
+    fn new(kernel: &'static Kernel, branch: &'static str, blocks: usize, threads: usize, params: &impl Pod) -> Self {
+        let params = bytemuck::cast_slice(std::slice::from_ref(params)).try_into().expect("the parameters fit");
+        let blocks = u32::try_from(blocks).expect("the grid fits");
+        Self { kernel, branch, blocks, threads: threads as u32, shared_bytes: 0, params }
+    }
+}
+
+impl From<Launch> for Plan {
+    fn from(launch: Launch) -> Self {
+        Self { launches: [launch].into_iter().collect(), scratch_bytes: 0 }
+    }
 }
 
 /// `kernel:branch+kernel:branch`
@@ -55,4 +86,9 @@ impl fmt::Display for Plan {
         }
         Ok(())
     }
+}
+
+/// How many threads, a power of two up to `most`, share `work` so that none has more than `each`.
+fn threads_for(work: usize, each: usize, most: usize) -> usize {
+    work.div_ceil(each).min(most).next_power_of_two()
 }

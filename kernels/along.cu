@@ -1,0 +1,89 @@
+// A team reduces one result, or one part of it, reading along its inner axis: in vectors where that is contiguous, and
+// an element at a time otherwise. It takes any problem.
+#include "team.cuh"
+
+using R = REDUCER;
+
+// The threads that share a run, and this thread's place among them.
+struct Sharers {
+  u32 lane, count;
+};
+
+// Adds `len` contiguous elements: aligned chunks, and the loose elements at both ends.
+template <class R>
+DEVICE void add_run(const Job &job, typename R::State &state, const char *run, u64 len, i64 index, u32 alignment,
+                    Sharers sharers) {
+  using Vector = Chunk<typename R::Element>;
+  constexpr u32 SIZE = sizeof(typename R::Element);
+  const i64 weight = job.inner.tap_weight;
+  const u32 head = lesser<u64>((-reinterpret_cast<u64>(run) & (alignment - 1)) / SIZE, len);
+  const u64 chunks = (len - head) / Vector::SLOTS;
+  const u32 loose = len - chunks * Vector::SLOTS;
+  const auto loose_position = [&](u32 i) { return i < head ? i : i + chunks * Vector::SLOTS; };
+  const auto load_loose = [&](u32 i) {
+    return i < loose ? load_element<typename R::Element>(run + loose_position(i) * SIZE) : 0;
+  };
+  // In flight during the chunks, so that a short run waits for memory only once.
+  auto loose_word = load_loose(sharers.lane);
+
+  const char *at = run + head * SIZE + sharers.lane * CHUNK_BYTES;
+  const u32 stride = sharers.count * CHUNK_BYTES;
+  ROLLED for (u64 first = sharers.lane; first < chunks; first += LOADS_IN_FLIGHT * sharers.count) {
+    const u32 left = lesser<u64>(chunks - first, LOADS_IN_FLIGHT * WIDE_BLOCK);
+    Vector loaded[LOADS_IN_FLIGHT];
+    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) loaded[i] =
+        i * sharers.count < left ? Vector::load_once(at + i * stride) : Vector::neutral(job);
+    at += LOADS_IN_FLIGHT * stride;
+    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) {
+      typename R::Term terms[Vector::SLOTS];
+      UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, loaded[i], slot);
+      R::add(job, state, terms, index + i64(head + (first + i * sharers.count) * Vector::SLOTS) * weight, weight);
+    }
+  }
+
+  ROLLED for (u32 i = sharers.lane; i < loose; loose_word = load_loose(i += sharers.count))
+      add_term<R>(job, state, R::term(job, loose_word, 0), index + i64(loose_position(i)) * weight);
+}
+
+// Adds `len` elements that lie any stride apart.
+template <class R>
+DEVICE void add_strided(const Job &job, typename R::State &state, const char *run, u64 len, i64 index,
+                        Sharers sharers) {
+  using Element = typename R::Element;
+  ROLLED for (u64 first = sharers.lane; first < len; first += LOADS_IN_FLIGHT * sharers.count) {
+    typename R::Term terms[LOADS_IN_FLIGHT];
+    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) {
+      const u64 tap = first + i * sharers.count;
+      const WordOf<Element> word =
+          tap < len ? load_element<Element>(run + i64(tap) * job.inner.tap_stride) : job.keys.neutral;
+      terms[i] = R::term(job, word, 0);
+    }
+    R::add(job, state, terms, index + i64(first) * job.inner.tap_weight, sharers.count * job.inner.tap_weight);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
+    KERNEL_NAME(const __grid_constant__ AlongParams params, char *scratch) {
+  const Job &job = params.job;
+  const u32 member = threadIdx.x & ((1 << params.team_log2) - 1);
+  const Sharers sharers = {member & ((1 << params.inner_log2) - 1), 1u << params.inner_log2};
+  u64 number = thread_in_grid() >> params.team_log2;
+  const u64 part = take_digit(number, params.split.parts);
+  const bool live = number < job.results;
+  const Result result = result_of(job, place_of(job, live ? number : 0));
+  const Region region = part_of(job, params.split, result.region, part);
+
+  R::State state = R::identity();
+  const u32 runs_at_once = 1 << (params.team_log2 - params.inner_log2);
+  ROLLED for (u64 outer = member >> params.inner_log2; live && outer < region.outer; outer += runs_at_once) {
+    const char *run = region.origin + i64(outer) * job.outer.tap_stride;
+    const i64 index = region.index + i64(outer) * job.outer.tap_weight;
+    if (params.alignment)
+      add_run<R>(job, state, run, region.inner, index, params.alignment, sharers);
+    else
+      add_strided<R>(job, state, run, region.inner, index, sharers);
+  }
+
+  state = merge_over_team<R>(state, params.team_log2);
+  deliver<R>(job, params.split, scratch, live && member == 0, state, result.target, number, part);
+}

@@ -1,0 +1,100 @@
+// Loads elements sixteen bytes at a time, from any address that suits one element.
+#pragma once
+#include "base.cuh"
+
+// Narrow elements share a 32-bit word, and are worked on there.
+template <class Element> using WordOf = std::conditional_t<sizeof(Element) == 8, u64, u32>;
+
+template <class Element> struct Chunk {
+  using Word = WordOf<Element>;
+  static constexpr int SLOTS = CHUNK_BYTES / sizeof(Element);
+  static constexpr int WORDS = CHUNK_BYTES / sizeof(Word);
+  static constexpr int SLOTS_PER_WORD = SLOTS / WORDS;
+  Word words[WORDS];
+
+  DEVICE static Chunk neutral(const Job &job) {
+    Chunk chunk;
+    UNROLLED for (Word &word : chunk.words) word = Word(job.keys.neutral);
+    return chunk;
+  }
+
+  DEVICE static Chunk load(const char *at) { return bit_cast<Chunk>(__ldg(reinterpret_cast<const uint4 *>(at))); }
+
+  // For bytes that no other thread wants, and that need not stay in the caches.
+  DEVICE static Chunk load_once(const char *at) { return bit_cast<Chunk>(__ldcs(reinterpret_cast<const uint4 *>(at))); }
+};
+
+template <class Element> DEVICE WordOf<Element> load_element(const char *at) {
+  return __ldg(reinterpret_cast<const Element *>(at));
+}
+
+// One element, or one slot of a chunk, as the reducer takes it.
+template <class R> DEVICE typename R::Term term_at(const Job &job, const char *at) {
+  return R::term(job, load_element<typename R::Element>(at), 0);
+}
+
+template <class R> DEVICE typename R::Term term_in(const Job &job, const Chunk<typename R::Element> &chunk, int slot) {
+  constexpr int PER_WORD = Chunk<typename R::Element>::SLOTS_PER_WORD;
+  return R::term(job, chunk.words[slot / PER_WORD], slot % PER_WORD);
+}
+
+// A chunk's address, and how many bytes from there on are wanted: none if that is not positive.
+struct Span {
+  const char *at;
+  int bytes;
+};
+
+// Reads the wanted bytes alone.
+OUT_OF_LINE uint4 load_bytes(Span span) {
+  u128 bytes = 0;
+  ROLLED for (int i = lesser<int>(span.bytes, CHUNK_BYTES) - 1; i >= 0; i--) bytes =
+      bytes << 8 | load_element<u8>(span.at + i);
+  return bit_cast<uint4>(bytes);
+}
+
+// Reads the aligned words that hold wanted bytes, and shifts them into place.
+template <class Element> DEVICE Chunk<Element> load_words(Span span, Chunk<Element> chunk) {
+  using Word = WordOf<Element>;
+  constexpr int WORDS = Chunk<Element>::WORDS;
+  if constexpr (sizeof(Element) == sizeof(Word)) {
+    UNROLLED for (int w = 0; w < WORDS; w++) {
+      if (w * int(sizeof(Word)) < span.bytes)
+        chunk.words[w] = load_element<Word>(span.at + w * sizeof(Word));
+    }
+  } else {
+    const int phase = span.bytes > 0 ? reinterpret_cast<u64>(span.at) % sizeof(Word) : 0;
+    const int reach = phase + lesser<int>(span.bytes, CHUNK_BYTES);
+    Word words[WORDS + 1];
+    UNROLLED for (int w = 0; w <= WORDS; w++) words[w] =
+        w * int(sizeof(Word)) < reach ? load_element<Word>(span.at - phase + w * sizeof(Word)) : chunk.words[0];
+    UNROLLED for (int w = 0; w < WORDS; w++) chunk.words[w] = __funnelshift_r(words[w], words[w + 1], 8 * phase);
+  }
+  return chunk;
+}
+
+// Whether a load at `at` stays inside the input even if it takes the whole chunk and the words around it.
+DEVICE bool is_interior(const Job &job, const char *at, bool aligned) {
+  const u64 address = reinterpret_cast<u64>(at), margin = aligned ? 0 : sizeof(u32);
+  return address >= job.data_start + margin && address + CHUNK_BYTES + margin <= job.data_end;
+}
+
+// Loads the chunks that `span_of(i)` names, all in flight together. An unwanted chunk is neutral, but the unwanted
+// slots of a wanted one may hold anything. A load never leaves the aligned word or chunk of a wanted byte, so it cannot
+// fault in a gap between rows. `interior` says that it cannot leave the input either.
+template <class Element, int N, class SpanOf>
+DEVICE void load_chunks(const Job &job, Chunk<Element> (&chunks)[N], bool aligned, bool interior, SpanOf span_of) {
+  UNROLLED for (int i = 0; i < N; i++) chunks[i] = Chunk<Element>::neutral(job);
+  if (aligned && interior) {
+    UNROLLED for (int i = 0; i < N; i++) {
+      if (const Span span = span_of(i); span.bytes > 0)
+        chunks[i] = Chunk<Element>::load(span.at);
+    }
+  } else if (interior || sizeof(Element) >= sizeof(u32)) {
+    UNROLLED for (int i = 0; i < N; i++) chunks[i] = load_words(span_of(i), chunks[i]);
+  } else {
+    UNROLLED for (int i = 0; i < N; i++) {
+      if (const Span span = span_of(i); span.bytes > 0)
+        chunks[i] = bit_cast<Chunk<Element>>(load_bytes(span));
+    }
+  }
+}

@@ -1,0 +1,122 @@
+// Max, min and max-abs of every type, as the largest of unsigned keys. `Keys` says how an element becomes a key.
+#pragma once
+#include "chunk.cuh"
+#include "rounding.cuh"
+
+// An extreme's bits in the input's format, rounded to the output's.
+OUT_OF_LINE u64 convert_extreme(const Job &job, u64 bits) {
+  const Format &input = job.input;
+  const u64 sign = sign_bit(input);
+  if (!input.fraction_bits)
+    return round_ratio(job, input.lowest < 0 && bits & sign ? i128(bits) - 2 * i128(sign) : i128(bits), 1);
+  if ((bits & ~sign) > input.highest)
+    return quiet_nan(job.output);
+  const double value = input.fraction_bits == 52   ? __longlong_as_double(bits)
+                       : input.fraction_bits == 10 ? __half2float(__ushort_as_half(bits))
+                                                   : __uint_as_float(bits << (23 - input.fraction_bits));
+  return round_to_float(value, job.output);
+}
+
+// A key stands in the top bits of a word. The bits below a narrow one may hold anything, since they decide only ties:
+// so no instruction is spent on clearing them.
+template <class E> struct Extreme {
+  using Element = E;
+  using Term = WordOf<E>;
+  using State = Term;
+  static constexpr bool ALWAYS_SETTLES = true;
+  static constexpr int BITS = 8 * sizeof(E), SPARE_BITS = 8 * sizeof(Term) - BITS;
+
+  DEVICE static State identity() { return 0; }
+  DEVICE static State merge(State a, State b) { return greater(a, b); }
+
+  DEVICE static Term term(const Job &job, Term word, int slot) {
+    const Keys &keys = job.keys;
+    Term keyed;
+    if constexpr (sizeof(E) == 8) {
+      keyed = i64(word) < 0 ? (word ^ keys.flip ^ keys.negative_flip) + keys.negative_add : word ^ keys.flip;
+    } else {
+      // All the word's elements at once: a one for each negative element, multiplied up to a mask.
+      const u32 negatives = word >> (BITS - 1) & ~0u / E(~0u);
+      keyed = (word ^ u32(keys.flip) ^ negatives * u32(keys.negative_flip)) + negatives * u32(keys.negative_add);
+    }
+    return (keyed << (SPARE_BITS - slot * BITS)) + (sizeof(E) > 1 ? Term(keys.offset) : 0);
+  }
+
+  template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
+    UNROLLED for (const Term key : terms) state = greater(state, key);
+  }
+
+  DEVICE static bool finish(const Job &job, State key, const Target &target) {
+    store_value(job, bits_of(job, key), target);
+    return true;
+  }
+
+  // The element that has this key, with NaNs made the one quiet NaN.
+  DEVICE static E bits_of(const Job &job, Term key) {
+    constexpr E SIGN = E(1) << (BITS - 1);
+    const E bits = ((key - Term(job.keys.offset)) >> SPARE_BITS) ^ job.keys.flip;
+    if (sizeof(E) == 1 || !job.input.fraction_bits)
+      return bits;
+    const E value = bits & SIGN ? bits ^ E(job.keys.negative_flip) : bits;
+    return E(value & ~SIGN) > E(job.input.highest) ? E(quiet_nan(job.input)) : value;
+  }
+
+  DEVICE static void store_value(const Job &job, E bits, const Target &target) {
+    if (job.converts)
+      store(target.value, convert_extreme(job, bits), job.output.bytes);
+    else
+      *reinterpret_cast<E *>(target.value) = bits;
+  }
+};
+
+template <class Key> struct alignas(16) IndexedKey {
+  Key key;
+  i64 index;
+};
+
+// Here ties matter, so keys are cleaned, and all NaNs share one.
+template <class E> struct IndexedExtreme {
+  using Plain = Extreme<E>;
+  using Element = E;
+  using Term = WordOf<E>;
+  using State = IndexedKey<Term>;
+  static constexpr bool ALWAYS_SETTLES = true;
+
+  DEVICE static State identity() { return {0, INT64_MAX}; }
+
+  DEVICE static State merge(State a, State b) {
+    const bool second = b.key > a.key || (b.key == a.key && b.index < a.index);
+    return {second ? b.key : a.key, second ? b.index : a.index};
+  }
+
+  DEVICE static Term term(const Job &job, Term word, int slot) {
+    const Term key = Plain::term(job, word, slot) & ~Term(0) << Plain::SPARE_BITS;
+    return sizeof(E) > 1 ? lesser(key, Term(job.keys.ceiling)) : key;
+  }
+
+  template <int N>
+  DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64 first_index, i64 index_step) {
+    Term best = 0;
+    u32 position = 0;
+    if constexpr (Plain::SPARE_BITS > 0) {
+      // The position, counted backwards, rides in the spare bits.
+      UNROLLED for (int i = 0; i < N; i++) best = greater<Term>(best, terms[i] | (N - 1 - i));
+      position = N - 1 - u16(best);
+      best -= u16(best);
+    } else {
+      UNROLLED for (int i = 0; i < N; i++) {
+        position = terms[i] > best ? i : position;
+        best = greater(best, terms[i]);
+      }
+    }
+    state = merge(state, {best, first_index + position * index_step});
+  }
+
+  DEVICE static bool finish(const Job &job, State state, const Target &target) {
+    const E bits = Plain::bits_of(job, state.key);
+    *target.index = job.skips_nan && bits == quiet_nan(job.input) ? -1 : target.index_base + state.index;
+    if (job.values)
+      Plain::store_value(job, bits, target);
+    return true;
+  }
+};

@@ -1,0 +1,174 @@
+// Sums and means of floats. A state encloses the exact sum between two ends. Where both ends round to the same result,
+// that is the exact sum's too; otherwise the result is *unsettled*, and is redone without rounding.
+#pragma once
+#include "chunk.cuh"
+#include "rounding.cuh"
+
+struct F16 {
+  using Bits = u16;
+  DEVICE static double widen(u32 word, int slot) { return __half2float(__ushort_as_half(word >> 16 * slot)); }
+};
+struct Bf16 {
+  using Bits = u16;
+  DEVICE static double widen(u32 word, int slot) { return __uint_as_float(slot ? word & 0xffff0000 : word << 16); }
+};
+struct F32 {
+  using Bits = u32;
+  DEVICE static double widen(u32 word, int) { return __uint_as_float(word); }
+};
+struct F64 {
+  using Bits = u64;
+  DEVICE static double widen(u64 word, int) { return __longlong_as_double(word); }
+};
+
+DEVICE bool is_finite(double value) { return (~__double2hiint(value) & 0x7ff00000) != 0; }
+DEVICE u32 kind_of_special(double value) {
+  return value > 0 ? SAW_PLUS_INFINITY : value < 0 ? SAW_MINUS_INFINITY : SAW_NAN;
+}
+
+// Knuth's TwoSum: adds to `sum`, and returns exactly what the rounding lost.
+DEVICE double add_and_get_error(double &sum, double term) {
+  const double before = sum;
+  sum = before + term;
+  const double taken = sum - before;
+  return (before - (sum - taken)) + (term - taken);
+}
+
+// The same sum rounded down and rounded up.
+struct alignas(16) Bracket {
+  double low, high;
+
+  DEVICE Bracket operator+(Bracket other) const { return {__dadd_rd(low, other.low), __dadd_ru(high, other.high)}; }
+};
+
+// Stands for a result that this arithmetic cannot vouch for. No result has these bits.
+constexpr u64 UNSETTLED = ~u64(0);
+
+// The output's bits for (sum + error) / divisor, or for a value a hair beyond it in the direction `up` says.
+OUT_OF_LINE u64 round_end(const Format &output, double sum, double error, double divisor, bool up) {
+  const double tail = add_and_get_error(sum, error);
+  if (sum == 0)
+    return 0;
+  // Far above the subnormals, a rounded quotient leaves a remainder that is a double.
+  if (!is_finite(tail) || (sum < 0x1p-900 && sum > -0x1p-900 && divisor != 1))
+    return UNSETTLED;
+  double quotient = sum, rest = tail;
+  if (divisor != 1) {
+    quotient = __ddiv_rn(sum, divisor);
+    const double remainder = __fma_rn(-quotient, divisor, sum);
+    // Rounding up is rounding the negation down, so one directed division serves both ends.
+    const double side = up ? -1 : 1;
+    rest = side * __ddiv_rd(__dadd_rd(side * remainder, side * tail), divisor);
+  }
+  if (output.fraction_bits == 52)
+    return __double_as_longlong(quotient + rest);
+  // Rounded to odd, the double keeps all that a narrower rounding needs.
+  const double below = __dadd_rd(quotient, rest), above = __dadd_ru(quotient, rest);
+  return round_to_float(__double_as_longlong(below) & 1 ? below : above, output);
+}
+
+// The output's bits for (sum + error) / divisor, if they are the same at both ends of the error.
+DEVICE u64 round_enclosed(const Format &output, double sum, Bracket error, u64 divisor) {
+  if (divisor >> 53)
+    return UNSETTLED;
+  const u64 bits = round_end(output, sum, error.low, divisor, false);
+  return bits == round_end(output, sum, error.high, divisor, true) ? bits : UNSETTLED;
+}
+
+DEVICE bool store_if_settled(const Job &job, u64 bits, const Target &target) {
+  if (bits != UNSETTLED)
+    store(target.value, bits, job.output.bytes);
+  return bits != UNSETTLED;
+}
+
+// Adding +0 turns the -0 of a sum that cancels into the +0 that is promised.
+DEVICE u64 round_quickly(const Job &job, double sum, u64 divisor) {
+  return round_to_float(divide(job, sum + 0.0, divisor), job.output);
+}
+
+OUT_OF_LINE u64 round_bracket(const Job &job, Bracket sum, u64 divisor) {
+  if (!is_finite(sum.high))
+    return special_sum(kind_of_special(sum.high), job.output);
+  if (divisor >= QUICK_DIVISORS)
+    return round_enclosed(job.output, 0, sum, divisor);
+  const u64 bits = round_quickly(job, sum.low, divisor);
+  return bits == round_quickly(job, sum.high, divisor) ? bits : UNSETTLED;
+}
+
+// For input and output narrower than a double, with no NaN to skip. Such a sum cannot overflow a double, so its
+// infinities and NaNs are the input's.
+template <class Float> struct QuickSum {
+  using Element = typename Float::Bits;
+  using Term = double;
+  using State = Bracket;
+  static constexpr bool ALWAYS_SETTLES = false;
+
+  DEVICE static State identity() { return {0, 0}; }
+  DEVICE static State merge(State a, State b) { return a + b; }
+  DEVICE static Term term(const Job &, WordOf<Element> word, int slot) { return Float::widen(word, slot); }
+
+  template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
+    UNROLLED for (const double value : terms) state = state + Bracket{value, value};
+  }
+
+  DEVICE static bool finish(const Job &job, State sum, const Target &target) {
+    const bool exact = sum.high - sum.low == 0 && target.divisor < QUICK_DIVISORS;
+    return store_if_settled(
+        job, exact ? round_quickly(job, sum.high, target.divisor) : round_bracket(job, sum, target.divisor), target);
+  }
+};
+
+// The finite terms add up to `rounded` plus a value within `error`.
+struct alignas(16) CompensatedSum {
+  static constexpr int SPECIALS_SHIFT = 61;
+  static constexpr u64 SKIPPED = (u64(1) << SPECIALS_SHIFT) - 1;
+  Bracket error;
+  double rounded;
+  // The count of skipped NaNs, under the SAW_* bits.
+  u64 tally;
+};
+
+OUT_OF_LINE u64 tally_special(u64 tally, double value, bool skips_nan) {
+  const u64 kind = kind_of_special(value);
+  return kind == SAW_NAN && skips_nan ? tally + 1 : tally | kind << CompensatedSum::SPECIALS_SHIFT;
+}
+
+OUT_OF_LINE u64 round_compensated(const Job &job, CompensatedSum sum, u64 divisor) {
+  if (job.is_mean)
+    divisor -= sum.tally & CompensatedSum::SKIPPED;
+  if (const u32 specials = sum.tally >> CompensatedSum::SPECIALS_SHIFT; specials || divisor == 0)
+    return special_sum(specials, job.output);
+  return round_enclosed(job.output, sum.rounded, sum.error, divisor);
+}
+
+// For everything else: twice a double's precision, with special values kept apart from an overflow on the way.
+template <class Float> struct CarefulSum {
+  using Element = typename Float::Bits;
+  using Term = double;
+  using State = CompensatedSum;
+  static constexpr bool ALWAYS_SETTLES = false;
+
+  DEVICE static State identity() { return {{0, 0}, 0, 0}; }
+  DEVICE static Term term(const Job &, WordOf<Element> word, int slot) { return Float::widen(word, slot); }
+
+  DEVICE static State merge(State a, State b) {
+    const double lost = add_and_get_error(a.rounded, b.rounded);
+    return {a.error + b.error + Bracket{lost, lost}, a.rounded,
+            (a.tally + (b.tally & State::SKIPPED)) | (b.tally & ~State::SKIPPED)};
+  }
+
+  template <int N> DEVICE static void add(const Job &job, State &state, const Term (&terms)[N], i64, i64) {
+    UNROLLED for (double value : terms) {
+      if (!is_finite(value)) {
+        state.tally = tally_special(state.tally, value, job.skips_nan);
+        value = 0;
+      }
+      const double lost = add_and_get_error(state.rounded, value);
+      state.error = state.error + Bracket{lost, lost};
+    }
+  }
+
+  DEVICE static bool finish(const Job &job, State sum, const Target &target) {
+    return store_if_settled(job, round_compensated(job, sum, target.divisor), target);
+  }
+};

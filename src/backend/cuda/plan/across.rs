@@ -1,0 +1,72 @@
+//! The `across` kernel: results that lie side by side in memory, such as those of columns or channels.
+
+use super::reducer::Reducer;
+use super::split::{self, Unsplit};
+use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
+use crate::backend::cuda::params::{AcrossParams, CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK};
+use crate::problem::{INNER, LANES, OUTER, Problem};
+
+pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    let size = problem.dtype.size();
+    if problem.axes[LANES].len < 2 || problem.axes[LANES].stride != size as isize || !problem.has_elements() {
+        return None;
+    }
+    let mut problem = *problem;
+    if problem.axes[INNER].size == 1 {
+        // Only loads along the inner axis are in flight together.
+        problem.axes.swap(INNER, OUTER);
+    }
+    let [lanes, inner, outer, batch] = problem.axes;
+    let lane_bytes = lanes.len * size;
+
+    // The fewest taps whose lanes fill whole chunks, if those taps follow each other without a gap.
+    let period = CHUNK_BYTES / num_integer::gcd(lane_bytes, CHUNK_BYTES);
+    let is_packed = inner.stride == lane_bytes as isize && inner.dilation == 1;
+    let wraps = is_packed && inner.most_taps() >= period && lane_bytes <= NARROW_BLOCK * CHUNK_BYTES / period;
+    let period = if wraps { period } else { 1 };
+    let chunks = (lane_bytes * period).div_ceil(CHUNK_BYTES);
+
+    let periods = inner.most_taps() / period;
+    let useful_depth = (periods * outer.most_taps() / tuning::LOADS_PER_THREAD).clamp(1, NARROW_BLOCK);
+    let widest = (NARROW_BLOCK >> useful_depth.ilog2()).max(tuning::DEEP_TEAM_WIDTH);
+    let width = if chunks <= NARROW_BLOCK { chunks } else { widest };
+    let depth = useful_depth.min(NARROW_BLOCK / width);
+    let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
+    let outer_threads = (depth / inner_threads).min(outer.most_taps());
+    let team = width * inner_threads * outer_threads;
+
+    let tiles = chunks.div_ceil(width);
+    let unsplit_teams = tiles * (problem.results() / lanes.len);
+    let unsplit = Unsplit {
+        threads: unsplit_teams * team,
+        inner_round: inner_threads * LOADS_IN_FLIGHT * period,
+        outer_round: outer_threads,
+    };
+    let split = split::choose(&problem, &unsplit, device);
+    let teams = unsplit_teams * split.parts as usize;
+    let blocks = Some(teams.div_ceil(NARROW_BLOCK / team)).filter(|&blocks| blocks <= MAX_BLOCKS)?;
+
+    let starts_on_periods = inner.start == 0 && (inner.results == 1 || inner.step % period == 0);
+    let offsets = [problem.data as isize, inner.stride * period as isize, outer.stride, batch.stride];
+    let aligned = (period == 1 || starts_on_periods) && offsets.iter().all(|offset| offset % CHUNK_BYTES as isize == 0);
+    let job = job::job(&problem);
+    let params = AcrossParams {
+        job,
+        split,
+        tiles: tiles as u64,
+        teams: teams as u64,
+        width: width as u32,
+        inner_threads: inner_threads as u32,
+        outer_threads: outer_threads as u32,
+        period: period as u32,
+        aligned: aligned.into(),
+    };
+    let branch = match (period > 1, aligned) {
+        (false, true) => "aligned",
+        (false, false) => "shifted",
+        (true, true) => "wrapped",
+        (true, false) => "wrapped-shifted",
+    };
+    let launch = Launch::new(Reducer::of(&problem).kernel("across_"), branch, blocks, NARROW_BLOCK, &params);
+    Some(split::complete(launch, &problem, job, &split, device))
+}

@@ -1,0 +1,50 @@
+//! The `along` kernel: long contiguous runs, and whatever no other kernel takes.
+
+use super::reducer::Reducer;
+use super::split::{self, Unsplit};
+use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
+use crate::backend::cuda::params::{AlongParams, CHUNK_BYTES, LOADS_IN_FLIGHT, WIDE_BLOCK};
+use crate::problem::{INNER, LANES, OUTER, Problem};
+
+const CACHE_LINE_BYTES: usize = 128;
+
+pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
+    let mut problem = *problem;
+    if problem.axes[INNER].size == 1 {
+        // Only loads along the inner axis are in flight together.
+        problem.axes.swap(INNER, OUTER);
+    }
+    let [_, inner, outer, _] = problem.axes;
+    let (size, results) = (problem.dtype.size(), problem.results());
+    let contiguous = inner.stride == size as isize && inner.dilation == 1 && inner.most_taps() >= CHUNK_BYTES / size;
+    let taps_per_load = if contiguous { CHUNK_BYTES / size } else { 1 };
+    let run_loads = inner.most_taps() / taps_per_load;
+
+    let busy_threads = device.multiprocessors * tuning::BUSY_THREADS;
+    // Where results are neighbours in memory, neighbouring threads should take one each.
+    let most = if problem.axes[LANES].len > 1 { threads_for(busy_threads, results, WIDE_BLOCK) } else { WIDE_BLOCK };
+    let most = most.min(1 << (MAX_BLOCKS * WIDE_BLOCK / results).max(1).ilog2());
+    let loads = run_loads * outer.most_taps();
+    let fills_gpu = loads.saturating_mul(results) >= busy_threads * tuning::LOADS_PER_THREAD;
+    let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD } else { LOADS_IN_FLIGHT }, most);
+    let sharers = threads_for(run_loads, LOADS_IN_FLIGHT, team);
+
+    let unsplit = Unsplit {
+        threads: results * team,
+        inner_round: sharers * LOADS_IN_FLIGHT * taps_per_load,
+        outer_round: team / sharers,
+    };
+    let split = split::choose(&problem, &unsplit, device);
+    let (branch, alignment) = match contiguous {
+        // A whole warp's load then touches no more cache lines than it must.
+        true if sharers >= WARP && sharers * size >= CACHE_LINE_BYTES => ("lines", CACHE_LINE_BYTES),
+        true => ("chunks", CHUNK_BYTES),
+        false => ("strided", 0),
+    };
+    let job = job::job(&problem);
+    let params =
+        AlongParams { job, split, team_log2: team.ilog2(), inner_log2: sharers.ilog2(), alignment: alignment as u64 };
+    let blocks = (results * split.parts as usize).div_ceil(WIDE_BLOCK / team);
+    let launch = Launch::new(Reducer::of(&problem).kernel("along_"), branch, blocks, WIDE_BLOCK, &params);
+    split::complete(launch, &problem, job, &split, device)
+}

@@ -1,0 +1,129 @@
+//! Describes a problem in the kernels' terms.
+
+use crate::backend::cuda::params::{self, Format, Job, Keys};
+use crate::problem::{Axis, BATCH, Dtype, Encoding, INNER, LANES, OUTER, Op, Problem};
+
+pub fn job(problem: &Problem) -> Job {
+    let extent = problem.input_extent().unwrap_or(0..0);
+    let [lanes, inner, mut outer, batch] = problem.axes.map(|axis| self::axis(&axis));
+    if !problem.has_elements() {
+        // A sum of nothing must not walk through any number of empty rows.
+        outer.size = 0;
+    }
+    let output = format(problem.output_dtype);
+    let mut input = format(problem.dtype);
+    if problem.op == Op::MaxAbs && problem.dtype.encoding() == Encoding::Signed {
+        input = Format { highest: 2 * input.highest + 1, lowest: 0, ..input };
+    }
+    let is_mean = problem.op == Op::Mean;
+    let usual_divisor = if is_mean { problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size) } else { 1 };
+    let clips =
+        |axis: &Axis| axis.start < 0 || axis.window_start(axis.results - 1) + axis.span() as isize > axis.len as isize;
+    Job {
+        data: problem.data as u64,
+        data_start: extent.start as u64,
+        data_end: extent.end as u64,
+        values: problem.values.unwrap_or(0) as u64,
+        indices: problem.indices.unwrap_or(0) as u64,
+        first_index: problem.first_index,
+        results: problem.results() as u64,
+        lanes: params::Axis { result_weight: problem.axes[LANES].index_weight, ..lanes },
+        inner,
+        outer,
+        batch: params::Axis { result_weight: problem.axes[BATCH].index_weight, ..batch },
+        input,
+        output,
+        keys: keys(problem.op, problem.dtype, problem.skip_nan),
+        usual_divisor: usual_divisor as u64,
+        usual_reciprocal: reciprocal(usual_divisor),
+        is_mean: is_mean.into(),
+        skips_nan: problem.skip_nan.into(),
+        converts: (input != output).into(),
+        clips: problem.axes.iter().any(clips).into(),
+    }
+}
+
+/// 1 / n rounded to nearest, in integers, so that the caller's floating-point mode neither matters nor changes.
+fn reciprocal(n: usize) -> f64 {
+    let log = usize::BITS - (n - 1).leading_zeros();
+    let significand = ((1u128 << (53 + log)) / n as u128).div_ceil(2) as u64;
+    f64::from_bits((u64::from(1022 - log) << 52) + significand)
+}
+
+fn axis(axis: &Axis) -> params::Axis {
+    // These products wrap only where no window has two real taps.
+    let dilation = axis.dilation as i64;
+    params::Axis {
+        len: axis.len as i64,
+        results: axis.results as u64,
+        size: axis.size as i64,
+        step: axis.step as i64,
+        dilation,
+        start: axis.start as i64,
+        counted_start: -(axis.counted_before as i64),
+        counted_end: (axis.len + axis.counted_after) as i64,
+        stride: axis.stride as i64,
+        tap_stride: dilation.wrapping_mul(axis.stride as i64),
+        index_weight: axis.index_weight,
+        tap_weight: dilation.wrapping_mul(axis.index_weight),
+        result_weight: 0,
+        values_stride: axis.values_stride as i64,
+        indices_stride: axis.indices_stride as i64,
+    }
+}
+
+fn format(dtype: Dtype) -> Format {
+    let all = u64::MAX >> (64 - dtype.bits());
+    let (fraction_bits, highest, lowest) = match dtype.encoding() {
+        Encoding::Unsigned => (0, all, 0),
+        Encoding::Signed => (0, all / 2, !(all / 2) as i64),
+        Encoding::Float { fraction_bits } => (fraction_bits, all / 2 >> fraction_bits << fraction_bits, 0),
+    };
+    Format { bytes: dtype.size() as u32, fraction_bits, highest, lowest }
+}
+
+fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
+    let all = u64::MAX >> (64 - dtype.bits());
+    let (sign, magnitude) = (all / 2 + 1, all / 2);
+    let highest = format(dtype).highest;
+    let (flip, negative_flip, negative_add, neutral) = match (dtype.encoding(), op) {
+        (Encoding::Unsigned, Op::Min) => (all, 0, 0, all),
+        (Encoding::Unsigned, _) | (Encoding::Float { .. }, Op::Sum | Op::Mean) => (0, 0, 0, 0),
+        (Encoding::Signed, Op::Max | Op::Sum | Op::Mean) => (sign, 0, 0, sign),
+        (Encoding::Signed, Op::Min) => (magnitude, 0, 0, highest),
+        (Encoding::Signed, Op::MaxAbs) => (0, all, 1, 0),
+        (Encoding::Float { .. }, Op::Max) => (sign, magnitude, 0, sign | highest),
+        (Encoding::Float { .. }, Op::Min) => (magnitude, magnitude, 0, highest),
+        (Encoding::Float { .. }, Op::MaxAbs) => (sign, sign, 0, 0),
+    };
+    // Before the offset, the NaNs of one sign have the lowest keys and those of the other the highest.
+    let (offset, ceiling, neutral) = match dtype.encoding() {
+        Encoding::Float { .. } if op.is_extreme() => {
+            let nans = magnitude - highest;
+            if skip_nan { (nans, all, magnitude) } else { (nans.wrapping_neg(), all - 2 * nans + 1, neutral) }
+        }
+        _ => (0, all, neutral),
+    };
+    let word_bits = dtype.bits().max(32);
+    let (repeat, spare_bits) = ((u64::MAX >> (64 - word_bits)) / all, word_bits - dtype.bits());
+    Keys {
+        flip: flip * repeat,
+        negative_flip,
+        negative_add,
+        offset: offset << spare_bits,
+        ceiling: ceiling << spare_bits,
+        neutral: neutral * repeat,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reciprocals_are_rounded_to_nearest() {
+        for n in (1..5000).chain((1 << 28) - 5000..1 << 28) {
+            assert_eq!(reciprocal(n), 1.0 / n as f64, "{n}");
+        }
+    }
+}
