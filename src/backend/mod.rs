@@ -1,12 +1,18 @@
 //! Chooses where a problem runs, and runs it there.
-#![allow(dead_code, unused_variables)]
 
 mod cpu;
 mod cuda;
+mod environment;
+mod log;
+mod packing;
+mod tile;
 
 use std::num::NonZeroUsize;
 
-use crate::error::{Result, error};
+use cuda::{Buffers, Kind};
+pub use cuda::{copy, device_alloc, device_count, device_free, warm_up};
+
+use crate::error::{Result, ensure};
 use crate::problem::Problem;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -29,29 +35,35 @@ pub struct Options {
 /// # Safety
 /// The problem's buffers exist, and nothing else writes them during the work.
 pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
-    Err(error!(Unsupported, "no back end is built in"))
+    let backend = if options.backend == Backend::Auto { environment::backend()? } else { options.backend };
+    if backend == Backend::Cuda {
+        cuda::initialise()?;
+    }
+    let buffers = Buffers::locate(problem)?;
+    // SAFETY: the caller promises the buffers, and each arm knows which side they are on.
+    let traversal = unsafe {
+        match &buffers {
+            None if backend == Backend::Cuda => return cuda::run(problem, &Buffers::pageable(problem), options),
+            None => cpu::run(problem, options.threads)?,
+            Some(buffers) if runs_on_gpu(backend, buffers, options)? => return cuda::run(problem, buffers, options),
+            Some(buffers) => cuda::around_cpu(problem, buffers, options, |piece| cpu::run(piece, options.threads))?,
+        }
+    };
+    log::call("cpu", traversal, problem);
+    Ok(())
 }
 
-pub fn device_count() -> Result<i32> {
-    Err(error!(NoGpu, "no back end is built in"))
-}
-
-pub fn device_alloc(device: i32, bytes: usize) -> Result<usize> {
-    Err(error!(NoGpu, "no back end is built in"))
-}
-
-/// # Safety
-/// Nothing uses the memory afterwards.
-pub unsafe fn device_free(address: usize) -> Result<()> {
-    Err(error!(NoGpu, "no back end is built in"))
-}
-
-/// # Safety
-/// Both buffers hold `bytes` bytes.
-pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> Result<()> {
-    Err(error!(NoGpu, "no back end is built in"))
-}
-
-pub fn warm_up(device: i32) -> Result<()> {
-    Err(error!(NoGpu, "no back end is built in"))
+fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Result<bool> {
+    if let (Backend::Cpu, Some(input)) = (backend, buffers.input) {
+        ensure!(
+            input.kind != Kind::Device,
+            Argument,
+            "options.backend is MATREDUCE_BACKEND_CPU, but input.data is {:#x}, in device memory; use \
+             MATREDUCE_BACKEND_AUTO, or copy the input to the host",
+            input.address
+        );
+    }
+    // An input without elements is nowhere, so the output decides.
+    let suits_gpu = buffers.first().is_on_gpu() || options.asynchronous && buffers.first().kind == Kind::Pinned;
+    Ok(backend == Backend::Cuda || backend == Backend::Auto && suits_gpu)
 }

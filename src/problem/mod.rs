@@ -6,6 +6,7 @@ mod footprint;
 mod input;
 mod normalise;
 mod output;
+mod piece;
 mod window;
 
 use std::fmt;

@@ -138,3 +138,9 @@ pub unsafe fn resolve(library: *mut c_void) {
 pub fn first_missing() -> Option<&'static CStr> {
     TABLE.iter().zip(SYMBOLS).find(|(entry, _)| entry.load(Ordering::Acquire).is_null()).map(|(_, symbol)| *symbol)
 }
+
+/// What a driver function writes through its pointer argument.
+pub fn written<T: Default>(call: impl FnOnce(*mut T) -> Result<(), Failure>) -> Result<T, Failure> {
+    let mut value = T::default();
+    call(&raw mut value).map(|()| value)
+}

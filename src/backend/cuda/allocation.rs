@@ -1,0 +1,82 @@
+//! Allocates, frees and copies GPU memory for programs that are built without CUDA.
+
+use std::ops::Range;
+use std::ptr;
+
+use cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
+
+use super::driver::{self, written};
+use super::memory::{Buffer, Kind};
+use super::on_device;
+use super::session::{Session, Site};
+use crate::backend::Options;
+use crate::error::{Result, ensure, error};
+
+/// No bytes give NULL.
+pub fn device_alloc(device: i32, bytes: usize) -> Result<usize> {
+    check_size(bytes)?;
+    // SAFETY: the driver writes one address.
+    on_device(device, |_| Ok(if bytes == 0 { 0 } else { written(|at| unsafe { driver::cuMemAlloc_v2(at, bytes) })? }))
+}
+
+/// # Safety
+/// Nothing uses the memory afterwards.
+pub unsafe fn device_free(address: usize) -> Result<()> {
+    if address == 0 {
+        return Ok(());
+    }
+    let foreign =
+        || error!(Argument, "pointer is {address:#x}, but must be one that matreduce_device_alloc gave, not yet freed");
+    let buffer = Buffer::locate("pointer", extent("pointer", address, 1)?)?;
+    if !buffer.is_on_gpu() {
+        return Err(foreign());
+    }
+    Session::enter(&Options::default(), Site::With(buffer.owner), |_| {
+        // SAFETY: the caller gives the memory up, and the driver refuses an address that starts no allocation.
+        let freed = unsafe { driver::cuMemFree_v2(address) };
+        freed.map_err(|failure| if failure.is(CUDA_ERROR_INVALID_VALUE) { foreign() } else { failure.into() })
+    })
+}
+
+/// Ordered on the legacy default stream, if CUDA knows either buffer.
+///
+/// # Safety
+/// Both buffers hold `bytes` bytes.
+pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> Result<()> {
+    if bytes == 0 {
+        return Ok(());
+    }
+    check_size(bytes)?;
+    let (to_extent, from_extent) = (extent("to", to, bytes)?, extent("from", from, bytes)?);
+    ensure!(
+        to.abs_diff(from) >= bytes,
+        Argument,
+        "to is {to:#x}, which overlaps the {bytes} bytes of from at {from:#x}; they must share no byte"
+    );
+    let buffers = [Buffer::locate("from", from_extent)?, Buffer::locate("to", to_extent)?];
+    if let Some(buffer) = buffers.iter().find(|buffer| buffer.is_on_gpu()) {
+        // SAFETY: the caller promises both buffers, and the session waits for the copy.
+        let queue = |session: &Session| Ok(unsafe { driver::cuMemcpyAsync(to, from, bytes, session.queue()) }?);
+        return Session::run(&Options::default(), Site::With(buffer.owner), queue);
+    }
+    if let Some(buffer) = buffers.iter().find(|buffer| buffer.kind != Kind::Pageable) {
+        Session::run(&Options::default(), Site::CurrentOr(buffer.owner), |_| Ok(()))?;
+    }
+    // SAFETY: the caller promises both buffers, which are host memory and apart.
+    unsafe {
+        ptr::copy_nonoverlapping::<u8>(ptr::with_exposed_provenance(from), ptr::with_exposed_provenance_mut(to), bytes)
+    };
+    Ok(())
+}
+
+fn check_size(bytes: usize) -> Result<()> {
+    ensure!(isize::try_from(bytes).is_ok(), Argument, "bytes is {bytes}, but must be below 2^63");
+    Ok(())
+}
+
+fn extent(name: &str, address: usize, bytes: usize) -> Result<Range<usize>> {
+    ensure!(address != 0, Argument, "{name} is NULL, but bytes is {bytes}");
+    let end = address.checked_add(bytes);
+    Ok(address
+        ..end.ok_or_else(|| error!(Argument, "{name} is {address:#x}, so its buffer would leave the address space"))?)
+}

@@ -1,0 +1,94 @@
+//! Loads each kernel when it is first needed, and queues a plan's launches.
+
+use std::ffi::{c_int, c_void};
+use std::ptr::{self, null_mut};
+use std::sync::atomic::Ordering;
+
+use cudarc::driver::sys::CUfunction;
+use cudarc::driver::sys::CUfunction_attribute::*;
+use once_cell::sync::OnceCell;
+
+use super::driver::{self, Failure, written};
+use super::kernels::{KERNEL_COUNT, KERNELS, Kernel};
+use super::plan::Plan;
+use super::scratch::Scratch;
+use super::session::Session;
+use crate::error::Result;
+
+/// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
+static LOADED: [OnceCell<usize>; KERNEL_COUNT] = [const { OnceCell::new() }; KERNEL_COUNT];
+
+/// # Safety
+/// The session's GPU can use every address in the plan until the stream has run it.
+pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
+    session.trace.add(plan);
+    let scratch = (plan.scratch_bytes > 0).then(|| Scratch::new(session, plan.scratch_bytes)).transpose()?;
+    let scratch_address = scratch.as_ref().map_or(0, Scratch::address);
+    for launch in &plan.launches {
+        let function = function(session, launch.kernel, launch.shared_bytes > 0)?;
+        let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch_address).cast()];
+        let (blocks, threads, shared) = (launch.blocks, launch.threads, launch.shared_bytes);
+        // SAFETY: every kernel takes these two arguments, and the caller promises the memory that they name.
+        unsafe {
+            driver::cuLaunchKernel(
+                function,
+                blocks,
+                1,
+                1,
+                threads,
+                1,
+                1,
+                shared,
+                session.queue(),
+                arguments.as_ptr(),
+                null_mut(),
+            )
+        }?;
+    }
+    Ok(())
+}
+
+/// Loads every kernel into the session's context.
+pub fn load_all(session: &Session) -> Result<()> {
+    KERNELS.iter().try_for_each(|kernel| function(session, kernel, false).map(drop))
+}
+
+fn function(session: &Session, kernel: &Kernel, uses_shared_memory: bool) -> Result<CUfunction> {
+    let handle = ptr::with_exposed_provenance_mut(*LOADED[kernel.id].get_or_try_init(|| load(kernel))?);
+    // SAFETY: a loaded kernel is never unloaded, and the driver writes one handle.
+    let function = written(|function| unsafe { driver::cuKernelGetFunction(function, handle) })?;
+    let opted_in = &session.device.opted_in[kernel.id];
+    if uses_shared_memory && opted_in.load(Ordering::Acquire) != session.context_id {
+        opt_in(function, session.device.traits.shared_bytes_per_block)?;
+        opted_in.store(session.context_id, Ordering::Release);
+    }
+    Ok(function)
+}
+
+#[cold]
+fn load(kernel: &Kernel) -> Result<usize, Failure> {
+    let code = kernel.ptx.as_ptr().cast();
+    // SAFETY: the PTX and the name are static C strings, and nothing else has seen a library that is unloaded.
+    unsafe {
+        let library = written(|library| {
+            driver::cuLibraryLoadData(library, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0)
+        })?;
+        written(|handle| driver::cuLibraryGetKernel(handle, library, kernel.name.as_ptr()))
+            .map(|handle| handle.expose_provenance())
+            .inspect_err(|_| _ = driver::cuLibraryUnload(library))
+    }
+}
+
+/// Lifts the limit of 48 KiB. Always to the same value, so that no thread lowers it under another's launch.
+#[cold]
+fn opt_in(function: CUfunction, shared_bytes: usize) -> Result<(), Failure> {
+    // SAFETY: the function belongs to the current context, and the driver writes one integer.
+    unsafe {
+        let fixed = written(|bytes| driver::cuFuncGetAttribute(bytes, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES, function))?;
+        driver::cuFuncSetAttribute(
+            function,
+            CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+            shared_bytes as c_int - fixed,
+        )
+    }
+}

@@ -1,0 +1,223 @@
+//! Asks the driver what kind of memory a buffer is, and where a GPU finds it.
+
+use std::ffi::{c_int, c_uint, c_void};
+use std::ops::Range;
+use std::{io, ptr};
+
+use cudarc::driver::sys::CUpointer_attribute::{self, *};
+use cudarc::driver::sys::CUresult::*;
+use cudarc::driver::sys::{CUcontext, CUmemorytype};
+
+use super::driver::{self, Failure, written};
+use super::loader;
+use super::session::{Owner, Session};
+use crate::error::{Result, ensure};
+use crate::problem::Problem;
+
+/// The driver aligns allocations to this, so none starts inside such a block.
+const ALLOCATION_ALIGNMENT: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Kind {
+    Pageable,
+    /// Host memory that is not all in one registration.
+    PartlyPinned,
+    Pinned,
+    Managed,
+    Device,
+}
+
+/// One of the caller's buffers.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffer {
+    /// The argument's name, for messages.
+    pub name: &'static str,
+    pub address: usize,
+    pub kind: Kind,
+    pub owner: Owner,
+}
+
+/// The buffers of a problem. The input is `None` where it has no elements.
+#[derive(Clone, Copy, Debug)]
+pub struct Buffers {
+    pub input: Option<Buffer>,
+    pub values: Option<Buffer>,
+    pub indices: Option<Buffer>,
+}
+
+impl Buffers {
+    /// `None` while this process does not use CUDA, when all memory is pageable.
+    #[inline]
+    pub fn locate(problem: &Problem) -> Result<Option<Self>> {
+        if !loader::is_loaded() {
+            return Ok(None);
+        }
+        let mut buffers = Self::pageable(problem);
+        let extents = [Problem::input_extent, Problem::values_extent, Problem::indices_extent];
+        for (buffer, extent) in [&mut buffers.input, &mut buffers.values, &mut buffers.indices].into_iter().zip(extents)
+        {
+            if let Some((buffer, extent)) = buffer.as_mut().zip(extent(problem))
+                && !buffer.identify(extent)?
+            {
+                return Ok(None);
+            }
+        }
+        Ok(Some(buffers))
+    }
+
+    pub fn pageable(problem: &Problem) -> Self {
+        Self {
+            input: problem.has_elements().then(|| Buffer::pageable("input.data", problem.data)),
+            values: problem.values.map(|address| Buffer::pageable("output.values", address)),
+            indices: problem.indices.map(|address| Buffer::pageable("output.indices", address)),
+        }
+    }
+
+    /// The input, or without elements an output.
+    pub fn first(&self) -> &Buffer {
+        self.iter().next().expect("a problem has an output")
+    }
+
+    /// The input first.
+    pub fn iter(&self) -> impl Iterator<Item = &Buffer> {
+        self.input.iter().chain(&self.values).chain(&self.indices)
+    }
+}
+
+impl Buffer {
+    pub fn locate(name: &'static str, extent: Range<usize>) -> Result<Self> {
+        let mut buffer = Self::pageable(name, extent.start);
+        if loader::is_loaded() {
+            buffer.identify(extent)?;
+        }
+        Ok(buffer)
+    }
+
+    fn pageable(name: &'static str, address: usize) -> Self {
+        Self { name, address, kind: Kind::Pageable, owner: Owner::device(0) }
+    }
+
+    pub fn is_on_gpu(&self) -> bool {
+        matches!(self.kind, Kind::Device | Kind::Managed)
+    }
+
+    /// The buffer's address for the session's kernels, if they can reach it.
+    pub fn address_for(&self, session: &Session) -> Result<Option<usize>> {
+        match self.kind {
+            Kind::Pageable | Kind::PartlyPinned => return Ok(None),
+            Kind::Managed => return Ok(Some(self.address)),
+            Kind::Device if session.holds(self.owner) => return Ok(Some(self.address)),
+            Kind::Device | Kind::Pinned => {}
+        }
+        // Memory from a pool or a mapping has an address on every GPU, so only its access flags tell.
+        let address = attribute(CU_POINTER_ATTRIBUTE_DEVICE_POINTER, self.address)? as usize;
+        let is_foreign = self.kind == Kind::Device && self.owner.device != session.device.ordinal;
+        let reachable =
+            address != 0 && (!is_foreign || attribute(CU_POINTER_ATTRIBUTE_ACCESS_FLAGS, self.address)? != 0);
+        Ok(reachable.then_some(address))
+    }
+
+    /// Fills in the kind and the owner. False where the driver is not running, and so knows no memory.
+    fn identify(&mut self, extent: Range<usize>) -> Result<bool> {
+        let (first, last) = (extent.start, extent.end - 1);
+        let low = match Byte::at(first) {
+            Ok(byte) => byte,
+            Err(failure) if failure.is(CUDA_ERROR_NOT_INITIALIZED) || failure.is(CUDA_ERROR_STUB_LIBRARY) => {
+                return Ok(false);
+            }
+            Err(failure) if failure.code == Failure::MISSING => return Ok(false),
+            // A dead driver must not stop CPU calls, but GPU memory must not be taken for the host's either.
+            Err(failure) if failure.is_final() && host_can_read(first) => return Ok(true),
+            Err(failure) => return Err(failure.into()),
+        };
+        loader::note_in_use();
+        let near = |a: usize, b: usize| a / ALLOCATION_ALIGNMENT == b / ALLOCATION_ALIGNMENT;
+        let high = if low.kind == Kind::Pageable && near(first, last) { low } else { Byte::at(last)? };
+        let mut known = if low.kind == Kind::Pageable { high } else { low };
+        if known.kind == Kind::Pageable && !near(first, self.address) && !near(last, self.address) {
+            known = Byte::at(self.address)?;
+        }
+        (self.kind, self.owner) = (known.kind, known.owner);
+
+        let on_gpu = |byte: &Byte| matches!(byte.kind, Kind::Device | Kind::Managed);
+        if on_gpu(&known) || on_gpu(&high) {
+            let (end, at) = if on_gpu(&low) { ("last", last) } else { ("first", first) };
+            ensure!(
+                on_gpu(&low) && on_gpu(&high),
+                Argument,
+                "{} is {:#x} and spans {} bytes of GPU memory, but its {end} byte, at {at:#x}, lies outside any \
+                 allocation; check its sizes and strides",
+                self.name,
+                self.address,
+                extent.len()
+            );
+        } else if self.kind == Kind::Pinned
+            && (low.kind != high.kind || low.kind != Kind::Pinned || low.base != high.base)
+        {
+            self.kind = Kind::PartlyPinned;
+        }
+        Ok(true)
+    }
+}
+
+/// What the driver knows of one address.
+#[derive(Clone, Copy)]
+struct Byte {
+    kind: Kind,
+    owner: Owner,
+    /// Where its allocation or registration starts.
+    base: usize,
+}
+
+impl Byte {
+    fn at(address: usize) -> Result<Self, Failure> {
+        const ATTRIBUTES: [CUpointer_attribute; 5] = [
+            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CU_POINTER_ATTRIBUTE_IS_MANAGED,
+            CU_POINTER_ATTRIBUTE_CONTEXT,
+            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+        ];
+        let (mut memory_type, mut managed, mut context, mut device, mut base): (
+            c_uint,
+            c_uint,
+            CUcontext,
+            c_int,
+            usize,
+        ) = Default::default();
+        let values: [*mut c_void; 5] = [
+            (&raw mut memory_type).cast(),
+            (&raw mut managed).cast(),
+            (&raw mut context).cast(),
+            (&raw mut device).cast(),
+            (&raw mut base).cast(),
+        ];
+        // SAFETY: each value has its attribute's type, and any address may be asked about.
+        unsafe { driver::cuPointerGetAttributes(5, ATTRIBUTES.as_ptr(), values.as_ptr(), address) }?;
+        let kind = match memory_type {
+            0 => Kind::Pageable,
+            _ if managed != 0 => Kind::Managed,
+            _ if memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as c_uint => Kind::Pinned,
+            _ => Kind::Device,
+        };
+        Ok(Self { kind, owner: Owner { context, device: device.max(0) }, base })
+    }
+}
+
+/// An attribute of at most 64 bits, or 0 where the address has none in the current context.
+pub fn attribute(name: CUpointer_attribute, address: usize) -> Result<u64, Failure> {
+    // SAFETY: the value has room for the attribute, and any address may be asked about.
+    written(|value: *mut u64| unsafe { driver::cuPointerGetAttribute(value.cast(), name, address) })
+        .or_else(|failure| if failure.is(CUDA_ERROR_INVALID_VALUE) { Ok(0) } else { Err(failure) })
+}
+
+/// Lets the kernel try, since a fault is then an error code. Says yes where a sandbox forbids the question.
+#[cold]
+fn host_can_read(address: usize) -> bool {
+    let mut byte = 0_u8;
+    let to = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
+    let from = libc::iovec { iov_base: ptr::without_provenance_mut(address), iov_len: 1 };
+    // SAFETY: the kernel writes only `byte`.
+    let read = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) };
+    read == 1 || io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+}

@@ -1,0 +1,169 @@
+//! Streams results whose elements are too many for one piece: the GPU reduces parts, and the host merges them.
+
+use std::cmp::Reverse;
+use std::ptr;
+
+use super::delivery::{self, Route, Routes};
+use super::launch::launch;
+use super::lease::{Lease, Side};
+use super::memory::Buffers;
+use super::results::Results;
+use super::scratch::Scratch;
+use super::session::Session;
+use super::upload::Uploads;
+use super::{driver, params, plan};
+use crate::backend::tile::Tile;
+use crate::error::Result;
+use crate::exact::{ExactSum, Order};
+use crate::problem::{Axis, Dtype, Op, Problem};
+
+/// The most results that are merged side by side: enough to read bytes in long runs across them.
+const MOST_RESULTS: usize = 2048;
+/// Each gets at least this many elements from a full part.
+const LEAST_ELEMENTS: usize = 8;
+/// How many parts' extremes the host collects before it waits for them and merges them.
+const PARTS_AT_ONCE: usize = 16;
+
+/// # Safety
+/// As for [`super::upload::run`]. The problem is normalised.
+pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers, part_bytes: usize) -> Result<()> {
+    let mut tile = Tile::efficient(problem, part_bytes);
+    for (results, _) in tile.0.iter_mut().zip(problem.axes).filter(|(_, axis)| !axis.is_kept()) {
+        *results = 1;
+    }
+    let most_results = MOST_RESULTS.min(part_bytes / problem.dtype.size() / LEAST_ELEMENTS);
+    let tile = tile.shrunk(|tile| tile.results() <= most_results);
+
+    let mut uploads = Uploads::new(session, buffers, part_bytes)?;
+    let mut reduce = |piece: &Problem| {
+        let parts = parts(piece, part_bytes);
+        // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
+        unsafe {
+            match piece.op.is_extreme() {
+                true => merge_extremes(session, &mut uploads, piece, parts),
+                false => merge_sums(session, &mut uploads, piece, parts),
+            }
+        }
+    };
+    let routes = Routes::from_host(buffers);
+    // SAFETY: as for this function.
+    tile.pieces(problem).try_for_each(|piece| unsafe { delivery::from_host(session, &piece, routes, &mut reduce) })
+}
+
+/// Each part has all the piece's results, and some elements of each. An axis that is not kept has one window.
+fn parts(piece: &Problem, part_bytes: usize) -> impl Iterator<Item = Problem> {
+    let reducing = || (0..4).filter(|&slot| !piece.axes[slot].is_kept());
+    let whole = reducing().fold(*piece, |whole, slot| whole.select_taps(slot, 0..piece.axes[slot].taps(0).count));
+    // With every element taken for a result, tiles cut the elements.
+    let elements = Problem { axes: whole.axes.map(|axis| Axis::kept(axis.len, axis.stride)), ..whole };
+    let tile =
+        Tile(whole.axes.map(|axis| axis.results)).grown(&elements, |tile| tile.input_bytes(&elements) <= part_bytes);
+    tile.ranges(&elements)
+        .map(move |ranges| reducing().fold(whole, |part, slot| part.select_taps(slot, ranges[slot].clone())))
+}
+
+unsafe fn merge_sums(
+    session: &Session,
+    uploads: &mut Uploads,
+    piece: &Problem,
+    parts: impl Iterator<Item = Problem>,
+) -> Result<()> {
+    let bytes = piece.results() * size_of::<params::ExactSum>();
+    let (on_device, on_host) = (Scratch::new(session, bytes)?, Lease::new(session, Side::Pinned, bytes)?);
+    // SAFETY: both buffers hold the sums and outlast the work, and the caller promises the parts.
+    let sums: &[params::ExactSum] = unsafe {
+        driver::cuMemsetD8Async(on_device.address(), 0, bytes, session.queue())?;
+        for part in parts {
+            launch(
+                session,
+                &plan::plan_exact_sums(&uploads.queue(&part)?, on_device.address(), &session.device.traits),
+            )?;
+        }
+        driver::cuMemcpyAsync(on_host.address(), on_device.address(), bytes, session.queue())?;
+        session.wait()?;
+        std::slice::from_raw_parts(ptr::with_exposed_provenance(on_host.address()), piece.results())
+    };
+    let positions = piece.axes.iter().map(|axis| axis.counted(0) as u64).product();
+    for (result, sum) in Tile::ONE.pieces(piece).zip(sums) {
+        let sum = ExactSum::from(sum);
+        let bits =
+            if piece.op == Op::Mean { sum.mean(positions, piece.output_dtype) } else { sum.sum(piece.output_dtype) };
+        // SAFETY: the caller promises the outputs.
+        unsafe { store(&result, bits, 0) };
+    }
+    Ok(())
+}
+
+const _: () = assert!(params::SUM_UNIT_DIGIT == ExactSum::UNIT_DIGIT, "the GPU's digits have the host's weights");
+
+impl From<&params::ExactSum> for ExactSum {
+    fn from(sum: &params::ExactSum) -> Self {
+        let mut exact = Self::ZERO;
+        exact.add_digits(&sum.digits);
+        exact.skipped = sum.skipped;
+        exact.saw_nan = sum.specials & params::SAW_NAN != 0;
+        exact.saw_plus_infinity = sum.specials & params::SAW_PLUS_INFINITY != 0;
+        exact.saw_minus_infinity = sum.specials & params::SAW_MINUS_INFINITY != 0;
+        exact
+    }
+}
+
+unsafe fn merge_extremes(
+    session: &Session,
+    uploads: &mut Uploads,
+    piece: &Problem,
+    parts: impl Iterator<Item = Problem>,
+) -> Result<()> {
+    let order = Order::new(piece.op, piece.dtype, piece.skip_nan);
+    // A part's extreme must come back as an element with the same key. The low bits of an absolute value are one.
+    let dtype = if piece.op == Op::MaxAbs && !piece.dtype.is_float() { Dtype::U64 } else { piece.dtype };
+    let (count, size) = (piece.results(), dtype.size());
+    let mut values = filled(0_u8, PARTS_AT_ONCE * count * size)?;
+    let mut indices = filled(0_i64, PARTS_AT_ONCE * count)?;
+    let mut best = filled(None, count)?;
+
+    let indices_route = if piece.indices.is_some() { Route::ToHost } else { Route::Direct };
+    let mut results = Results::new(session, Routes { values: Route::ToHost, indices: indices_route })?;
+    let mut parts = parts.peekable();
+    while parts.peek().is_some() {
+        let mut found = 0;
+        let (values_at, indices_at) =
+            (values.as_mut_ptr().expose_provenance(), indices.as_mut_ptr().expose_provenance());
+        for part in parts.by_ref().take(PARTS_AT_ONCE) {
+            let indices_at = piece.indices.map(|_| indices_at + found * size_of::<i64>());
+            let part = part.with_packed_results(values_at + found * size, dtype, indices_at);
+            // SAFETY: the caller promises the parts, and the vectors have room for their results.
+            unsafe { results.queue(&uploads.queue(&part)?) }?;
+            found += count;
+        }
+        results.finish()?;
+        for (i, (value, &index)) in values.chunks(size).zip(&indices).take(found).enumerate() {
+            let bits = value.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            // The greater key wins, then the lower index. Parts that skipped everything all have the index -1.
+            best[i % count] = best[i % count].max(Some((order.key(bits), Reverse(index))));
+        }
+    }
+    for (result, (key, Reverse(index))) in Tile::ONE.pieces(piece).zip(best.into_iter().flatten()) {
+        // SAFETY: the caller promises the outputs.
+        unsafe { store(&result, order.value(key, piece.output_dtype), index) };
+    }
+    Ok(())
+}
+
+fn filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
+    let mut items = Vec::new();
+    items.try_reserve_exact(len)?;
+    items.resize(len, item);
+    Ok(items)
+}
+
+/// # Safety
+/// The problem has one result, whose outputs are host memory.
+unsafe fn store(result: &Problem, bits: u64, index: i64) {
+    let outputs = [(result.values, bits, result.output_dtype.size()), (result.indices, index as u64, size_of::<i64>())];
+    for (address, bits, size) in outputs {
+        let (Some(address), bytes) = (address, bits.to_le_bytes()) else { continue };
+        // SAFETY: as for this function.
+        unsafe { bytes.as_ptr().copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(address), size) };
+    }
+}

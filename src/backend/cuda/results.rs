@@ -1,0 +1,80 @@
+//! Runs problems whose input the GPU can read, in bounded pieces where it cannot write an output.
+
+use super::delivery::{Delivery, Routes};
+use super::launch::launch;
+use super::ring::Ring;
+use super::scratch::Scratch;
+use super::session::Session;
+use super::{driver, plan};
+use crate::backend::environment;
+use crate::error::Result;
+use crate::problem::Problem;
+
+/// Kernels write up to this much straight into pinned memory, which saves the latency of a copy. More would cross the
+/// bus in many small writes. It shrinks with the staging size, so that small tests take both ways.
+const MOST_MAPPED_BYTES: usize = 16 << 10;
+
+/// The host delivers one piece while the GPU computes the next.
+pub struct Results<'s> {
+    session: &'s Session,
+    routes: Routes,
+    piece_bytes: usize,
+    ring: Ring<'s>,
+    /// What each of the ring's buffers is about to hold, and its address.
+    pending: [Option<(Delivery, usize)>; 2],
+}
+
+impl<'s> Results<'s> {
+    pub fn new(session: &'s Session, routes: Routes) -> Result<Self> {
+        Ok(Self {
+            session,
+            routes,
+            piece_bytes: environment::staging_bytes()?,
+            ring: Ring::new(session),
+            pending: [None, None],
+        })
+    }
+
+    /// # Safety
+    /// The GPU can read the input, and the outputs are as the routes say until [`Self::finish`] returns.
+    pub unsafe fn queue(&mut self, problem: &Problem) -> Result<()> {
+        let session = self.session;
+        // SAFETY: every output of the piece is the GPU's to write, or has been redirected.
+        let compute = |piece: &Problem| unsafe { launch(session, &plan::plan(piece, &session.device.traits)) };
+        if self.routes.are_direct() {
+            return compute(problem);
+        }
+        for piece in self.routes.tile(problem, self.piece_bytes).pieces(problem) {
+            let turn = self.ring.advance()?;
+            // SAFETY: the ring has waited for this buffer's work.
+            unsafe { self.deliver(turn) }?;
+            let delivery = Delivery::new(&piece, self.routes);
+            let pinned = self.ring.buffer(delivery.bytes)?;
+            if delivery.bytes <= MOST_MAPPED_BYTES.min(self.piece_bytes / 4) {
+                compute(&delivery.redirected(&piece, pinned))?;
+            } else {
+                let on_device = Scratch::new(session, delivery.bytes)?;
+                compute(&delivery.redirected(&piece, on_device.address()))?;
+                // SAFETY: both buffers hold these bytes, and outlast the copy.
+                unsafe { driver::cuMemcpyAsync(pinned, on_device.address(), delivery.bytes, session.queue()) }?;
+            }
+            self.pending[turn] = Some((delivery, pinned));
+        }
+        Ok(())
+    }
+
+    /// Returns when all the queued results are written.
+    pub fn finish(&mut self) -> Result<()> {
+        self.session.wait()?;
+        // SAFETY: all work is done.
+        (0..self.pending.len()).try_for_each(|turn| unsafe { self.deliver(turn) })
+    }
+
+    /// # Safety
+    /// The work that fills this buffer is done.
+    unsafe fn deliver(&mut self, turn: usize) -> Result<()> {
+        let Some((delivery, pinned)) = self.pending[turn].take() else { return Ok(()) };
+        // SAFETY: the results are there, and whoever queued them promised the outputs.
+        unsafe { delivery.deliver(self.session, pinned) }
+    }
+}

@@ -1,0 +1,60 @@
+//! Device memory for the work that a call queues, allocated and freed in the stream's order.
+
+use super::driver::{self, written};
+use super::lease::{Lease, Side};
+use super::session::Session;
+use crate::error::{Result, ensure};
+
+/// It may be dropped as soon as the work that uses it is queued.
+pub enum Scratch<'s> {
+    Pooled {
+        session: &'s Session,
+        address: usize,
+    },
+    /// On a GPU without pools.
+    Leased(Lease<'s>),
+}
+
+impl<'s> Scratch<'s> {
+    pub fn new(session: &'s Session, bytes: usize) -> Result<Self> {
+        if session.device.has_pools() {
+            let pool = session.device.pool()?;
+            // SAFETY: the pool is never destroyed, and the driver writes one address.
+            let address = written(|at| unsafe { driver::cuMemAllocFromPoolAsync(at, bytes, pool, session.queue()) })?;
+            return Ok(Self::Pooled { session, address });
+        }
+        Lease::new(session, Side::Device, bytes).map(Self::Leased)
+    }
+
+    /// A graph would go on using a leased buffer after it was handed back.
+    pub fn check_capture(session: &Session) -> Result<()> {
+        ensure!(
+            !session.capturing || session.device.has_pools(),
+            Argument,
+            "options.stream is being captured, but GPU {} has no memory pools, which a graph needs; make the call \
+             outside the capture",
+            session.device.ordinal
+        );
+        Ok(())
+    }
+
+    pub fn address(&self) -> usize {
+        match self {
+            Self::Pooled { address, .. } => *address,
+            Self::Leased(lease) => lease.address(),
+        }
+    }
+}
+
+impl Drop for Scratch<'_> {
+    fn drop(&mut self) {
+        let Self::Pooled { session, address } = *self else { return };
+        // SAFETY: all the work that uses the memory is queued before this on the same stream.
+        let freed = unsafe { driver::cuMemFreeAsync(address, session.queue()) };
+        session.note(freed);
+        if freed.is_err() && !session.capturing && session.wait().is_ok() {
+            // SAFETY: that work is done.
+            session.note(unsafe { driver::cuMemFree_v2(address) });
+        }
+    }
+}

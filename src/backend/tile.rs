@@ -1,0 +1,96 @@
+//! Cuts a problem into pieces by its results, for memory that holds only one piece at a time.
+
+use std::array;
+use std::ops::Range;
+
+use crate::problem::{Axis, Problem};
+
+/// A piece spans this many of its overlapping windows, so that their halo adds about a quarter along an axis.
+const SPANS_PER_PIECE: usize = 4;
+/// Shorter runs of memory defeat the prefetchers.
+const RUN_BYTES: usize = 2048;
+/// A run is at most this small a part of a piece.
+const RUNS_PER_PIECE: usize = 16;
+
+/// How many results a piece has along each axis. Those at the far edges have fewer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Tile(pub [usize; 4]);
+
+impl Tile {
+    pub const ONE: Self = Self([1; 4]);
+
+    /// The smallest tile that reads its input in long runs and few elements twice, for pieces of about `piece_bytes`.
+    pub fn efficient(problem: &Problem, piece_bytes: usize) -> Self {
+        let run_bytes = RUN_BYTES.min(piece_bytes / RUNS_PER_PIECE);
+        Self(problem.axes.map(|axis| {
+            let for_runs = run_bytes.checked_div(axis.stride.unsigned_abs().saturating_mul(axis.step)).unwrap_or(1);
+            let for_halo = if axis.overlaps() { (axis.span() / axis.step).saturating_mul(SPANS_PER_PIECE) } else { 1 };
+            for_runs.max(for_halo).clamp(1, axis.results)
+        }))
+    }
+
+    /// Halves the longest side until the tile fits or has one result.
+    pub fn shrunk(mut self, fits: impl Fn(Self) -> bool) -> Self {
+        while !fits(self)
+            && let Some(longest @ 2..) = self.0.iter_mut().max()
+        {
+            *longest = longest.div_ceil(2);
+        }
+        self
+    }
+
+    /// Lengthens each side as far as fits, the fastest in memory first.
+    pub fn grown(mut self, problem: &Problem, fits: impl Fn(Self) -> bool) -> Self {
+        let mut slots = [0, 1, 2, 3];
+        slots.sort_unstable_by_key(|&slot| (problem.axes[slot].stride.unsigned_abs(), slot));
+        for slot in slots {
+            let mut most = problem.axes[slot].results;
+            let mut trial = self;
+            // A whole side is the usual answer, so it is tried first.
+            trial.0[slot] = most;
+            while self.0[slot] < most {
+                if fits(trial) {
+                    self = trial;
+                } else {
+                    most = trial.0[slot] - 1;
+                }
+                trial.0[slot] = most - (most - self.0[slot]) / 2;
+            }
+        }
+        self
+    }
+
+    pub fn results(self) -> usize {
+        self.0.iter().product()
+    }
+
+    /// The most that a piece's input takes when packed.
+    pub fn input_bytes(self, problem: &Problem) -> usize {
+        let elements = |axis: &Axis, results: usize| match axis.stride {
+            0 => 1,
+            _ => axis.len.min((results - 1) * axis.step + axis.span()),
+        };
+        let sides = problem.axes.iter().zip(self.0).map(|(axis, results)| elements(axis, results));
+        sides.fold(problem.dtype.size(), usize::saturating_mul)
+    }
+
+    /// The results of each piece along each axis, first slot fastest.
+    pub fn ranges(self, problem: &Problem) -> impl Iterator<Item = [Range<usize>; 4]> + use<> {
+        let results = problem.axes.map(|axis| axis.results);
+        let pieces: [usize; 4] = array::from_fn(|slot| results[slot].div_ceil(self.0[slot]));
+        (0..pieces.iter().product()).map(move |mut number: usize| {
+            array::from_fn(|slot| {
+                let first = number % pieces[slot] * self.0[slot];
+                number /= pieces[slot];
+                first..results[slot].min(first + self.0[slot])
+            })
+        })
+    }
+
+    /// In the order of [`Self::ranges`].
+    pub fn pieces(self, problem: &Problem) -> impl Iterator<Item = Problem> {
+        self.ranges(problem).map(|ranges| {
+            ranges.into_iter().enumerate().fold(*problem, |piece, (slot, results)| piece.select(slot, results))
+        })
+    }
+}
