@@ -22,15 +22,16 @@ template <class R> struct Slots {
   // Adds every `inner_threads`-th period of a run, from the period `first` on.
   DEVICE void add_periods(const AcrossParams &params, const char *run, i64 index, u64 first, u64 periods) {
     const Job &job = params.job;
-    const u32 apart = params.inner_threads;
+    const u32 apart = params.inner_threads.value;
     const i64 stride = params.period * job.inner.tap_stride, weight = params.period * job.inner.tap_weight;
-    const char *at = run + i64(first) * stride;
-    ROLLED for (; first < periods; first += LOADS_IN_FLIGHT * apart, at += LOADS_IN_FLIGHT * apart * stride) {
+    const char *at = opaque(run + i64(first) * stride);
+    ROLLED for (; first < periods;
+                first += LOADS_IN_FLIGHT * apart, at = opaque(at + LOADS_IN_FLIGHT * apart * stride)) {
       const u32 left = lesser<u64>(periods - first, LOADS_IN_FLIGHT * apart);
-      const bool interior =
-          is_interior(job, at, params.aligned) && is_interior(job, at + (left - 1) * stride, params.aligned);
+      const Loads loads = loads_between<typename R::Element>(job, params.aligned, at, at + (left - 1) * stride);
       Vector loaded[LOADS_IN_FLIGHT];
-      load_chunks(job, loaded, params.aligned, interior, [&](u32 i) {
+      UNROLLED for (Vector &chunk : loaded) chunk = Vector::neutral(job);
+      load_chunks(loaded, loads, [&](u32 i) {
         return Span{at + i * apart * stride, i * apart < left ? real * int(sizeof(typename R::Element)) : 0};
       });
       UNROLLED for (u32 slot = 0; slot < COUNT; slot++) {
@@ -65,45 +66,46 @@ DEVICE void fold_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool liv
   }
 }
 
-extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 4)
+extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, resident_blocks(sizeof(Slots<R>::states)))
     KERNEL_NAME(const __grid_constant__ AcrossParams params, char *scratch) {
   constexpr u32 SLOTS = Slots<R>::COUNT;
   __shared__ SharedStates<R::State, NARROW_BLOCK * SLOTS, SLOTS> shared;
   const Job &job = params.job;
-  const u32 depth = params.inner_threads * params.outer_threads, team = params.width * depth;
-  const u32 teams = u32(NARROW_BLOCK) / team, team_in_block = threadIdx.x / team, member = threadIdx.x % team;
-  u64 number = u64(blockIdx.x) * teams + team_in_block;
-  const bool live = team_in_block < teams && number < params.teams;
+  const u32 width = params.width.value, team = params.team.value;
+  u32 team_in_block = threadIdx.x;
+  const u32 member = take_digit(team_in_block, params.team);
+  u32 number = blockIdx.x * params.teams_per_block + team_in_block;
+  const bool live = team_in_block < params.teams_per_block && number < params.teams;
   number = live ? number : 0;
-  const u64 first_lane = take_digit(number, params.tiles) * params.width * SLOTS;
-  const u64 part = take_digit(number, params.split.parts);
-  const u64 first_result = number * job.lanes.results + first_lane;
-  const u64 inner = take_digit(number, job.inner.results), outer = take_digit(number, job.outer.results);
+  const u64 first_lane = u64(take_digit(number, params.tiles)) * (width * SLOTS);
+  const u32 part = take_digit(number, params.split.parts);
+  const u64 first_result = number * job.lanes.len + first_lane;
+  const u32 inner = take_digit(number, job.inner.results), outer = take_digit(number, job.outer.results);
   const Result result = result_of(job, {first_lane, inner, outer, number});
   const Region region = part_of(job, params.split, result.region, part);
-  const u32 lanes = lesser<u64>(job.lanes.len - first_lane, params.width * SLOTS);
+  const u32 lanes = lesser<u64>(job.lanes.len - first_lane, width * SLOTS);
 
   Slots<R> slots;
   UNROLLED for (R::State &state : slots.states) state = R::identity();
-  slots.column = member % params.width * SLOTS;
+  u32 outer_thread = member;
+  slots.column = take_digit(outer_thread, params.width) * SLOTS;
   slots.real = live ? lanes * params.period - slots.column : 0;
-  const u32 level = member / params.width, inner_thread = level % params.inner_threads;
+  const u32 inner_thread = take_digit(outer_thread, params.inner_threads);
   // A period is a power of two.
   const u32 rest = region.inner & (params.period - 1);
   const u64 periods = region.inner >> (__ffs(params.period) - 1);
-  ROLLED for (u64 tap = level / params.inner_threads; slots.real > 0 && tap < region.outer;
-              tap += params.outer_threads) {
+  ROLLED for (u64 tap = outer_thread; slots.real > 0 && tap < region.outer; tap += params.outer_threads) {
     const char *run = region.origin + i64(tap) * job.outer.tap_stride + slots.column * sizeof(R::Element);
     const i64 index = region.index + i64(tap) * job.outer.tap_weight, whole = region.inner - rest;
     slots.add_periods(params, run, index, inner_thread, periods);
-    if (rest && inner_thread == params.inner_threads - 1)
+    if (rest && inner_thread == 0)
       slots.add_rest(params, run + whole * job.inner.tap_stride, index + whole * job.inner.tap_weight, rest);
   }
 
   const u32 first_state = (threadIdx.x - member) * SLOTS;
-  const u32 row_len = params.period > 1 ? lanes : params.width * SLOTS;
+  const u32 row_len = params.period > 1 ? lanes : width * SLOTS;
   shared.write<SLOTS>(threadIdx.x * SLOTS, slots.states);
-  fold_rows<R>(shared, first_state, depth * params.period, row_len, live, member, team);
+  fold_rows<R>(shared, first_state, team / params.width * params.period, row_len, live, member, team);
   ROLLED for (u32 done = 0; done < row_len; done += team) {
     const u32 lane = done + member;
     const bool wanted = live && lane < lanes;

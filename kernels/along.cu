@@ -26,14 +26,14 @@ DEVICE void add_run(const Job &job, typename R::State &state, const char *run, u
   // In flight during the chunks, so that a short run waits for memory only once.
   auto loose_word = load_loose(sharers.lane);
 
-  const char *at = run + head * SIZE + sharers.lane * CHUNK_BYTES;
+  const char *at = opaque(run + head * SIZE + sharers.lane * CHUNK_BYTES);
   const u32 stride = sharers.count * CHUNK_BYTES;
   ROLLED for (u64 first = sharers.lane; first < chunks; first += LOADS_IN_FLIGHT * sharers.count) {
     const u32 left = lesser<u64>(chunks - first, LOADS_IN_FLIGHT * WIDE_BLOCK);
     Vector loaded[LOADS_IN_FLIGHT];
     UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) loaded[i] =
         i * sharers.count < left ? Vector::load_once(at + i * stride) : Vector::neutral(job);
-    at += LOADS_IN_FLIGHT * stride;
+    at = opaque(at + LOADS_IN_FLIGHT * stride);
     UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) {
       typename R::Term terms[Vector::SLOTS];
       UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, loaded[i], slot);
@@ -68,7 +68,7 @@ extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
   const u32 member = threadIdx.x & ((1 << params.team_log2) - 1);
   const Sharers sharers = {member & ((1 << params.inner_log2) - 1), 1u << params.inner_log2};
   u64 number = thread_in_grid() >> params.team_log2;
-  const u64 part = take_digit(number, params.split.parts);
+  const u32 part = take_digit(number, params.split.parts);
   const bool live = number < job.results;
   const Result result = result_of(job, place_of(job, live ? number : 0));
   const Region region = part_of(job, params.split, result.region, part);

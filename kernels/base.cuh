@@ -6,7 +6,8 @@
 #include "params.h"
 
 #define DEVICE __device__ __forceinline__
-// For rare paths: inlined, they would cost the hot loops registers and the first call compile time.
+// For rare paths: inlined, they would cost the hot loops registers and the first call compile time. They take
+// values, never references into the kernel's parameters, or nvcc reads all those through pointers.
 #define OUT_OF_LINE __device__ __noinline__ inline
 #ifdef __CUDACC__
 #define UNROLLED _Pragma("unroll")
@@ -37,14 +38,29 @@ template <class To, class From> DEVICE To bit_cast(const From &from) {
   return to;
 }
 
+// Hides where a pointer came from. Otherwise nvcc rebuilds each load's address from a loop's inputs, which takes
+// several times the registers and instructions of stepping the one pointer.
+DEVICE const char *opaque(const char *pointer) {
+#ifdef __CUDACC__
+  asm("" : "+l"(pointer));
+#endif
+  return pointer;
+}
+
 DEVICE u64 thread_in_grid() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
-// Removes and returns the lowest digit of a mixed-radix number. Most problems have one axis with many results, and
-// then need no division.
-DEVICE u64 take_digit(u64 &number, u64 radix) {
-  if (radix == 1)
+DEVICE u64 operator/(u64 number, const Divisor &divisor) {
+  return __umul64hi(2 * number, divisor.magic) >> divisor.shift;
+}
+DEVICE u32 operator/(u32 number, const Divisor &divisor) {
+  return __umulhi(2 * number, divisor.magic32) >> divisor.shift;
+}
+
+// Removes and returns the lowest digit of a mixed-radix number.
+template <class Number> DEVICE Number take_digit(Number &number, const Divisor &radix) {
+  if (sizeof(Number) == 8 && radix.value == 1)
     return 0;
-  const u64 whole = number;
-  number = whole < radix ? 0 : whole / radix;
-  return whole - number * radix;
+  const Number whole = number;
+  number = whole / radix;
+  return whole - number * Number(radix.value);
 }

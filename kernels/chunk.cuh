@@ -56,6 +56,7 @@ OUT_OF_LINE uint4 load_bytes(Span span) {
 template <class Element> DEVICE Chunk<Element> load_words(Span span, Chunk<Element> chunk) {
   using Word = WordOf<Element>;
   constexpr int WORDS = Chunk<Element>::WORDS;
+  span.at = opaque(span.at);
   if constexpr (sizeof(Element) == sizeof(Word)) {
     UNROLLED for (int w = 0; w < WORDS; w++) {
       if (w * int(sizeof(Word)) < span.bytes)
@@ -72,24 +73,30 @@ template <class Element> DEVICE Chunk<Element> load_words(Span span, Chunk<Eleme
   return chunk;
 }
 
-// Whether a load at `at` stays inside the input even if it takes the whole chunk and the words around it.
-DEVICE bool is_interior(const Job &job, const char *at, bool aligned) {
-  const u64 address = reinterpret_cast<u64>(at), margin = aligned ? 0 : sizeof(u32);
-  return address >= job.data_start + margin && address + CHUNK_BYTES + margin <= job.data_end;
+enum class Loads { VECTORS, WORDS, BYTES };
+
+// The widest loads that stay inside the input, for chunks that start from `one` to `other`.
+template <class Element> DEVICE Loads loads_between(const Job &job, bool aligned, const char *one, const char *other) {
+  constexpr bool NARROW = sizeof(Element) < sizeof(u32);
+  const Loads widest = aligned ? Loads::VECTORS : Loads::WORDS;
+  if (!job.has_ragged_ends)
+    return widest;
+  const u64 lowest = reinterpret_cast<u64>(lesser(one, other)), highest = reinterpret_cast<u64>(greater(one, other));
+  const bool interior = lowest >= job.data_start + sizeof(u32) && highest + CHUNK_BYTES + sizeof(u32) <= job.data_end;
+  return interior ? widest : NARROW ? Loads::BYTES : Loads::WORDS;
 }
 
-// Loads the chunks that `span_of(i)` names, all in flight together. An unwanted chunk is neutral, but the unwanted
-// slots of a wanted one may hold anything. A load never leaves the aligned word or chunk of a wanted byte, so it cannot
-// fault in a gap between rows. `interior` says that it cannot leave the input either.
+// Loads the chunks that `span_of(i)` names, all in flight together. An unwanted chunk stays as it is, if all its words
+// are the same; the unwanted slots of a wanted one may hold anything. A load never leaves the aligned word or chunk
+// of a wanted byte, so it cannot fault in a gap between rows.
 template <class Element, int N, class SpanOf>
-DEVICE void load_chunks(const Job &job, Chunk<Element> (&chunks)[N], bool aligned, bool interior, SpanOf span_of) {
-  UNROLLED for (int i = 0; i < N; i++) chunks[i] = Chunk<Element>::neutral(job);
-  if (aligned && interior) {
+DEVICE void load_chunks(Chunk<Element> (&chunks)[N], Loads loads, SpanOf span_of) {
+  if (loads == Loads::VECTORS) {
     UNROLLED for (int i = 0; i < N; i++) {
       if (const Span span = span_of(i); span.bytes > 0)
         chunks[i] = Chunk<Element>::load(span.at);
     }
-  } else if (interior || sizeof(Element) >= sizeof(u32)) {
+  } else if (loads == Loads::WORDS || sizeof(Element) >= sizeof(u32)) {
     UNROLLED for (int i = 0; i < N; i++) chunks[i] = load_words(span_of(i), chunks[i]);
   } else {
     UNROLLED for (int i = 0; i < N; i++) {

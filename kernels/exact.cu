@@ -30,7 +30,7 @@ DEVICE bool arrive(ExactSum &total, ExactSum &sum, Digits digits, u32 parts) {
 extern "C" __global__ void __launch_bounds__(WIDE_BLOCK)
     KERNEL_NAME(const __grid_constant__ ExactParams params, char *scratch) {
   const Job &job = params.job;
-  const u32 lane = threadIdx.x % WARP, parts = params.parts;
+  const u32 lane = threadIdx.x % WARP, parts = params.parts.value;
   const u32 *unsettled = reinterpret_cast<const u32 *>(scratch + params.redo.flags_offset);
   ExactSum *totals = params.running_sums ? reinterpret_cast<ExactSum *>(params.running_sums)
                                          : reinterpret_cast<ExactSum *>(scratch + params.redo.sums_offset);
@@ -40,20 +40,20 @@ extern "C" __global__ void __launch_bounds__(WIDE_BLOCK)
   // Each lane looks at one of the warp's tasks, so that finding none takes a single round of loads.
   ROLLED for (u64 first = thread_in_grid() / WARP; first < tasks; first += WARP * warps) {
     const u64 looked_at = first + lane * warps;
-    const bool wanted = looked_at < tasks && (params.running_sums || unsettled[looked_at / parts]);
+    const bool wanted = looked_at < tasks && (params.running_sums || unsettled[looked_at / params.parts]);
     ROLLED for (u32 pending = __ballot_sync(ALL_LANES, wanted); pending; pending &= pending - 1) {
       u64 number = first + (__ffs(pending) - 1) * warps;
-      const u64 part = take_digit(number, parts);
+      const u64 part = take_digit(number, params.parts);
       const Result result = result_of(job, place_of(job, number));
       ExactSum sum;
-      sum_exactly(job, sum, result.region, part * WARP + lane, u64(parts) * WARP);
+      sum_exactly(exact_job(job), sum, result.region, part * WARP + lane, u64(parts) * WARP);
       total_over_warp(sum, digits);
       if (lane != 0)
         continue;
       carry(sum, digits, 1);
       add_atomically(totals[number], sum, digits);
       if (!params.running_sums && arrive(totals[number], sum, digits, parts))
-        finish_exactly(job, sum, result.target);
+        finish_exactly(exact_job(job), sum, result.target.value, result.target.divisor);
     }
   }
 }

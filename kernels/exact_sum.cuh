@@ -3,6 +3,17 @@
 #include "chunk.cuh"
 #include "rounding.cuh"
 
+// The little of a Job that an exact sum needs.
+struct ExactJob {
+  Format input, output;
+  i64 inner_stride, outer_stride;
+  bool is_mean, skips_nan;
+};
+
+DEVICE ExactJob exact_job(const Job &job) {
+  return {job.input, job.output, job.inner.tap_stride, job.outer.tap_stride, job.is_mean != 0, job.skips_nan != 0};
+}
+
 // The digits that sums of a format can reach. The others are never touched.
 struct Digits {
   int first, end;
@@ -65,11 +76,9 @@ DEVICE void add_element(ExactSum &sum, u64 bits, const Format &format, bool skip
 }
 
 // Sets `sum` to that of every `stride`-th tap of a region, from the tap `first` on, with its digits carried.
-OUT_OF_LINE void sum_exactly(const Job &job, ExactSum &sum, Region region, u64 first, u64 stride) {
+DEVICE void sum_exactly(const ExactJob &job, ExactSum &sum, Region region, u64 first, u64 stride) {
   constexpr u32 BATCHES_BETWEEN_CARRIES = 1 << 24;
-  const Format format = job.input;
-  const i64 inner_stride = job.inner.tap_stride, outer_stride = job.outer.tap_stride;
-  const bool skips_nan = job.skips_nan;
+  const Format &format = job.input;
   const Digits digits = digits_of(format);
   clear(sum, digits);
   const u64 inner_step = stride % region.inner, outer_step = stride / region.inner;
@@ -77,13 +86,13 @@ OUT_OF_LINE void sum_exactly(const Job &job, ExactSum &sum, Region region, u64 f
   ROLLED for (u32 batches = 1; outer < region.outer; batches++) {
     u64 bits[LOADS_IN_FLIGHT];
     UNROLLED for (u64 &element : bits) {
-      const char *at = region.origin + i64(inner * inner_stride + outer * outer_stride);
+      const char *at = region.origin + i64(inner * job.inner_stride + outer * job.outer_stride);
       element = outer < region.outer ? load_bits(at, format.bytes) : 0;
       inner += inner_step;
       outer += outer_step + (inner >= region.inner);
       inner -= inner >= region.inner ? region.inner : 0;
     }
-    ROLLED for (const u64 element : bits) add_element(sum, element, format, skips_nan);
+    ROLLED for (const u64 element : bits) add_element(sum, element, format, job.skips_nan);
     if (batches % BATCHES_BETWEEN_CARRIES == 0)
       carry(sum, digits, 1);
   }
@@ -101,33 +110,35 @@ DEVICE void total_over_warp(ExactSum &sum, Digits digits) {
 }
 
 // Writes the result of an unsettled sum. That has no special values, and a divisor that skipping leaves above 0.
-DEVICE void finish_exactly(const Job &job, ExactSum &sum, const Target &target) {
+DEVICE void finish_exactly(const ExactJob &job, ExactSum &sum, char *value, u64 divisor) {
   const Digits digits = digits_of(job.input);
   carry(sum, digits, 1);
   const bool negative = sum.digits[digits.end - 1] < 0;
   if (negative)
     carry(sum, digits, -1);
   const Magnitude magnitude = {sum.digits + digits.first, digits.first, digits.end};
-  const u64 divisor = job.is_mean ? target.divisor - sum.skipped : 1;
-  store(target.value, round_quotient(magnitude, negative, divisor, job.output), job.output.bytes);
+  divisor -= job.is_mean ? sum.skipped : 0;
+  store(value, round_quotient(magnitude, negative, divisor, job.output), job.output.bytes);
 }
 
-// Redoes the results of the lanes in the mask `unsettled`. The whole warp calls it. Few large results are shared out
+// Redoes the results of the lanes in the mask `unsettled`. The whole warp calls it. A few large results are shared out
 // over the warp in turn; otherwise each lane does its own.
-OUT_OF_LINE void redo_exactly(const Job &job, u32 unsettled, u64 result) {
+OUT_OF_LINE void redo_exactly(ExactJob job, u32 unsettled, Region own, char *value, u64 divisor) {
   const u32 lane = threadIdx.x % WARP;
-  const bool shared = __popc(unsettled) < int(WARP / 2) && double(job.inner.size) * double(job.outer.size) > 4 * WARP;
+  const bool is_large = unsettled >> lane & 1 && own.inner * own.outer > 4 * WARP;
+  const bool shared = __any_sync(ALL_LANES, is_large) && __popc(unsettled) < int(WARP / 2);
   ROLLED for (; unsettled; unsettled = shared ? unsettled & (unsettled - 1) : 0) {
     const u32 owner = shared ? __ffs(unsettled) - 1 : lane;
-    const u64 owners_result = __shfl_sync(ALL_LANES, result, owner);
+    const auto owners = [&](u64 word) { return __shfl_sync(ALL_LANES, word, owner); };
+    const Region region = {bit_cast<const char *>(owners(bit_cast<u64>(own.origin))), 0, owners(own.inner),
+                           owners(own.outer)};
     if (!(unsettled >> owner & 1))
       continue;
-    const Result redone = result_of(job, place_of(job, owners_result));
     ExactSum sum;
-    sum_exactly(job, sum, redone.region, shared ? lane : 0, shared ? WARP : 1);
+    sum_exactly(job, sum, region, shared ? lane : 0, shared ? WARP : 1);
     if (shared)
       total_over_warp(sum, digits_of(job.input));
     if (lane == owner)
-      finish_exactly(job, sum, redone.target);
+      finish_exactly(job, sum, value, divisor);
   }
 }

@@ -4,17 +4,16 @@
 #include "rounding.cuh"
 
 // An extreme's bits in the input's format, rounded to the output's.
-OUT_OF_LINE u64 convert_extreme(const Job &job, u64 bits) {
-  const Format &input = job.input;
+OUT_OF_LINE u64 convert_extreme(u64 bits, Format input, Format output) {
   const u64 sign = sign_bit(input);
   if (!input.fraction_bits)
-    return round_ratio(job, input.lowest < 0 && bits & sign ? i128(bits) - 2 * i128(sign) : i128(bits), 1);
+    return round_ratio(input.lowest < 0 && bits & sign ? i128(bits) - 2 * i128(sign) : i128(bits), 1, {1, 1}, output);
   if ((bits & ~sign) > input.highest)
-    return quiet_nan(job.output);
+    return output.nan;
   const double value = input.fraction_bits == 52   ? __longlong_as_double(bits)
                        : input.fraction_bits == 10 ? __half2float(__ushort_as_half(bits))
                                                    : __uint_as_float(bits << (23 - input.fraction_bits));
-  return round_to_float(value, job.output);
+  return round_to_float(value, output);
 }
 
 // A key stands in the top bits of a word. The bits below a narrow one may hold anything, since they decide only ties:
@@ -55,15 +54,15 @@ template <class E> struct Extreme {
   DEVICE static E bits_of(const Job &job, Term key) {
     constexpr E SIGN = E(1) << (BITS - 1);
     const E bits = ((key - Term(job.keys.offset)) >> SPARE_BITS) ^ job.keys.flip;
-    if (sizeof(E) == 1 || !job.input.fraction_bits)
+    if (sizeof(E) == 1)
       return bits;
-    const E value = bits & SIGN ? bits ^ E(job.keys.negative_flip) : bits;
-    return E(value & ~SIGN) > E(job.input.highest) ? E(quiet_nan(job.input)) : value;
+    const E value = bits & SIGN ? bits ^ E(job.keys.result_flip) : bits;
+    return E(value & ~SIGN) > E(job.input.highest) ? E(job.input.nan) : value;
   }
 
   DEVICE static void store_value(const Job &job, E bits, const Target &target) {
     if (job.converts)
-      store(target.value, convert_extreme(job, bits), job.output.bytes);
+      store(target.value, convert_extreme(bits, job.input, job.output), job.output.bytes);
     else
       *reinterpret_cast<E *>(target.value) = bits;
   }
@@ -114,7 +113,7 @@ template <class E> struct IndexedExtreme {
 
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
     const E bits = Plain::bits_of(job, state.key);
-    *target.index = job.skips_nan && bits == quiet_nan(job.input) ? -1 : target.index_base + state.index;
+    *target.index = job.skips_nan && bits == job.input.nan ? -1 : target.index_base + state.index;
     if (job.values)
       Plain::store_value(job, bits, target);
     return true;

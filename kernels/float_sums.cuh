@@ -45,7 +45,7 @@ struct alignas(16) Bracket {
 constexpr u64 UNSETTLED = ~u64(0);
 
 // The output's bits for (sum + error) / divisor, or for a value a hair beyond it in the direction `up` says.
-OUT_OF_LINE u64 round_end(const Format &output, double sum, double error, double divisor, bool up) {
+OUT_OF_LINE u64 round_end(Format output, double sum, double error, double divisor, bool up) {
   const double tail = add_and_get_error(sum, error);
   if (sum == 0)
     return 0;
@@ -82,17 +82,17 @@ DEVICE bool store_if_settled(const Job &job, u64 bits, const Target &target) {
 }
 
 // Adding +0 turns the -0 of a sum that cancels into the +0 that is promised.
-DEVICE u64 round_quickly(const Job &job, double sum, u64 divisor) {
-  return round_to_float(divide(job, sum + 0.0, divisor), job.output);
+DEVICE u64 round_quickly(const Format &output, double sum, QuickDivisor divisor) {
+  return round_to_float(divide(sum + 0.0, divisor), output);
 }
 
-OUT_OF_LINE u64 round_bracket(const Job &job, Bracket sum, u64 divisor) {
+OUT_OF_LINE u64 round_bracket(Format output, Bracket sum, u64 divisor, QuickDivisor quick) {
   if (!is_finite(sum.high))
-    return special_sum(kind_of_special(sum.high), job.output);
+    return special_sum(kind_of_special(sum.high), output);
   if (divisor >= QUICK_DIVISORS)
-    return round_enclosed(job.output, 0, sum, divisor);
-  const u64 bits = round_quickly(job, sum.low, divisor);
-  return bits == round_quickly(job, sum.high, divisor) ? bits : UNSETTLED;
+    return round_enclosed(output, 0, sum, divisor);
+  const u64 bits = round_quickly(output, sum.low, quick);
+  return bits == round_quickly(output, sum.high, quick) ? bits : UNSETTLED;
 }
 
 // For input and output narrower than a double, with no NaN to skip. Such a sum cannot overflow a double, so its
@@ -112,9 +112,11 @@ template <class Float> struct QuickSum {
   }
 
   DEVICE static bool finish(const Job &job, State sum, const Target &target) {
-    const bool exact = sum.high - sum.low == 0 && target.divisor < QUICK_DIVISORS;
-    return store_if_settled(
-        job, exact ? round_quickly(job, sum.high, target.divisor) : round_bracket(job, sum, target.divisor), target);
+    const QuickDivisor quick = quick_divisor(job, target.divisor);
+    if (sum.high - sum.low != 0 || target.divisor >= QUICK_DIVISORS)
+      return store_if_settled(job, round_bracket(job.output, sum, target.divisor, quick), target);
+    store(target.value, round_quickly(job.output, sum.high, quick), job.output.bytes);
+    return true;
   }
 };
 
@@ -131,14 +133,6 @@ struct alignas(16) CompensatedSum {
 OUT_OF_LINE u64 tally_special(u64 tally, double value, bool skips_nan) {
   const u64 kind = kind_of_special(value);
   return kind == SAW_NAN && skips_nan ? tally + 1 : tally | kind << CompensatedSum::SPECIALS_SHIFT;
-}
-
-OUT_OF_LINE u64 round_compensated(const Job &job, CompensatedSum sum, u64 divisor) {
-  if (job.is_mean)
-    divisor -= sum.tally & CompensatedSum::SKIPPED;
-  if (const u32 specials = sum.tally >> CompensatedSum::SPECIALS_SHIFT; specials || divisor == 0)
-    return special_sum(specials, job.output);
-  return round_enclosed(job.output, sum.rounded, sum.error, divisor);
 }
 
 // For everything else: twice a double's precision, with special values kept apart from an overflow on the way.
@@ -169,6 +163,11 @@ template <class Float> struct CarefulSum {
   }
 
   DEVICE static bool finish(const Job &job, State sum, const Target &target) {
-    return store_if_settled(job, round_compensated(job, sum, target.divisor), target);
+    const u64 divisor = job.is_mean ? target.divisor - (sum.tally & State::SKIPPED) : 1;
+    const u32 specials = sum.tally >> State::SPECIALS_SHIFT;
+    return store_if_settled(job,
+                            specials || divisor == 0 ? special_sum(specials, job.output)
+                                                     : round_enclosed(job.output, sum.rounded, sum.error, divisor),
+                            target);
   }
 };

@@ -28,7 +28,8 @@ template <class E> struct IntegerSum {
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
     using Total = std::conditional_t<sizeof(E) <= 2, i64, i128>;
     const Total total = state - State(target.elements) * -u64(job.input.lowest);
-    store(target.value, round_ratio(job, total, target.divisor), job.output.bytes);
+    const u64 bits = round_ratio(total, target.divisor, quick_divisor(job, target.divisor), job.output);
+    store(target.value, bits, job.output.bytes);
     return true;
   }
 };

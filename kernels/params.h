@@ -33,17 +33,26 @@ struct ExactSum {
   uint32_t arrivals;
 };
 
+struct Divisor {
+  uint64_t value;
+  uint64_t magic;
+  uint32_t magic32;
+  uint32_t shift;
+};
+
 struct Format {
   uint32_t bytes;
   uint32_t fraction_bits;
   uint64_t highest;
   int64_t lowest;
+  uint64_t nan;
 };
 
 struct Keys {
   uint64_t flip;
   uint64_t negative_flip;
   uint64_t negative_add;
+  uint64_t result_flip;
   uint64_t offset;
   uint64_t ceiling;
   uint64_t neutral;
@@ -51,11 +60,12 @@ struct Keys {
 
 struct Axis {
   int64_t len;
-  uint64_t results;
+  Divisor results;
   int64_t size;
   int64_t step;
   int64_t dilation;
   int64_t start;
+  uint64_t unclipped_starts;
   int64_t counted_start;
   int64_t counted_end;
   int64_t stride;
@@ -87,12 +97,12 @@ struct Job {
   uint32_t is_mean;
   uint32_t skips_nan;
   uint32_t converts;
-  uint32_t clips;
+  uint32_t has_ragged_ends;
 };
 
 struct Split {
-  uint64_t parts;
-  uint64_t inner_parts;
+  Divisor parts;
+  Divisor inner_parts;
   uint64_t inner_share;
   uint64_t outer_share;
 };
@@ -108,10 +118,12 @@ struct AlongParams {
 struct AcrossParams {
   Job job;
   Split split;
-  uint64_t tiles;
-  uint64_t teams;
-  uint32_t width;
-  uint32_t inner_threads;
+  Divisor tiles;
+  uint32_t teams;
+  uint32_t teams_per_block;
+  Divisor team;
+  Divisor width;
+  Divisor inner_threads;
   uint32_t outer_threads;
   uint32_t period;
   uint64_t aligned;
@@ -119,13 +131,13 @@ struct AcrossParams {
 
 struct TileParams {
   Job job;
-  uint64_t segments;
-  uint64_t teams;
+  Divisor segments;
+  uint32_t teams;
   uint32_t windows;
   uint32_t team_log2;
   uint32_t fold_log2;
   uint32_t aligned;
-  uint64_t lanes_reciprocal;
+  uint32_t lanes_reciprocal;
 };
 
 struct Redo {
@@ -144,5 +156,5 @@ struct ExactParams {
   Job job;
   Redo redo;
   uint64_t running_sums;
-  uint64_t parts;
+  Divisor parts;
 };

@@ -26,7 +26,8 @@ DEVICE void finish_warp(const Job &job, bool live, typename R::State state, cons
   const bool settled = !live || R::finish(job, state, target);
   if constexpr (!R::ALWAYS_SETTLES) {
     if (const u32 unsettled = __ballot_sync(ALL_LANES, !settled))
-      redo_exactly(job, unsettled, result());
+      redo_exactly(exact_job(job), unsettled, result_of(job, place_of(job, settled ? 0 : result())).region,
+                   target.value, target.divisor);
   }
 }
 
@@ -34,8 +35,8 @@ DEVICE void finish_warp(const Job &job, bool live, typename R::State state, cons
 template <class R>
 DEVICE void deliver(const Job &job, const Split &split, char *scratch, bool live, typename R::State state,
                     const Target &target, u64 result, u64 part) {
-  if (split.parts == 1)
+  if (split.parts.value == 1)
     finish_warp<R>(job, live, state, target, [&] { return result; });
   else if (live)
-    reinterpret_cast<typename R::State *>(scratch)[result * split.parts + part] = state;
+    reinterpret_cast<typename R::State *>(scratch)[result * split.parts.value + part] = state;
 }

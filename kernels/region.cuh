@@ -32,21 +32,21 @@ struct Place {
   u64 lane, inner, outer, batch;
 };
 
-OUT_OF_LINE u64 divide_up(u64 distance, u64 dilation) { return (distance + dilation - 1) / dilation; }
-
-// How many taps of the window that begins at `start` lie before `position`.
-DEVICE i64 taps_before(const Axis &axis, i64 start, i64 position) {
-  const i64 distance = greater<i64>(position - start, 0);
-  return lesser<i64>(axis.size, axis.dilation == 1 ? distance : divide_up(distance, axis.dilation));
+// How many of a window's taps lie less than `distance` beyond its first.
+OUT_OF_LINE i64 taps_within(i64 distance, i64 size, u64 dilation) {
+  if (distance <= 0)
+    return 0;
+  return lesser<i64>(size, dilation == 1 ? distance : (distance + dilation - 1) / dilation);
 }
 
-DEVICE Taps taps_of(const Job &job, const Axis &axis, u64 result) {
+DEVICE Taps taps_of(const Axis &axis, u64 result) {
   const i64 start = axis.start + i64(result) * axis.step;
-  if (!job.clips)
+  if (u64(start) < axis.unclipped_starts)
     return {start, u64(axis.size), u64(axis.size)};
-  const i64 skipped = taps_before(axis, start, 0);
-  return {start + skipped * axis.dilation, u64(taps_before(axis, start, axis.len) - skipped),
-          u64(taps_before(axis, start, axis.counted_end) - taps_before(axis, start, axis.counted_start))};
+  const auto taps_before = [&](i64 position) { return taps_within(position - start, axis.size, axis.dilation); };
+  const i64 skipped = taps_before(0);
+  return {start + skipped * axis.dilation, u64(taps_before(axis.len) - skipped),
+          u64(taps_before(axis.counted_end) - taps_before(axis.counted_start))};
 }
 
 DEVICE Place place_of(const Job &job, u64 result) {
@@ -59,7 +59,8 @@ DEVICE Place place_of(const Job &job, u64 result) {
 }
 
 DEVICE u64 result_at(const Job &job, const Place &place) {
-  return ((place.batch * job.outer.results + place.outer) * job.inner.results + place.inner) * job.lanes.results +
+  return ((place.batch * job.outer.results.value + place.outer) * job.inner.results.value + place.inner) *
+             job.lanes.results.value +
          place.lane;
 }
 
@@ -88,22 +89,25 @@ struct Result {
 };
 
 DEVICE Result result_of(const Job &job, const Place &place) {
-  const Taps inner = taps_of(job, job.inner, place.inner), outer = taps_of(job, job.outer, place.outer);
+  const Taps inner = taps_of(job.inner, place.inner), outer = taps_of(job.outer, place.outer);
   return {region_of(job, place, inner, outer), target_of(job, place, inner, outer)};
 }
 
-// The target of the result that lies some lanes and some windows further on. The caller mends its counts.
-DEVICE Target moved(const Job &job, Target target, u32 lanes, u32 windows) {
-  const Place by = {lanes, windows, 0, 0};
-  target.value += weigh<&Axis::values_stride>(job, by);
-  target.index += weigh<&Axis::indices_stride>(job, by) >> 3;
-  target.index_base += weigh<&Axis::result_weight>(job, by);
+// The target of the result that lies some lanes and some windows further on, which the caller gives its counts. The
+// strides of the axes that it moves along fit an int.
+DEVICE Target moved(const Job &job, Target target, int lanes, int windows) {
+  const auto offset = [&](i64 per_lane, i64 per_window) {
+    return i64(lanes) * int(per_lane) + i64(windows) * int(per_window);
+  };
+  target.value += offset(job.lanes.values_stride, job.inner.values_stride);
+  target.index += offset(job.lanes.indices_stride, job.inner.indices_stride) >> 3;
+  target.index_base += lanes * job.lanes.result_weight + windows * job.inner.result_weight;
   return target;
 }
 
 // One rectangle of a split region. A clipped window may leave it empty.
-DEVICE Region part_of(const Job &job, const Split &split, const Region &region, u64 part) {
-  if (split.parts == 1)
+DEVICE Region part_of(const Job &job, const Split &split, const Region &region, u32 part) {
+  if (split.parts.value == 1)
     return region;
   const u64 inner = lesser(take_digit(part, split.inner_parts) * split.inner_share, region.inner);
   const u64 outer = lesser(part * split.outer_share, region.outer);

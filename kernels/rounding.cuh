@@ -10,7 +10,7 @@ constexpr int UNIT_BIT = 32 * SUM_UNIT_DIGIT;
 constexpr u64 QUICK_DIVISORS = 1 << 28;
 
 DEVICE u64 sign_bit(const Format &format) { return u64(1) << (8 * format.bytes - 1); }
-DEVICE u64 quiet_nan(const Format &format) { return format.highest | u64(1) << (format.fraction_bits - 1); }
+
 DEVICE int exponent_bias(const Format &format) { return format.highest >> (format.fraction_bits + 1); }
 
 // The position of the bit that the format's smallest positive value has.
@@ -33,7 +33,7 @@ DEVICE void store(char *at, u64 bits, u32 bytes) {
 DEVICE u64 special_sum(u32 specials, const Format &format) {
   if (specials == SAW_PLUS_INFINITY)
     return format.highest;
-  return specials == SAW_MINUS_INFINITY ? format.highest | sign_bit(format) : quiet_nan(format);
+  return specials == SAW_MINUS_INFINITY ? format.highest | sign_bit(format) : format.nan;
 }
 
 // Rounds to nearest, ties to even. `value` is no NaN.
@@ -50,13 +50,24 @@ DEVICE u64 round_to_float(double value, const Format &format) {
   return (odd + 0x7fff + (odd >> 16 & 1)) >> 16;
 }
 
+// A divisor below QUICK_DIVISORS.
+struct QuickDivisor {
+  double value, reciprocal;
+};
+
+OUT_OF_LINE double reciprocal_of(double value) { return __drcp_rn(value); }
+
+DEVICE QuickDivisor quick_divisor(const Job &job, u32 divisor) {
+  const double value = divisor;
+  return {value, divisor == job.usual_divisor ? job.usual_reciprocal : reciprocal_of(value)};
+}
+
 // A quotient that rounds to a float, or to an integer below 2^51, as the exact one does. A tie of that format times
 // the divisor is a double, so the exact quotient is a tie or over half a double's spacing from one; one Newton step
 // lands on it in the first case and keeps its side in the second. `total` is finite and far from underflow.
-DEVICE double divide(const Job &job, double total, u64 divisor) {
-  const double n = u32(divisor), reciprocal = divisor == job.usual_divisor ? job.usual_reciprocal : __drcp_rn(n);
-  const double estimate = __dmul_rn(total, reciprocal);
-  return __fma_rn(__fma_rn(-estimate, n, total), reciprocal, estimate);
+DEVICE double divide(double total, QuickDivisor divisor) {
+  const double estimate = __dmul_rn(total, divisor.reciprocal);
+  return __fma_rn(__fma_rn(-estimate, divisor.value, total), divisor.reciprocal, estimate);
 }
 
 // A number in base 2^32, with the digits [first, end) of an ExactSum standing from digits[0] on.
@@ -75,7 +86,7 @@ struct Magnitude {
 };
 
 // The bits of the exact quotient, rounded once to any format: long division, until the format is full.
-OUT_OF_LINE u64 round_quotient(Magnitude magnitude, bool negative, u64 divisor, const Format &format) {
+OUT_OF_LINE u64 round_quotient(Magnitude magnitude, bool negative, u64 divisor, Format format) {
   ROLLED while (magnitude.end > magnitude.first && magnitude.digit(magnitude.end - 1) == 0) magnitude.end--;
   const int lowest = lowest_bit(format), top_bit = format.fraction_bits ? format.fraction_bits : 63;
   int at = greater(32 * magnitude.end, lowest);
@@ -98,23 +109,23 @@ OUT_OF_LINE u64 round_quotient(Magnitude magnitude, bool negative, u64 divisor, 
   return negative ? -clamped : clamped;
 }
 
-OUT_OF_LINE u64 round_large_ratio(i128 total, u64 divisor, const Format &format) {
+OUT_OF_LINE u64 round_large_ratio(i128 total, u64 divisor, Format format) {
   const u128 magnitude = total < 0 ? -total : total;
   const i64 digits[] = {u32(magnitude), u32(magnitude >> 32), u32(magnitude >> 64), u32(magnitude >> 96)};
   return round_quotient({digits, SUM_UNIT_DIGIT, SUM_UNIT_DIGIT + 4}, total < 0, divisor, format);
 }
 
-// The bits of total / divisor in the output's format. `Total` is a signed integer.
-template <class Total> DEVICE u64 round_ratio(const Job &job, Total total, u64 divisor) {
+// The bits of total / divisor in a format. `Total` is a signed integer, and `quick` is the divisor if that is small.
+template <class Total> DEVICE u64 round_ratio(Total total, u64 divisor, QuickDivisor quick, const Format &format) {
   constexpr i64 QUICK_TOTALS = i64(1) << 51;
   if (total <= -QUICK_TOTALS || total >= QUICK_TOTALS || divisor >= QUICK_DIVISORS)
-    return round_large_ratio(total, divisor, job.output);
+    return round_large_ratio(total, divisor, format);
   const double exact = __ll2double_rn(i64(total));
-  if (job.output.fraction_bits == 52)
-    return __double_as_longlong(__ddiv_rn(exact, u32(divisor)));
-  const double quotient = divide(job, exact, divisor);
-  if (job.output.fraction_bits)
-    return round_to_float(quotient, job.output);
-  const i64 nearest = greater<i64>(__double2ll_rn(quotient), job.output.lowest);
-  return nearest < 0 ? nearest : lesser<u64>(nearest, job.output.highest);
+  if (format.fraction_bits == 52)
+    return __double_as_longlong(__ddiv_rn(exact, quick.value));
+  const double quotient = divide(exact, quick);
+  if (format.fraction_bits)
+    return round_to_float(quotient, format);
+  const i64 nearest = greater<i64>(__double2ll_rn(quotient), format.lowest);
+  return nearest < 0 ? nearest : lesser<u64>(nearest, format.highest);
 }

@@ -27,6 +27,10 @@ template <class R> DEVICE typename R::State merge_over_team(typename R::State st
   return state;
 }
 
+// How many narrow blocks should fit a multiprocessor, which sets their register limit, where a thread holds this
+// many bytes of states.
+constexpr int resident_blocks(int state_bytes) { return state_bytes <= 64 ? 8 : state_bytes <= 128 ? 6 : 4; }
+
 // COUNT states in shared memory, which threads write RUN at a time. Where a run is longer than one vector, a gap after
 // every 128 bytes keeps neighbouring threads on different banks.
 template <class State, int COUNT, int RUN> struct alignas(16) SharedStates {
@@ -35,6 +39,13 @@ template <class State, int COUNT, int RUN> struct alignas(16) SharedStates {
   State states[COUNT + COUNT / PER_LINE * GAP];
 
   DEVICE State &operator[](u32 i) { return states[i + i / PER_LINE * GAP]; }
+
+  // The merge of every `step`-th state in [first, end), of which there is at least one.
+  template <class R> DEVICE State merged(u32 first, u32 end, u32 step) {
+    State state = (*this)[first];
+    ROLLED for (u32 i = first + step; i < end; i += step) state = R::merge(state, (*this)[i]);
+    return state;
+  }
 
   // Writes the first N of `run`, in vectors. `first` is a multiple of N.
   template <u32 N> DEVICE void write(u32 first, const State (&run)[RUN]) {

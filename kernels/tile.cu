@@ -18,24 +18,22 @@ template <class R> struct Columns {
 
   // Reduces `rows` rows of `len` elements. `index_of(e)` is the index of the first row's element e.
   template <class IndexOf>
-  DEVICE void reduce(const TileParams &params, const char *row, u64 rows, int len, u32 member, IndexOf index_of) {
+  DEVICE void reduce(const TileParams &params, const char *row, u32 rows, int len, u32 member, IndexOf index_of) {
     const Job &job = params.job;
     const u32 team = 1 << params.team_log2;
     const i64 stride = job.outer.tap_stride;
     const int bytes = len * SIZE - member * CHUNK_BYTES, apart = team * CHUNK_BYTES;
-    const char *last_row = row + i64(rows - 1) * stride;
-    const int last_chunk = (len - 1) * SIZE & -u32(CHUNK_BYTES);
-    const bool interior = is_interior(job, lesser(row, last_row), params.aligned) &&
-                          is_interior(job, greater(row, last_row) + last_chunk, params.aligned);
+    const char *at = opaque(row + member * CHUNK_BYTES), *last_row = at + (i64(rows) - 1) * stride;
+    const Loads loads = loads_between<typename R::Element>(job, params.aligned, lesser(at, last_row),
+                                                           greater(at, last_row) + (CHUNKS - 1) * apart);
     UNROLLED for (u32 i = 0; i < CHUNKS * SLOTS; i++) states[i / SLOTS][i % SLOTS] = R::identity();
 
-    const char *at = row + member * CHUNK_BYTES;
-    ROLLED for (u64 done = 0; done < rows; done += ROWS, at += ROWS * stride) {
-      const u32 left = lesser<u64>(rows - done, ROWS);
-      Vector loaded[ROWS * CHUNKS];
-      load_chunks(job, loaded, params.aligned, interior, [&](u32 i) {
-        const int offset = i % CHUNKS * apart;
-        return Span{at + i / CHUNKS * stride + offset, i / CHUNKS == 0 || i / CHUNKS < left ? bytes - offset : 0};
+    Vector loaded[ROWS * CHUNKS] = {};
+    ROLLED for (u32 done = 0; done < rows; done += ROWS, at = opaque(at + ROWS * stride)) {
+      const u32 left = rows - done;
+      load_chunks(loaded, loads, [&](u32 i) {
+        const u32 offset = i % CHUNKS * apart;
+        return Span{at + i / CHUNKS * stride + offset, i / CHUNKS == 0 || i / CHUNKS < left ? bytes - int(offset) : 0};
       });
       UNROLLED for (u32 i = 0; i < ROWS * CHUNKS; i++) {
         if (i / CHUNKS > 0 && i / CHUNKS >= left)
@@ -62,31 +60,29 @@ template <class R> struct Columns {
   }
 };
 
-extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 4)
+extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, resident_blocks(sizeof(Columns<R>)))
     KERNEL_NAME(const __grid_constant__ TileParams params, char *) {
   using Tile = Columns<R>;
   __shared__ Tile::Shared shared;
   const Job &job = params.job;
-  const u32 team = 1 << params.team_log2, member = threadIdx.x & (team - 1), lanes = job.lanes.len;
-  const auto whole_pixels = [&](u32 elements) { return __umulhi(2 * elements, u32(params.lanes_reciprocal)); };
-  u64 number = thread_in_grid() >> params.team_log2;
+  const u32 team = 1 << params.team_log2, member = threadIdx.x & (team - 1);
+  const int lanes = job.lanes.len;
+  const auto whole_pixels = [&](u32 elements) { return int(__umulhi(2 * elements, params.lanes_reciprocal)); };
+  u32 number = thread_in_grid() >> params.team_log2;
   const bool live = number < params.teams;
   number = live ? number : 0;
-  Place place;
-  place.lane = 0;
-  place.inner = take_digit(number, params.segments) * params.windows;
-  place.outer = take_digit(number, job.outer.results);
-  place.batch = number;
+  const u32 segment = take_digit(number, params.segments), row = take_digit(number, job.outer.results);
+  const Place place = {0, u64(segment) * params.windows, row, number};
 
   // From here on, positions count from the segment's first real one, and fit an int.
-  const int windows = lesser<u64>(job.inner.results - place.inner, params.windows);
+  const int windows = lesser<u64>(job.inner.results.value - place.inner, params.windows);
   const int size = job.inner.size, step = job.inner.step, reach = (windows - 1) * step + size;
-  const i64 segment_start = job.inner.start + i64(place.inner) * step, origin = greater<i64>(segment_start, 0);
+  const i64 segment_start = job.inner.start + i64(place.inner) * u32(step), origin = greater<i64>(segment_start, 0);
   const int start = segment_start - origin, end = lesser<i64>(start + reach, job.inner.len - origin);
-  const Taps rows = taps_of(job, job.outer, place.outer);
+  const Taps rows = taps_of(job.outer, row);
   const Region region = region_of(job, place, {origin, 0, 0}, rows);
   // Loads begin this many elements early, at a whole number of chunks into the row.
-  const u32 lead = u32(origin) * lanes % Tile::SLOTS;
+  const int lead = u32(origin) * lanes % Tile::SLOTS;
 
   Tile columns;
   columns.reduce(params, region.origin - lead * Tile::SIZE, live ? rows.count : 0, lead + end * lanes, member,
@@ -98,24 +94,30 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 4)
   else
     __syncwarp();
 
-  const Target first_target = target_of(job, place, {0, 1, 1}, rows);
+  // A position's place among the shared states. Only a single lane is ever folded.
+  const auto states_in = [&](int positions) { return positions * lanes >> params.fold_log2; };
+  const int first_state = (first_chunk * Tile::SLOTS + lead) >> params.fold_log2,
+            end_state = first_state + states_in(end);
+  const int start_state = first_state + states_in(start), state_step = states_in(step), state_size = states_in(size);
   const int counted_start = greater<i64>(start, job.inner.counted_start - origin);
   const int counted_end = lesser<i64>(start + reach, job.inner.counted_end - origin);
-  const u32 results = live ? windows * lanes : 0, first_element = first_chunk * Tile::SLOTS + lead;
-  ROLLED for (u32 done = 0; done < params.windows * lanes; done += team) {
-    const u32 result = done + member, window = whole_pixels(result), lane = result - window * lanes;
-    const int left = start + int(window) * step, from = greater(left, 0), to = lesser(left + size, end);
+  const Target first_target = target_of(job, place, {0, 1, 1}, rows);
+  const u32 results = live ? windows * lanes : 0;
+  // All lanes must stay while a result may need the warp to redo it.
+  const u32 stop = R::ALWAYS_SETTLES ? results : params.windows * lanes + member;
+  ROLLED for (u32 result = member; result < stop; result += team) {
+    const bool wanted = R::ALWAYS_SETTLES || result < results;
+    const int window = whole_pixels(result), lane = result - window * lanes;
     R::State state = R::identity();
-    if (result < results) {
-      u32 at = (first_element + from * lanes + lane) >> params.fold_log2;
-      const u32 stop = (first_element + to * lanes) >> params.fold_log2;
-      state = shared[at];
-      ROLLED for (at += lanes; at < stop; at += lanes) state = R::merge(state, shared[at]);
+    if (wanted) {
+      const int left = start_state + window * state_step, right = lesser(left + state_size, end_state);
+      state = shared.template merged<R>(greater(left, first_state) + lane, right, lanes);
     }
     Target target = moved(job, first_target, lane, window);
-    target.elements *= u32(to - from);
+    const int left = start + window * step;
+    target.elements *= u32(lesser(left + size, end) - greater(left, 0));
     if (job.is_mean)
       target.divisor *= u32(lesser(left + size, counted_end) - greater(left, counted_start));
-    finish_warp<R>(job, result < results, state, target, [&] { return result_at(job, place) + result; });
+    finish_warp<R>(job, wanted, state, target, [&] { return result_at(job, place) + result; });
   }
 }

@@ -39,6 +39,17 @@ pub struct ExactSum {
     pub arrivals: u32,
 }
 
+/// Divides by multiplying: n / value = high half of (2 * n * magic) >> shift, for n below 2^63, or below 2^31 with
+/// `magic32` in 32-bit arithmetic.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+pub struct Divisor {
+    pub value: u64,
+    pub magic: u64,
+    pub magic32: u32,
+    pub shift: u32,
+}
+
 /// A number's layout.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,6 +61,8 @@ pub struct Format {
     pub highest: u64,
     /// An integer's smallest value.
     pub lowest: i64,
+    /// The bits of a float's positive quiet NaN.
+    pub nan: u64,
 }
 
 /// Maps an element's bits to an unsigned key, such that the largest key wins:
@@ -62,6 +75,8 @@ pub struct Keys {
     pub flip: u64,
     pub negative_flip: u64,
     pub negative_add: u64,
+    /// `negative_flip` where the result keeps its sign, else 0.
+    pub result_flip: u64,
     /// Wraps the NaNs of one sign round to the other's end. In the top bits of a word.
     pub offset: u64,
     /// Keys above this one are NaNs that tie with it. In the top bits of a word.
@@ -75,11 +90,13 @@ pub struct Keys {
 #[derive(Pod, Zeroable, Clone, Copy, Debug)]
 pub struct Axis {
     pub len: i64,
-    pub results: u64,
+    pub results: Divisor,
     pub size: i64,
     pub step: i64,
     pub dilation: i64,
     pub start: i64,
+    /// A window that starts in [0, unclipped_starts) has only real taps.
+    pub unclipped_starts: u64,
     /// Taps in [counted_start, counted_end) count towards a mean's divisor.
     pub counted_start: i64,
     pub counted_end: i64,
@@ -122,8 +139,8 @@ pub struct Job {
     pub skips_nan: u32,
     /// Whether `input` and `output` differ.
     pub converts: u32,
-    /// Whether any window reaches beyond the elements.
-    pub clips: u32,
+    /// Whether a load of the aligned word or chunk around an element could leave the input.
+    pub has_ragged_ends: u32,
 }
 
 /// Cuts each result's taps into rectangles for separate teams. With more than one, the teams leave their states at the
@@ -131,8 +148,8 @@ pub struct Job {
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug)]
 pub struct Split {
-    pub parts: u64,
-    pub inner_parts: u64,
+    pub parts: Divisor,
+    pub inner_parts: Divisor,
     /// Taps in a part, along each axis.
     pub inner_share: u64,
     pub outer_share: u64,
@@ -156,11 +173,13 @@ pub struct AcrossParams {
     pub job: Job,
     pub split: Split,
     /// How many teams share the lanes, and how many there are in all.
-    pub tiles: u64,
-    pub teams: u64,
+    pub tiles: Divisor,
+    pub teams: u32,
+    pub teams_per_block: u32,
     /// A team is width x inner_threads x outer_threads threads, each with one chunk of lanes.
-    pub width: u32,
-    pub inner_threads: u32,
+    pub team: Divisor,
+    pub width: Divisor,
+    pub inner_threads: Divisor,
     pub outer_threads: u32,
     /// How many inner taps lie side by side in `width` chunks. Above 1, the lanes of that many taps fill them exactly.
     pub period: u32,
@@ -173,8 +192,8 @@ pub struct AcrossParams {
 pub struct TileParams {
     pub job: Job,
     /// How many teams share a row of windows, and how many there are in all.
-    pub segments: u64,
-    pub teams: u64,
+    pub segments: Divisor,
+    pub teams: u32,
     /// Windows in a full segment.
     pub windows: u32,
     pub team_log2: u32,
@@ -183,7 +202,7 @@ pub struct TileParams {
     /// Whether every row starts on a chunk's boundary.
     pub aligned: u32,
     /// 2^31 / lanes, rounded up.
-    pub lanes_reciprocal: u64,
+    pub lanes_reciprocal: u32,
 }
 
 /// Where in the scratch memory a split float sum notes which results are unsettled, and keeps their exact sums.
@@ -211,5 +230,5 @@ pub struct ExactParams {
     /// Unless 0: every result is added to its sum at this address and left there, and `redo` is not used.
     pub running_sums: u64,
     /// How many warps share a result.
-    pub parts: u64,
+    pub parts: Divisor,
 }

@@ -1,5 +1,6 @@
 //! The `across` kernel: results that lie side by side in memory, such as those of columns or channels.
 
+use super::job::divisor;
 use super::reducer::Reducer;
 use super::split::{self, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
@@ -43,8 +44,12 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         outer_round: outer_threads,
     };
     let split = split::choose(&problem, &unsplit, device);
-    let teams = unsplit_teams * split.parts as usize;
-    let blocks = Some(teams.div_ceil(NARROW_BLOCK / team)).filter(|&blocks| blocks <= MAX_BLOCKS)?;
+    let teams = unsplit_teams * split.parts.value as usize;
+    if teams > MAX_BLOCKS || !job::has_short_output_strides(&lanes) {
+        return None;
+    }
+    let teams_per_block = NARROW_BLOCK / team;
+    let blocks = teams.div_ceil(teams_per_block);
 
     let starts_on_periods = inner.start == 0 && (inner.results == 1 || inner.step % period == 0);
     let offsets = [problem.data as isize, inner.stride * period as isize, outer.stride, batch.stride];
@@ -53,10 +58,12 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let params = AcrossParams {
         job,
         split,
-        tiles: tiles as u64,
-        teams: teams as u64,
-        width: width as u32,
-        inner_threads: inner_threads as u32,
+        tiles: divisor(tiles),
+        teams: teams as u32,
+        teams_per_block: teams_per_block as u32,
+        team: divisor(team),
+        width: divisor(width),
+        inner_threads: divisor(inner_threads),
         outer_threads: outer_threads as u32,
         period: period as u32,
         aligned: aligned.into(),

@@ -44,7 +44,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let job = job::job(&problem);
     let params =
         AlongParams { job, split, team_log2: team.ilog2(), inner_log2: sharers.ilog2(), alignment: alignment as u64 };
-    let blocks = (results * split.parts as usize).div_ceil(WIDE_BLOCK / team);
+    let blocks = (results * split.parts.value as usize).div_ceil(WIDE_BLOCK / team);
     let launch = Launch::new(Reducer::of(&problem).kernel("along_"), branch, blocks, WIDE_BLOCK, &params);
     split::complete(launch, &problem, job, &split, device)
 }

@@ -1,6 +1,6 @@
 //! Describes a problem in the kernels' terms.
 
-use crate::backend::cuda::params::{self, Format, Job, Keys};
+use crate::backend::cuda::params::{self, CHUNK_BYTES, Divisor, Format, Job, Keys};
 use crate::problem::{Axis, BATCH, Dtype, Encoding, INNER, LANES, OUTER, Op, Problem};
 
 pub fn job(problem: &Problem) -> Job {
@@ -17,8 +17,6 @@ pub fn job(problem: &Problem) -> Job {
     }
     let is_mean = problem.op == Op::Mean;
     let usual_divisor = if is_mean { problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size) } else { 1 };
-    let clips =
-        |axis: &Axis| axis.start < 0 || axis.window_start(axis.results - 1) + axis.span() as isize > axis.len as isize;
     Job {
         data: problem.data as u64,
         data_start: extent.start as u64,
@@ -39,13 +37,28 @@ pub fn job(problem: &Problem) -> Job {
         is_mean: is_mean.into(),
         skips_nan: problem.skip_nan.into(),
         converts: (input != output).into(),
-        clips: problem.axes.iter().any(clips).into(),
+        has_ragged_ends: (extent.start % CHUNK_BYTES != 0 || extent.end % CHUNK_BYTES != 0).into(),
     }
+}
+
+pub fn divisor(value: usize) -> Divisor {
+    let shift = ceil_log2(value);
+    let below = if value.is_power_of_two() { 1 << 63 } else { ((1u128 << (63 + shift)) / value as u128) as u64 };
+    Divisor { value: value as u64, magic: below + 1, magic32: ((below >> 32) as u32).wrapping_add(1), shift }
+}
+
+/// Whether the kernels may step along an axis's results with 32-bit strides.
+pub fn has_short_output_strides(axis: &Axis) -> bool {
+    i32::try_from(axis.values_stride).is_ok() && i32::try_from(axis.indices_stride).is_ok()
+}
+
+fn ceil_log2(n: usize) -> u32 {
+    usize::BITS - (n - 1).leading_zeros()
 }
 
 /// 1 / n rounded to nearest, in integers, so that the caller's floating-point mode neither matters nor changes.
 fn reciprocal(n: usize) -> f64 {
-    let log = usize::BITS - (n - 1).leading_zeros();
+    let log = ceil_log2(n);
     let significand = ((1u128 << (53 + log)) / n as u128).div_ceil(2) as u64;
     f64::from_bits((u64::from(1022 - log) << 52) + significand)
 }
@@ -55,11 +68,12 @@ fn axis(axis: &Axis) -> params::Axis {
     let dilation = axis.dilation as i64;
     params::Axis {
         len: axis.len as i64,
-        results: axis.results as u64,
+        results: divisor(axis.results),
         size: axis.size as i64,
         step: axis.step as i64,
         dilation,
         start: axis.start as i64,
+        unclipped_starts: (axis.len + 1).saturating_sub(axis.span()) as u64,
         counted_start: -(axis.counted_before as i64),
         counted_end: (axis.len + axis.counted_after) as i64,
         stride: axis.stride as i64,
@@ -79,7 +93,8 @@ fn format(dtype: Dtype) -> Format {
         Encoding::Signed => (0, all / 2, !(all / 2) as i64),
         Encoding::Float { fraction_bits } => (fraction_bits, all / 2 >> fraction_bits << fraction_bits, 0),
     };
-    Format { bytes: dtype.size() as u32, fraction_bits, highest, lowest }
+    let nan = if dtype.is_float() { highest | 1 << (fraction_bits - 1) } else { 0 };
+    Format { bytes: dtype.size() as u32, fraction_bits, highest, lowest, nan }
 }
 
 fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
@@ -110,6 +125,7 @@ fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
         flip: flip * repeat,
         negative_flip,
         negative_add,
+        result_flip: if dtype.is_float() { negative_flip } else { 0 },
         offset: offset << spare_bits,
         ceiling: ceiling << spare_bits,
         neutral: neutral * repeat,
@@ -119,6 +135,22 @@ fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_divisor_divides_every_number_in_its_range() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for _ in 0..100_000 {
+            let value = (random.u64(..) >> random.u32(1..64)).max(1);
+            let Divisor { magic, magic32, shift, .. } = divisor(value as usize);
+            let near_a_multiple = |limit: u64| (limit / value * value).saturating_sub(random.clone().u64(0..2));
+            let n = near_a_multiple(u64::MAX / 2);
+            assert_eq!((u128::from(2 * n) * u128::from(magic)) >> 64 >> shift, (n / value).into());
+            if value < 1 << 31 {
+                let n = near_a_multiple((1 << 31) - 1);
+                assert_eq!((2 * n * u64::from(magic32)) >> 32 >> shift, n / value);
+            }
+        }
+    }
 
     #[test]
     fn reciprocals_are_rounded_to_nearest() {

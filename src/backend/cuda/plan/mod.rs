@@ -14,11 +14,12 @@ use arrayvec::ArrayVec;
 use bytemuck::Pod;
 
 use super::kernels::{self, Kernel};
-use super::params::{ExactParams, Redo};
+use super::params::Redo;
 use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
+/// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 const WARP: usize = 32;
 
@@ -58,8 +59,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
 /// Adds each result's elements to its `ExactSum` at the device address `sums`, and writes no values. The sums stand
 /// in the order of the problem's results, first slot fastest. Both axes that reduce are whole or kept.
 pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Plan {
-    let params = ExactParams { job: job::job(problem), redo: Redo::default(), running_sums: sums as u64, parts: 0 };
-    split::exact_launch(problem, params, "running", device).into()
+    split::exact_launch(problem, job::job(problem), Redo::default(), Some(sums), device).into()
 }
 
 impl Launch {

@@ -1,5 +1,6 @@
 //! Results that are too few to fill the GPU are cut into parts, which a second kernel merges.
 
+use super::job::divisor;
 use super::reducer::Reducer;
 use super::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, WARP, kernels, threads_for, tuning};
 use crate::backend::cuda::params::{ExactParams, ExactSum, Job, LOADS_IN_FLIGHT, MergeParams, Redo, Split, WIDE_BLOCK};
@@ -34,8 +35,8 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
     let inner_share = inner_rounds.div_ceil(wanted / outer_parts) * unsplit.inner_round;
     let inner_parts = inner.div_ceil(inner_share);
     Split {
-        parts: (inner_parts * outer_parts) as u64,
-        inner_parts: inner_parts as u64,
+        parts: divisor(inner_parts * outer_parts),
+        inner_parts: divisor(inner_parts),
         inner_share: inner_share as u64,
         outer_share: outer_share as u64,
     }
@@ -44,35 +45,42 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
 /// Follows a traversal's launch with those that finish split results.
 pub fn complete(first: Launch, problem: &Problem, job: Job, split: &Split, device: &DeviceTraits) -> Plan {
     let mut plan = Plan::from(first);
-    if split.parts == 1 {
+    if split.parts.value == 1 {
         return plan;
     }
-    let (reducer, results, parts) = (Reducer::of(problem), problem.results(), split.parts as usize);
+    let (reducer, results, parts) = (Reducer::of(problem), problem.results(), split.parts.value as usize);
     let flags_offset = results * parts * reducer.state_bytes;
     let sums_offset = (flags_offset + results * size_of::<u32>()).next_multiple_of(align_of::<ExactSum>());
     let redo = Redo { flags_offset: flags_offset as u64, sums_offset: sums_offset as u64 };
 
     let team = threads_for(parts, LOADS_IN_FLIGHT, WIDE_BLOCK);
-    let params = MergeParams { job, redo, parts: split.parts, team_log2: team.ilog2().into() };
+    let params = MergeParams { job, redo, parts: split.parts.value, team_log2: team.ilog2().into() };
     let blocks = results.div_ceil(WIDE_BLOCK / team);
     plan.launches.push(Launch::new(reducer.merge_kernel(), "parts", blocks, WIDE_BLOCK, &params));
     plan.scratch_bytes = flags_offset;
     if !reducer.always_settles {
-        let params = ExactParams { job, redo, running_sums: 0, parts: 0 };
-        plan.launches.push(exact_launch(problem, params, "unsettled", device));
+        plan.launches.push(exact_launch(problem, job, redo, None, device));
         plan.scratch_bytes = sums_offset + results * size_of::<ExactSum>();
     }
     plan
 }
 
-/// Fills in `params.parts`.
-pub fn exact_launch(problem: &Problem, params: ExactParams, branch: &'static str, device: &DeviceTraits) -> Launch {
+/// Redoes the results that `redo` flags, or else adds all to the sums at the address `running_sums`.
+pub fn exact_launch(
+    problem: &Problem,
+    job: Job,
+    redo: Redo,
+    running_sums: Option<usize>,
+    device: &DeviceTraits,
+) -> Launch {
     let elements = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
     let warps = device.multiprocessors * tuning::EXACT_WARPS;
     // Even one unsettled result among thousands gets several warps, since each warp looks at 32 tasks at once.
     let parts = (elements / tuning::EXACT_WARP_ELEMENTS).min(warps * WARP / problem.results()).clamp(1, warps);
     let blocks = warps.min(problem.results() * parts).div_ceil(WIDE_BLOCK / WARP);
-    Launch::new(kernels::named("exact", ""), branch, blocks, WIDE_BLOCK, &ExactParams { parts: parts as u64, ..params })
+    let params = ExactParams { job, redo, running_sums: running_sums.unwrap_or(0) as u64, parts: divisor(parts) };
+    let branch = if running_sums.is_some() { "running" } else { "unsettled" };
+    Launch::new(kernels::named("exact", ""), branch, blocks, WIDE_BLOCK, &params)
 }
 
 /// Scratch memory for each split result, besides its parts' states.

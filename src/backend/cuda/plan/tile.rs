@@ -43,7 +43,9 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let blocks = teams.div_ceil(NARROW_BLOCK / team);
     // Few, tall windows are better split, which this kernel cannot do.
     let is_idle = teams.saturating_mul(team) < device.multiprocessors * tuning::BUSY_THREADS / 4;
-    if blocks > MAX_BLOCKS || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
+    let fits_32_bits = teams.max(outer.most_taps()) <= MAX_BLOCKS - NARROW_BLOCK
+        && [lanes, inner].iter().all(job::has_short_output_strides);
+    if !fits_32_bits || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
         return None;
     }
 
@@ -52,13 +54,13 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     job.inner.result_weight = result_weight;
     let params = TileParams {
         job,
-        segments: segments as u64,
-        teams: teams as u64,
+        segments: job::divisor(segments),
+        teams: teams as u32,
         windows: windows as u32,
         team_log2: team.ilog2(),
         fold_log2: fold.ilog2(),
         aligned: aligned.into(),
-        lanes_reciprocal: (1u64 << 31).div_ceil(lanes.len as u64),
+        lanes_reciprocal: (1u32 << 31).div_ceil(lanes.len as u32),
     };
     let branch = match (fold > 1, aligned) {
         (false, true) => "aligned",
