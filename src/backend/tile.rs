@@ -94,3 +94,53 @@ impl Tile {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::problem::{Dtype, Op};
+
+    const PIECE_BYTES: usize = 16 << 20;
+
+    fn floats(inner: Axis, outer: Axis) -> Problem {
+        Problem {
+            op: Op::Max,
+            skip_nan: false,
+            dtype: Dtype::F32,
+            output_dtype: Dtype::F32,
+            data: 1 << 40,
+            values: Some(1 << 41),
+            indices: None,
+            first_index: 0,
+            axes: [Axis::UNIT, inner, outer, Axis::UNIT],
+        }
+    }
+
+    fn fitted(problem: &Problem) -> Tile {
+        let fits = |tile: Tile| tile.input_bytes(problem) <= PIECE_BYTES;
+        Tile::efficient(problem, PIECE_BYTES).shrunk(fits).grown(problem, fits)
+    }
+
+    #[test]
+    fn pieces_take_whole_rows_whichever_axis_those_are() {
+        let (along, across) = (Axis::kept(16384, 4), Axis::kept(16384, 65536));
+        assert_eq!(fitted(&floats(along, across)), Tile([1, 16384, 256, 1]));
+        assert_eq!(fitted(&floats(across, along)), Tile([1, 256, 16384, 1]));
+    }
+
+    #[test]
+    fn sliding_windows_fit_their_pieces_and_add_less_than_half_in_halos() {
+        for size in [3, 15, 63, 255] {
+            let sliding = |stride| Axis { size, results: 16384 - size + 1, ..Axis::kept(16384, stride) };
+            let problem = floats(sliding(4), sliding(65536));
+            let (mut read, mut results) = (0, 0);
+            for piece in fitted(&problem).pieces(&problem) {
+                let bytes = 4 * piece.axes.iter().map(|axis| axis.len).product::<usize>();
+                assert!(bytes <= PIECE_BYTES);
+                (read, results) = (read + bytes, results + piece.results());
+            }
+            assert_eq!(results, problem.results());
+            assert!(read < 3 << 29, "{size}x{size} windows read {read} bytes of 2^30");
+        }
+    }
+}
