@@ -8,7 +8,7 @@ struct StandInUsage {
 };
 
 extern "C" {
-// Makes the nth driver call from now return `code`; 0 disarms. A call that waits, releases or restores still does.
+// Makes the nth driver call from now return `code`; 0 disarms. A call that waits or destroys still does so.
 void stand_in_fail_nth_call(unsigned nth, CUresult code);
 // The call that failed since then, or NULL.
 const char *stand_in_failed_call();

@@ -93,6 +93,7 @@ CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags);
 CUresult cuMemHostAlloc(CUdeviceptr *pointer, size_t bytes, unsigned flags);
 CUresult cuMemFree_v2(CUdeviceptr pointer);
 CUresult cuMemFreeHost(void *pointer);
+CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream);
 CUresult cuMemcpy(void *to, const void *from, size_t bytes);
 CUresult cuMemcpyAsync(void *to, const void *from, size_t bytes, CUstream stream);
 CUresult cuLibraryLoadData(CUlibrary *library, const char *ptx, void *jit_options, void *jit_values, unsigned jit_count,

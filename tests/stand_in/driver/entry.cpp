@@ -29,7 +29,7 @@ bool works_before_init(std::string_view name) {
 
 // From these the real driver returns the errors of earlier work; a caller could do nothing if they had no effect.
 bool acts_even_when_failing(std::string_view name) {
-  for (const char *word : {"Synchronize", "Free", "Destroy", "Release", "Unload", "PopCurrent"})
+  for (const char *word : {"Synchronize", "Free_v2", "FreeHost", "Destroy", "Unload"})
     if (name.find(word) != name.npos)
       return true;
   return false;

@@ -1,0 +1,94 @@
+#include "job.h"
+#include "scenario.h"
+
+#include <cmath>
+#include <random>
+
+std::vector<Job> jobs(size_t rows, size_t cols) {
+  return {{"global max", MATREDUCE_MAX, Job::global, rows, cols, 0, 0, true},
+          {"global mean", MATREDUCE_MEAN, Job::global, rows, cols},
+          {"global sum that cancels", MATREDUCE_SUM, Job::global, rows, cols},
+          {"row min", MATREDUCE_MIN, Job::per_row, rows, cols, 0, 0, true},
+          {"column sum", MATREDUCE_SUM, Job::per_col, rows, cols},
+          {"2x2 max", MATREDUCE_MAX, Job::per_window, rows, cols, 2, 2},
+          {"sliding 5x5 mean", MATREDUCE_MEAN, Job::per_window, rows, cols, 5, 1}};
+}
+
+matreduce_options options(matreduce_backend backend, void *stream, uint32_t flags) {
+  matreduce_options options{};
+  options.backend = backend;
+  options.stream = stream;
+  options.flags = flags;
+  return options;
+}
+
+size_t Job::result_rows() const {
+  return extent == per_window ? (rows - window) / stride + 1 : extent == per_row ? rows : 1;
+}
+
+size_t Job::result_cols() const {
+  return extent == per_window ? (cols - window) / stride + 1 : extent == per_col ? cols : 1;
+}
+
+std::string Job::description() const { return words(name, " of ", rows, "x", cols); }
+
+std::vector<float> Job::input(unsigned seed) const {
+  std::minstd_rand random(seed + 1);
+  std::vector<float> elements(rows * cols);
+  for (float &element : elements)
+    element = static_cast<int>(random() % 2001) - 1000;
+  elements[random() % elements.size()] = 2000 + seed % 1000;
+  if (op == MATREDUCE_SUM && extent == global) {
+    elements.front() = 0x1p100f;
+    elements.back() = -0x1p100f;
+  }
+  return elements;
+}
+
+Results Job::answer(const std::vector<float> &input) const {
+  const size_t height = extent == per_window ? window : extent == per_row ? 1 : rows;
+  const size_t width = extent == per_window ? window : extent == per_col ? 1 : cols;
+  const size_t step = extent == per_window ? stride : 1;
+  const bool picks = op == MATREDUCE_MAX || op == MATREDUCE_MIN;
+  Results right;
+  for (size_t i = 0; i < results(); i++) {
+    const size_t first = (i / result_cols() * cols + i % result_cols()) * step;
+    size_t best = first;
+    double sum = 0;
+    for (size_t row = 0; row < height; row++)
+      for (size_t at = first + row * cols; at < first + row * cols + width; at++)
+        if (!picks)
+          sum += std::fabs(input[at]) < 0x1p100f ? input[at] : 0; // the huge pair cancels
+        else if (op == MATREDUCE_MAX ? input[at] > input[best] : input[at] < input[best])
+          best = at;
+    // The sum and the count are far too short for a second rounding to matter.
+    right.values.push_back(picks ? input[best] : sum / (op == MATREDUCE_MEAN ? height * width : 1));
+    if (with_indices)
+      right.indices.push_back(extent == per_row ? best % cols : extent == per_col ? best / cols : best);
+  }
+  return right;
+}
+
+matreduce_status Job::run(const void *data, size_t input_pitch, void *values, size_t values_pitch, void *indices,
+                          const matreduce_options &options) const {
+  matreduce_input input{};
+  input.data = data;
+  input.dtype = MATREDUCE_F32;
+  input.rows = rows;
+  input.cols = cols;
+  input.row_stride_bytes = input_pitch;
+  matreduce_output output{};
+  output.values = values;
+  output.dtype = MATREDUCE_F32;
+  output.len = results();
+  output.indices = with_indices ? static_cast<int64_t *>(indices) : nullptr;
+  output.row_stride_bytes = values_pitch;
+  if (extent != per_window) {
+    const auto call = extent == global ? matreduce_global : extent == per_row ? matreduce_per_row : matreduce_per_col;
+    return call(op, &input, &output, &options);
+  }
+  matreduce_window shape{};
+  shape.rows = shape.cols = window;
+  shape.stride_rows = shape.stride_cols = stride;
+  return matreduce_per_window(op, &input, &shape, &output, &options);
+}

@@ -1,0 +1,155 @@
+// Each driver call that a job makes fails in turn, in a new process each time.
+#include "host.h"
+
+#include <cstdlib>
+#include <sys/mman.h>
+
+namespace {
+
+struct Route {
+  const Memory &input, &output;
+  uint32_t flags = 0;
+};
+
+// What a child process tells its parent.
+struct Outcome {
+  bool a_call_failed;
+  StandInUsage usage;
+};
+
+// A context of the program's own is current, so the library has to switch, and to switch back.
+class CallersState {
+public:
+  void check_is_restored() const {
+    CHECK_THAT(current_context(), ==, context_);
+    CHECK_THAT(stand_in_context_depth(), ==, depth_);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_GLOBAL;
+    CHECK_THAT(cuThreadExchangeStreamCaptureMode(&mode), ==, CUDA_SUCCESS);
+    CHECK_THAT(mode, ==, CU_STREAM_CAPTURE_MODE_GLOBAL);
+  }
+
+private:
+  void *context_ = create_context();
+  size_t depth_ = stand_in_context_depth();
+};
+
+// Returns whether `call` got as far as its nth driver call.
+bool fails_cleanly(unsigned nth, CUresult code, const std::function<matreduce_status()> &call) {
+  const CallersState state;
+  stand_in_fail_nth_call(nth, code);
+  const matreduce_status status = call();
+  stand_in_fail_nth_call(0, CUDA_SUCCESS);
+  const char *failed = stand_in_failed_call();
+  const Note note(words("after a failure of ", failed ? failed : "nothing"));
+  state.check_is_restored();
+  // Only a question whose answer the library can do without may go unreported.
+  if (!failed || (status == MATREDUCE_OK && failed == std::string("cuPointerGetAttribute"))) {
+    check_ok(status);
+    return failed;
+  }
+  if (code == CUDA_ERROR_OUT_OF_MEMORY)
+    check_status(status, MATREDUCE_ERROR_OUT_OF_MEMORY);
+  else if (status != MATREDUCE_ERROR_NO_GPU)
+    check_status(status, MATREDUCE_ERROR_CUDA);
+  check_message(words(failed, ".*CUDA_ERROR_"));
+  return true;
+}
+
+// `attempt` makes a call fail, then makes the same call again. No more may be held after that than without a failure.
+void fail_each_call(const std::function<bool(unsigned nth, CUresult code)> &attempt) {
+  static auto *outcome =
+      static_cast<Outcome *>(mmap(nullptr, sizeof(Outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
+  const auto run = [&](unsigned nth) {
+    in_child_process([&] {
+      start_cuda();
+      outcome->a_call_failed = attempt(nth, nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY);
+      outcome->usage = stand_in_usage();
+    });
+    return *outcome;
+  };
+  const StandInUsage clean = run(0).usage;
+  for (unsigned nth = 1;; nth++) {
+    const Note note(words("driver call ", nth, " fails"));
+    const auto [a_call_failed, usage] = run(nth);
+    CHECK_THAT(usage.device_bytes, <=, clean.device_bytes);
+    CHECK_THAT(usage.pinned_bytes, <=, clean.pinned_bytes);
+    CHECK_THAT(usage.streams, <=, clean.streams);
+    CHECK_THAT(usage.events, <=, clean.events);
+    CHECK_THAT(usage.pools, <=, clean.pools);
+    CHECK_THAT(usage.libraries, <=, clean.libraries);
+    CHECK_THAT(usage.primary_context_retains, <=, clean.primary_context_retains);
+    if (!a_call_failed)
+      return CHECK(nth > 5);
+  }
+}
+
+void fail_each_call_of(const Job &job, Route route) {
+  for (const bool warm : {false, true}) {
+    const Note note(words(job.description(), warm ? ", second call" : ", first call"));
+    fail_each_call([&](unsigned nth, CUresult code) {
+      const Stream stream = create_stream();
+      const auto on_gpu = options(MATREDUCE_BACKEND_CUDA, stream, route.flags);
+      const Trial trial(job, route.input, route.output);
+      const auto pass = [&] {
+        trial.clear_output();
+        check_ok(trial.run(on_gpu));
+        synchronize(stream);
+        trial.check_results();
+      };
+      if (warm)
+        pass();
+      const bool failed = fails_cleanly(nth, code, [&] { return trial.run(on_gpu); });
+      if (!(route.flags & MATREDUCE_ASYNC))
+        CHECK(is_idle(stream)); // or the caller could not free its buffers
+      synchronize(stream);
+      pass();
+      return failed;
+    });
+  }
+}
+
+// Split across blocks, so that it needs scratch memory.
+const Job split_sum = jobs(200, 300)[2], row_min = jobs(20, 50)[3], sliding_mean = jobs(20, 50)[6];
+
+} // namespace
+
+SCENARIO(any_driver_call_may_fail_on_device_memory) {
+  fail_each_call_of(split_sum, {device, pageable});
+  fail_each_call_of(sliding_mean, {device, device});
+}
+
+SCENARIO(any_driver_call_may_fail_in_an_async_call) { fail_each_call_of(split_sum, {pool, pinned, MATREDUCE_ASYNC}); }
+
+SCENARIO(any_driver_call_may_fail_in_an_upload) {
+  setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
+  fail_each_call_of(row_min, {pageable, pageable});
+  fail_each_call_of(jobs(20, 50)[1], {pinned, device});
+}
+
+SCENARIO(any_driver_call_may_fail_without_pools) {
+  setenv("STAND_IN_POOLS", "0", 1);
+  fail_each_call_of(split_sum, {device, pageable});
+  fail_each_call_of(row_min, {pageable, device});
+}
+
+SCENARIO(any_driver_call_may_fail_in_the_device_calls) {
+  fail_each_call([](unsigned nth, CUresult code) {
+    void *buffer = nullptr;
+    const auto round_trip = [&] {
+      const int sent = 7;
+      int received = 0;
+      matreduce_status status = MATREDUCE_OK;
+      if ((status = matreduce_device_alloc(0, sizeof sent, &buffer)) ||
+          (status = matreduce_copy(buffer, &sent, sizeof sent)) ||
+          (status = matreduce_copy(&received, buffer, sizeof sent)) || (status = matreduce_device_free(buffer)))
+        return status;
+      CHECK_THAT(received, ==, sent);
+      buffer = nullptr;
+      return status;
+    };
+    const bool failed = fails_cleanly(nth, code, round_trip);
+    cuMemFree_v2(static_cast<char *>(buffer)); // what the caller was given is the caller's to free
+    check_ok(round_trip());
+    return failed;
+  });
+}
