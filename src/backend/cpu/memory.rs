@@ -1,4 +1,6 @@
-//! Reads and writes items whose size is known only at run time.
+//! Reads, writes and copies items whose size is known only at run time.
+
+use std::mem;
 
 /// # Safety
 /// An aligned item of 1, 2, 4 or 8 bytes lies at the address.
@@ -26,6 +28,77 @@ pub unsafe fn write(address: usize, size: usize, bits: u64) {
             2 => *(address as *mut u16) = bits as u16,
             4 => *(address as *mut u32) = bits as u32,
             _ => *(address as *mut u64) = bits,
+        }
+    }
+}
+
+/// Items along three axes, the fastest first, with strides in bytes.
+#[derive(Clone, Copy)]
+pub struct Grid {
+    pub address: usize,
+    pub strides: [isize; 3],
+}
+
+impl Grid {
+    pub fn packed(address: usize, size: usize, counts: [usize; 3]) -> Self {
+        Self { address, strides: [size, size * counts[0], size * counts[0] * counts[1]].map(|stride| stride as isize) }
+    }
+
+    /// How many of the axes, from the fastest on, are packed.
+    pub fn packed_axes(&self, size: usize, counts: [usize; 3]) -> usize {
+        let packed = Self::packed(self.address, size, counts);
+        (0..3).take_while(|&axis| counts[axis] == 1 || self.strides[axis] == packed.strides[axis]).count()
+    }
+}
+
+/// # Safety
+/// Both grids hold that many items, and share none.
+pub unsafe fn copy(from: Grid, to: Grid, size: usize, mut counts: [usize; 3]) {
+    let packed_axes = from.packed_axes(size, counts).min(to.packed_axes(size, counts));
+    let run = counts[..packed_axes].iter_mut().fold(size, |run, count| run * mem::replace(count, 1));
+    // SAFETY: as for this function.
+    unsafe {
+        match run {
+            1 => for_each_pair(from, to, counts, |from, to| copy_ends::<1>(from, to, 1)),
+            2 => for_each_pair(from, to, counts, |from, to| copy_ends::<2>(from, to, 2)),
+            3 => for_each_pair(from, to, counts, |from, to| copy_ends::<2>(from, to, 3)),
+            4 => for_each_pair(from, to, counts, |from, to| copy_ends::<4>(from, to, 4)),
+            5..8 => for_each_pair(from, to, counts, |from, to| copy_ends::<4>(from, to, run)),
+            8 => for_each_pair(from, to, counts, |from, to| copy_ends::<8>(from, to, 8)),
+            9..16 => for_each_pair(from, to, counts, |from, to| copy_ends::<8>(from, to, run)),
+            16..=32 => for_each_pair(from, to, counts, |from, to| copy_ends::<16>(from, to, run)),
+            _ => for_each_pair(from, to, counts, |from, to| from.copy_to_nonoverlapping(to, run)),
+        }
+    }
+}
+
+/// Copies from `N` to twice `N` bytes without a call.
+#[inline(always)]
+unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, bytes: usize) {
+    // SAFETY: the caller vouches for the bytes.
+    unsafe {
+        from.copy_to_nonoverlapping(to, N);
+        if bytes > N {
+            from.add(bytes - N).copy_to_nonoverlapping(to.add(bytes - N), N);
+        }
+    }
+}
+
+#[inline(always)]
+fn for_each_pair(from: Grid, to: Grid, counts: [usize; 3], visit: impl Fn(*const u8, *mut u8)) {
+    let longest = (0..3).max_by_key(|&axis| counts[axis]).unwrap_or(0);
+    let [near, middle, far] = [longest, (longest + 1) % 3, (longest + 2) % 3];
+    for k in 0..counts[far] as isize {
+        for j in 0..counts[middle] as isize {
+            let row = |grid: Grid| {
+                (grid.address as *mut u8).wrapping_offset(j * grid.strides[middle] + k * grid.strides[far])
+            };
+            let (mut source, mut target) = (row(from), row(to));
+            for _ in 0..counts[near] {
+                visit(source, target);
+                (source, target) =
+                    (source.wrapping_offset(from.strides[near]), target.wrapping_offset(to.strides[near]));
+            }
         }
     }
 }

@@ -1,8 +1,13 @@
-//! Runs a problem on the host's cores.
+//! Runs a problem on the host's cores: through the [`tiled`] traversal of the [`vector`] loops, unless it is tiny.
 
+mod float_mode;
 mod memory;
 mod pool;
 mod scalar;
+#[cfg(test)]
+mod tests;
+mod tiled;
+mod vector;
 
 use std::num::NonZeroUsize;
 
@@ -10,13 +15,27 @@ pub use pool::parallel_for;
 
 use crate::error::Result;
 use crate::problem::Problem;
+use tiled::{Plan, Tuning};
+use vector::{InstructionSet, Tiers};
+
+/// Up to so many taps in all, planning and allocating would take longer than the work.
+const TINY: usize = 128;
 
 /// Returns the traversal's name, for the log.
 ///
 /// # Safety
 /// The problem's buffers are host memory, and nothing else writes them during the call.
-pub unsafe fn run(problem: &Problem, _threads: Option<NonZeroUsize>) -> Result<&'static str> {
+pub unsafe fn run(problem: &Problem, threads: Option<NonZeroUsize>) -> Result<&'static str> {
+    let taps = problem.axes.iter().fold(problem.results(), |taps, axis| taps.saturating_mul(axis.size.min(axis.len)));
     // SAFETY: as for this function.
-    unsafe { scalar::run(&problem.normalised()) };
-    Ok("scalar")
+    unsafe {
+        if taps <= TINY || !tiled::can_run(problem) {
+            scalar::run(problem);
+            return Ok("scalar");
+        }
+        let problem = problem.normalised();
+        let plan = Plan::new(problem, Tiers::new(&problem, InstructionSet::fastest()), &Tuning::DEFAULT);
+        tiled::run(&plan, threads)?;
+        Ok(plan.name())
+    }
 }

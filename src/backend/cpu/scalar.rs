@@ -3,10 +3,17 @@
 //! It needs no work space, so it serves the smallest calls. It also redoes the sums that the vector loops cannot settle.
 
 use std::array;
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
 
 use super::memory::{read, write};
+use super::pool::{lock, parallel_for};
+use crate::error::Result;
 use crate::exact::{ExactSum, Order};
-use crate::problem::{INNER, OUTER, Op, Problem};
+use crate::problem::{Axis, INNER, OUTER, Op, Problem};
+
+/// Takes longer to add than a sleeping thread takes to wake.
+const TAPS_PER_TASK: usize = 1 << 16;
 
 /// A result's position along each axis.
 pub type Position = [usize; 4];
@@ -31,7 +38,7 @@ pub unsafe fn run(problem: &Problem) {
 ///
 /// # Safety
 /// The problem's buffers are host memory, and hold a result at this position.
-pub unsafe fn reduce(problem: &Problem, at: Position) {
+unsafe fn reduce(problem: &Problem, at: Position) {
     if !problem.op.is_extreme() {
         // SAFETY: as for this function.
         return unsafe { write_sum(problem, at, &sum(problem, at)) };
@@ -48,19 +55,51 @@ pub unsafe fn reduce(problem: &Problem, at: Position) {
     }
 }
 
+/// Works out and writes one sum or mean, on several threads if it is long.
+///
 /// # Safety
 /// As for [`reduce`].
+pub unsafe fn redo_sum(problem: &Problem, at: Position, threads: Option<NonZeroUsize>) -> Result<()> {
+    let slot = if problem.axes[OUTER].len > problem.axes[INNER].len { OUTER } else { INNER };
+    let axis = &problem.axes[slot];
+    let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
+    let parts = if axis.is_whole() { (taps / TAPS_PER_TASK).clamp(1, axis.len) } else { 1 };
+    // SAFETY: as for this function; the parts of a whole axis have the same results.
+    unsafe {
+        if parts == 1 {
+            reduce(problem, at);
+            return Ok(());
+        }
+        let total = Mutex::new(ExactSum::ZERO);
+        parallel_for(parts, threads, &|part| {
+            let sum = sum(&part_of(problem, slot, part, parts), at);
+            lock(&total).merge(&sum);
+        })?;
+        write_sum(problem, at, &lock(&total));
+    }
+    Ok(())
+}
+
+/// The problem with one of several even shares of a whole axis in place of all of it.
+pub fn part_of(problem: &Problem, slot: usize, part: usize, parts: usize) -> Problem {
+    let axis = problem.axes[slot];
+    let [first, end] = [part, part + 1].map(|part| (axis.len as u128 * part as u128 / parts as u128) as usize);
+    let mut piece = *problem;
+    piece.data = problem.data.wrapping_add_signed(first as isize * axis.stride);
+    piece.first_index += first as i64 * axis.index_weight;
+    piece.axes[slot] = Axis { len: end - first, size: end - first, ..axis };
+    piece
+}
+
 #[inline]
-pub unsafe fn sum(problem: &Problem, at: Position) -> ExactSum {
+unsafe fn sum(problem: &Problem, at: Position) -> ExactSum {
     let mut sum = ExactSum::ZERO;
     // SAFETY: as for this function.
     unsafe { for_each_tap(problem, at, |bits, _| sum.add(problem.dtype, bits, problem.skip_nan)) };
     sum
 }
 
-/// # Safety
-/// As for [`reduce`].
-pub unsafe fn write_sum(problem: &Problem, at: Position, sum: &ExactSum) {
+unsafe fn write_sum(problem: &Problem, at: Position, sum: &ExactSum) {
     let bits = if problem.op == Op::Mean {
         let [x, y] = [INNER, OUTER].map(|slot| problem.axes[slot].counted(at[slot]) as u64);
         sum.mean(x * y, problem.output_dtype)

@@ -1,0 +1,142 @@
+//! The tiled traversal against the scalar path, on each instruction set, with tiles so small that every seam shows.
+
+use std::collections::BTreeSet;
+
+use fastrand::Rng;
+
+use super::memory::write;
+use super::*;
+use crate::exact::Number;
+use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
+
+fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
+    choices[random.usize(..choices.len())]
+}
+
+/// Small values are as likely as large ones.
+fn up_to(random: &mut Rng, most: usize) -> usize {
+    let most = (most >> random.u32(..=most.ilog2())).max(1);
+    random.usize(1..=most)
+}
+
+fn element(random: &mut Rng, dtype: Dtype, kind: u32) -> u64 {
+    let any = random.u64(..) >> (64 - dtype.bits());
+    let ordinary = random.f64() - 0.5;
+    let value = match kind {
+        0 => return any,
+        _ if !dtype.is_float() => return any >> random.u32(..dtype.bits()) >> (kind % 2 * (dtype.bits() - 2)),
+        1 => ordinary,
+        2 => (ordinary * 4.0).round(),
+        3 => ordinary * 2f64.powi(random.i32(-40..40)),
+        4 => {
+            pick(random, &[1.0, -1.0, 2f64.powi(-24), 2f64.powi(-53), 2f64.powi(-120), 2f64.powi(100), -2f64.powi(100)])
+        }
+        5 => return any & (1 << (dtype.bits() - 1) | 7),
+        6 => pick(random, &[f64::MAX, f64::MIN, f64::NAN, 1.0]),
+        _ if random.u8(..) > 2 => ordinary,
+        _ => pick(random, &[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e30, 1e-30]),
+    };
+    Number::from_bits(Dtype::F64, value.to_bits()).to_bits(dtype)
+}
+
+/// A view and the offset of its first element within a buffer of the returned size.
+fn layout(random: &mut Rng, dtype: Dtype) -> (Layout, usize, usize) {
+    let channels = pick(random, &[1, 1, 1, 1, 2, 3, 4, 17, 70]);
+    let cols = up_to(random, 2000 / channels);
+    let counts = [channels, cols, up_to(random, 8000 / channels / cols), pick(random, &[1, 1, 1, 3])];
+    let mut order = [0, 1, 2, 3];
+    if random.u8(..4) == 0 {
+        random.shuffle(&mut order);
+    }
+    let (mut strides, mut first, mut bytes) = ([None; 4], 0, dtype.size());
+    for axis in order {
+        let stride = (bytes + pick(random, &[0, 0, 0, 0, 0, 1]) * dtype.size()) as isize;
+        let direction = pick(random, &[1, 1, 1, 1, 1, 1, 1, 1, 1, 1, -1, 0]);
+        strides[axis] = Some(stride * direction);
+        first += if direction < 0 { (counts[axis] - 1) * stride as usize } else { 0 };
+        bytes = stride as usize * counts[axis];
+    }
+    let [channels, cols, rows, batch] = counts;
+    (Layout { channels, cols, rows, batch, strides }, first, bytes)
+}
+
+fn window_axis(random: &mut Rng, len: usize) -> WindowAxis {
+    let size = up_to(random, len.min(300) + 3);
+    let [any_stride, before, after] = [2 * size + 40, size, size].map(|most| up_to(random, most));
+    let (padded, extra) = (usize::from(random.bool()), if random.u8(..30) == 0 { 1 << 20 } else { 0 });
+    WindowAxis {
+        size: size + extra,
+        stride: pick(random, &[1, 1, 2, size, size, any_stride]),
+        pad_before: padded * (size - before) + extra,
+        pad_after: padded * (size - after),
+        dilation: pick(random, &[1, 1, 1, 1, 1, 1, 2, 3]),
+    }
+}
+
+fn tuning(random: &mut Rng) -> Tuning {
+    let [line, longest_row, sheet, task, long_window] =
+        [4096, 1 << 16, 1 << 18, 8192, 512].map(|most| up_to(random, most));
+    let small = Tuning { line, longest_row: longest_row + 64, sheet, task, long_window, ..Tuning::DEFAULT };
+    pick(random, &[small, small, Tuning::DEFAULT])
+}
+
+#[test]
+fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
+    let cases = std::env::var("MATREDUCE_TEST_CASES").map_or(8000, |cases| cases.parse().unwrap());
+    let mut plans = BTreeSet::new();
+    for seed in 0..cases {
+        let random = &mut Rng::with_seed(seed);
+        let dtype = pick(random, &[&Dtype::ALL[..], &[Dtype::F32, Dtype::F32, Dtype::F64]].concat());
+        let (layout, first, bytes) = layout(random, dtype);
+        let mut data = vec![0u64; bytes.div_ceil(8)];
+        let (address, kind) = (data.as_mut_ptr() as usize, random.u32(..8));
+        for offset in (0..bytes).step_by(dtype.size()) {
+            // SAFETY: the element lies within the data.
+            unsafe { write(address + offset, dtype.size(), element(random, dtype, kind)) };
+        }
+        let input = Input::new(address + first, dtype, layout).unwrap();
+
+        let [rows, cols] = [layout.rows, layout.cols].map(|len| window_axis(random, len));
+        let window = Window { rows, cols, ceil: random.bool(), count_padding: random.bool() };
+        let Ok((result_rows, result_cols)) = window.shape(layout.rows, layout.cols) else { continue };
+        let windows = Scope::PerWindow(window);
+        let scope = pick(random, &[Scope::Global, Scope::PerRow, Scope::PerCol, windows, windows, windows]);
+        let op = pick(random, &[Op::Max, Op::Min, Op::MaxAbs, Op::Sum, Op::Mean, Op::Mean]);
+        let other_dtype = pick(random, &Dtype::ALL[..if dtype.is_float() { 4 } else { 12 }]);
+        let (output_dtype, skip_nan, indexed) = (pick(random, &[dtype, other_dtype]), random.bool(), random.bool());
+        let row = result_cols.max(layout.cols) * layout.channels;
+        let len = row * result_rows.max(layout.rows) * layout.batch;
+        let (row_stride, first_index) =
+            ((random.u8(..4) == 0).then_some(8 * row as isize), pick(random, &[0, 0, 1 << 40]));
+
+        let outputs = |reduce: &mut dyn FnMut(Problem)| {
+            let (mut values, mut indices) = (vec![0x5a5a_5a5a_5a5a_5a5au64; len], vec![-2i64; len]);
+            let output = Output {
+                values: Some(values.as_mut_ptr() as usize),
+                dtype: Some(output_dtype),
+                len,
+                indices: (indexed && op.is_extreme()).then_some(indices.as_mut_ptr() as usize),
+                row_stride,
+            };
+            reduce(Problem { first_index, ..Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap() });
+            (values, indices)
+        };
+        // SAFETY: the problem's buffers are the vectors above.
+        let expected = outputs(&mut |problem| unsafe { scalar::run(&problem) });
+        for instructions in InstructionSet::available() {
+            let tuning = tuning(random);
+            let actual = outputs(&mut |problem| {
+                let problem = problem.normalised();
+                let plan = Plan::new(problem, Tiers::new(&problem, instructions), &tuning);
+                plans.insert(plan.name());
+                // SAFETY: as above.
+                unsafe { tiled::run(&plan, NonZeroUsize::new(1 + seed as usize % 2)).unwrap() };
+            });
+            assert!(
+                actual == expected,
+                "seed {seed}: {op} {dtype} to {output_dtype} {instructions:?} {layout:?} {scope:?} {tuning:?}"
+            );
+        }
+    }
+    assert_eq!(plans.len(), 6, "only {plans:?} were reached");
+}
