@@ -13,7 +13,7 @@ __device__ double normal(uint64_t key) {
 }
 
 // Huge values lie among tiny ones like a chessboard's black squares. They cancel in every row and column of each
-// 4 x 4 cell, so a sum is wrong unless it keeps about 140 bits on the way.
+// 4 x 4 cell, so a sum is wrong unless it keeps over 100 bits on the way.
 __device__ double cancelling(size_t index, size_t pitch) {
   size_t row = index / pitch, col = index % pitch;
   if ((row + col) % 2)

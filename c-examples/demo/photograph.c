@@ -27,7 +27,7 @@ static struct image read_image(const char *path) {
   stbi_us *grey = stbi_load_from_file_16(file, &image.cols, &image.rows, &image.channels, 1);
   fclose(file);
   if (!grey || image.rows < 1 || image.cols < 1)
-    fail(path, "cannot be decoded", "it is not a PNG, JPEG or BMP image, or it is damaged or too large");
+    fail(path, "cannot be decoded", "it is not a PNG or JPEG image, or it is damaged or too large");
 
   size_t pixels = (size_t)image.rows * image.cols;
   image.brightness = allocate(pixels);

@@ -1,7 +1,6 @@
-/* Compiles the stb image libraries, with the formats that have a signature to tell them from other files. */
+/* Compiles the stb image libraries. Their other decoders take a cut-off file for a whole one, or are seldom needed. */
 #define STBI_ONLY_PNG
 #define STBI_ONLY_JPEG
-#define STBI_ONLY_BMP
 #define STB_IMAGE_IMPLEMENTATION
 #include <stb_image.h>
 
