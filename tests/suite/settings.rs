@@ -7,7 +7,7 @@
 //! | `MATREDUCE_TEST_SIZE` | `small` (for emulation and sanitizers), `normal` (default), `large` (adds several GiB) |
 //! | `MATREDUCE_TEST_SEED` | `7` replays one random case; `1000..9000` tries others |
 //!
-//! With `MATREDUCE_LOG=1` each random case is printed before it runs, which finds the one that crashes.
+//! With `MATREDUCE_LOG=1` each random case's seed is printed before it runs, which finds the one that crashes.
 
 use crate::buffer::Side;
 use std::env;

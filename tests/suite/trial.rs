@@ -65,9 +65,22 @@ pub fn name_of<F>(test: &F) -> String {
     type_name_of_val(test).trim_start_matches("suite::rules::").to_owned()
 }
 
-/// This program again, with none of the library's variables set: it reads them once for each process.
-pub fn child() -> Command {
+/// Runs the tests whose names hold `filter` in a new process, since the library reads its variables only once.
+/// Gives what went to stderr: as an error if a test failed.
+pub fn run_in_child(filter: &str, variables: &[(&str, &str)]) -> Result<String, String> {
     let mut command = Command::new(std::env::current_exe().expect("this program has a path"));
     command.env_remove("MATREDUCE_LOG").env_remove("MATREDUCE_BACKEND").env_remove("MATREDUCE_TEST_SEED");
-    command
+    let output = command.arg(filter).envs(variables.iter().copied()).output().expect("this program starts");
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8_lossy(&bytes).into_owned());
+    assert!(!stdout.contains("running 0 tests") && !stdout.contains("matreduce:"), "{stdout}");
+    if output.status.success() { Ok(stderr) } else { Err(stderr) }
+}
+
+#[track_caller]
+pub fn log_of_passing(filter: &str, variables: &[(&str, &str)]) -> String {
+    run_in_child(filter, variables).unwrap_or_else(|stderr| {
+        let is_log = |line: &&str| line.starts_with("matreduce: ") || line.starts_with("case ");
+        let report: Vec<_> = stderr.lines().filter(|line| !is_log(line)).collect();
+        panic!("{filter} fails with {variables:?}\n{}", report.join("\n"))
+    })
 }

@@ -39,7 +39,7 @@ pub fn random(rng: &mut Rng, shape: Shape) -> Layout {
         1 | 2 => layout.strides = layout.strides.map(|stride| if rng.bool() { -stride } else { stride }),
         3 => layout.strides = layout.strides.map(|stride| if one_in(rng, 3) { 0 } else { stride }),
         // Rows that overlap, as the frames of a signal do.
-        4 if one_in(rng, 2) => layout.strides[ROW] = layout.strides[COL],
+        4 if layout.strides[COL] < layout.strides[ROW] && rng.bool() => layout.strides[ROW] = layout.strides[COL],
         _ => {}
     }
     Layout { margins: margins(rng), ..layout }

@@ -30,13 +30,13 @@ pub fn magnitude(rng: &mut Rng, low: usize, high: usize) -> usize {
 pub fn for_each_seed(name: &str, dtype: Dtype, count: u64, property: impl Fn(u64, &mut Rng)) {
     let salt = name.bytes().fold(dtype as u64, |salt, byte| Rng::with_seed(salt ^ u64::from(byte)).u64(..));
     for seed in SETTINGS.seeds.clone().unwrap_or(0..count) {
-        let replay = || format!("MATREDUCE_TEST_SEED={seed} replays this case of {name}::{dtype:?}");
         if SETTINGS.log {
-            eprintln!("{}", replay());
+            eprintln!("case {seed} of {name}, {dtype:?}");
         }
         let mut rng = Rng::with_seed(salt ^ seed).fork();
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| property(seed, &mut rng))) {
-            panic!("{}\n{}", panic.downcast_ref::<String>().map_or("", String::as_str), replay());
+            let fault = panic.downcast_ref::<String>().map_or("", String::as_str);
+            panic!("{fault}\nMATREDUCE_TEST_SEED={seed} replays this case of {name}, {dtype:?}");
         }
     }
 }

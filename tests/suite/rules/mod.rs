@@ -2,6 +2,7 @@
 
 mod bad_arguments;
 mod bad_buffers;
+mod coverage;
 mod device;
 mod empty;
 mod extremes;
@@ -11,6 +12,7 @@ mod oracle;
 mod process;
 mod properties;
 mod short_calls;
+mod streaming;
 mod sums;
 mod traversals;
 mod windows;
@@ -19,6 +21,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
     // The slowest start first, so that the others fill the gaps.
     let topics = [
         large::trials,
+        coverage::trials,
+        streaming::trials,
         properties::trials,
         oracle::trials,
         short_calls::trials,

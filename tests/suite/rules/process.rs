@@ -7,7 +7,7 @@ use crate::dtype::{self, Dtype};
 use crate::library::{LIBRARY, last_error, text};
 use crate::random::{self, data, geometry};
 use crate::settings::{SETTINGS, Target};
-use crate::trial::{Needs, child, name_of, test};
+use crate::trial::{Needs, log_of_passing, name_of, run_in_child, test};
 use fastrand::Rng;
 use libtest_mimic::Trial;
 use std::sync::Barrier;
@@ -88,16 +88,8 @@ fn many_threads_may_call_at_once() {
     });
 }
 
-/// Runs one test in a new process, and gives whether it passed and what went to stderr.
-fn run_alone(test: impl Fn(), variables: &[(&str, &str)]) -> (bool, String) {
-    let output = child().args(["--exact", &name_of(&test)]).envs(variables.iter().copied()).output().unwrap();
-    let stdout = String::from_utf8_lossy(&output.stdout);
-    assert!(stdout.contains("running 1 test\n") && !stdout.contains("matreduce:"), "{stdout}");
-    (output.status.success(), String::from_utf8_lossy(&output.stderr).into_owned())
-}
-
 fn the_first_calls_may_come_at_once() {
-    assert_eq!(run_alone(many_threads_may_call_at_once, &[]), (true, String::new()));
+    assert_eq!(log_of_passing(&name_of(&many_threads_may_call_at_once), &[]), "");
 }
 
 /// The tests below run this one under other environments.
@@ -108,13 +100,13 @@ fn each_scope_answers_one_call() {
 
 #[track_caller]
 fn assert_logs_four_calls_on(backend: &str, variables: &[(&str, &str)]) {
-    let (passed, log) = run_alone(each_scope_answers_one_call, &[variables, &[("MATREDUCE_LOG", "1")]].concat());
+    let log = log_of_passing(&name_of(&each_scope_answers_one_call), &[variables, &[("MATREDUCE_LOG", "1")]].concat());
     let is_call = |line: &str| line.starts_with(&format!("matreduce: {backend} ")) && line.contains("2x2");
-    assert!(passed && log.lines().count() == 4 && log.lines().all(is_call), "{log}");
+    assert!(log.lines().count() == 4 && log.lines().all(is_call), "{log}");
 }
 
 fn the_library_prints_only_on_request() {
-    assert_eq!(run_alone(each_scope_answers_one_call, &[]), (true, String::new()));
+    assert_eq!(log_of_passing(&name_of(&each_scope_answers_one_call), &[]), "");
     assert_logs_four_calls_on(if SETTINGS.target == Target::Cpu { "cpu" } else { "cuda" }, &[]);
 }
 
@@ -127,12 +119,14 @@ fn the_environment_sends_host_input_to_the_gpu() {
 }
 
 fn the_environment_cannot_conjure_a_gpu() {
-    let (passed, error) = run_alone(each_scope_answers_one_call, &[AUTO_ON_THE_HOST, ("MATREDUCE_BACKEND", "cuda")]);
-    assert!(!passed && error.contains(&format!("status {ERROR_NO_GPU}: ")), "{error}");
+    let error =
+        run_in_child(&name_of(&each_scope_answers_one_call), &[AUTO_ON_THE_HOST, ("MATREDUCE_BACKEND", "cuda")])
+            .unwrap_err();
+    assert!(error.contains(&format!("status {ERROR_NO_GPU}: ")), "{error}");
 }
 
 fn an_unknown_backend_in_the_environment_is_refused() {
-    let (passed, error) = run_alone(each_scope_answers_one_call, &[("MATREDUCE_BACKEND", "opencl")]);
+    let error = run_in_child(&name_of(&each_scope_answers_one_call), &[("MATREDUCE_BACKEND", "opencl")]).unwrap_err();
     let words = [&format!("status {ERROR_ARGUMENT}: ")[..], "MATREDUCE_BACKEND", "opencl"];
-    assert!(!passed && words.iter().all(|word| error.contains(word)), "{error}");
+    assert!(words.iter().all(|word| error.contains(word)), "{error}");
 }

@@ -1,0 +1,97 @@
+//! Every kernel and every branch of the plan gives right answers, as the library's own log shows.
+
+use crate::case::{Axis, Case, Op, Scope, Window};
+use crate::dtype::{self, Dtype};
+use crate::random::data::Data;
+use crate::region::{Layout, Shape};
+use crate::settings::Target;
+use crate::trial::{Needs, log_of_passing, name_of, typed};
+use fastrand::Rng;
+use libtest_mimic::Trial;
+use std::collections::BTreeSet;
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = vec![Needs::Target(Target::Device).test(every_kernel_and_branch_is_reached)];
+    trials.extend(typed(&dtype::ALL, each_reducer_is_exact_on_each_route));
+    trials
+}
+
+const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
+
+/// How the names of some kernels begin, and the part of the plan that launches them.
+const PLANS: [(&[&str], &str); 4] = [
+    (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
+    (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
+    (&["tile"], include_str!("../../../src/backend/cuda/plan/tile.rs")),
+    (&["merge", "exact"], include_str!("../../../src/backend/cuda/plan/split.rs")),
+];
+
+const DILATED: Axis = Axis { dilation: 2, ..Axis::sliding(3, 1) };
+
+/// A scope and a shape for each branch. Each is run aligned and off alignment.
+const ROUTES: &[(Scope, Shape)] = &[
+    (Scope::Global, [1, 1, 150_001, 1]),
+    (Scope::PerRow, [1, 3, 4099, 1]),
+    (Scope::Global, [3, 1, 100, 1]),
+    (Scope::PerWindow(Window::new(DILATED, DILATED)), [1, 9, 20, 1]),
+    (Scope::PerCol, [1, 9, 320, 1]),
+    (Scope::PerCol, [1, 20_000, 3, 1]),
+    (Scope::PerRow, [1, 300, 7, 1]),
+    (Scope::tiles(2, 2), [1, 10, 160, 1]),
+    (Scope::tiles(3, 3), [2, 9, 48, 3]),
+    (Scope::centred(3, 3), [1, 20, 64, 1]),
+    (Scope::centred(15, 31), [1, 40, 96, 1]),
+];
+
+fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
+    let rng = &mut Rng::with_seed(dtype as u64);
+    for &(scope, shape) in ROUTES {
+        let case = |op| Case::batched(op, scope, dtype, shape);
+        let reducers = [
+            (Case { indices: false, ..case(Op::Min) }, [Data::Ordinary, Data::RareSpecials]),
+            (case(Op::Max), [Data::Ties, Data::Ordinary]),
+            // Data that cancels takes the exact path, and ordinary data does not.
+            (case(Op::Mean), [Data::Cancelling, Data::Ordinary]),
+            (Case { output: Some(Dtype::F64), ..case(Op::Sum) }, [Data::Ordinary, Data::Cancelling]),
+        ];
+        for (case, kinds) in reducers {
+            for (offset, kind) in kinds.into_iter().enumerate() {
+                let case = Case { layout: Layout { margins: [offset, 0], ..case.layout }, ..case };
+                case.check(&kind.generate(rng, &case));
+            }
+        }
+    }
+}
+
+fn kernels() -> BTreeSet<&'static str> {
+    KERNELS.lines().filter_map(|line| line.split_whitespace().next()).filter(|name| !name.starts_with('#')).collect()
+}
+
+/// The strings in a plan's code that are single words and name no kernel.
+fn branches(source: &str) -> BTreeSet<&str> {
+    let code = source.lines().take_while(|line| *line != "#[cfg(test)]").filter(|line| !line.trim().starts_with("//"));
+    let is_word = |text: &&str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    let strings = code.flat_map(|line| line.split('"').skip(1).step_by(2));
+    strings.filter(is_word).filter(|word| !kernels().contains(word)).collect()
+}
+
+fn every_kernel_and_branch_is_reached() {
+    let (routes, logging) = (name_of(&each_reducer_is_exact_on_each_route), ("MATREDUCE_LOG", "1"));
+    let in_pieces = [logging, ("MATREDUCE_TEST_TARGET", "upload"), ("MATREDUCE_STAGING_BYTES", "65536")];
+    let log = log_of_passing(&routes, &[logging]) + &log_of_passing(&format!("{routes}::f32"), &in_pieces);
+    let plans = log.lines().filter_map(|line| line.strip_prefix("matreduce: cuda ")?.split(' ').next());
+    let launches: BTreeSet<_> = plans.flat_map(|plan| plan.split('+')).filter_map(|one| one.split_once(':')).collect();
+
+    let reached = launches.iter().map(|&(kernel, _)| kernel).collect();
+    let missed: Vec<_> = kernels().difference(&reached).copied().collect();
+    assert!(missed.is_empty(), "no route reaches {missed:?}");
+
+    let is_of = |kernel: &str, beginnings: &[&str]| beginnings.iter().any(|beginning| kernel.starts_with(beginning));
+    for kernel in reached {
+        assert!(PLANS.iter().any(|(beginnings, _)| is_of(kernel, beginnings)), "PLANS lacks the plan of {kernel}");
+    }
+    for (beginnings, source) in PLANS {
+        let taken = launches.iter().filter(|(kernel, _)| is_of(kernel, beginnings)).map(|&(_, branch)| branch);
+        assert_eq!(taken.collect::<BTreeSet<_>>(), branches(source), "the branches of {beginnings:?}: taken, and all");
+    }
+}
