@@ -10,13 +10,27 @@ use super::memory::{Buffer, Kind};
 use super::on_device;
 use super::session::{Session, Site};
 use crate::backend::Options;
-use crate::error::{Result, ensure, error};
+use crate::error::{ErrorKind, Result, ensure, error};
 
 /// No bytes give NULL.
 pub fn device_alloc(device: i32, bytes: usize) -> Result<usize> {
     check_size(bytes)?;
-    // SAFETY: the driver writes one address.
-    on_device(device, |_| Ok(if bytes == 0 { 0 } else { written(|at| unsafe { driver::cuMemAlloc_v2(at, bytes) })? }))
+    let mut address = 0;
+    let outcome = on_device(device, |_| {
+        if bytes > 0 {
+            // SAFETY: the driver writes one address.
+            address = written(|address| unsafe { driver::cuMemAlloc_v2(address, bytes) })?;
+        }
+        Ok(address)
+    });
+    outcome.map_err(|cause| {
+        // SAFETY: the caller never sees an address from before a failure to leave the context.
+        let _ = unsafe { device_free(address) };
+        match cause.kind {
+            ErrorKind::OutOfMemory => error!(OutOfMemory, "bytes is {bytes}, more than GPU {device} has free: {cause}"),
+            _ => cause,
+        }
+    })
 }
 
 /// # Safety

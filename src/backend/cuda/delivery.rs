@@ -3,7 +3,7 @@
 use std::ptr;
 
 use cudarc::driver::sys::CUDA_MEMCPY2D;
-use cudarc::driver::sys::CUmemorytype::CU_MEMORYTYPE_UNIFIED;
+use cudarc::driver::sys::CUmemorytype::{CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_UNIFIED};
 
 use super::driver::{self, Failure};
 use super::memory::{Buffer, Buffers};
@@ -171,8 +171,8 @@ unsafe fn copy_to_gpu(session: &Session, rows: Rows, packed: usize) -> Result<()
         return (0..count).try_for_each(copy_row);
     }
     let copy = CUDA_MEMCPY2D {
-        srcMemoryType: CU_MEMORYTYPE_UNIFIED,
-        srcDevice: from as u64,
+        srcMemoryType: CU_MEMORYTYPE_HOST,
+        srcHost: ptr::with_exposed_provenance(from),
         srcPitch: width,
         dstMemoryType: CU_MEMORYTYPE_UNIFIED,
         dstDevice: address as u64,
@@ -181,7 +181,7 @@ unsafe fn copy_to_gpu(session: &Session, rows: Rows, packed: usize) -> Result<()
         Height: count,
         srcXInBytes: 0,
         srcY: 0,
-        srcHost: ptr::null(),
+        srcDevice: 0,
         srcArray: ptr::null_mut(),
         dstXInBytes: 0,
         dstY: 0,
