@@ -19,6 +19,17 @@ pub struct Tile(pub [usize; 4]);
 impl Tile {
     pub const ONE: Self = Self([1; 4]);
 
+    /// Pieces whose packed input takes about `usual_bytes`, and up to `most_bytes` where that makes them efficient.
+    /// `None` where each result's elements must be cut instead, or where that gives longer runs.
+    pub fn for_input(problem: &Problem, usual_bytes: usize, most_bytes: usize) -> Option<Self> {
+        let efficient = Self::efficient(problem, usual_bytes);
+        let budget = efficient.input_bytes(problem).clamp(usual_bytes, most_bytes);
+        let fits = |tile: Self| tile.input_bytes(problem) <= budget;
+        // Elements are cut for one window at a time, which makes no run longer.
+        let has_windows = problem.axes.iter().any(|axis| axis.results > 1 && !axis.is_kept());
+        fits(if has_windows { Self::ONE } else { efficient }).then(|| efficient.shrunk(fits).grown(problem, fits))
+    }
+
     /// The smallest tile that reads its input in long runs and few elements twice, for pieces of about `piece_bytes`.
     pub fn efficient(problem: &Problem, piece_bytes: usize) -> Self {
         let run_bytes = RUN_BYTES.min(piece_bytes / RUNS_PER_PIECE);
@@ -116,31 +127,37 @@ mod tests {
         }
     }
 
-    fn fitted(problem: &Problem) -> Tile {
-        let fits = |tile: Tile| tile.input_bytes(problem) <= PIECE_BYTES;
-        Tile::efficient(problem, PIECE_BYTES).shrunk(fits).grown(problem, fits)
-    }
-
     #[test]
     fn pieces_take_whole_rows_whichever_axis_those_are() {
+        let tile = |inner, outer| Tile::for_input(&floats(inner, outer), PIECE_BYTES, PIECE_BYTES);
         let (along, across) = (Axis::kept(16384, 4), Axis::kept(16384, 65536));
-        assert_eq!(fitted(&floats(along, across)), Tile([1, 16384, 256, 1]));
-        assert_eq!(fitted(&floats(across, along)), Tile([1, 256, 16384, 1]));
+        assert_eq!(tile(along, across), Some(Tile([1, 16384, 256, 1])));
+        assert_eq!(tile(across, along), Some(Tile([1, 256, 16384, 1])));
     }
 
     #[test]
-    fn sliding_windows_fit_their_pieces_and_add_less_than_half_in_halos() {
-        for size in [3, 15, 63, 255] {
-            let sliding = |stride| Axis { size, results: 16384 - size + 1, ..Axis::kept(16384, stride) };
-            let problem = floats(sliding(4), sliding(65536));
+    fn tall_columns_are_cut_rather_than_read_in_short_runs() {
+        let tile = |rows| {
+            Tile::for_input(&floats(Axis::kept(4096, 4), Axis::whole(rows, 16384)), PIECE_BYTES, 4 * PIECE_BYTES)
+        };
+        assert_eq!(tile(16384), Some(Tile([1, 512, 1, 1])));
+        assert_eq!(tile(1 << 20), None);
+    }
+
+    #[test]
+    fn halos_less_than_double_the_upload_whatever_the_windows_size() {
+        for size in [3, 15, 63, 255, 1023, 4095] {
+            let sliding = |stride| Axis { size, results: 32768 - size + 1, ..Axis::kept(32768, stride) };
+            let problem = floats(sliding(4), sliding(4 * 32768));
+            let tile = Tile::for_input(&problem, PIECE_BYTES, 128 * PIECE_BYTES).unwrap();
             let (mut read, mut results) = (0, 0);
-            for piece in fitted(&problem).pieces(&problem) {
+            for piece in tile.pieces(&problem) {
                 let bytes = 4 * piece.axes.iter().map(|axis| axis.len).product::<usize>();
-                assert!(bytes <= PIECE_BYTES);
+                assert!(bytes <= tile.input_bytes(&problem));
                 (read, results) = (read + bytes, results + piece.results());
             }
             assert_eq!(results, problem.results());
-            assert!(read < 3 << 29, "{size}x{size} windows read {read} bytes of 2^30");
+            assert!(read < 2 << 32, "{size}x{size} windows read {read} bytes of 2^32");
         }
     }
 }

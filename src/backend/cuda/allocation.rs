@@ -6,7 +6,7 @@ use std::ptr;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
 
 use super::driver::{self, written};
-use super::memory::{Buffer, Kind};
+use super::memory::{Buffer, site_of};
 use super::on_device;
 use super::session::{Session, Site};
 use crate::backend::Options;
@@ -68,13 +68,13 @@ pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> Result<()> {
         "to is {to:#x}, which overlaps the {bytes} bytes of from at {from:#x}; they must share no byte"
     );
     let buffers = [Buffer::locate("from", from_extent)?, Buffer::locate("to", to_extent)?];
-    if let Some(buffer) = buffers.iter().find(|buffer| buffer.is_on_gpu()) {
-        // SAFETY: the caller promises both buffers, and the session waits for the copy.
-        let queue = |session: &Session| Ok(unsafe { driver::cuMemcpyAsync(to, from, bytes, session.queue()) }?);
-        return Session::run(&Options::default(), Site::With(buffer.owner), queue);
-    }
-    if let Some(buffer) = buffers.iter().find(|buffer| buffer.kind != Kind::Pageable) {
-        Session::run(&Options::default(), Site::CurrentOr(buffer.owner), |_| Ok(()))?;
+    if let Some(site) = site_of(buffers.iter()) {
+        if buffers.iter().any(Buffer::is_on_gpu) {
+            // SAFETY: the caller promises both buffers, and the session waits for the copy.
+            let queue = |session: &Session| Ok(unsafe { driver::cuMemcpyAsync(to, from, bytes, session.queue()) }?);
+            return Session::run(&Options::default(), site, queue);
+        }
+        Session::run(&Options::default(), site, |session| Ok(session.wait()?))?;
     }
     // SAFETY: the caller promises both buffers, which are host memory and apart.
     unsafe {

@@ -44,9 +44,10 @@ macro_rules! functions {
             #[allow(non_snake_case, clippy::too_many_arguments)]
             #[inline]
             pub unsafe fn $name($($argument: $type),*) -> Result<(), Failure> {
+                type Function = unsafe extern "C" fn($($type),*) -> u32;
                 let entry = TABLE[Entry::$name as usize].load(Ordering::Acquire);
                 // SAFETY: the entry is null or the driver's function of this name, which has this signature.
-                let function = unsafe { mem::transmute::<*mut c_void, Option<unsafe extern "C" fn($($type),*) -> u32>>(entry) };
+                let function = unsafe { mem::transmute::<*mut c_void, Option<Function>>(entry) };
                 // SAFETY: the caller keeps the function's rules.
                 match function.map_or(Failure::MISSING, |function| unsafe { function($($argument),*) }) {
                     0 => Ok(()),

@@ -59,7 +59,8 @@ const DIAGNOSES: [(&[CUresult], ErrorKind, &str); 12] = [
     (
         &[CUDA_ERROR_JIT_COMPILER_NOT_FOUND, CUDA_ERROR_JIT_COMPILATION_DISABLED, CUDA_ERROR_UNSUPPORTED_PTX_VERSION],
         ErrorKind::Cuda,
-        "the driver cannot compile the kernels; update it, with libnvidia-ptxjitcompiler, and unset CUDA_DISABLE_PTX_JIT",
+        "the driver cannot compile the kernels; update it, with its libnvidia-ptxjitcompiler, and unset \
+         CUDA_DISABLE_PTX_JIT",
     ),
     (
         &[CUDA_ERROR_INVALID_HANDLE, CUDA_ERROR_INVALID_CONTEXT, CUDA_ERROR_CONTEXT_IS_DESTROYED],

@@ -10,7 +10,7 @@ use cudarc::driver::sys::{CUcontext, CUmemorytype};
 
 use super::driver::{self, Failure, written};
 use super::loader;
-use super::session::{Owner, Session};
+use super::session::{Owner, Session, Site};
 use crate::error::{Result, ensure};
 use crate::problem::Problem;
 
@@ -158,6 +158,12 @@ impl Buffer {
         }
         Ok(true)
     }
+}
+
+/// Where to wait for these buffers or copy between them. `None` if CUDA knows none of them.
+pub fn site_of<'a>(buffers: impl Iterator<Item = &'a Buffer>) -> Option<Site> {
+    let buffer = buffers.filter(|buffer| buffer.kind != Kind::Pageable).min_by_key(|buffer| !buffer.is_on_gpu())?;
+    Some(if buffer.is_on_gpu() { Site::With(buffer.owner) } else { Site::CurrentOr(buffer.owner) })
 }
 
 /// What the driver knows of one address.

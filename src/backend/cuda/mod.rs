@@ -31,6 +31,7 @@ use crate::error::{Result, ensure, error};
 use crate::problem::Problem;
 use delivery::{Route, Routes};
 use device::Device;
+use memory::Buffer;
 use results::Results;
 use scratch::Scratch;
 use session::{Owner, Session, Site};
@@ -42,7 +43,8 @@ pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Re
         ensure!(
             buffer.is_on_gpu() || buffer.kind == Kind::Pinned,
             Argument,
-            "{} is {:#x}, in pageable host memory, but MATREDUCE_ASYNC on the GPU needs device, managed or pinned memory",
+            "{} is {:#x}, in pageable host memory, but a GPU call with MATREDUCE_ASYNC needs device, managed or \
+             pinned memory",
             buffer.name,
             buffer.address
         );
@@ -66,11 +68,11 @@ pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Re
 
 /// Lets the kernels read the input where it is.
 unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, options: &Options) -> Result<()> {
-    let unreachable = |buffer: &memory::Buffer| {
+    let unreachable = |buffer: &Buffer, remedy: &str| {
         error!(
             Argument,
-            "{} is {:#x}, which belongs to GPU {}, but the call runs on GPU {} in a context that cannot reach it; pass \
-             a stream of the memory's own context, or enable peer access",
+            "{} is {:#x}, which belongs to GPU {}, but the call runs on GPU {} in a context that cannot reach it; \
+             {remedy}, or enable peer access",
             buffer.name,
             buffer.address,
             buffer.owner.device,
@@ -79,14 +81,15 @@ unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, 
     };
     let mut problem = *problem;
     if let Some(input) = &buffers.input {
-        problem.data = input.address_for(session)?.ok_or_else(|| unreachable(input))?;
+        let address = input.address_for(session)?;
+        problem.data = address.ok_or_else(|| unreachable(input, "pass a stream of the memory's own context"))?;
     }
     let routes = Routes::from_gpu(session, buffers, &mut problem)?;
     let mut outputs = [(routes.values, &buffers.values), (routes.indices, &buffers.indices)].into_iter();
     match outputs.find_map(|(route, buffer)| buffer.as_ref().filter(|_| route != Route::Direct)) {
         // SAFETY: the GPU reaches every buffer.
         None => unsafe { launch::launch(session, &plan::plan(&problem, &session.device.traits)) },
-        Some(output) if options.asynchronous => Err(unreachable(output)),
+        Some(output) if options.asynchronous => Err(unreachable(output, "drop MATREDUCE_ASYNC")),
         Some(_) => {
             let mut results = Results::new(session, routes)?;
             // SAFETY: the GPU reaches the input, and the routes say which outputs it does.
@@ -107,13 +110,11 @@ pub unsafe fn around_cpu<T>(
     options: &Options,
     reduce: impl Fn(&Problem) -> Result<T>,
 ) -> Result<T> {
-    let site =
-        match buffers.iter().filter(|buffer| buffer.kind != Kind::Pageable).min_by_key(|buffer| !buffer.is_on_gpu()) {
-            Some(buffer) if buffer.is_on_gpu() => Site::With(buffer.owner),
-            Some(buffer) => Site::CurrentOr(buffer.owner),
-            None if options.stream != 0 && Session::stream_exists(options.stream)? => Site::CurrentOr(Owner::device(0)),
-            None => return reduce(problem),
-        };
+    let site = match memory::site_of(buffers.iter()) {
+        Some(site) => site,
+        None if options.stream != 0 && Session::stream_exists(options.stream)? => Site::CurrentOr(Owner::device(0)),
+        None => return reduce(problem),
+    };
     Session::run(&Options { asynchronous: false, ..*options }, site, |session| {
         session.wait()?;
         // SAFETY: as for this function.

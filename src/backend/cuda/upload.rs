@@ -29,7 +29,7 @@ pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers) -> Re
     let growth = if problem.axes.iter().any(|axis| axis.overlaps()) { MOST_GROWTH_FOR_HALOS } else { MOST_GROWTH };
     let mut most_bytes = growth * staging_bytes;
     let (tile, mut uploads) = loop {
-        let Some(tile) = choose_tile(&problem, staging_bytes, most_bytes) else {
+        let Some(tile) = Tile::for_input(&problem, staging_bytes, most_bytes) else {
             // SAFETY: as for this function.
             return unsafe { merge::run(session, &problem, buffers, staging_bytes) };
         };
@@ -48,16 +48,6 @@ pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers) -> Re
     // Before the last wait, which is when a pool gives back what it holds beyond its limit.
     drop(uploads);
     results.finish()
-}
-
-/// `None` where a result's elements must be cut, or where that gives longer runs.
-fn choose_tile(problem: &Problem, staging_bytes: usize, most_bytes: usize) -> Option<Tile> {
-    let efficient = Tile::efficient(problem, staging_bytes);
-    let budget = efficient.input_bytes(problem).clamp(staging_bytes, most_bytes);
-    let fits = |tile: Tile| tile.input_bytes(problem) <= budget;
-    // Merging takes one window at a time, so it makes no run longer.
-    let has_windows = problem.axes.iter().any(|axis| axis.results > 1 && !axis.is_kept());
-    fits(if has_windows { Tile::ONE } else { efficient }).then(|| efficient.shrunk(fits).grown(problem, fits))
 }
 
 /// One buffer on the GPU, which the stream's order guards. The host gathers the next bytes while the last travel.
