@@ -132,7 +132,7 @@ pub fn vast_windows(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
         let (len, vast) = (shape[1 + axis], magnitude(rng, 1 << (bits[axis] - 3), 1 << bits[axis]));
         let cut = rng.usize(..len.min(vast));
         match rng.u32(..5) {
-            0 => Axis { stride: vast << 3, ..Axis::side_by_side(len - cut) },
+            0 => Axis { stride: vast << 3, ..Axis::side_by_side(cut + 1) },
             1 => Axis { before: vast - 1 - cut, ..Axis::sliding(vast, 0) },
             2 => Axis { after: vast - 1 - cut, ..Axis::sliding(vast, 0) },
             3 => Axis { stride: vast.div_ceil(3), ..Axis::sliding(vast, vast - 1) },

@@ -35,7 +35,8 @@ pub fn for_each_seed(name: &str, dtype: Dtype, count: u64, property: impl Fn(u64
         }
         let mut rng = Rng::with_seed(salt ^ seed).fork();
         if let Err(panic) = catch_unwind(AssertUnwindSafe(|| property(seed, &mut rng))) {
-            let fault = panic.downcast_ref::<String>().map_or("", String::as_str);
+            let fault = panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+            let fault = fault.unwrap_or_default();
             panic!("{fault}\nMATREDUCE_TEST_SEED={seed} replays this case of {name}, {dtype:?}");
         }
     }

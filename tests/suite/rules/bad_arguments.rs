@@ -2,7 +2,7 @@
 
 use crate::abi::{self, ERROR_ARGUMENT, ERROR_OUTPUT_TOO_SMALL, ERROR_UNSUPPORTED, Status};
 use crate::call::{Call, Staged};
-use crate::case::{Case, Op, Scope};
+use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{self, Dtype};
 use crate::library::assert_failed;
 use crate::trial::{test, typed};
@@ -134,6 +134,16 @@ fn absurd_sizes_are_refused() {
         let rows = staged(Scope::PerRow, Dtype::F32);
         rows.assert_refused(ERROR_ARGUMENT, &["output", "stride"], |call| call.output.row_stride_bytes = stride);
     }
+    let counting = Window { count_padding: true, ..Window::new(Axis::sliding(3, 1), Axis::sliding(3, 1)) };
+    staged(Scope::PerWindow(counting), Dtype::F32).assert_refused(
+        ERROR_ARGUMENT,
+        &["window.rows", "4294967297"],
+        |call| {
+            let vast = Axis::sliding((1 << 32) + 1, 1 << 31);
+            (call.op, call.output.indices) = (Op::Mean as i32, null_mut());
+            call.window = Window { rows: vast, cols: vast, ..counting }.raw();
+        },
+    );
     refused(ERROR_OUTPUT_TOO_SMALL, &["output.len"], |call| {
         (call.input.flags, call.input.batch) = (abi::INPUT_LITERAL, 1 << 50);
     });
