@@ -53,7 +53,7 @@ SCENARIO(the_cpu_refuses_device_memory_but_reads_managed_memory) {
 SCENARIO(a_buffer_that_runs_past_its_allocation_is_refused) {
   start_cuda();
   const Trial trial(jobs(21, 50)[0], device);
-  float max = 0;
+  static float max; // the stack might lie within the claimed input, which is another error
   // 256 GiB: the driver rounds allocations up, so it cannot tell of a small excess.
   check_status(matreduce_global_max(reinterpret_cast<float *>(trial.input()), 1 << 18, 1 << 18, &max),
                MATREDUCE_ERROR_ARGUMENT);
