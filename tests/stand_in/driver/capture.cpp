@@ -61,12 +61,4 @@ DRIVER_CALL(cuGraphLaunch, CUgraph graph, CUstream stream) {
     enqueue(resolve(stream), action);
 }
 
-DRIVER_CALL(cuGraphDestroy, CUgraph graph) {
-  finish_work(current_context());
-  for (Allocation *allocation : checked(graph)->allocations)
-    if (allocation->released)
-      unmap(*allocation);
-  destroy(graph);
-}
-
 } // namespace stand_in

@@ -78,14 +78,6 @@ DRIVER_CALL(cuDevicePrimaryCtxRetain, CUcontext *handle, CUdevice device) {
   *handle = &context;
 }
 
-DRIVER_CALL(cuDevicePrimaryCtxRelease_v2, CUdevice device) {
-  Context &context = primary_context(device);
-  if (context.retains == 0)
-    abort_on_misuse("a primary context is released more often than retained");
-  if (--context.retains == 0)
-    deactivate(context);
-}
-
 DRIVER_CALL(cuDevicePrimaryCtxReset_v2, CUdevice device) { deactivate(primary_context(device)); }
 
 DRIVER_CALL(cuDevicePrimaryCtxGetState, CUdevice device, unsigned *flags, int *active) {
@@ -128,15 +120,6 @@ DRIVER_CALL(cuCtxGetDevice, CUdevice *device) { *device = current_context().devi
 
 DRIVER_CALL(cuCtxGetId, CUcontext context, unsigned long long *id) {
   *id = existing(context ? context : current_context_or_null()).id;
-}
-
-DRIVER_CALL(cuCtxSynchronize) {
-  Context &context = current_context();
-  for (Stream *stream : owned_by<Stream>(context))
-    if (stream->capture)
-      invalidate(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "a stream of the context is capturing");
-  finish_work(context);
-  usable(context);
 }
 
 extern "C" size_t stand_in_context_depth() { return depth; }

@@ -57,18 +57,6 @@ void copy_rows(const void *target, size_t target_pitch, const void *source, size
     synchronize(stream);
 }
 
-template <typename T> void fill(CUdeviceptr target, T value, size_t count, CUstream stream) {
-  if (count == 0)
-    return;
-  const Rows to(target, count * sizeof(T), count * sizeof(T), 1);
-  require(to.allocation && reinterpret_cast<uintptr_t>(target) % sizeof(T) == 0, CUDA_ERROR_INVALID_VALUE,
-          "not aligned memory of the GPU");
-  enqueue(resolve(stream), [to, value, count] {
-    const OpenPages open = to.open();
-    std::fill_n(reinterpret_cast<T *>(to.start), count, value);
-  });
-}
-
 struct Copy2D {
   struct Side {
     size_t x, y;
@@ -97,12 +85,15 @@ DRIVER_CALL(cuMemcpy2DAsync_v2, const void *description, CUstream stream) {
   copy_rows(to.start(), to.pitch, from.start(), from.pitch, width, height, resolve(stream), true);
 }
 
-DRIVER_CALL(cuMemsetD8Async, CUdeviceptr to, uint8_t value, size_t count, CUstream stream) {
-  fill(to, value, count, stream);
-}
-
-DRIVER_CALL(cuMemsetD32Async, CUdeviceptr to, uint32_t value, size_t count, CUstream stream) {
-  fill(to, value, count, stream);
+DRIVER_CALL(cuMemsetD8Async, CUdeviceptr target, uint8_t value, size_t count, CUstream stream) {
+  if (count == 0)
+    return;
+  const Rows to(target, count, count, 1);
+  require(bool(to.allocation), CUDA_ERROR_INVALID_VALUE, "the memory is pageable");
+  enqueue(resolve(stream), [to, value] {
+    const OpenPages open = to.open();
+    std::memset(to.start, value, to.extent);
+  });
 }
 
 } // namespace stand_in

@@ -26,7 +26,6 @@ enum CUresult : unsigned {
   X(SYSTEM_DRIVER_MISMATCH, 803)                                                                                       \
   X(STREAM_CAPTURE_UNSUPPORTED, 900)                                                                                   \
   X(STREAM_CAPTURE_INVALIDATED, 901)                                                                                   \
-  X(STREAM_CAPTURE_ISOLATION, 905)                                                                                     \
   X(STREAM_CAPTURE_IMPLICIT, 906)                                                                                      \
   X(UNKNOWN, 999)
 #define STAND_IN_ENUMERATOR(name, code) CUDA_ERROR_##name = code,
@@ -78,7 +77,6 @@ CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 CUresult cuCtxDestroy_v2(CUcontext context);
 CUresult cuCtxGetCurrent(CUcontext *context);
 CUresult cuCtxSetCurrent(CUcontext context);
-CUresult cuCtxSynchronize();
 CUresult cuStreamCreate(CUstream *stream, unsigned flags);
 CUresult cuStreamDestroy_v2(CUstream stream);
 CUresult cuStreamSynchronize(CUstream stream);
@@ -86,7 +84,6 @@ CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode);
 CUresult cuGraphLaunch(CUgraph graph, CUstream stream); // the stand-in's graphs need no instantiation
-CUresult cuGraphDestroy(CUgraph graph);
 CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes);
 CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t bytes, CUstream stream);
 CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags);

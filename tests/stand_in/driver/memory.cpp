@@ -57,8 +57,6 @@ char *allocate_in_order(CUdevice device, size_t bytes, Stream &stream) {
   const auto allocation = checked(&map({MemoryKind::device, device, nullptr}, bytes));
   allocation->accessible = false;
   enqueue(stream, [allocation] { make_accessible(*allocation); });
-  if (stream.capture)
-    stream.capture->allocations.push_back(allocation.get());
   return allocation->start;
 }
 

@@ -85,19 +85,17 @@ struct Event {
   Mark mark = {};
 };
 Stream &resolve(CUstream handle);
-void enqueue(Stream &stream, Action action, std::vector<Mark> after = {});
+void enqueue(Stream &stream, Action action);
 void synchronize(Stream &stream);
 void finish_work(const Context &context);
 
 // ---- capture.cpp ----
 
-struct Allocation;
 struct Graph {
   CUstreamCaptureMode mode;
   std::thread::id thread;
   bool invalidated = false;
   std::vector<Action> actions = {};
-  std::vector<Allocation *> allocations = {};
 };
 [[noreturn]] void invalidate(Graph &capture, CUresult code, const char *reason);
 // For calls that the capture modes other than relaxed forbid.

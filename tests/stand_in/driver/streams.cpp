@@ -18,31 +18,18 @@ void run_until(const Mark &mark) {
   }
 }
 
-// A query finds queued work unfinished, and the next one finds it done, so that polling ends.
-void query(const Mark &mark) {
-  const bool reached = is_reached(mark);
-  run_until(mark);
-  require(reached, CUDA_ERROR_NOT_READY, "work is queued");
-}
-
-void refuse_if_capturing(Stream &stream) {
-  if (stream.capture)
-    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing");
-}
-
 // The legacy stream waits for its context's blocking streams, and they for it.
-void add_implicit_order(const Stream &stream, std::vector<Mark> &after) {
-  const Stream *legacy = stream.context->legacy_stream;
-  if (&stream != legacy) {
-    if (stream.blocking)
-      after.push_back(end_of(*legacy));
-    return;
-  }
+std::vector<Mark> implicit_order(const Stream &stream) {
+  const Stream &legacy = *stream.context->legacy_stream;
+  if (&stream != &legacy)
+    return {stream.blocking ? end_of(legacy) : Mark{}};
   if (Graph *capture = blocking_capture(*stream.context))
     invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream would wait for a capturing one");
+  std::vector<Mark> after;
   for (const auto &[handle, other] : live<Stream>())
     if (other->context == stream.context && other->blocking)
       after.push_back(end_of(*other));
+  return after;
 }
 
 } // namespace
@@ -57,18 +44,18 @@ Stream &resolve(CUstream handle) {
   return stream ? *stream : *(stream = &create(Stream{&context, true, true}));
 }
 
-void enqueue(Stream &stream, Action action, std::vector<Mark> after) {
+void enqueue(Stream &stream, Action action) {
   usable(*stream.context);
   if (stream.capture) {
     require(!stream.capture->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture is invalid");
     return stream.capture->actions.push_back(std::move(action));
   }
-  add_implicit_order(stream, after);
-  stream.queue.push_back({std::move(after), std::move(action)});
+  stream.queue.push_back({implicit_order(stream), std::move(action)});
 }
 
 void synchronize(Stream &stream) {
-  refuse_if_capturing(stream);
+  if (stream.capture)
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "the stream is capturing");
   if (&stream == stream.context->legacy_stream)
     enqueue(stream, [] {});
   run_until(end_of(stream));
@@ -94,13 +81,6 @@ DRIVER_CALL(cuStreamGetCtx, CUstream stream, CUcontext *context) { *context = re
 DRIVER_CALL(cuStreamGetId, CUstream stream, unsigned long long *id) { *id = resolve(stream).id; }
 DRIVER_CALL(cuStreamSynchronize, CUstream stream) { synchronize(resolve(stream)); }
 
-DRIVER_CALL(cuStreamQuery, CUstream handle) {
-  Stream &stream = resolve(handle);
-  usable(*stream.context);
-  refuse_if_capturing(stream);
-  query(end_of(stream));
-}
-
 DRIVER_CALL(cuEventCreate, CUevent *event, unsigned) { *event = &create(Event{&usable(current_context())}); }
 DRIVER_CALL(cuEventDestroy_v2, CUevent event) { destroy(event); }
 
@@ -113,17 +93,13 @@ DRIVER_CALL(cuEventRecord, CUevent event, CUstream handle) {
   event->mark = end_of(stream);
 }
 
-DRIVER_CALL(cuStreamWaitEvent, CUstream handle, CUevent event, unsigned) {
-  Stream &stream = resolve(handle);
-  if (stream.capture && checked(event)->mark.stream)
-    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION, "the event lies outside the capture");
-  enqueue(stream, [] {}, {checked(event)->mark});
-}
-
+// It finds queued work unfinished, and the next query finds it done, so that polling ends.
 DRIVER_CALL(cuEventQuery, CUevent event) {
   refuse_if_unsafe_in_capture();
   usable(*checked(event)->context);
-  query(event->mark);
+  const bool reached = is_reached(event->mark);
+  run_until(event->mark);
+  require(reached, CUDA_ERROR_NOT_READY, "work is queued");
 }
 
 DRIVER_CALL(cuEventSynchronize, CUevent event) {
