@@ -2,7 +2,7 @@
 // of their taps, with a state for each slot; then its team folds those states in shared memory.
 //
 // Lanes too few to fill whole chunks, such as three channels, are taken `period` taps at a time.
-#include "team.cuh"
+#include "shared_states.cuh"
 
 using R = REDUCER;
 
@@ -59,17 +59,21 @@ DEVICE void fold_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool liv
   __syncthreads();
   ROLLED while (rows > 1) {
     const u32 kept = (rows + 1) / 2;
-    ROLLED for (u32 i = member; live && i < (rows - kept) * row_len; i += team) shared[first + i] =
-        R::merge(shared[first + i], shared[first + i + kept * row_len]);
+    ROLLED for (u32 i = member; live && i < (rows - kept) * row_len; i += team)
+        shared.set(first + i, R::merge(shared.get(first + i), shared.get(first + i + kept * row_len)));
     rows = kept;
     __syncthreads();
   }
 }
 
-extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, resident_blocks(sizeof(Slots<R>::states)))
+// The most blocks on a multiprocessor that leave each thread enough registers.
+constexpr int STATE_BYTES = sizeof(Slots<R>::states);
+constexpr int RESIDENT_BLOCKS = STATE_BYTES <= 32 ? 8 : STATE_BYTES <= 64 ? 6 : STATE_BYTES <= 128 ? 5 : 4;
+
+extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ AcrossParams params, char *scratch) {
   constexpr u32 SLOTS = Slots<R>::COUNT;
-  __shared__ SharedStates<R::State, NARROW_BLOCK * SLOTS, SLOTS> shared;
+  __shared__ SharedStates<R, NARROW_BLOCK> shared;
   const Job &job = params.job;
   const u32 width = params.width.value, team = params.team.value;
   u32 team_in_block = threadIdx.x;
@@ -104,12 +108,12 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, resident_blocks(sizeo
 
   const u32 first_state = (threadIdx.x - member) * SLOTS;
   const u32 row_len = params.period > 1 ? lanes : width * SLOTS;
-  shared.write<SLOTS>(threadIdx.x * SLOTS, slots.states);
+  shared.set_run<SLOTS>(threadIdx.x * SLOTS, slots.states);
   fold_rows<R>(shared, first_state, team / params.width * params.period, row_len, live, member, team);
   ROLLED for (u32 done = 0; done < row_len; done += team) {
     const u32 lane = done + member;
     const bool wanted = live && lane < lanes;
-    deliver<R>(job, params.split, scratch, wanted, shared[wanted ? first_state + lane : 0],
+    deliver<R>(job, params.split, scratch, wanted, shared.get(wanted ? first_state + lane : 0),
                moved(job, result.target, lane, 0), first_result + lane, part);
   }
 }

@@ -22,23 +22,22 @@ template <class E> struct Extreme {
   using Element = E;
   using Term = WordOf<E>;
   using State = Term;
-  static constexpr bool ALWAYS_SETTLES = true;
+  static constexpr bool ALWAYS_SETTLES = true, USES_COUNTS = false;
   static constexpr int BITS = 8 * sizeof(E), SPARE_BITS = 8 * sizeof(Term) - BITS;
 
   DEVICE static State identity() { return 0; }
   DEVICE static State merge(State a, State b) { return greater(a, b); }
 
+  // A one for each of the word's elements that has its top bit set. Multiplied up, that masks them all at once.
+  DEVICE static Term negatives(Term word) { return word >> (BITS - 1) & ~Term(0) / E(~Term(0)); }
+
+  // One multiply-add moves a slot to the top, reverses the order for a min, and adds the offset.
+  DEVICE static Term key_of(const Keys &keys, Term word, int slot) {
+    return word * (Term(keys.scale) << (SPARE_BITS - slot * BITS)) + Term(keys.offset);
+  }
+
   DEVICE static Term term(const Job &job, Term word, int slot) {
-    const Keys &keys = job.keys;
-    Term keyed;
-    if constexpr (sizeof(E) == 8) {
-      keyed = i64(word) < 0 ? (word ^ keys.flip ^ keys.negative_flip) + keys.negative_add : word ^ keys.flip;
-    } else {
-      // All the word's elements at once: a one for each negative element, multiplied up to a mask.
-      const u32 negatives = word >> (BITS - 1) & ~0u / E(~0u);
-      keyed = (word ^ u32(keys.flip) ^ negatives * u32(keys.negative_flip)) + negatives * u32(keys.negative_add);
-    }
-    return (keyed << (SPARE_BITS - slot * BITS)) + (sizeof(E) > 1 ? Term(keys.offset) : 0);
+    return key_of(job.keys, sizeof(E) == 1 ? word : word ^ negatives(word) * Term(job.keys.negative_flip), slot);
   }
 
   template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
@@ -53,7 +52,7 @@ template <class E> struct Extreme {
   // The element that has this key, with NaNs made the one quiet NaN.
   DEVICE static E bits_of(const Job &job, Term key) {
     constexpr E SIGN = E(1) << (BITS - 1);
-    const E bits = ((key - Term(job.keys.offset)) >> SPARE_BITS) ^ job.keys.flip;
+    const E bits = (key - Term(job.keys.offset)) * Term(job.keys.scale) >> SPARE_BITS;
     if (sizeof(E) == 1)
       return bits;
     const E value = bits & SIGN ? bits ^ E(job.keys.result_flip) : bits;
@@ -79,7 +78,7 @@ template <class E> struct IndexedExtreme {
   using Element = E;
   using Term = WordOf<E>;
   using State = IndexedKey<Term>;
-  static constexpr bool ALWAYS_SETTLES = true;
+  static constexpr bool ALWAYS_SETTLES = true, USES_COUNTS = false;
 
   DEVICE static State identity() { return {0, INT64_MAX}; }
 
@@ -89,7 +88,9 @@ template <class E> struct IndexedExtreme {
   }
 
   DEVICE static Term term(const Job &job, Term word, int slot) {
-    const Term key = Plain::term(job, word, slot) & ~Term(0) << Plain::SPARE_BITS;
+    const Term negatives = Plain::negatives(word);
+    word = (word ^ negatives * Term(job.keys.negative_flip)) + negatives * Term(job.keys.negative_add);
+    const Term key = Plain::key_of(job.keys, word, slot) & ~Term(0) << Plain::SPARE_BITS;
     return sizeof(E) > 1 ? lesser(key, Term(job.keys.ceiling)) : key;
   }
 
@@ -113,7 +114,8 @@ template <class E> struct IndexedExtreme {
 
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
     const E bits = Plain::bits_of(job, state.key);
-    *target.index = job.skips_nan && bits == job.input.nan ? -1 : target.index_base + state.index;
+    if (job.indices)
+      *target.index = job.skips_nan && bits == job.input.nan ? -1 : target.index_base + state.index;
     if (job.values)
       Plain::store_value(job, bits, target);
     return true;

@@ -101,7 +101,7 @@ template <class Float> struct QuickSum {
   using Element = typename Float::Bits;
   using Term = double;
   using State = Bracket;
-  static constexpr bool ALWAYS_SETTLES = false;
+  static constexpr bool ALWAYS_SETTLES = false, USES_COUNTS = true;
 
   DEVICE static State identity() { return {0, 0}; }
   DEVICE static State merge(State a, State b) { return a + b; }
@@ -140,7 +140,7 @@ template <class Float> struct CarefulSum {
   using Element = typename Float::Bits;
   using Term = double;
   using State = CompensatedSum;
-  static constexpr bool ALWAYS_SETTLES = false;
+  static constexpr bool ALWAYS_SETTLES = false, USES_COUNTS = true;
 
   DEVICE static State identity() { return {{0, 0}, 0, 0}; }
   DEVICE static Term term(const Job &, WordOf<Element> word, int slot) { return Float::widen(word, slot); }

@@ -4,19 +4,20 @@
 #include "rounding.cuh"
 
 // Signed elements are made unsigned by flipping their sign bit; the end takes that bias off again.
-template <class E> struct IntegerSum {
+//
+// By default, narrow elements total in 63 bits: room for 2^47 of them, a thousand times what a GPU can store.
+template <class E, class Total = std::conditional_t<sizeof(E) <= 2, u64, u128>> struct IntegerSum {
   using Element = E;
   // Wide enough for the elements of a few chunks.
   using Term = std::conditional_t<sizeof(E) <= 2, u32, std::conditional_t<sizeof(E) == 4, u64, u128>>;
-  // 63 bits hold 2^47 narrow elements, which a GPU would take a minute to read and no GPU can store.
-  using State = std::conditional_t<sizeof(E) <= 2, u64, u128>;
-  static constexpr bool ALWAYS_SETTLES = true;
+  using State = Total;
+  static constexpr bool ALWAYS_SETTLES = true, USES_COUNTS = true;
 
   DEVICE static State identity() { return 0; }
   DEVICE static State merge(State a, State b) { return a + b; }
 
   DEVICE static Term term(const Job &job, WordOf<E> word, int slot) {
-    return E((word ^ WordOf<E>(job.keys.flip)) >> slot * 8 * sizeof(E));
+    return E((word ^ WordOf<E>(job.keys.neutral)) >> slot * 8 * sizeof(E));
   }
 
   template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
@@ -26,10 +27,23 @@ template <class E> struct IntegerSum {
   }
 
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
-    using Total = std::conditional_t<sizeof(E) <= 2, i64, i128>;
-    const Total total = state - State(target.elements) * -u64(job.input.lowest);
+    using Signed = std::conditional_t<sizeof(E) <= 2, i64, i128>;
+    const Signed total = Signed(state) + Signed(target.elements) * job.input.lowest;
     const u64 bits = round_ratio(total, target.divisor, quick_divisor(job, target.divisor), job.output);
     store(target.value, bits, job.output.bytes);
+    return true;
+  }
+};
+
+// For at most TILE_WINDOW_ELEMENTS narrow elements, where finishing a result is much of the work.
+template <class E> struct SmallSum : IntegerSum<E, u32> {
+  DEVICE static bool finish(const Job &job, u32 state, const Target &target) {
+    const u32 count = job.usual_divisor.value;
+    if (!job.is_mean || job.converts || u32(target.elements) != count)
+      return IntegerSum<E, u32>::finish(job, state, target);
+    // A whole window's mean, in the elements' own type. The bias is even, so it changes no tie.
+    const u32 floor = state / job.usual_divisor, remainder = state - floor * count;
+    *reinterpret_cast<E *>(target.value) = (floor + (2 * remainder + (floor & 1) > count)) ^ job.keys.neutral;
     return true;
   }
 };

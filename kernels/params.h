@@ -16,6 +16,8 @@ constexpr static const size_t LOADS_IN_FLIGHT = 4;
 
 constexpr static const size_t TILE_STATE_BYTES = 128;
 
+constexpr static const size_t TILE_WINDOW_ELEMENTS = (1 << 15);
+
 constexpr static const size_t SUM_DIGITS = 68;
 
 constexpr static const size_t SUM_UNIT_DIGIT = 34;
@@ -49,10 +51,10 @@ struct Format {
 };
 
 struct Keys {
-  uint64_t flip;
   uint64_t negative_flip;
   uint64_t negative_add;
   uint64_t result_flip;
+  uint64_t scale;
   uint64_t offset;
   uint64_t ceiling;
   uint64_t neutral;
@@ -92,7 +94,7 @@ struct Job {
   Format input;
   Format output;
   Keys keys;
-  uint64_t usual_divisor;
+  Divisor usual_divisor;
   double usual_reciprocal;
   uint32_t is_mean;
   uint32_t skips_nan;
@@ -134,10 +136,19 @@ struct TileParams {
   Divisor segments;
   uint32_t teams;
   uint32_t windows;
+  uint32_t step;
+  uint32_t size;
   uint32_t team_log2;
+  uint32_t sharers_log2;
   uint32_t fold_log2;
+  uint32_t state_step;
+  uint32_t state_size;
   uint32_t aligned;
   uint32_t lanes_reciprocal;
+  uint32_t results;
+  int64_t result_stride;
+  int64_t row_start;
+  int64_t row_len;
 };
 
 struct Redo {

@@ -9,6 +9,7 @@
 //   finish(job, state, target)
 //                             writes the result, or returns false if it is unsettled
 //   ALWAYS_SETTLES            whether finish never returns false
+//   USES_COUNTS               whether finish reads the target's elements and divisor
 #pragma once
 #include "exact_sum.cuh"
 #include "extremes.cuh"

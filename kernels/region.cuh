@@ -32,18 +32,16 @@ struct Place {
   u64 lane, inner, outer, batch;
 };
 
-// How many of a window's taps lie less than `distance` beyond its first.
-OUT_OF_LINE i64 taps_within(i64 distance, i64 size, u64 dilation) {
-  if (distance <= 0)
-    return 0;
-  return lesser<i64>(size, dilation == 1 ? distance : (distance + dilation - 1) / dilation);
-}
+OUT_OF_LINE u64 divide_up(u64 distance, u64 dilation) { return (distance + dilation - 1) / dilation; }
 
 DEVICE Taps taps_of(const Axis &axis, u64 result) {
   const i64 start = axis.start + i64(result) * axis.step;
   if (u64(start) < axis.unclipped_starts)
     return {start, u64(axis.size), u64(axis.size)};
-  const auto taps_before = [&](i64 position) { return taps_within(position - start, axis.size, axis.dilation); };
+  const auto taps_before = [&](i64 position) {
+    const i64 distance = greater<i64>(position - start, 0);
+    return lesser<i64>(axis.size, axis.dilation == 1 ? distance : divide_up(distance, axis.dilation));
+  };
   const i64 skipped = taps_before(0);
   return {start + skipped * axis.dilation, u64(taps_before(axis.len) - skipped),
           u64(taps_before(axis.counted_end) - taps_before(axis.counted_start))};
@@ -93,15 +91,12 @@ DEVICE Result result_of(const Job &job, const Place &place) {
   return {region_of(job, place, inner, outer), target_of(job, place, inner, outer)};
 }
 
-// The target of the result that lies some lanes and some windows further on, which the caller gives its counts. The
-// strides of the axes that it moves along fit an int.
-DEVICE Target moved(const Job &job, Target target, int lanes, int windows) {
-  const auto offset = [&](i64 per_lane, i64 per_window) {
-    return i64(lanes) * int(per_lane) + i64(windows) * int(per_window);
-  };
-  target.value += offset(job.lanes.values_stride, job.inner.values_stride);
-  target.index += offset(job.lanes.indices_stride, job.inner.indices_stride) >> 3;
-  target.index_base += lanes * job.lanes.result_weight + windows * job.inner.result_weight;
+// The target of the result that lies some lanes and some windows further on, with the same counts.
+DEVICE Target moved(const Job &job, Target target, u32 lanes, u32 windows) {
+  const Place by = {lanes, windows, 0, 0};
+  target.value += weigh<&Axis::values_stride>(job, by);
+  target.index += weigh<&Axis::indices_stride>(job, by) >> 3;
+  target.index_base += weigh<&Axis::result_weight>(job, by);
   return target;
 }
 

@@ -59,7 +59,7 @@ OUT_OF_LINE double reciprocal_of(double value) { return __drcp_rn(value); }
 
 DEVICE QuickDivisor quick_divisor(const Job &job, u32 divisor) {
   const double value = divisor;
-  return {value, divisor == job.usual_divisor ? job.usual_reciprocal : reciprocal_of(value)};
+  return {value, divisor == job.usual_divisor.value ? job.usual_reciprocal : reciprocal_of(value)};
 }
 
 // A quotient that rounds to a float, or to an integer below 2^51, as the exact one does. A tie of that format times

@@ -1,123 +1,135 @@
 // For small windows and short rows, where one result's elements are too few to fill vectors. A team takes a segment of
 // one row of windows. It reduces the segment's columns in registers, with vector loads, leaves their states in shared
-// memory, and then gives each thread whole windows to finish.
+// memory, and then finishes the windows from there.
 #include "team.cuh"
+#include "tile_columns.cuh"
 
 using R = REDUCER;
 
-template <class R> struct Columns {
-  using Vector = Chunk<typename R::Element>;
+DEVICE u32 whole_pixels(const TileParams &params, u32 elements) {
+  return __umulhi(2 * elements, params.lanes_reciprocal);
+}
+
+// A segment's windows, over its columns' states in shared memory.
+template <class R> struct Windows {
   using State = typename R::State;
-  static constexpr u32 SLOTS = Vector::SLOTS, SIZE = sizeof(typename R::Element);
-  // A thread has this many chunks of a row, a team's width apart, and loads this many rows at once.
-  static constexpr u32 CHUNKS =
-      lesser<u32>(greater<u32>(TILE_STATE_BYTES / (SLOTS * sizeof(State)), 1), LOADS_IN_FLIGHT);
-  static constexpr u32 ROWS = LOADS_IN_FLIGHT / CHUNKS;
-  using Shared = SharedStates<State, NARROW_BLOCK * CHUNKS * SLOTS, SLOTS>;
-  State states[CHUNKS][SLOTS];
+  // Only light reducers gain enough from batches to be worth the code.
+  static constexpr u32 BATCH = sizeof(State) <= 8 ? 4 : std::is_same_v<State, Bracket> ? 2 : 0;
 
-  // Reduces `rows` rows of `len` elements. `index_of(e)` is the index of the first row's element e.
-  template <class IndexOf>
-  DEVICE void reduce(const TileParams &params, const char *row, u32 rows, int len, u32 member, IndexOf index_of) {
-    const Job &job = params.job;
-    const u32 team = 1 << params.team_log2;
-    const i64 stride = job.outer.tap_stride;
-    const int bytes = len * SIZE - member * CHUNK_BYTES, apart = team * CHUNK_BYTES;
-    const char *at = opaque(row + member * CHUNK_BYTES), *last_row = at + (i64(rows) - 1) * stride;
-    const Loads loads = loads_between<typename R::Element>(job, params.aligned, lesser(at, last_row),
-                                                           greater(at, last_row) + (CHUNKS - 1) * apart);
-    UNROLLED for (u32 i = 0; i < CHUNKS * SLOTS; i++) states[i / SLOTS][i % SLOTS] = R::identity();
+  const TileParams &params;
+  typename Columns<R>::Shared &shared;
+  u32 member, team, first_state, results;
+  Target first_target;
 
-    Vector loaded[ROWS * CHUNKS] = {};
-    ROLLED for (u32 done = 0; done < rows; done += ROWS, at = opaque(at + ROWS * stride)) {
-      const u32 left = rows - done;
-      load_chunks(loaded, loads, [&](u32 i) {
-        const u32 offset = i % CHUNKS * apart;
-        return Span{at + i / CHUNKS * stride + offset, i / CHUNKS == 0 || i / CHUNKS < left ? bytes - int(offset) : 0};
-      });
-      UNROLLED for (u32 i = 0; i < ROWS * CHUNKS; i++) {
-        if (i / CHUNKS > 0 && i / CHUNKS >= left)
-          break;
-        const i64 row_index = i64(done + i / CHUNKS) * job.outer.tap_weight;
-        UNROLLED for (u32 slot = 0; slot < SLOTS; slot++)
-            add_term<R>(job, states[i % CHUNKS][slot], term_in<R>(job, loaded[i], slot),
-                        row_index + index_of((i % CHUNKS * team + member) * SLOTS + slot));
+  // The quick way, for whole windows with evenly spaced values: a thread finishes several at a time, which share the
+  // loop and the addressing. Returns whether all were settled.
+  DEVICE bool finish_batches() const {
+    const u32 lanes = params.job.lanes.len, skip = params.state_step - lanes;
+    bool settled = true;
+    ROLLED for (u32 first = member; first < results; first += BATCH * team) {
+      u32 result[BATCH], at[BATCH];
+      State states[BATCH];
+      UNROLLED for (u32 i = 0; i < BATCH; i++) {
+        // Past the end, the last result is done again.
+        result[i] = lesser(first + i * team, results - 1);
+        at[i] = first_state + result[i] + whole_pixels(params, result[i]) * skip;
+        states[i] = shared.get(at[i]);
+      }
+      ROLLED for (u32 tap = lanes; tap < params.state_size; tap += lanes) {
+        UNROLLED for (u32 i = 0; i < BATCH; i++) states[i] = R::merge(states[i], shared.get(at[i] + tap));
+      }
+      UNROLLED for (u32 i = 0; i < BATCH; i++) {
+        Target target = first_target;
+        target.value += result[i] * params.result_stride;
+        settled &= R::finish(params.job, states[i], target);
       }
     }
+    return settled;
   }
 
-  // Merges neighbours `folds` times over, and writes the LEFT or fewer states that remain of each chunk.
-  template <u32 LEFT = SLOTS> DEVICE void share(Shared &shared, u32 first_chunk, u32 team, u32 folds) {
-    if constexpr (LEFT > 1) {
-      if (folds > 0) {
-        UNROLLED for (auto &chunk : states) {
-          UNROLLED for (u32 i = 0; i < LEFT / 2; i++) chunk[i] = R::merge(chunk[2 * i], chunk[2 * i + 1]);
+  // The general way. The whole warp makes every round, since it shuffles and redoes results together.
+  DEVICE void finish_each(const Place &place, const Taps &rows, bool has_padding) const {
+    const Job &job = params.job;
+    const u32 lanes = job.lanes.len, sharers = 1 << params.sharers_log2, own_tap = (member & (sharers - 1)) * lanes;
+    ROLLED for (u32 done = 0; done < params.results; done += team >> params.sharers_log2) {
+      const u32 result = done + (member >> params.sharers_log2);
+      const u32 window = whole_pixels(params, result), lane = result - window * lanes;
+      const u32 left = first_state + window * params.state_step;
+      State state = R::identity();
+      Target target = moved(job, first_target, lane, window);
+      if (result < results) {
+        u32 at = left + lane + own_tap;
+        state = shared.get(at);
+        ROLLED while ((at += sharers * lanes) < left + params.state_size) state = R::merge(state, shared.get(at));
+        if (R::USES_COUNTS && has_padding) {
+          const Target clipped = target_of(job, place, taps_of(job.inner, place.inner + window), rows);
+          target.elements = clipped.elements;
+          target.divisor = clipped.divisor;
         }
-        return share<LEFT / 2>(shared, first_chunk, team, folds - 1);
       }
+      state = merge_over_lanes<R>(state, sharers);
+      finish_warp<R>(job, result < results && own_tap == 0, state, target,
+                     [&] { return result_at(job, place) + result; });
     }
-    UNROLLED for (u32 i = 0; i < CHUNKS; i++) shared.template write<LEFT>((first_chunk + i * team) * LEFT, states[i]);
   }
 };
 
-extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, resident_blocks(sizeof(Columns<R>)))
+// The most blocks on a multiprocessor that leave each thread enough registers.
+constexpr int STATE_BYTES = sizeof(Columns<R>::states);
+constexpr int RESIDENT_BLOCKS = STATE_BYTES <= 64 ? 8 : STATE_BYTES <= 128 ? 6 : 4;
+
+extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ TileParams params, char *) {
   using Tile = Columns<R>;
   __shared__ Tile::Shared shared;
   const Job &job = params.job;
   const u32 team = 1 << params.team_log2, member = threadIdx.x & (team - 1);
-  const int lanes = job.lanes.len;
-  const auto whole_pixels = [&](u32 elements) { return int(__umulhi(2 * elements, params.lanes_reciprocal)); };
-  u32 number = thread_in_grid() >> params.team_log2;
+  u32 number = (blockIdx.x * u32(NARROW_BLOCK >> params.team_log2)) + (threadIdx.x >> params.team_log2);
   const bool live = number < params.teams;
   number = live ? number : 0;
   const u32 segment = take_digit(number, params.segments), row = take_digit(number, job.outer.results);
   const Place place = {0, u64(segment) * params.windows, row, number};
-
-  // From here on, positions count from the segment's first real one, and fit an int.
-  const int windows = lesser<u64>(job.inner.results.value - place.inner, params.windows);
-  const int size = job.inner.size, step = job.inner.step, reach = (windows - 1) * step + size;
-  const i64 segment_start = job.inner.start + i64(place.inner) * u32(step), origin = greater<i64>(segment_start, 0);
-  const int start = segment_start - origin, end = lesser<i64>(start + reach, job.inner.len - origin);
   const Taps rows = taps_of(job.outer, row);
-  const Region region = region_of(job, place, {origin, 0, 0}, rows);
-  // Loads begin this many elements early, at a whole number of chunks into the row.
-  const int lead = u32(origin) * lanes % Tile::SLOTS;
 
+  // Loads begin `lead` elements before the segment, at a whole number of chunks into the row.
+  const i64 start = params.row_start + i64(u64(segment) * (params.windows * params.step)), base = start & -Tile::SLOTS;
+  const u32 windows_here = lesser<u64>(job.inner.results.value - place.inner, params.windows);
+  const int lead = start - base, reach = lead + (windows_here - 1) * params.step + params.size;
   Tile columns;
-  columns.reduce(params, region.origin - lead * Tile::SIZE, live ? rows.count : 0, lead + end * lanes, member,
-                 [&](u32 element) { return region.index + whole_pixels(element - lead) * job.inner.index_weight; });
+  columns.member = member;
+  columns.team = team;
+  columns.first = base < 0 ? -int(base) : 0;
+  columns.end = lesser<i64>(params.row_len - base, reach);
+  const bool has_padding = base < 0 || columns.end < reach;
+  const Region region = region_of(job, place, {0, 0, 0}, rows);
+  columns.reduce(params, region.origin + base * Tile::SIZE, live ? rows.count : 0, [&](int element) {
+    const i64 position = job.inner.start + i64(place.inner) * job.inner.step + whole_pixels(params, element - lead);
+    return region.index + i64(u64(position) * job.inner.index_weight);
+  });
+  if (has_padding)
+    columns.clear_padding();
   const u32 first_chunk = (threadIdx.x - member) * Tile::CHUNKS;
-  columns.share(shared, first_chunk + member, team, params.fold_log2);
+  columns.share(shared, first_chunk, params.fold_log2);
   if (team > WARP)
     __syncthreads();
   else
     __syncwarp();
 
-  // A position's place among the shared states. Only a single lane is ever folded.
-  const auto states_in = [&](int positions) { return positions * lanes >> params.fold_log2; };
-  const int first_state = (first_chunk * Tile::SLOTS + lead) >> params.fold_log2,
-            end_state = first_state + states_in(end);
-  const int start_state = first_state + states_in(start), state_step = states_in(step), state_size = states_in(size);
-  const int counted_start = greater<i64>(start, job.inner.counted_start - origin);
-  const int counted_end = lesser<i64>(start + reach, job.inner.counted_end - origin);
-  const Target first_target = target_of(job, place, {0, 1, 1}, rows);
-  const u32 results = live ? windows * lanes : 0;
-  // All lanes must stay while a result may need the warp to redo it.
-  const u32 stop = R::ALWAYS_SETTLES ? results : params.windows * lanes + member;
-  ROLLED for (u32 result = member; result < stop; result += team) {
-    const bool wanted = R::ALWAYS_SETTLES || result < results;
-    const int window = whole_pixels(result), lane = result - window * lanes;
-    R::State state = R::identity();
-    if (wanted) {
-      const int left = start_state + window * state_step, right = lesser(left + state_size, end_state);
-      state = shared.template merged<R>(greater(left, first_state) + lane, right, lanes);
-    }
-    Target target = moved(job, first_target, lane, window);
-    const int left = start + window * step;
-    target.elements *= u32(lesser(left + size, end) - greater(left, 0));
-    if (job.is_mean)
-      target.divisor *= u32(lesser(left + size, counted_end) - greater(left, counted_start));
-    finish_warp<R>(job, wanted, state, target, [&] { return result_at(job, place) + result; });
+  const u32 first_state = (first_chunk * Tile::SLOTS + lead) >> params.fold_log2, width = job.inner.size;
+
+  const Windows<R> windows = {params,
+                              shared,
+                              member,
+                              team,
+                              first_state,
+                              live ? windows_here * u32(job.lanes.len) : 0,
+                              target_of(job, place, {0, width, width}, rows)};
+  if constexpr (Windows<R>::BATCH > 0) {
+    const bool clips = R::USES_COUNTS && has_padding;
+    // Leaving out the conversion of extremes keeps its code out of the batches.
+    if (params.result_stride && (R::USES_COUNTS || !job.converts) &&
+        __all_sync(ALL_LANES, !clips && windows.finish_batches()))
+      return;
   }
+  windows.finish_each(place, rows, has_padding);
 }

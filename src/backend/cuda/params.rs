@@ -13,6 +13,9 @@ pub const LOADS_IN_FLIGHT: usize = 4;
 /// A thread of the `tile` kernel takes as many chunks as have states of this many bytes, and at least one.
 pub const TILE_STATE_BYTES: usize = 128;
 
+/// The `tile` kernel's windows have at most this many elements, so that sums of narrow integers fit 31 bits.
+pub const TILE_WINDOW_ELEMENTS: usize = 1 << 15;
+
 /// How many digits an [`ExactSum`] has: enough for 2^63 times the largest double.
 pub const SUM_DIGITS: usize = 68;
 /// The digit of an [`ExactSum`] that counts ones.
@@ -66,22 +69,23 @@ pub struct Format {
 }
 
 /// Maps an element's bits to an unsigned key, such that the largest key wins:
-/// (bits ^ flip ^ (negative ? negative_flip : 0)) + (negative ? negative_add : 0) + offset.
-/// Integer sums use `flip` alone, to make signed elements unsigned.
+/// ((bits ^ (negative ? negative_flip : 0)) + (negative ? negative_add : 0)) * scale + offset, with the element in the
+/// top bits of a word.
 #[repr(C)]
-#[derive(Pod, Zeroable, Clone, Copy, Debug, Default)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
 pub struct Keys {
-    /// Repeated for each element of a word.
-    pub flip: u64,
     pub negative_flip: u64,
+    /// 1 for the max-abs of signed integers, which only the reducers with indices can take.
     pub negative_add: u64,
-    /// `negative_flip` where the result keeps its sign, else 0.
+    /// `negative_flip` for floats, else 0: undoes it on a result.
     pub result_flip: u64,
-    /// Wraps the NaNs of one sign round to the other's end. In the top bits of a word.
+    /// -1 for a min, else 1.
+    pub scale: u64,
+    /// Makes signed order unsigned, and wraps the NaNs of one sign round to the other's end.
     pub offset: u64,
-    /// Keys above this one are NaNs that tie with it. In the top bits of a word.
+    /// Keys above this one are NaNs that tie with it.
     pub ceiling: u64,
-    /// A word of elements that change no result.
+    /// A word of elements that change no result. For an integer sum, also what to flip to make elements unsigned.
     pub neutral: u64,
 }
 
@@ -133,7 +137,7 @@ pub struct Job {
     pub output: Format,
     pub keys: Keys,
     /// The divisor of a window that is not clipped, 1 for a sum; and its reciprocal.
-    pub usual_divisor: u64,
+    pub usual_divisor: Divisor,
     pub usual_reciprocal: f64,
     pub is_mean: u32,
     pub skips_nan: u32,
@@ -196,13 +200,28 @@ pub struct TileParams {
     pub teams: u32,
     /// Windows in a full segment.
     pub windows: u32,
+    /// Elements from one window's first to the next one's, and in a window, all lanes counted.
+    pub step: u32,
+    pub size: u32,
+    /// A team has 2^team_log2 threads, of which each 2^sharers_log2 finish one result together.
     pub team_log2: u32,
-    /// Every window is made of whole, aligned groups of 2^fold_log2 elements.
+    pub sharers_log2: u32,
+    /// Every window is made of whole, aligned groups of 2^fold_log2 elements, each of which leaves one state.
     pub fold_log2: u32,
+    /// `step` and `size`, in states.
+    pub state_step: u32,
+    pub state_size: u32,
     /// Whether every row starts on a chunk's boundary.
     pub aligned: u32,
     /// 2^31 / lanes, rounded up.
     pub lanes_reciprocal: u32,
+    /// Results in a full segment.
+    pub results: u32,
+    /// Bytes from each value of a segment to the next, where results are finished in batches; else 0.
+    pub result_stride: i64,
+    /// The first segment's first element, which is padding if this is negative, and the elements in a row.
+    pub row_start: i64,
+    pub row_len: i64,
 }
 
 /// Where in the scratch memory a split float sum notes which results are unsettled, and keeps their exact sums.

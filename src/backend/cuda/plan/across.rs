@@ -40,12 +40,13 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let unsplit_teams = tiles * (problem.results() / lanes.len);
     let unsplit = Unsplit {
         threads: unsplit_teams * team,
+        split_threads: tuning::ACROSS_SPLIT_THREADS,
         inner_round: inner_threads * LOADS_IN_FLIGHT * period,
         outer_round: outer_threads,
     };
     let split = split::choose(&problem, &unsplit, device);
     let teams = unsplit_teams * split.parts.value as usize;
-    if teams > MAX_BLOCKS || !job::has_short_output_strides(&lanes) {
+    if teams > MAX_BLOCKS {
         return None;
     }
     let teams_per_block = NARROW_BLOCK / team;

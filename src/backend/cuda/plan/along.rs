@@ -31,6 +31,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
 
     let unsplit = Unsplit {
         threads: results * team,
+        split_threads: tuning::ALONG_SPLIT_THREADS,
         inner_round: sharers * LOADS_IN_FLIGHT * taps_per_load,
         outer_round: team / sharers,
     };

@@ -16,7 +16,8 @@ pub fn job(problem: &Problem) -> Job {
         input = Format { highest: 2 * input.highest + 1, lowest: 0, ..input };
     }
     let is_mean = problem.op == Op::Mean;
-    let usual_divisor = if is_mean { problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size) } else { 1 };
+    let usual_divisor =
+        if is_mean { problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size).min(1 << 63) } else { 1 };
     Job {
         data: problem.data as u64,
         data_start: extent.start as u64,
@@ -32,7 +33,7 @@ pub fn job(problem: &Problem) -> Job {
         input,
         output,
         keys: keys(problem.op, problem.dtype, problem.skip_nan),
-        usual_divisor: usual_divisor as u64,
+        usual_divisor: divisor(usual_divisor),
         usual_reciprocal: reciprocal(usual_divisor),
         is_mean: is_mean.into(),
         skips_nan: problem.skip_nan.into(),
@@ -45,11 +46,6 @@ pub fn divisor(value: usize) -> Divisor {
     let shift = ceil_log2(value);
     let below = if value.is_power_of_two() { 1 << 63 } else { ((1u128 << (63 + shift)) / value as u128) as u64 };
     Divisor { value: value as u64, magic: below + 1, magic32: ((below >> 32) as u32).wrapping_add(1), shift }
-}
-
-/// Whether the kernels may step along an axis's results with 32-bit strides.
-pub fn has_short_output_strides(axis: &Axis) -> bool {
-    i32::try_from(axis.values_stride).is_ok() && i32::try_from(axis.indices_stride).is_ok()
 }
 
 fn ceil_log2(n: usize) -> u32 {
@@ -101,34 +97,35 @@ fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
     let all = u64::MAX >> (64 - dtype.bits());
     let (sign, magnitude) = (all / 2 + 1, all / 2);
     let highest = format(dtype).highest;
-    let (flip, negative_flip, negative_add, neutral) = match (dtype.encoding(), op) {
-        (Encoding::Unsigned, Op::Min) => (all, 0, 0, all),
+    let (negative_flip, negative_add, offset, neutral) = match (dtype.encoding(), op) {
+        (Encoding::Unsigned, Op::Min) => (0, 0, 0, all),
         (Encoding::Unsigned, _) | (Encoding::Float { .. }, Op::Sum | Op::Mean) => (0, 0, 0, 0),
-        (Encoding::Signed, Op::Max | Op::Sum | Op::Mean) => (sign, 0, 0, sign),
-        (Encoding::Signed, Op::Min) => (magnitude, 0, 0, highest),
-        (Encoding::Signed, Op::MaxAbs) => (0, all, 1, 0),
-        (Encoding::Float { .. }, Op::Max) => (sign, magnitude, 0, sign | highest),
-        (Encoding::Float { .. }, Op::Min) => (magnitude, magnitude, 0, highest),
-        (Encoding::Float { .. }, Op::MaxAbs) => (sign, sign, 0, 0),
+        (Encoding::Signed, Op::Max | Op::Sum | Op::Mean) => (0, 0, sign, sign),
+        (Encoding::Signed, Op::Min) => (0, 0, sign, highest),
+        (Encoding::Signed, Op::MaxAbs) => (all, 1, 0, 0),
+        (Encoding::Float { .. }, Op::Max) => (magnitude, 0, sign, sign | highest),
+        (Encoding::Float { .. }, Op::Min) => (magnitude, 0, sign, highest),
+        (Encoding::Float { .. }, Op::MaxAbs) => (sign, 0, sign, 0),
     };
-    // Before the offset, the NaNs of one sign have the lowest keys and those of the other the highest.
-    let (offset, ceiling, neutral) = match dtype.encoding() {
-        Encoding::Float { .. } if op.is_extreme() => {
-            let nans = magnitude - highest;
-            if skip_nan { (nans, all, magnitude) } else { (nans.wrapping_neg(), all - 2 * nans + 1, neutral) }
-        }
-        _ => (0, all, neutral),
+    // So far, the NaNs of one sign have the lowest keys and those of the other the highest.
+    let nans = magnitude.saturating_sub(highest);
+    let (offset, ceiling, neutral) = match (dtype.is_float() && op.is_extreme(), skip_nan) {
+        (false, _) => (offset, all, neutral),
+        (true, false) => (offset - nans, all - 2 * nans + 1, neutral),
+        (true, true) => (offset + nans, all, magnitude),
     };
     let word_bits = dtype.bits().max(32);
-    let (repeat, spare_bits) = ((u64::MAX >> (64 - word_bits)) / all, word_bits - dtype.bits());
+    let spare_bits = word_bits - dtype.bits();
+    // -x - 1 flips all of x's bits, the spare ones too.
+    let (scale, borrow) = if op == Op::Min { (u64::MAX, 1) } else { (1, 0) };
     Keys {
-        flip: flip * repeat,
         negative_flip,
         negative_add,
         result_flip: if dtype.is_float() { negative_flip } else { 0 },
-        offset: offset << spare_bits,
+        scale,
+        offset: (offset << spare_bits).wrapping_sub(borrow),
         ceiling: ceiling << spare_bits,
-        neutral: neutral * repeat,
+        neutral: neutral * ((u64::MAX >> (64 - word_bits)) / all),
     }
 }
 

@@ -1,7 +1,7 @@
 //! Which of the kernels' reducers serves a problem.
 
 use super::kernels::{self, Kernel};
-use crate::problem::{Dtype, Problem};
+use crate::problem::{Dtype, Encoding, Op, Problem};
 
 #[derive(Clone, Copy, Debug)]
 pub struct Reducer {
@@ -11,6 +11,8 @@ pub struct Reducer {
     merged_as: &'static str,
     /// The size of its `State`.
     pub state_bytes: usize,
+    /// That size in the `tile` kernel, whose windows are small.
+    pub small_state_bytes: usize,
     /// False where a result may have to be redone without rounding.
     pub always_settles: bool,
 }
@@ -19,8 +21,16 @@ impl Reducer {
     pub fn of(problem: &Problem) -> Self {
         let size = problem.dtype.size();
         let of_width = |names: [&'static str; 4]| names[size.ilog2() as usize];
-        let new = |name, merged_as, state_bytes, always_settles| Self { name, merged_as, state_bytes, always_settles };
-        if problem.indices.is_some() {
+        let new = |name, merged_as, state_bytes, always_settles| Self {
+            name,
+            merged_as,
+            state_bytes,
+            small_state_bytes: state_bytes,
+            always_settles,
+        };
+        // Leaving the absolute value of integers to these reducers saves the common ones an instruction for each word.
+        let negates = problem.op == Op::MaxAbs && problem.dtype.encoding() == Encoding::Signed;
+        if problem.indices.is_some() || negates {
             let name = of_width(["indexed8", "indexed16", "indexed32", "indexed64"]);
             return new(name, name, 16, true);
         }
@@ -38,8 +48,8 @@ impl Reducer {
             Dtype::Bf16 => float(Some("quick_bf16"), "careful_bf16"),
             Dtype::F32 => float(Some("quick_f32"), "careful_f32"),
             Dtype::F64 => float(None, "careful_f64"),
-            Dtype::U8 | Dtype::I8 => new("sum8", "sum16", 8, true),
-            Dtype::U16 | Dtype::I16 => new("sum16", "sum16", 8, true),
+            Dtype::U8 | Dtype::I8 => Self { small_state_bytes: 4, ..new("sum8", "sum16", 8, true) },
+            Dtype::U16 | Dtype::I16 => Self { small_state_bytes: 4, ..new("sum16", "sum16", 8, true) },
             Dtype::U32 | Dtype::I32 => new("sum32", "sum64", 16, true),
             Dtype::U64 | Dtype::I64 => new("sum64", "sum64", 16, true),
         }

@@ -12,6 +12,8 @@ const SLACK_BYTES: usize = 256;
 /// How a traversal would work without a split.
 pub struct Unsplit {
     pub threads: usize,
+    /// How many threads a split should make for each multiprocessor.
+    pub split_threads: usize,
     /// Taps that a team takes in one round of loads, along the inner and the outer axis.
     pub inner_round: usize,
     pub outer_round: usize,
@@ -27,7 +29,7 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
         let reducer = Reducer::of(problem);
         let room = ((MAX_SCRATCH_BYTES - SLACK_BYTES) / problem.results()).saturating_sub(redo_bytes(&reducer));
         let worthwhile = inner * outer / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
-        let filling = device.multiprocessors * tuning::SPLIT_THREADS / unsplit.threads;
+        let filling = device.multiprocessors * unsplit.split_threads / unsplit.threads;
         filling.min(room.min(worthwhile) / reducer.state_bytes).max(1)
     };
     let outer_share = outer_rounds.div_ceil(wanted) * unsplit.outer_round;

@@ -2,53 +2,47 @@
 
 use super::reducer::Reducer;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
-use crate::backend::cuda::params::{CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, TILE_STATE_BYTES, TileParams};
+use crate::backend::cuda::params::{
+    CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, TILE_STATE_BYTES, TILE_WINDOW_ELEMENTS, TileParams,
+};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
-    let size = problem.dtype.size();
-    let [lanes, inner, ..] = problem.axes;
-    let is_line = (lanes.len == 1 || lanes.stride == size as isize)
-        && inner.stride.unsigned_abs() == lanes.len.saturating_mul(size)
-        && inner.stride > 0
-        && inner.dilation == 1;
-    if !is_line {
-        return None;
-    }
-    let (problem, result_weight) = if inner.results > 1 { (*problem, 0) } else { rows_as_windows(problem)? };
+    let (problem, result_weight) = as_line_of_windows(problem)?;
     let [lanes, inner, outer, batch] = problem.axes;
-
+    let size = problem.dtype.size();
     let reducer = Reducer::of(&problem);
     let slots = CHUNK_BYTES / size;
-    let thread_elements = slots * (TILE_STATE_BYTES / (slots * reducer.state_bytes)).clamp(1, LOADS_IN_FLIGHT);
-    let fold = fold(&inner, if lanes.len == 1 { slots } else { 1 });
-    let is_small = |pixels: usize| pixels.saturating_mul(lanes.len) <= NARROW_BLOCK * thread_elements / 4;
-    if !is_small(inner.size)
-        || !is_small(inner.step)
-        || inner.size / fold > tuning::TILE_COLUMNS_PER_ROW.saturating_mul(outer.most_taps())
-        || inner.step.saturating_sub(inner.size) * inner.stride as usize
-            > tuning::TILE_GAP_BYTES.max(inner.size * inner.stride as usize)
+    let thread_elements = slots * (TILE_STATE_BYTES / (slots * reducer.small_state_bytes)).clamp(1, LOADS_IN_FLIGHT);
+
+    let line = Line { axis: inner, lanes: lanes.len, slots };
+    let (window, step) = (inner.size.saturating_mul(lanes.len), inner.step.saturating_mul(lanes.len));
+    let is_small = window.max(step) <= NARROW_BLOCK * thread_elements / tuning::TILE_FEWEST_WINDOWS
+        && inner.size.saturating_mul(outer.size) <= TILE_WINDOW_ELEMENTS;
+    if !is_small
+        || (window * size >= tuning::TILE_ROW_BYTES && outer.size == 1 && lanes.len == 1 && step >= window)
+        || step.saturating_sub(window) * size > tuning::TILE_GAP_BYTES.max(window * size)
     {
         return None;
     }
 
-    // A team of up to a warp needs no barrier, so it is preferred unless it holds too few windows.
-    let (window, step) = (inner.size * lanes.len, inner.step * lanes.len);
-    let elements_for = |windows: usize| (windows - 1) * step + window;
-    let most = threads_for(elements_for(tuning::TILE_WINDOWS), thread_elements, NARROW_BLOCK).max(WARP);
-    let team = threads_for(elements_for(inner.results), thread_elements, most);
-    let windows = windows_per_segment(&inner, lanes.len, team * thread_elements, slots);
+    let team = line.team(thread_elements);
+    let windows = line.windows_in(team * thread_elements);
     let segments = inner.results.div_ceil(windows);
     let teams = segments * outer.results * batch.results;
-    let blocks = teams.div_ceil(NARROW_BLOCK / team);
+
     // Few, tall windows are better split, which this kernel cannot do.
     let is_idle = teams.saturating_mul(team) < device.multiprocessors * tuning::BUSY_THREADS / 4;
-    let fits_32_bits = teams.max(outer.most_taps()) <= MAX_BLOCKS - NARROW_BLOCK
-        && [lanes, inner].iter().all(job::has_short_output_strides);
-    if !fits_32_bits || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
+    if teams > MAX_BLOCKS - NARROW_BLOCK || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
         return None;
     }
 
+    let fold = line.fold();
+    let results = windows * lanes.len;
+    let sharers = (team.min(WARP * results) / results).min(inner.size / fold / 2).max(1);
+    let is_even = lanes.len == 1 || Some(inner.values_stride) == lanes.values_stride.checked_mul(lanes.len as isize);
+    let result_stride = if lanes.len == 1 { inner.values_stride } else { lanes.values_stride };
+    let batches = is_even && problem.indices.is_none() && results > team;
     let aligned = [problem.data as isize, outer.stride, batch.stride].iter().all(|at| at % CHUNK_BYTES as isize == 0);
     let mut job = job::job(&problem);
     job.inner.result_weight = result_weight;
@@ -57,10 +51,19 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         segments: job::divisor(segments),
         teams: teams as u32,
         windows: windows as u32,
+        step: step as u32,
+        size: window as u32,
         team_log2: team.ilog2(),
+        sharers_log2: sharers.ilog2(),
         fold_log2: fold.ilog2(),
+        state_step: (step / fold) as u32,
+        state_size: (window / fold) as u32,
         aligned: aligned.into(),
         lanes_reciprocal: (1u32 << 31).div_ceil(lanes.len as u32),
+        results: results as u32,
+        result_stride: if batches { result_stride as i64 } else { 0 },
+        row_start: inner.start as i64 * lanes.len as i64,
+        row_len: (inner.len * lanes.len) as i64,
     };
     let branch = match (fold > 1, aligned) {
         (false, true) => "aligned",
@@ -68,11 +71,31 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         (true, true) => "folded",
         (true, false) => "folded-shifted",
     };
-    Some(Launch::new(reducer.kernel("tile_"), branch, blocks, NARROW_BLOCK, &params).into())
+    Some(
+        Launch::new(reducer.kernel("tile_"), branch, teams.div_ceil(NARROW_BLOCK / team), NARROW_BLOCK, &params).into(),
+    )
 }
 
-/// Turns whole rows that follow each other closely into windows over one line. Also returns what each result must add
-/// to an index, which the kernel counts from the start of that line.
+/// The problem as several undilated windows along a contiguous inner axis, if it can be put so. Also what each result
+/// must then add to an index, which the kernel counts from the start of that axis.
+fn as_line_of_windows(problem: &Problem) -> Option<(Problem, i64)> {
+    let size = problem.dtype.size() as isize;
+    let [lanes, inner, outer, batch] = problem.axes;
+    if (lanes.len > 1 && lanes.stride != size) || !problem.has_elements() {
+        return None;
+    }
+    let is_line = Some(inner.stride) == size.checked_mul(lanes.len as isize) && inner.dilation == 1;
+    if is_line && inner.results > 1 {
+        return Some((*problem, 0));
+    }
+    if lanes.len >= WARP && inner.size < tuning::ACROSS_FEWEST_TAPS && outer.is_kept() && batch.len == 1 {
+        // Many lanes with hardly any taps are windows one column wide.
+        return Some((Problem { axes: [Axis::UNIT, lanes, inner, outer], ..*problem }, 0));
+    }
+    if is_line { rows_as_windows(problem) } else { None }
+}
+
+/// Turns whole rows that follow each other closely into windows over one line.
 fn rows_as_windows(problem: &Problem) -> Option<(Problem, i64)> {
     let [_, row, rows, _] = problem.axes;
     let gap = rows.stride.checked_sub(row.stride.checked_mul(row.len as isize)?)?;
@@ -81,37 +104,61 @@ fn rows_as_windows(problem: &Problem) -> Option<(Problem, i64)> {
         return None;
     }
     let step = (rows.stride / row.stride) as usize;
-    let len = (rows.len - 1) * step + row.len;
+    let Axis { results, values_stride, indices_stride, .. } = rows;
     let mut line = *problem;
-    line.axes[INNER] = Axis {
-        len,
-        size: row.len,
-        step,
-        stride: row.stride,
-        index_weight: row.index_weight,
-        counted_before: 0,
-        counted_after: 0,
-        ..rows
-    };
+    line.axes[INNER] =
+        Axis { len: (results - 1) * step + row.len, step, results, values_stride, indices_stride, ..row };
     line.axes[OUTER] = Axis::UNIT;
     Some((line, rows.index_weight - step as i64 * row.index_weight))
 }
 
-/// The largest power of two, up to `most`, on whose multiples every window begins and ends.
-fn fold(axis: &Axis, most: usize) -> usize {
-    1 << (most | axis.len | axis.size | axis.step | axis.start.unsigned_abs()).trailing_zeros()
+/// A row of windows, measured in elements.
+struct Line {
+    axis: Axis,
+    lanes: usize,
+    /// Elements in a chunk.
+    slots: usize,
 }
 
-/// How many windows fit in `capacity` elements.
-fn windows_per_segment(axis: &Axis, lanes: usize, capacity: usize, slots: usize) -> usize {
-    let (window, step) = (axis.size * lanes, axis.step * lanes);
-    let fitting = |capacity: usize| (capacity - window) / step + 1;
-    if fitting(capacity) >= axis.results {
-        return axis.results;
+impl Line {
+    fn reach(&self, windows: usize) -> usize {
+        ((windows - 1) * self.axis.step + self.axis.size) * self.lanes
     }
-    // A segment's loads begin at a chunk's boundary, so one that starts between two loses some room.
-    let starts_on_chunks = axis.start == 0 && fitting(capacity) * step % slots == 0;
-    let windows = fitting(if starts_on_chunks { capacity } else { capacity - (slots - 1) });
-    // Whole warps of results waste no lanes and write whole sectors.
-    if windows > 4 * WARP { windows / WARP * WARP } else { windows }
+
+    /// How many windows a segment has, where its team loads `capacity` elements; 0 if not even one fits.
+    fn windows_in(&self, capacity: usize) -> usize {
+        let step = self.axis.step * self.lanes;
+        let fitting = |lead: usize| capacity.checked_sub(lead + self.reach(1)).map_or(0, |room| room / step + 1);
+        // Loads begin at a chunk's boundary, so a segment that starts between two loses some room.
+        let first_lead = (self.axis.start * self.lanes as isize).rem_euclid(self.slots as isize) as usize;
+        if fitting(first_lead) >= self.axis.results {
+            return self.axis.results;
+        }
+        // Eight results more or less decide whether segments write whole sectors.
+        let trimmed = |windows: usize| if windows >= 64 { windows / 8 * 8 } else { windows };
+        let windows = trimmed(fitting(first_lead));
+        if windows * step % self.slots == 0 { windows } else { trimmed(fitting(self.slots - 1)) }
+    }
+
+    /// The smallest team that wastes little on halos and ragged ends. Up to a warp, it needs no barrier.
+    fn team(&self, thread_elements: usize) -> usize {
+        let threads_per_row = |team: usize| match self.windows_in(team * thread_elements) {
+            0 => usize::MAX,
+            windows => self.axis.results.div_ceil(windows).saturating_mul(team),
+        };
+        let smallest = threads_for(self.reach(self.axis.results), thread_elements, WARP);
+        let teams = (smallest.ilog2()..=NARROW_BLOCK.ilog2()).map(|log| 1 << log);
+        let fewest = teams.clone().map(threads_per_row).min().unwrap_or(0);
+        teams
+            .into_iter()
+            .find(|&team| threads_per_row(team) - fewest <= fewest / tuning::TILE_WASTE)
+            .unwrap_or(NARROW_BLOCK)
+    }
+
+    /// How many neighbouring elements merge before they go to shared memory: a power of two within a chunk, on whose
+    /// multiples every window begins and ends.
+    fn fold(&self) -> usize {
+        let Axis { size, step, start, .. } = self.axis;
+        if self.lanes > 1 { 1 } else { 1 << (self.slots | size | step | start.unsigned_abs()).trailing_zeros() }
+    }
 }

@@ -1,0 +1,66 @@
+// An array of states in shared memory, which threads write a chunk's worth at a time and read one by one.
+#pragma once
+#include "reducer.cuh"
+
+// How a reducer's state is kept: as it is, but a narrow key without its spare bits.
+template <class R> struct Storage {
+  using Stored = typename R::State;
+  DEVICE static Stored narrow(typename R::State state) { return state; }
+  DEVICE static typename R::State widen(Stored stored) { return stored; }
+};
+
+template <class E> struct Storage<Extreme<E>> {
+  using Stored = E;
+  DEVICE static E narrow(WordOf<E> key) { return key >> Extreme<E>::SPARE_BITS; }
+  DEVICE static WordOf<E> widen(E stored) { return WordOf<E>(stored) << Extreme<E>::SPARE_BITS; }
+};
+
+// A type that one instruction stores.
+template <u32 BYTES>
+using Block = std::conditional_t<
+    BYTES == 1, u8,
+    std::conditional_t<BYTES == 2, u16,
+                       std::conditional_t<BYTES == 4, u32, std::conditional_t<BYTES == 8, uint2, uint4>>>>;
+
+template <class R, u32 CHUNKS> struct alignas(16) SharedStates {
+  using State = typename R::State;
+  using Stored = typename Storage<R>::Stored;
+  static constexpr u32 SLOTS = Chunk<typename R::Element>::SLOTS, COUNT = CHUNKS * SLOTS;
+  // Where a chunk's states take more than one vector, a gap after every 128 bytes keeps the writes of neighbouring
+  // threads on different banks.
+  static constexpr u32 PER_LINE = 128 / sizeof(Stored);
+  static constexpr u32 GAP = SLOTS * sizeof(Stored) > CHUNK_BYTES ? (CHUNK_BYTES + sizeof(Stored) - 1) / sizeof(Stored)
+                                                                  : 0;
+  Stored stored[COUNT + COUNT / PER_LINE * GAP];
+
+  DEVICE Stored &at(u32 i) { return stored[i + i / PER_LINE * GAP]; }
+  DEVICE State get(u32 i) { return Storage<R>::widen(at(i)); }
+  DEVICE void set(u32 i, State state) { at(i) = Storage<R>::narrow(state); }
+
+  // Sets N states from `first` on, a multiple of N.
+  template <u32 N> DEVICE void set_run(u32 first, const State (&run)[SLOTS]) {
+    if constexpr (sizeof(Stored) >= CHUNK_BYTES || N == 1) {
+      UNROLLED for (u32 i = 0; i < N; i++) set(first + i, run[i]);
+    } else {
+      constexpr u32 GROUP = lesser<u32>(N, CHUNK_BYTES / sizeof(Stored));
+      UNROLLED for (u32 i = 0; i < N; i += GROUP) * reinterpret_cast<Block<GROUP * sizeof(Stored)> *>(&at(first + i)) =
+          pack<GROUP>(run + i);
+    }
+  }
+
+  template <u32 N> DEVICE static Block<N * sizeof(Stored)> pack(const State *states) {
+    constexpr u32 BYTES = N * sizeof(Stored);
+    if constexpr (BYTES == 16) {
+      const uint2 low = pack<N / 2>(states), high = pack<N / 2>(states + N / 2);
+      return {low.x, low.y, high.x, high.y};
+    } else if constexpr (N == 1) {
+      return bit_cast<Block<BYTES>>(states[0]);
+    } else if constexpr (BYTES == 8) {
+      return {pack<N / 2>(states), pack<N / 2>(states + N / 2)};
+    } else if constexpr (N == 2) {
+      return __byte_perm(states[0], states[1], sizeof(Stored) == 1 ? 0x73 : 0x7632);
+    } else {
+      return __byte_perm(__byte_perm(states[0], states[1], 0x73), __byte_perm(states[2], states[3], 0x73), 0x5410);
+    }
+  }
+};
