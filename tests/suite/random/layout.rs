@@ -40,6 +40,10 @@ pub fn random(rng: &mut Rng, shape: Shape) -> Layout {
         3 => layout.strides = layout.strides.map(|stride| if one_in(rng, 3) { 0 } else { stride }),
         // Rows that overlap, as the frames of a signal do.
         4 if layout.strides[COL] < layout.strides[ROW] && rng.bool() => layout.strides[ROW] = layout.strides[COL],
+        // No step is taken along an axis of one element, so its stride may be anything.
+        5 => {
+            (0..4).filter(|&axis| shape[axis] == 1).for_each(|axis| layout.strides[axis] = rng.isize(-1 << 59..1 << 59))
+        }
         _ => {}
     }
     Layout { margins: margins(rng), ..layout }
