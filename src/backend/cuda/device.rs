@@ -1,8 +1,8 @@
 //! What the library keeps for each GPU. All of it outlives contexts, and so a device reset.
 
 use std::ffi::c_int;
-use std::ptr;
 use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
+use std::{array, ptr};
 
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUmemPool_attribute::*;
@@ -17,6 +17,7 @@ use super::failure::NO_DEVICE_ADVICE;
 use super::kernels::KERNEL_COUNT;
 use super::loader;
 use super::plan::DeviceTraits;
+use super::slot::{SLOT_COUNT, Slot};
 use crate::error::{Result, ensure};
 
 const MOST_DEVICES: usize = 64;
@@ -33,6 +34,7 @@ pub struct Device {
     pub traits: DeviceTraits,
     /// For each kernel, the id of the latest context in which it was given all the shared memory.
     pub opted_in: [AtomicU64; KERNEL_COUNT],
+    pub slots: [Slot; SLOT_COUNT],
     capability: (c_int, c_int),
     has_pools: bool,
     pool: OnceCell<usize>,
@@ -75,6 +77,7 @@ impl Device {
                 shared_bytes_per_block: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             },
             opted_in: [const { AtomicU64::new(u64::MAX) }; KERNEL_COUNT],
+            slots: array::from_fn(|_| Slot::default()),
             capability: (
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,

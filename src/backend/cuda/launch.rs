@@ -10,9 +10,10 @@ use once_cell::sync::OnceCell;
 
 use super::driver::{self, Failure, written};
 use super::kernels::{KERNEL_COUNT, KERNELS, Kernel};
-use super::plan::Plan;
-use super::scratch::Scratch;
+use super::plan::{Plan, SLOT_BYTES};
+use super::scratch::{Scratch, zero_counters};
 use super::session::Session;
+use super::slot::Claim;
 use crate::error::Result;
 
 /// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
@@ -22,11 +23,29 @@ static LOADED: [OnceCell<usize>; KERNEL_COUNT] = [const { OnceCell::new() }; KER
 /// The session's GPU can use every address in the plan until the stream has run it.
 pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
     session.trace.add(plan);
-    let scratch = (plan.scratch_bytes > 0).then(|| Scratch::new(session, plan.scratch_bytes)).transpose()?;
-    let scratch_address = scratch.as_ref().map_or(0, Scratch::address);
+    // SAFETY: the caller promises the plan's addresses, and the scratch memory is this stream's and as the plan asks.
+    unsafe {
+        if plan.scratch_bytes == 0 {
+            return queue(session, plan, 0);
+        }
+        if plan.reusable
+            && plan.scratch_bytes <= SLOT_BYTES
+            && let Some(slot) = Claim::new(session)?
+        {
+            return queue(session, plan, slot.address).map(|()| slot.complete());
+        }
+        let scratch = Scratch::new(session, plan.scratch_bytes)?;
+        if plan.reusable {
+            zero_counters(session, scratch.address())?;
+        }
+        queue(session, plan, scratch.address())
+    }
+}
+
+unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
     for launch in &plan.launches {
         let function = function(session, launch.kernel, launch.shared_bytes > 0)?;
-        let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch_address).cast()];
+        let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];
         let (blocks, threads, shared) = (launch.blocks, launch.threads, launch.shared_bytes);
         // SAFETY: every kernel takes these two arguments, and the caller promises the memory that they name.
         unsafe {

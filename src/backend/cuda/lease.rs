@@ -11,7 +11,7 @@ use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CUevent, CUevent_flags};
 
 use super::driver::{self, Failure, written};
 use super::memory::attribute;
-use super::session::Session;
+use super::session::{Session, StreamId};
 use crate::error::Result;
 
 /// Sizes are powers of two between these, and multiples of the second beyond it, so that few kinds pile up.
@@ -40,7 +40,7 @@ struct Entry {
     buffer_id: u64,
     event: usize,
     /// The stream that may use a device buffer before its event is done.
-    stream_id: Option<u64>,
+    stream_id: Option<StreamId>,
 }
 
 /// A buffer and an event. Dropping a pinned one waits for the stream; dropping a device one does not.
@@ -52,11 +52,7 @@ pub struct Lease<'s> {
 impl<'s> Lease<'s> {
     pub fn new(session: &'s Session, side: Side, bytes: usize) -> Result<Self> {
         let bytes = bytes.max(SMALLEST_BYTES).next_power_of_two().min(bytes.max(1).next_multiple_of(STEP_BYTES));
-        let stream_id = match side {
-            Side::Pinned => None,
-            // SAFETY: the stream outlives the call, and the driver writes one integer.
-            Side::Device => Some(written(|id| unsafe { driver::cuStreamGetId(session.queue(), id) })?),
-        };
+        let stream_id = (side == Side::Device).then(|| session.stream_id()).transpose()?;
         let wanted =
             Entry { context_id: session.context_id, side, bytes, address: 0, buffer_id: 0, event: 0, stream_id };
         let entry = match wanted.take_idle()? {

@@ -20,6 +20,7 @@ mod results;
 mod ring;
 mod scratch;
 mod session;
+mod slot;
 mod upload;
 
 pub use allocation::{copy, device_alloc, device_free};

@@ -2,6 +2,7 @@
 
 use super::driver::{self, written};
 use super::lease::{Lease, Side};
+use super::plan::COUNTER_BYTES;
 use super::session::Session;
 use crate::error::{Result, ensure};
 
@@ -18,10 +19,7 @@ pub enum Scratch<'s> {
 impl<'s> Scratch<'s> {
     pub fn new(session: &'s Session, bytes: usize) -> Result<Self> {
         if session.device.has_pools() {
-            let pool = session.device.pool()?;
-            // SAFETY: the pool is never destroyed, and the driver writes one address.
-            let address = written(|at| unsafe { driver::cuMemAllocFromPoolAsync(at, bytes, pool, session.queue()) })?;
-            return Ok(Self::Pooled { session, address });
+            return Ok(Self::Pooled { session, address: allocate_pooled(session, bytes)? });
         }
         Lease::new(session, Side::Device, bytes).map(Self::Leased)
     }
@@ -57,4 +55,18 @@ impl Drop for Scratch<'_> {
             session.note(unsafe { driver::cuMemFree_v2(address) });
         }
     }
+}
+
+/// Memory for the work that is queued on the stream from now on.
+pub fn allocate_pooled(session: &Session, bytes: usize) -> Result<usize> {
+    let pool = session.device.pool()?;
+    // SAFETY: the pool is never destroyed, and the driver writes one address.
+    Ok(written(|address| unsafe { driver::cuMemAllocFromPoolAsync(address, bytes, pool, session.queue()) })?)
+}
+
+/// # Safety
+/// `address` is scratch memory of the session's stream, with room for the counters.
+pub unsafe fn zero_counters(session: &Session, address: usize) -> Result<()> {
+    // SAFETY: as for this function.
+    Ok(unsafe { driver::cuMemsetD8Async(address, 0, COUNTER_BYTES, session.queue()) }?)
 }

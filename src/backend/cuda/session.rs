@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::num::NonZeroUsize;
 use std::ptr;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cudarc::driver::sys::CUresult::*;
 use cudarc::driver::sys::{CUcontext, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus};
@@ -16,7 +17,8 @@ use crate::backend::log::Trace;
 use crate::error::{Result, ensure};
 
 /// The handles up to this one (NULL, legacy, per-thread) mean a stream of whichever context is current.
-const LAST_SPECIAL_STREAM: usize = 2;
+const LAST_SPECIAL_STREAM: usize = PER_THREAD_STREAM;
+const PER_THREAD_STREAM: usize = 2;
 
 /// Whom some memory belongs to.
 #[derive(Clone, Copy, Debug)]
@@ -39,6 +41,15 @@ pub enum Site {
     With(Owner),
     /// The thread's current context, and only without one as above.
     CurrentOr(Owner),
+}
+
+/// Names a stream for all time, which its handle does not: handles are reused, and the special ones are shared.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct StreamId {
+    context: u64,
+    stream: u64,
+    /// For a per-thread stream, since NVIDIA's manual does not say that those have an id each.
+    thread: u64,
 }
 
 pub struct Session {
@@ -123,6 +134,19 @@ impl Session {
     pub fn queue(&self) -> CUstream {
         self.idle.set(false);
         self.stream
+    }
+
+    pub fn stream_id(&self) -> Result<StreamId, Failure> {
+        static THREADS: AtomicU64 = AtomicU64::new(1);
+        thread_local! {
+            static THREAD: u64 = THREADS.fetch_add(1, Ordering::Relaxed);
+        }
+        Ok(StreamId {
+            context: self.context_id,
+            // SAFETY: the stream outlives the call, and the driver writes one integer.
+            stream: written(|id| unsafe { driver::cuStreamGetId(self.stream, id) })?,
+            thread: if self.stream.addr() == PER_THREAD_STREAM { THREAD.with(|&thread| thread) } else { 0 },
+        })
     }
 
     /// Waits for the stream alone.

@@ -19,6 +19,10 @@ use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
+/// The scratch memory that a stream keeps for reusable plans.
+pub const SLOT_BYTES: usize = 64 << 10;
+/// The front of a reusable plan's scratch memory, which is zero before and after. `scratch_bytes` includes it.
+pub const COUNTER_BYTES: usize = 4 << 10;
 /// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 const WARP: usize = 32;
@@ -46,6 +50,9 @@ pub struct Plan {
     pub launches: ArrayVec<Launch, 3>,
     /// Device memory that the launches share, aligned to 256 bytes. It may hold anything at the start.
     pub scratch_bytes: usize,
+    /// The scratch memory's first [`COUNTER_BYTES`] must be zero at the start, and the launches leave them zero. Up to
+    /// [`SLOT_BYTES`], such memory usually costs no driver call.
+    pub reusable: bool,
 }
 
 /// Every address in the problem is one that the device can use.
@@ -73,7 +80,7 @@ impl Launch {
 
 impl From<Launch> for Plan {
     fn from(launch: Launch) -> Self {
-        Self { launches: [launch].into_iter().collect(), scratch_bytes: 0 }
+        Self { launches: [launch].into_iter().collect(), scratch_bytes: 0, reusable: false }
     }
 }
 
