@@ -44,7 +44,7 @@ impl Format {
 }
 
 impl Number {
-    #[inline]
+    #[inline(always)]
     pub fn from_bits(dtype: Dtype, bits: u64) -> Self {
         let unused = 64 - dtype.bits();
         let format = match dtype.encoding() {

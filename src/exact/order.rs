@@ -5,8 +5,8 @@ use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingSub};
 use super::number::{Format, Number};
 use crate::problem::{Dtype, Encoding, Op};
 
-/// An unsigned integer as wide as an element.
-pub trait Word: PrimInt + WrappingAdd + WrappingSub + AsPrimitive<u64> {
+/// An integer as wide as an element.
+pub trait Word: PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64> {
     fn truncated(bits: u64) -> Self;
 
     /// All ones where the top bit is set.
@@ -16,7 +16,7 @@ pub trait Word: PrimInt + WrappingAdd + WrappingSub + AsPrimitive<u64> {
     }
 }
 
-impl<W: PrimInt + WrappingAdd + WrappingSub + AsPrimitive<u64>> Word for W
+impl<W: PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64>> Word for W
 where
     u64: AsPrimitive<W>,
 {

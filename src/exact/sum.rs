@@ -1,5 +1,7 @@
 //! A sum without any rounding, as one long fixed-point number.
 
+use std::hint;
+
 use super::{Finite, Number};
 use crate::problem::Dtype;
 
@@ -37,7 +39,7 @@ impl ExactSum {
     };
 
     /// Adds an element.
-    #[inline]
+    #[inline(always)]
     pub fn add(&mut self, dtype: Dtype, bits: u64, skip_nan: bool) {
         match Number::from_bits(dtype, bits) {
             Number::Finite(term) => self.add_term(term.negative, term.magnitude as u64, term.exponent),
@@ -78,13 +80,14 @@ impl ExactSum {
         self.total().divided_by(positions - self.skipped).to_bits(output)
     }
 
-    #[inline]
+    #[inline(always)]
     fn add_term(&mut self, negative: bool, magnitude: u64, exponent: i32) {
         let position = (exponent + (Self::UNIT_DIGIT as u32 * DIGIT_BITS) as i32) as u32;
         let shifted = u128::from(magnitude) << (position % DIGIT_BITS);
-        let sign = 1 - 2 * i64::from(negative);
-        for (i, digit) in self.digits[(position / DIGIT_BITS) as usize..][..3].iter_mut().enumerate() {
-            *digit += sign * ((shifted >> (i as u32 * DIGIT_BITS)) as i64 & DIGIT_MASK);
+        let signed = hint::select_unpredictable(negative, shifted.wrapping_neg(), shifted);
+        let parts = [signed as i64 & DIGIT_MASK, (signed >> DIGIT_BITS) as i64 & DIGIT_MASK, (signed >> 64) as i64];
+        for (digit, part) in self.digits[(position / DIGIT_BITS) as usize..][..3].iter_mut().zip(parts) {
+            *digit += part;
         }
         self.terms_since_carry += 1;
         if self.terms_since_carry == TERMS_BETWEEN_CARRIES {
@@ -101,10 +104,9 @@ impl ExactSum {
     }
 
     fn finite_total(&self) -> Number {
-        let in_use = self.digits.iter().rev().fold(0, |set, &digit| set << 1 | u128::from(digit != 0));
-        let Some(last) = in_use.checked_ilog2() else { return Number::from(0) };
-        let first = in_use.trailing_zeros() as usize;
-        let digits = &self.digits[first..=last as usize];
+        let Some(first) = self.digits.iter().position(|&digit| digit != 0) else { return Number::from(0) };
+        let last = self.digits.iter().rposition(|&digit| digit != 0).unwrap_or(first);
+        let digits = &self.digits[first..=last];
         let negative = digits.iter().fold(0, |carry, digit| (carry + digit) >> DIGIT_BITS) < 0;
 
         // Four zeros come first, so that five digits can be read from the top of any sum.

@@ -1,6 +1,34 @@
-//! Reads, writes and copies items whose size is known only at run time.
+//! Walks, reads, writes and copies items whose size and strides are known only at run time.
 
 use std::mem;
+
+use crate::problem::Axis;
+
+/// Evenly spaced steps through the input.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub count: usize,
+    pub stride: isize,
+    pub index_weight: i64,
+}
+
+impl Steps {
+    pub const ONE: Self = Self { count: 1, stride: 0, index_weight: 0 };
+
+    /// The stride wraps around only where no second step is taken.
+    #[inline(always)]
+    pub fn along(axis: &Axis, count: usize, spacing: usize) -> Self {
+        let stride = axis.stride.wrapping_mul(spacing as isize);
+        Self { count, stride, index_weight: axis.index_weight.wrapping_mul(spacing as i64) }
+    }
+
+    /// An element's address and index, some steps on.
+    #[inline(always)]
+    pub fn advance(self, (address, index): (usize, i64), steps: usize) -> (usize, i64) {
+        let address = address.wrapping_add_signed((steps as isize).wrapping_mul(self.stride));
+        (address, index.wrapping_add((steps as i64).wrapping_mul(self.index_weight)))
+    }
+}
 
 /// # Safety
 /// An aligned item of 1, 2, 4 or 8 bytes lies at the address.

@@ -14,22 +14,23 @@ use std::num::NonZeroUsize;
 pub use pool::parallel_for;
 
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{INNER, OUTER, Problem};
 use tiled::{Plan, Tuning};
 use vector::{InstructionSet, Tiers};
 
-/// Up to so many taps in all, planning and allocating would take longer than the work.
-const TINY: usize = 128;
+/// Up to this cost on the scalar path, in elements, planning and allocating would take longer than the work.
+const TINY: usize = 320;
 
 /// Returns the traversal's name, for the log.
 ///
 /// # Safety
 /// The problem's buffers are host memory, and nothing else writes them during the call.
 pub unsafe fn run(problem: &Problem, threads: Option<NonZeroUsize>) -> Result<&'static str> {
-    let taps = problem.axes.iter().fold(problem.results(), |taps, axis| taps.saturating_mul(axis.size.min(axis.len)));
+    let taps = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
+    let is_tiny = taps.saturating_add(scalar::RESULT_COST).saturating_mul(problem.results()) <= TINY;
     // SAFETY: as for this function.
     unsafe {
-        if taps <= TINY || !tiled::can_run(problem) {
+        if is_tiny || !problem.has_elements() || !tiled::can_run(problem) {
             scalar::run(problem);
             return Ok("scalar");
         }

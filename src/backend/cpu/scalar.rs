@@ -6,12 +6,14 @@ use std::array;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-use super::memory::{read, write};
+use super::memory::{Steps, read, write};
 use super::pool::{lock, parallel_for};
 use crate::error::Result;
-use crate::exact::{ExactSum, Order};
-use crate::problem::{Axis, INNER, OUTER, Op, Problem};
+use crate::exact::{ExactSum, Order, Word};
+use crate::problem::{Axis, Dtype, INNER, OUTER, Op, Problem};
 
+/// What it costs to start and to round a result, in elements.
+pub const RESULT_COST: usize = 16;
 /// Takes longer to add than a sleeping thread takes to wake.
 const TAPS_PER_TASK: usize = 1 << 16;
 
@@ -44,11 +46,14 @@ unsafe fn reduce(problem: &Problem, at: Position) {
         return unsafe { write_sum(problem, at, &sum(problem, at)) };
     }
     let order = Order::new(problem.op, problem.dtype, problem.skip_nan);
-    let mut best = 0;
-    let compete = |bits, index: i64| best = best.max(u128::from(order.key(bits)) << 64 | u128::from(!index as u64));
     // SAFETY: as for this function.
     unsafe {
-        for_each_tap(problem, at, compete);
+        let best = match problem.dtype.size() {
+            1 => extreme::<u8>(problem, at, &order),
+            2 => extreme::<u16>(problem, at, &order),
+            4 => extreme::<u32>(problem, at, &order),
+            _ => extreme::<u64>(problem, at, &order),
+        };
         let key = (best >> 64) as u64;
         let index = if order.is_skipped(key) { u64::MAX } else { !best as u64 };
         write_result(problem, at, order.value(key, problem.output_dtype), index);
@@ -91,12 +96,48 @@ pub fn part_of(problem: &Problem, slot: usize, part: usize, parts: usize) -> Pro
     piece
 }
 
-#[inline]
+/// The winner's key, above the complement of its index.
+unsafe fn extreme<W: Word>(problem: &Problem, at: Position, order: &Order) -> u128 {
+    let mut best = 0;
+    let compete = |bits, index: i64| {
+        best = best.max(u128::from(order.tight_key(W::truncated(bits)).as_()) << 64 | u128::from(!index as u64));
+    };
+    // SAFETY: the caller vouches for the result.
+    unsafe { for_each_tap(problem, at, size_of::<W>(), compete) };
+    best
+}
+
+#[inline(always)]
 unsafe fn sum(problem: &Problem, at: Position) -> ExactSum {
     let mut sum = ExactSum::ZERO;
-    // SAFETY: as for this function.
-    unsafe { for_each_tap(problem, at, |bits, _| sum.add(problem.dtype, bits, problem.skip_nan)) };
+    // SAFETY: the caller vouches for the result.
+    unsafe { add_taps(problem, at, &mut sum) };
     sum
+}
+
+unsafe fn add_taps(problem: &Problem, at: Position, sum: &mut ExactSum) {
+    #[inline(always)]
+    unsafe fn add_as(dtype: Dtype, problem: &Problem, at: Position, sum: &mut ExactSum) {
+        // SAFETY: the caller vouches for the result.
+        unsafe {
+            for_each_tap(
+                problem,
+                at,
+                dtype.size(),
+                #[inline(always)]
+                |bits, _| sum.add(dtype, bits, problem.skip_nan),
+            )
+        };
+    }
+    // SAFETY: as above.
+    unsafe {
+        // The common types have loops of their own, in which their format is constant.
+        match problem.dtype {
+            Dtype::F32 => add_as(Dtype::F32, problem, at, sum),
+            Dtype::F64 => add_as(Dtype::F64, problem, at, sum),
+            dtype => add_as(dtype, problem, at, sum),
+        }
+    }
 }
 
 unsafe fn write_sum(problem: &Problem, at: Position, sum: &ExactSum) {
@@ -126,21 +167,26 @@ unsafe fn write_result(problem: &Problem, at: Position, value: u64, index: u64) 
 
 /// Visits the bits and the index of each real element under a result's window.
 #[inline(always)]
-unsafe fn for_each_tap(problem: &Problem, mut at: Position, mut visit: impl FnMut(u64, i64)) {
+unsafe fn for_each_tap(problem: &Problem, mut at: Position, size: usize, mut visit: impl FnMut(u64, i64)) {
     let (inner, outer) = (&problem.axes[INNER], &problem.axes[OUTER]);
     let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
     if across.count == 0 {
         return;
     }
+    (at[INNER], at[OUTER]) = (across.first, down.first);
+    let (mut address, mut index) = (problem.data, problem.first_index);
+    for (position, axis) in at.into_iter().zip(&problem.axes) {
+        address = address.wrapping_add_signed(position as isize * axis.stride);
+        index += position as i64 * axis.index_weight;
+    }
+    let (across, down) =
+        (Steps::along(inner, across.count, inner.dilation), Steps::along(outer, down.count, outer.dilation));
     for y in 0..down.count {
-        (at[INNER], at[OUTER]) = (0, down.first + y * outer.dilation);
-        let row: isize = (0..4).map(|slot| at[slot] as isize * problem.axes[slot].stride).sum();
-        let row_index: i64 = (0..4).map(|slot| at[slot] as i64 * problem.axes[slot].index_weight).sum();
-        for x in (0..across.count).map(|x| across.first + x * inner.dilation) {
-            let address = problem.data.wrapping_add_signed(row + x as isize * inner.stride);
+        let mut tap = down.advance((address, index), y);
+        for _ in 0..across.count {
             // SAFETY: a real tap is an element of the input.
-            let bits = unsafe { read(address, problem.dtype.size()) };
-            visit(bits, problem.first_index + row_index + x as i64 * inner.index_weight);
+            visit(unsafe { read(tap.0, size) }, tap.1);
+            tap = across.advance(tap, 1);
         }
     }
 }

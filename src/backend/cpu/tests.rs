@@ -138,5 +138,5 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 6, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 7, "only {plans:?} were reached");
 }

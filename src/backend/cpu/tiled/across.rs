@@ -8,9 +8,6 @@ use crate::backend::cpu::memory::{Grid, copy};
 use crate::backend::cpu::vector::{Kernels, Line};
 use crate::error::Result;
 
-/// Each pass makes the windows this many times as long.
-const RADIX: usize = 4;
-
 #[derive(Default)]
 pub struct Space([Buffer; 3]);
 
@@ -45,26 +42,31 @@ pub unsafe fn reduce(
         }
     }
 
-    // Windows at every position, by Horner's rule on the digits of the size.
+    // Each pass makes windows at every position from the shorter ones of the pass before.
     if size > 1 {
         buffers.swap(0, 2);
-        let (singles, tap) = (states, dilation * lanes);
-        let mut length = 0;
-        for place in (0..=size.ilog(RADIX)).rev() {
-            let longer = size / RADIX.pow(place);
-            if longer > 1 {
-                let mut parts = ArrayVec::<Line, { 2 * RADIX - 1 }>::new();
-                parts.extend((0..RADIX).filter(|_| length > 0).map(|part| states.skip(part * length * tap)));
-                parts.extend((RADIX * length..longer).map(|single| singles.skip(single * tap)));
-                let len = (last_window * step + 1) * lanes + (size - longer) * tap;
-                buffers.swap(0, 1);
-                states = buffers[0].line(kernels, len)?;
-                // SAFETY: the last of these windows ends where the last full one does.
-                unsafe { (kernels.merge)(&parts, states, len) };
-                depth += parts.len() - 1;
-            }
-            length = longer;
+    }
+    let (singles, tap, mut length) = (states, dilation * lanes, 1);
+    while length < size {
+        let mut parts = ArrayVec::<Line, 4>::new();
+        let longer;
+        if kernels.idempotent {
+            longer = size.min(parts.capacity() * length);
+            parts.extend(
+                (0..longer.div_ceil(length)).map(|part| states.skip((part * length).min(longer - length) * tap)),
+            );
+        } else {
+            // Horner's rule on the bits of the size.
+            longer = size >> (size.ilog2() - length.ilog2() - 1);
+            parts.extend([states, states.skip(length * tap)]);
+            parts.extend((longer % 2 == 1).then(|| singles.skip(2 * length * tap)));
         }
+        let len = (last_window * step + 1) * lanes + (size - longer) * tap;
+        buffers.swap(0, 1);
+        states = buffers[0].line(kernels, len)?;
+        // SAFETY: the last of these windows ends where the last full one does.
+        unsafe { (kernels.merge)(&parts, states, len) };
+        (length, depth) = (longer, depth + parts.len() - 1);
     }
 
     let counts = [lanes, windows, rows];

@@ -5,16 +5,18 @@ use std::ops::Range;
 use super::buffer::Buffer;
 use super::plan::{Loading, Plan};
 use super::sheet::Sheet;
-use crate::backend::cpu::memory::{Grid, copy};
-use crate::backend::cpu::vector::{Block, Evidence, Kernels, Line, Steps};
+use crate::backend::cpu::memory::{Grid, Steps, copy};
+use crate::backend::cpu::vector::{Block, Evidence, Kernels, Line};
 use crate::error::Result;
-use crate::problem::{Axis, LANES, OUTER, Problem};
+use crate::problem::{LANES, OUTER, Problem};
 
 /// The most rows for one call of a loop. Fewer would add calls; more would loosen a sum's error bound.
 const ROWS_PER_CALL: usize = 32;
 /// The most rows on different pages for one call: about as many streams as a processor prefetches well.
 const STREAMS: usize = 8;
 const PAGE: usize = 4096;
+/// How many bytes are prefetched ahead of the loops.
+const AHEAD: usize = 4096;
 /// Shorter runs of contiguous elements are first copied together.
 const SHORTEST_RUN: usize = 16;
 
@@ -59,15 +61,23 @@ pub unsafe fn reduce(
         match plan.loading {
             Loading::Spread if is_one_run => space.number(tile, 1, x.len, x.len * y.len)?,
             Loading::Spread => space.number(tile, 1, usize::MAX, x.len)?,
-            Loading::Wrapped(width) => space.number(tile, x.dilation, usize::MAX, width)?,
+            Loading::Wrapped(width) | Loading::Rows(width) => space.number(tile, x.dilation, usize::MAX, width)?,
         }
     }
     let index_offsets = space.index_offsets.as_ptr() as usize;
-    let origin = Block { address: tile.data, index: tile.first_index, rows: [Steps::ONE; 2], index_offsets };
+    let origin = Block { address: tile.data, index: tile.first_index, rows: [Steps::ONE; 2], index_offsets, ahead: 0 };
     let mut reader =
         Reader { plan, kernels, tile, sheet, origin, gathered: &mut space.gathered, evidence: Evidence::NONE };
     // SAFETY: the sheet has a row for each window, and the reader stays within the tile's elements.
     unsafe {
+        if let Loading::Rows(width) = plan.loading
+            && kernels.wrap_widths().contains(&width)
+        {
+            let ahead = y.stride.saturating_mul(AHEAD.div_ceil(x.len * tile.dtype.size()) as isize);
+            let ahead = if y.stride.unsigned_abs() < 2 * x.len * tile.dtype.size() { AHEAD as isize } else { ahead };
+            let block = Block { rows: [Steps::along(x, x.len, 1), Steps::along(y, y.len, 1)], ahead, ..origin };
+            return Ok((states, (kernels.wrap)(&plan.rules, &block, width, states).deepened(x.len / width)));
+        }
         if is_one_run {
             let depth = reader.absorb_runs(origin, None, states, y.len * sheet.row_stride());
             return Ok((states, reader.evidence.deepened(depth)));
@@ -121,15 +131,6 @@ impl Space {
     }
 }
 
-fn steps(axis: &Axis, count: usize, spacing: usize) -> Steps {
-    let spacing = spacing as isize;
-    Steps {
-        count,
-        stride: axis.stride.wrapping_mul(spacing),
-        index_weight: axis.index_weight.wrapping_mul(spacing as i64),
-    }
-}
-
 /// Each method makes `to` the reduction of the seed and some elements of the tile, and returns how many merges deep
 /// that made it. All need `to` and the seed to be long enough.
 impl Reader<'_> {
@@ -159,33 +160,37 @@ impl Reader<'_> {
     /// Takes `count` rows from `first` on, a dilation apart. Without a seed there is at least one.
     unsafe fn read(&mut self, first: usize, count: usize, seed: Option<Line>, to: Line) -> Result<usize> {
         let [lanes, x, y, _] = &self.tile.axes;
-        let rows = steps(y, count, y.dilation);
-        let origin = Block { rows: [rows, Steps::ONE], ..self.origin.advanced(steps(y, 1, 1), first) };
+        let rows = Steps::along(y, count, y.dilation);
+        let origin = Block { rows: [rows, Steps::ONE], ..self.origin.advanced(Steps::along(y, 1, 1), first) };
         // SAFETY: as for this block of methods.
         unsafe {
             if let (0, Some(seed)) = (count, seed) {
-                (self.kernels.merge)(&[seed], to, self.sheet.filled * lanes.len);
+                seed.copy_to(to, self.sheet.filled * lanes.len);
                 return Ok(0);
             }
-            let Loading::Wrapped(width) = self.plan.loading else {
-                return self.absorb(origin, steps(x, x.len, 1), seed, to);
+            let (Loading::Wrapped(width) | Loading::Rows(width)) = self.plan.loading else {
+                return self.absorb(origin, Steps::along(x, x.len, 1), seed, to);
             };
             let mut depth = 0;
             for window in 0..x.results {
                 let (taps, offset) = (x.taps(window), window * width * lanes.len);
                 let (seed, to) = (seed.map(|seed| seed.skip(offset)), to.skip(offset));
-                let wraps = steps(x, taps.count >> width.ilog2(), width.wrapping_mul(x.dilation));
-                let origin = origin.advanced(steps(x, 1, 1), taps.first);
+                let wraps = Steps::along(x, taps.count >> width.ilog2(), width.wrapping_mul(x.dilation));
+                let origin = origin.advanced(Steps::along(x, 1, 1), taps.first);
                 let mut merges = 0;
                 if wraps.count > 0 {
-                    merges +=
-                        self.absorb(Block { rows: [wraps, rows], ..origin }, steps(x, width, x.dilation), seed, to)?;
+                    merges += self.absorb(
+                        Block { rows: [wraps, rows], ..origin },
+                        Steps::along(x, width, x.dilation),
+                        seed,
+                        to,
+                    )?;
                 } else if let Some(seed) = seed {
-                    (self.kernels.merge)(&[seed], to, width * lanes.len);
+                    seed.copy_to(to, width * lanes.len);
                 } else {
                     to.clear(width * lanes.len);
                 }
-                let rest = steps(x, taps.count & (width - 1), x.dilation);
+                let rest = Steps::along(x, taps.count & (width - 1), x.dilation);
                 if rest.count > 0 {
                     merges += self.absorb(origin.advanced(wraps, wraps.count), rest, Some(to), to)?;
                 }
@@ -244,13 +249,23 @@ impl Reader<'_> {
         let most = |rows: Steps| if rows.stride.unsigned_abs() < PAGE { ROWS_PER_CALL } else { STREAMS };
         let near_at_once = near.count.min(most(near));
         let far_at_once = if far.count == 1 { 1 } else { most(far).min(ROWS_PER_CALL / near_at_once) };
+        let next_tile = if self.plan.group > 1 {
+            self.tile.axes[OUTER].stride
+        } else {
+            AHEAD.max(len * self.tile.dtype.size()) as isize
+        };
+        let is_dense = near.stride.unsigned_abs() < PAGE;
+        let next_rows =
+            near.stride.signum() * AHEAD.max(near.stride.unsigned_abs().wrapping_mul(near_at_once)) as isize;
         let (mut j, mut calls) = (0, 0);
         while j < far.count {
             let mut i = 0;
             while i < near.count {
                 let counts = (near_at_once.min(near.count - i), far_at_once.min(far.count - j));
                 let rows = [Steps { count: counts.0, ..near }, Steps { count: counts.1, ..far }];
-                let part = Block { rows, ..block.advanced(far, j).advanced(near, i) };
+                let ahead =
+                    if i + near_at_once < near.count || (is_dense && near.count > 1) { next_rows } else { next_tile };
+                let part = Block { rows, ahead, ..block.advanced(far, j).advanced(near, i) };
                 // SAFETY: as for this block of methods.
                 let evidence = unsafe { (self.kernels.absorb)(&self.plan.rules, &part, seed.replace(to), to, len) };
                 self.evidence = self.evidence.merge(evidence.deepened(counts.0 * counts.1 - 1));

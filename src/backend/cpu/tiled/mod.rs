@@ -18,9 +18,9 @@ pub use plan::{Plan, Tuning};
 use super::float_mode::DefaultFloatMode;
 use super::pool::{lock, share};
 use super::scalar;
-use super::vector::{DIVISOR_LIMIT, Evidence, Kernels, Line};
+use super::vector::{DIVISOR_LIMIT, Evidence, Kernels, largest_divisor};
 use crate::error::Result;
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::problem::{OUTER, Problem};
 use buffer::Buffer;
 use results::Allowance;
 use sheet::Sheet;
@@ -33,12 +33,6 @@ const EXACT_COST: usize = 8;
 /// Whether the divisors are small enough to pass through doubles. Only padding or a broadcast can exceed that.
 pub fn can_run(problem: &Problem) -> bool {
     problem.op.is_extreme() || largest_divisor(problem) < DIVISOR_LIMIT
-}
-
-/// At least the most positions, real or counted, that any window has.
-fn largest_divisor(problem: &Problem) -> usize {
-    let most = |axis: &Axis| axis.size.min(axis.counted_before + axis.len + axis.counted_after);
-    most(&problem.axes[INNER]).saturating_mul(most(&problem.axes[OUTER]))
 }
 
 /// # Safety
@@ -93,7 +87,7 @@ unsafe fn run_split(
                 let (states, evidence) = down::reduce(plan, kernels, &piece, &sheet, &mut worker.down)?;
                 let (states, depth) =
                     across::reduce(kernels, &sheet, states, piece.axes[OUTER].results, &mut worker.across)?;
-                (kernels.merge)(&[states], partial(number, part), piece.results());
+                states.copy_to(partial(number, part), piece.results());
                 seen = seen.merge(evidence.deepened(depth));
             }
             let mut evidence = lock(&evidence);
@@ -147,7 +141,7 @@ impl<'a> Worker<'a> {
 
     /// The quick kernels give up where redoing their unsettled results would cost more than starting again.
     fn allowance(&self, kernels: &Kernels, piece: &Problem) -> Allowance {
-        let elements = piece.axes.iter().map(|axis| axis.len).product::<usize>() / EXACT_COST;
+        let elements = piece.axes.iter().map(|axis| axis.len).product::<usize>() / EXACT_COST + 2 * piece.results();
         let is_sure = std::ptr::eq(kernels, self.plan.tiers.sure);
         Allowance { elements: if is_sure { usize::MAX } else { elements }, threads: Some(NonZeroUsize::MIN) }
     }
@@ -159,13 +153,14 @@ impl<'a> Worker<'a> {
         let mut allowance = self.allowance(kernels, tile);
         // SAFETY: as for `run`; each step takes the states that the one before it made.
         unsafe {
-            let (states, evidence): (Line, _) = down::reduce(plan, kernels, tile, &sheet, &mut self.down)?;
+            let (states, evidence) = down::reduce(plan, kernels, tile, &sheet, &mut self.down)?;
             for first in (0..rows).step_by(plan.stack) {
                 let stack = first..rows.min(first + plan.stack);
                 let states = states.skip(first * sheet.row_stride());
                 let (states, depth) = across::reduce(kernels, &sheet, states, stack.len(), &mut self.across)?;
-                let (piece, reduced) = (tile.select(OUTER, stack), (states, evidence.deepened(depth)));
-                if !results::write(plan, kernels, &piece, reduced, &mut allowance, &mut self.results)? {
+                let piece = if stack.len() == rows { tile } else { &tile.select(OUTER, stack) };
+                let reduced = (states, evidence.deepened(depth));
+                if !results::write(plan, kernels, piece, reduced, &mut allowance, &mut self.results)? {
                     return Ok(false);
                 }
             }

@@ -4,7 +4,7 @@ use std::array;
 
 use num_integer::gcd;
 
-use crate::backend::cpu::vector::{Rules, Tiers};
+use crate::backend::cpu::vector::{Kernels, Rules, Tiers};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 /// The sizes that shape a plan, in bytes.
@@ -27,7 +27,7 @@ pub struct Tuning {
 impl Tuning {
     pub const DEFAULT: Self = Self {
         // Three such lines are live at once, and the smallest first-level caches hold 32 KiB.
-        line: 8 << 10,
+        line: 16 << 10,
         longest_row: 4 << 20,
         sheet: 32 << 20,
         partials: 1 << 20,
@@ -44,6 +44,8 @@ pub enum Loading {
     Spread,
     /// Each window has states for this many positions, and its taps wrap around over them.
     Wrapped(usize),
+    /// Wrapped, where each window is one contiguous row, so that one call takes many windows.
+    Rows(usize),
 }
 
 pub struct Plan {
@@ -82,7 +84,9 @@ impl Plan {
 
         let task = (tuning.task / size).max(1);
         let (loading, tile_lanes, columns, positions);
-        if !fits || is_better_wrapped(&problem, tuning) {
+        if let Some(width) = row_width(&problem, tiers.first()) {
+            (loading, tile_lanes, columns, positions) = (Loading::Rows(width), 1, 1, width);
+        } else if !fits || is_better_wrapped(&problem, tuning) {
             tile_lanes = even_share(usable_lanes, line);
             let width = wrap_width(&problem, tile_lanes, tiers.first().lanes);
             let window = x.most_taps() * y.most_taps() * tile_lanes;
@@ -113,7 +117,7 @@ impl Plan {
             .min(MOST_TASKS / tiles);
         let split = [OUTER, INNER]
             .into_iter()
-            .filter(|&slot| problem.axes[slot].is_whole() && rows <= stack)
+            .filter(|&slot| problem.axes[slot].is_whole() && rows <= stack && !matches!(loading, Loading::Rows(_)))
             .map(|slot| (slot, most_parts.min(problem.axes[slot].len)))
             .filter(|&(_, parts)| parts > 1)
             .reduce(|outer, inner| if inner.1 > 8 * outer.1 { inner } else { outer });
@@ -138,6 +142,7 @@ impl Plan {
 
     pub fn name(&self) -> &'static str {
         match (self.loading, self.group > 1, self.split.is_some()) {
+            (Loading::Rows(_), ..) => "rows",
             (Loading::Spread, false, false) => "spread",
             (Loading::Spread, false, true) => "spread:split",
             (Loading::Spread, true, _) => "spread:grouped",
@@ -193,6 +198,17 @@ fn is_better_transposed(problem: &Problem, longest_row: usize) -> bool {
     let slides_wide_lanes = overlap(x) > 2 && y.is_kept() && lanes >= 32;
     let is_too_long = |axis| overlap(axis) > 2 && spread_span(axis) > longest_row / 2 / lanes.min(64);
     is_narrow || slides_wide_lanes || (is_too_long(x) && !is_too_long(y))
+}
+
+/// For contiguous rows of middling length. Short packed ones that halve evenly fold faster than they wrap.
+fn row_width(problem: &Problem, kernels: &Kernels) -> Option<usize> {
+    const MOST_WRAPS: usize = 256;
+    let [lanes, x, y, _] = &problem.axes;
+    let size = problem.dtype.size();
+    let [wide, narrow] = kernels.wrap_widths();
+    let folds = y.stride == (x.len * size) as isize && x.len >> x.len.trailing_zeros() <= 3 && x.len <= wide;
+    let applies = lanes.len == 1 && x.is_whole() && y.is_kept() && x.stride == size as isize && !folds;
+    (applies && (narrow..=MOST_WRAPS * wide).contains(&x.len)).then_some(if x.len >= wide { wide } else { narrow })
 }
 
 fn is_better_wrapped(problem: &Problem, tuning: &Tuning) -> bool {

@@ -9,17 +9,13 @@ use crate::backend::cpu::memory::{Grid, copy, read};
 use crate::backend::cpu::scalar;
 use crate::backend::cpu::vector::{Batch, Divisors, Evidence, Kernels, Line};
 use crate::error::Result;
-use crate::problem::{Axis, INNER, OUTER, Op, Problem};
-
-/// What starting and rounding an exact sum costs, in elements added.
-const REDO_OVERHEAD: usize = 32;
+use crate::problem::{Axis, Problem};
 
 #[derive(Default)]
 pub struct Space {
     values: Buffer,
     upper_values: Buffer,
     indices: Buffer,
-    divisors: Vec<f64>,
 }
 
 /// What may be spent on results that do not settle.
@@ -60,7 +56,7 @@ pub unsafe fn write(
         states,
         len,
         evidence,
-        divisors: divisors(piece, &mut space.divisors)?,
+        divisors: &Divisors::of(piece),
         values: values.packed,
         upper_values: if may_not_settle { space.upper_values.bytes(len * size)? } else { 0 },
         indices: indices.packed,
@@ -89,7 +85,7 @@ unsafe fn redo_unsettled(batch: &Batch, allowance: &mut Allowance) -> Result<boo
                 continue;
             }
             let cost =
-                run.clone().filter(differs).count().saturating_mul(x.most_taps() * y.most_taps() + REDO_OVERHEAD);
+                run.clone().filter(differs).count().saturating_mul(x.most_taps() * y.most_taps() + scalar::RESULT_COST);
             let Some(left) = allowance.elements.checked_sub(cost) else { return Ok(false) };
             allowance.elements = left;
             for i in run.filter(differs) {
@@ -122,30 +118,4 @@ impl Target {
             unsafe { copy(Grid::packed(self.packed, size, counts), grid, size, counts) };
         }
     }
-}
-
-fn divisors<'a>(piece: &Problem, table: &'a mut Vec<f64>) -> Result<Divisors<'a>> {
-    if piece.op != Op::Mean {
-        return Ok(Divisors { largest: 1.0, each: None });
-    }
-    let [lanes, x, y, _] = &piece.axes;
-    // Only windows at the ends can be cut short.
-    let cut_at_start = |axis: &Axis| (0..axis.results).take_while(|&i| axis.counted(i) < axis.size).count();
-    let cut_at_end = |axis: &Axis| (0..axis.results).rev().take_while(|&i| axis.counted(i) < axis.size).count();
-    if [INNER, OUTER].iter().all(|&slot| cut_at_start(&piece.axes[slot]) + cut_at_end(&piece.axes[slot]) == 0) {
-        return Ok(Divisors { largest: (x.size * y.size) as f64, each: None });
-    }
-    let row = lanes.results * x.results;
-    table.clear();
-    table.try_reserve_exact(row * y.results)?;
-    table.resize(row, x.size as f64);
-    for i in (0..cut_at_start(x)).chain(x.results - cut_at_end(x)..x.results) {
-        table[i * lanes.results..][..lanes.results].fill(x.counted(i) as f64);
-    }
-    (1..y.results).for_each(|_| table.extend_from_within(..row));
-    for (i, row) in table.chunks_mut(row).enumerate() {
-        let factor = y.counted(i) as f64;
-        row.iter_mut().for_each(|divisor| *divisor *= factor);
-    }
-    Ok(Divisors { largest: super::largest_divisor(piece) as f64, each: Some(table) })
 }

@@ -24,7 +24,7 @@ impl Sheet {
     pub fn new(tile: &Problem, loading: Loading) -> Self {
         let x = &tile.axes[INNER];
         let (lanes, windows) = (tile.axes[LANES].len, x.results);
-        if let Loading::Wrapped(width) = loading {
+        if let Loading::Wrapped(width) | Loading::Rows(width) = loading {
             let filled = windows * width;
             return Self { lanes, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 };
         }

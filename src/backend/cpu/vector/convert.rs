@@ -3,19 +3,29 @@
 use std::slice;
 
 use super::isa::Isa;
+use crate::exact::Word;
 use crate::problem::Dtype;
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct F16(u16);
+/// A floating-point element type.
+pub trait Float {
+    const DTYPE: Dtype;
+    type Bits: Word;
+    /// The narrowest type of the processor's that holds every value.
+    type Native: Copy + Default + Into<f64>;
 
-#[derive(Clone, Copy)]
-#[repr(transparent)]
-pub struct Bf16(u16);
+    fn native(bits: Self::Bits) -> Self::Native;
+}
 
-impl From<F16> for f32 {
+pub struct F16;
+pub struct Bf16;
+
+impl Float for F16 {
+    const DTYPE: Dtype = Dtype::F16;
+    type Bits = u16;
+    type Native = f32;
+
     #[inline(always)]
-    fn from(F16(bits): F16) -> Self {
+    fn native(bits: u16) -> f32 {
         const ONE: u32 = 1 << 23;
         let shifted = u32::from(bits & 0x7fff) << 13;
         // A subnormal borrows a leading one and gives it back, since arithmetic on subnormals can be slow.
@@ -25,24 +35,36 @@ impl From<F16> for f32 {
     }
 }
 
-impl From<Bf16> for f32 {
+impl Float for Bf16 {
+    const DTYPE: Dtype = Dtype::Bf16;
+    type Bits = u16;
+    type Native = f32;
+
     #[inline(always)]
-    fn from(Bf16(bits): Bf16) -> Self {
+    fn native(bits: u16) -> f32 {
         f32::from_bits(u32::from(bits) << 16)
     }
 }
 
-impl From<F16> for f64 {
+impl Float for f32 {
+    const DTYPE: Dtype = Dtype::F32;
+    type Bits = u32;
+    type Native = Self;
+
     #[inline(always)]
-    fn from(value: F16) -> Self {
-        f32::from(value).into()
+    fn native(bits: u32) -> Self {
+        Self::from_bits(bits)
     }
 }
 
-impl From<Bf16> for f64 {
+impl Float for f64 {
+    const DTYPE: Dtype = Dtype::F64;
+    type Bits = u64;
+    type Native = Self;
+
     #[inline(always)]
-    fn from(value: Bf16) -> Self {
-        f32::from(value).into()
+    fn native(bits: u64) -> Self {
+        Self::from_bits(bits)
     }
 }
 
@@ -108,22 +130,22 @@ pub unsafe fn round<I: Isa>(from: &[f64], to: usize, dtype: Dtype) {
 /// The processor has `I`, and `from` holds as many elements.
 #[inline(never)]
 pub unsafe fn widen<I: Isa>(from: usize, dtype: Dtype, to: &mut [f64]) {
-    unsafe fn each<I: Isa, E: Copy + Into<f64>>(from: usize, to: &mut [f64]) {
+    unsafe fn each<I: Isa, E: Copy>(from: usize, to: &mut [f64], convert: impl Fn(E) -> f64) {
         // SAFETY: as for the outer function.
-        unsafe { map::<I, _, _>(slice::from_raw_parts(from as *const E, to.len()), to.as_mut_ptr() as usize, E::into) }
+        unsafe { map::<I, _, _>(slice::from_raw_parts(from as *const E, to.len()), to.as_mut_ptr() as usize, convert) }
     }
     // SAFETY: as for this function.
     unsafe {
         match dtype {
-            Dtype::F32 => each::<I, f32>(from, to),
-            Dtype::F16 => each::<I, F16>(from, to),
-            Dtype::Bf16 => each::<I, Bf16>(from, to),
-            Dtype::U8 => each::<I, u8>(from, to),
-            Dtype::I8 => each::<I, i8>(from, to),
-            Dtype::U16 => each::<I, u16>(from, to),
-            Dtype::I16 => each::<I, i16>(from, to),
-            Dtype::U32 => each::<I, u32>(from, to),
-            Dtype::I32 => each::<I, i32>(from, to),
+            Dtype::F16 => each::<I, _>(from, to, |bits| F16::native(bits).into()),
+            Dtype::Bf16 => each::<I, _>(from, to, |bits| Bf16::native(bits).into()),
+            Dtype::F32 => each::<I, f32>(from, to, f64::from),
+            Dtype::U8 => each::<I, u8>(from, to, f64::from),
+            Dtype::I8 => each::<I, i8>(from, to, f64::from),
+            Dtype::U16 => each::<I, u16>(from, to, f64::from),
+            Dtype::I16 => each::<I, i16>(from, to, f64::from),
+            Dtype::U32 => each::<I, u32>(from, to, f64::from),
+            Dtype::I32 => each::<I, i32>(from, to, f64::from),
             Dtype::F64 | Dtype::U64 | Dtype::I64 => unreachable!("64-bit elements are converted one by one"),
         }
     }

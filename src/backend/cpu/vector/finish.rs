@@ -10,8 +10,9 @@ use num_traits::{AsPrimitive, PrimInt};
 
 use super::bracket::{Evidence, SMALL_DIVISOR, UNSETTLED};
 use super::convert::{SMALL_INTEGER, map, round, small_integer_to_f64, widen};
+use super::divisors::Divisors;
 use super::isa::Isa;
-use super::state::{Compensated, Line, State};
+use super::state::{Compensated, Line, load};
 use crate::backend::cpu::memory::write;
 use crate::exact::{Number, Order, Word};
 use crate::problem::{Dtype, INNER, OUTER, Op, Problem};
@@ -26,19 +27,11 @@ pub struct Batch<'a> {
     pub states: Line,
     pub len: usize,
     pub evidence: Evidence,
-    pub divisors: Divisors<'a>,
+    pub divisors: &'a Divisors<'a>,
     /// Each of these three has room for `len` packed items, where the problem has a use for it.
     pub values: usize,
     pub upper_values: usize,
     pub indices: usize,
-}
-
-/// What the sums are divided by: 1 unless they are means.
-#[derive(Clone, Copy)]
-pub struct Divisors<'a> {
-    pub largest: f64,
-    /// One for each result, unless all are the largest.
-    pub each: Option<&'a [f64]>,
 }
 
 impl Batch<'_> {
@@ -111,7 +104,8 @@ pub unsafe fn integers<I: Isa, T: Copy + Into<i128>>(batch: &Batch) {
             return exact_quotients::<I>(batch, double);
         }
         for (i, &sum) in sums.iter().enumerate() {
-            let divisor = batch.divisors.each.map_or(batch.divisors.largest, |each| each[i]);
+            let mut divisor = 0.0;
+            batch.divisors.list(i, slice::from_mut(&mut divisor));
             write(batch.value(i), output.size(), Number::from(sum.into()).divided_by(divisor as u64).to_bits(output));
         }
     }
@@ -144,7 +138,7 @@ pub unsafe fn compensated<I: Isa>(batch: &Batch) {
     let counted = move |sum: Compensated, divisor: f64| if is_mean { divisor - sum.special } else { divisor };
     // SAFETY: as for the module.
     unsafe {
-        let sum = move |i| Compensated::load(states, i);
+        let sum = move |i| load::<Compensated>(states, i);
         if batch.problem.output_dtype == Dtype::F64 {
             round_ends::<I, true>(
                 batch,
@@ -163,10 +157,10 @@ pub unsafe fn compensated<I: Isa>(batch: &Batch) {
 
 /// Division is slow, and a power of two needs none.
 unsafe fn exact_quotients<I: Isa>(batch: &Batch, sum: impl Fn(usize) -> f64) {
-    let Divisors { largest, each } = batch.divisors;
+    let largest = batch.divisors.largest;
     // SAFETY: as for the module.
     unsafe {
-        if each.is_none() && (largest as u64).is_power_of_two() {
+        if batch.divisors.are_even() && (largest as u64).is_power_of_two() {
             let reciprocal = 1.0 / largest;
             round_ends::<I, false>(batch, move |i, _| (sum(i) * reciprocal, 0.0));
         } else {
@@ -177,7 +171,7 @@ unsafe fn exact_quotients<I: Isa>(batch: &Batch, sum: impl Fn(usize) -> f64) {
 
 /// Rounds the lower of each result's `ends` into the values and, if `BOTH`, the upper into the upper values.
 unsafe fn round_ends<I: Isa, const BOTH: bool>(batch: &Batch, ends: impl Fn(usize, f64) -> (f64, f64)) {
-    let Batch { len, divisors: Divisors { largest, each }, values, upper_values, .. } = *batch;
+    let Batch { len, divisors, values, upper_values, .. } = *batch;
     let output = batch.problem.output_dtype;
     // SAFETY: as for the module; a chunk's ends are written before they are read.
     unsafe {
@@ -186,10 +180,14 @@ unsafe fn round_ends<I: Isa, const BOTH: bool>(batch: &Batch, ends: impl Fn(usiz
             move || {
                 let ends = ends;
                 let (mut lower, mut upper) = ([MaybeUninit::uninit(); CHUNK], [MaybeUninit::uninit(); CHUNK]);
+                let mut list = [divisors.largest; CHUNK];
                 for first in (0..len).step_by(CHUNK) {
                     let count = CHUNK.min(len - first);
+                    if !divisors.are_even() {
+                        divisors.list(first, &mut list[..count]);
+                    }
                     for i in 0..count {
-                        let (low, high) = ends(first + i, each.map_or(largest, |each| *each.get_unchecked(first + i)));
+                        let (low, high) = ends(first + i, list[i]);
                         lower[i].write(low);
                         if BOTH {
                             upper[i].write(high);

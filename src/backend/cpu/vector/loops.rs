@@ -2,23 +2,13 @@
 //!
 //! # Safety
 //! Each function here needs a processor with `I`, and lines and blocks as long as it is told.
+#![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
 
-use super::bracket::Evidence;
-use super::isa::Isa;
+use super::bracket::{Evidence, Watch};
+use super::isa::{Isa, Portable, prefetch};
 use super::reducer::{Reducer, Rules};
-use super::state::{Line, State};
-
-/// Evenly spaced steps through the input.
-#[derive(Clone, Copy)]
-pub struct Steps {
-    pub count: usize,
-    pub stride: isize,
-    pub index_weight: i64,
-}
-
-impl Steps {
-    pub const ONE: Self = Self { count: 1, stride: 0, index_weight: 0 };
-}
+use super::state::{Chunk, Line, State, load};
+use crate::backend::cpu::memory::Steps;
 
 /// Rows of contiguous elements, laid out along two axes.
 #[derive(Clone, Copy)]
@@ -28,118 +18,96 @@ pub struct Block {
     pub rows: [Steps; 2],
     /// The address of an `i64` for each element of a row: what it adds to the row's index.
     pub index_offsets: usize,
+    /// The bytes from an element to one that a later call will read.
+    pub ahead: isize,
 }
 
 impl Block {
     #[inline(always)]
     pub fn advanced(self, along: Steps, steps: usize) -> Self {
-        Self {
-            address: self.address.wrapping_add_signed((steps as isize).wrapping_mul(along.stride)),
-            index: self.index.wrapping_add((steps as i64).wrapping_mul(along.index_weight)),
-            ..self
-        }
+        let (address, index) = along.advance((self.address, self.index), steps);
+        Self { address, index, ..self }
     }
 }
 
 /// How many states a loop handles at a time: four vectors hide the latency of an addition.
 pub const fn lanes<I: Isa, S: State>() -> usize {
-    if S::WORD > 8 { 2 } else { 4 * I::VECTOR_BYTES / size_of::<S>() }
-}
-
-/// A loop body for any number of lanes.
-trait Body {
-    type Output;
-
-    /// Needs at least `N` states to make.
-    unsafe fn run<const N: usize>(self) -> Self::Output;
-}
-
-/// Runs the body with all its lanes or, for short lines, with fewer.
-#[inline(always)]
-unsafe fn run<I: Isa, S: State, B: Body>(body: B, len: usize) -> B::Output {
-    #[inline(always)]
-    unsafe fn tiers<I: Isa, B: Body, const MANY: usize, const FEW: usize>(body: B, len: usize) -> B::Output {
-        // SAFETY: as for the module.
-        unsafe {
-            I::run(
-                #[inline(always)]
-                move || match len {
-                    _ if len >= MANY => body.run::<MANY>(),
-                    _ if len >= FEW && FEW > 1 => body.run::<FEW>(),
-                    _ => body.run::<1>(),
-                },
-            )
-        }
-    }
-    // SAFETY: as for the module.
-    unsafe {
-        match const { lanes::<I, S>() } {
-            256 => tiers::<I, B, 256, 32>(body, len),
-            128 => tiers::<I, B, 128, 16>(body, len),
-            64 => tiers::<I, B, 64, 8>(body, len),
-            32 => tiers::<I, B, 32, 8>(body, len),
-            16 => tiers::<I, B, 16, 4>(body, len),
-            8 => tiers::<I, B, 8, 1>(body, len),
-            4 => tiers::<I, B, 4, 1>(body, len),
-            _ => tiers::<I, B, 2, 1>(body, len),
-        }
+    match (S::WORD, S::PLANES) {
+        (16, _) => 4,
+        // The compiler unrolls a shorter loop over such large states, and then fails to vectorise it.
+        (_, 2..) => 32,
+        _ => 4 * I::VECTOR_BYTES / S::WORD,
     }
 }
 
-/// Fills a line chunk by chunk. The last chunk overlaps the one before it, so there is no scalar tail; each is stored
-/// only once the next is made, so `make` may read the line.
-#[inline(always)]
-unsafe fn sweep<S: State, const N: usize>(to: Line, len: usize, mut make: impl FnMut(usize) -> [S; N]) {
-    let store = |chunk: &[S; N], first: usize| {
-        for (lane, state) in chunk.iter().enumerate() {
-            // SAFETY: the chunk ends within the line.
-            unsafe { state.store(to, first + lane) };
+/// Evaluates `$body` with constants for some fractions of the lanes, which generic code cannot compute for itself.
+macro_rules! with_lanes {
+    ($lanes:expr, [$($name:ident = $divisor:literal),+], $body:expr) => {
+        with_lanes!(@each $lanes, [$($name = $divisor),+], $body, 256 128 64 32 16 8 4)
+    };
+    (@each $lanes:expr, $names:tt, $body:expr, $($count:literal)+) => {
+        match const { $lanes } {
+            $($count => with_lanes!(@one $count, $names, $body),)+
+            _ => unreachable!("lanes are a power of two from 4 to 256"),
         }
     };
-    let (mut made, mut first) = ([S::default(); N], 0);
-    loop {
-        let next = make(first.min(len - N));
-        if first > 0 {
-            store(&made, first - N);
-        }
-        made = next;
-        first += N;
-        if first >= len {
-            return store(&made, len - N);
-        }
-    }
+    (@one $count:literal, [$($name:ident = $divisor:literal),+], $body:expr) => {{
+        $(const $name: usize = usize::div_ceil($count, $divisor);)+
+        $body
+    }};
 }
 
-/// Each lane takes in the state at the same place of the line.
+/// Fills a line of at least `N` states chunk by chunk. The last chunk overlaps the one before it, so there is no scalar
+/// tail. It is made first and stored last, so `make` may read the line.
 #[inline(always)]
-unsafe fn merge_into<S: State, const N: usize>(chunk: &mut [S; N], line: Line, first: usize) {
-    for (lane, state) in chunk.iter_mut().enumerate() {
-        // SAFETY: as for the module.
-        *state = state.merge(unsafe { S::load(line, first + lane) });
+unsafe fn sweep<S: State, const N: usize>(to: Line, len: usize, mut make: impl FnMut(usize) -> S::Chunk<N>) {
+    let mut last = S::Chunk::<N>::empty();
+    // SAFETY: each chunk ends within the line.
+    unsafe {
+        for turn in 0..len.div_ceil(N) {
+            let first = turn.checked_sub(1).map_or(len - N, |chunks| chunks * N);
+            let chunk = make(first);
+            if turn == 0 {
+                last = chunk;
+            } else {
+                chunk.store(to, first);
+            }
+        }
+        last.store(to, len - N);
     }
 }
 
-/// The least and greatest sizes in each lane, offset so that zeros and non-finite values drop out by wrapping.
-struct Watch<const N: usize> {
-    largest: [i32; N],
-    smallest: [u32; N],
-}
-
-impl<const N: usize> Watch<N> {
-    const BINADE: i32 = 1 << 23;
-    const NEW: Self = Self { largest: [Self::BINADE; N], smallest: [Evidence::NONE.smallest; N] };
-
-    #[inline(always)]
-    fn see(&mut self, lane: usize, element: f32) {
-        let size = element.abs().to_bits();
-        self.largest[lane] = self.largest[lane].max((size as i32).wrapping_add(Self::BINADE));
-        self.smallest[lane] = self.smallest[lane].min(size.wrapping_sub(1));
+/// Adds `N` elements from the start of a block, except the first few.
+#[inline(always)]
+unsafe fn add<R: Reducer, const N: usize>(
+    rules: &Rules,
+    chunk: &mut <R::State as State>::Chunk<N>,
+    watch: &mut Watch<R::Element, N>,
+    at: Block,
+    left_out: usize,
+) {
+    for line in 0..size_of::<[R::Element; N]>().div_ceil(64) {
+        prefetch(at.address.wrapping_add_signed(at.ahead).wrapping_add(64 * line));
     }
-
-    #[inline(always)]
-    fn evidence(&self) -> Evidence {
-        let largest = self.largest.iter().fold(Self::BINADE, |a, &b| a.max(b)) - Self::BINADE;
-        Evidence { largest: largest as u32, smallest: self.smallest.iter().fold(u32::MAX, |a, &b| a.min(b)), depth: 0 }
+    // SAFETY: as for the module.
+    let (elements, offsets) = unsafe {
+        let offsets = if R::NEEDS_INDEX { *(at.index_offsets as *const [i64; N]) } else { [0; N] };
+        (*(at.address as *const [R::Element; N]), offsets)
+    };
+    if R::WATCHED.is_some() {
+        watch.see(&elements);
+    }
+    let mut terms = [R::Term::default(); N];
+    for lane in 0..N {
+        terms[lane] = R::term(rules, elements[lane]);
+    }
+    if !R::State::IDEMPOTENT && left_out > 0 {
+        for lane in 0..N {
+            terms[lane] = if (lane as u8) < left_out as u8 { R::Term::default() } else { terms[lane] };
+        }
+    }
+    for lane in 0..N {
+        chunk.set(lane, R::add(rules, chunk.get(lane), terms[lane], at.index.wrapping_add(offsets[lane])));
     }
 }
 
@@ -151,86 +119,154 @@ pub unsafe fn absorb<I: Isa, R: Reducer>(
     to: Line,
     len: usize,
 ) -> Evidence {
-    struct Absorb<'a, R>(&'a Rules, &'a Block, Option<Line>, Line, usize, std::marker::PhantomData<R>);
-
-    impl<R: Reducer> Body for Absorb<'_, R> {
-        type Output = Evidence;
-
-        #[inline(always)]
-        unsafe fn run<const N: usize>(self) -> Evidence {
-            let Self(&rules, &block, seed, to, len, _) = self;
-            let mut watch = Watch::<N>::NEW;
-            let [near, far] = block.rows;
-            // SAFETY: as for the module.
-            unsafe {
-                sweep(
-                    to,
-                    len,
-                    #[inline(always)]
-                    |first| {
-                        let mut chunk = [R::State::default(); N];
-                        let offsets = (block.index_offsets as *const i64).wrapping_add(first);
-                        for j in 0..far.count {
-                            for i in 0..near.count {
-                                let row = block.advanced(far, j).advanced(near, i);
-                                let elements = (row.address as *const R::Element).add(first);
-                                for (lane, state) in chunk.iter_mut().enumerate() {
-                                    let element = *elements.add(lane);
-                                    let index =
-                                        if R::NEEDS_INDEX { row.index.wrapping_add(*offsets.add(lane)) } else { 0 };
-                                    *state = R::add(&rules, *state, element, index);
-                                    if let Some(element) = R::watched(element) {
-                                        watch.see(lane, element);
-                                    }
+    #[inline(always)]
+    unsafe fn chunks<I: Isa, R: Reducer, const N: usize>(
+        rules: &Rules,
+        block: &Block,
+        seed: Option<Line>,
+        to: Line,
+        len: usize,
+    ) -> Evidence {
+        // SAFETY: as for the module.
+        unsafe {
+            I::run(
+                #[inline(always)]
+                move || {
+                    let (rules, block @ Block { rows: [near, far], .. }, seed) = (*rules, *block, seed);
+                    let mut watch = Watch::new(R::WATCHED);
+                    sweep::<R::State, N>(
+                        to,
+                        len,
+                        #[inline(always)]
+                        |first| {
+                            let mut chunk = <R::State as State>::Chunk::<N>::empty();
+                            let address = block.address + first * size_of::<R::Element>();
+                            let index_offsets = block.index_offsets + first * size_of::<i64>();
+                            for j in 0..far.count {
+                                for i in 0..near.count {
+                                    let row =
+                                        Block { address, index_offsets, ..block }.advanced(far, j).advanced(near, i);
+                                    add::<R, N>(&rules, &mut chunk, &mut watch, row, 0);
                                 }
                             }
-                        }
-                        if let Some(seed) = seed {
-                            merge_into(&mut chunk, seed, first);
-                        }
-                        chunk
-                    },
-                );
-            }
-            watch.evidence()
+                            if let Some(seed) = seed {
+                                for lane in 0..N {
+                                    chunk.set(lane, chunk.get(lane).merge(load(seed, first + lane)));
+                                }
+                            }
+                            chunk
+                        },
+                    );
+                    watch.evidence()
+                },
+            )
         }
     }
     // SAFETY: as for the module.
-    unsafe { run::<I, R::State, _>(Absorb::<R>(rules, block, seed, to, len, std::marker::PhantomData), len) }
+    unsafe {
+        with_lanes!(
+            lanes::<I, R::State>(),
+            [MANY = 1, FEW = 8],
+            match len {
+                MANY.. => chunks::<I, R, MANY>(rules, block, seed, to, len),
+                FEW.. => chunks::<I, R, FEW>(rules, block, seed, to, len),
+                _ => chunks::<Portable, R, 1>(rules, block, seed, to, len),
+            }
+        )
+    }
+}
+
+/// As [`super::Kernels::wrap`].
+pub unsafe fn wrap<I: Isa, R: Reducer>(rules: &Rules, block: &Block, width: usize, to: Line) -> Evidence {
+    #[inline(always)]
+    unsafe fn chunks<I: Isa, R: Reducer, const N: usize>(rules: &Rules, block: &Block, to: Line) -> Evidence {
+        // SAFETY: as for the module.
+        unsafe {
+            I::run(
+                #[inline(always)]
+                move || {
+                    let (rules, block @ Block { rows: [elements, rows], .. }, to) = (*rules, *block, to);
+                    let (mut watch, last) = (Watch::new(R::WATCHED), elements.count - N);
+                    for row in 0..rows.count {
+                        let (mut chunk, row_start, mut first) = (Chunk::empty(), block.advanced(rows, row), 0);
+                        while first < last {
+                            add::<R, N>(&rules, &mut chunk, &mut watch, row_start.advanced(elements, first), 0);
+                            first += N;
+                        }
+                        add::<R, N>(&rules, &mut chunk, &mut watch, row_start.advanced(elements, last), first - last);
+                        chunk.store(to, row * N);
+                    }
+                    watch.evidence()
+                },
+            )
+        }
+    }
+    // SAFETY: as for the module.
+    unsafe {
+        with_lanes!(
+            lanes::<I, R::State>(),
+            [WIDE = 2, NARROW = 8],
+            match width {
+                WIDE => chunks::<I, R, WIDE>(rules, block, to),
+                _ => chunks::<I, R, NARROW>(rules, block, to),
+            }
+        )
+    }
 }
 
 /// As [`super::Kernels::merge`].
 pub unsafe fn merge<I: Isa, S: State>(from: &[Line], to: Line, len: usize) {
-    struct Merge<'a, S>(&'a [Line], Line, usize, std::marker::PhantomData<S>);
-
-    impl<S: State> Body for Merge<'_, S> {
-        type Output = ();
-
-        #[inline(always)]
-        unsafe fn run<const N: usize>(self) {
-            let Self(from, to, len, _) = self;
-            // SAFETY: as for the module.
-            unsafe {
-                sweep(
-                    to,
-                    len,
-                    #[inline(always)]
-                    |first| {
-                        let mut chunk = [S::default(); N];
-                        for (lane, state) in chunk.iter_mut().enumerate() {
-                            *state = S::load(from[0], first + lane);
-                        }
-                        for &line in &from[1..] {
-                            merge_into(&mut chunk, line, first);
-                        }
-                        chunk
-                    },
-                );
-            }
+    #[inline(always)]
+    unsafe fn chunks<I: Isa, S: State, const K: usize, const N: usize>(from: [Line; K], to: Line, len: usize) {
+        // SAFETY: as for the module.
+        unsafe {
+            I::run(
+                #[inline(always)]
+                move || {
+                    let from = from;
+                    sweep::<S, N>(
+                        to,
+                        len,
+                        #[inline(always)]
+                        |first| {
+                            let mut chunk = S::Chunk::<N>::empty();
+                            for lane in 0..N {
+                                let mut state: S = load(from[0], first + lane);
+                                for line in 1..K {
+                                    state = state.merge(load(from[line], first + lane));
+                                }
+                                chunk.set(lane, state);
+                            }
+                            chunk
+                        },
+                    );
+                },
+            );
+        }
+    }
+    unsafe fn lines<I: Isa, S: State, const K: usize>(from: [Line; K], to: Line, len: usize) {
+        // SAFETY: as for the module.
+        unsafe {
+            with_lanes!(
+                lanes::<I, S>(),
+                [MANY = 1, FEW = 8],
+                match len {
+                    MANY.. => chunks::<I, S, K, MANY>(from, to, len),
+                    FEW.. => chunks::<I, S, K, FEW>(from, to, len),
+                    _ => chunks::<Portable, S, K, 1>(from, to, len),
+                }
+            )
         }
     }
     // SAFETY: as for the module.
-    unsafe { run::<I, S, _>(Merge::<S>(from, to, len, std::marker::PhantomData), len) }
+    unsafe {
+        match *from {
+            [a, b] => lines::<I, S, 2>([a, b], to, len),
+            [a, b, c] => lines::<I, S, 3>([a, b, c], to, len),
+            [a, b, c, d] if S::IDEMPOTENT => lines::<I, S, 4>([a, b, c, d], to, len),
+            _ => unreachable!("no pass merges more lines"),
+        }
+    }
 }
 
 /// As [`super::Kernels::fold`].
@@ -243,11 +279,13 @@ pub unsafe fn fold<I: Isa, S: State, const BY: usize>(from: Line, to: Line, len:
                 let (from, to) = (from, to);
                 for i in 0..len {
                     let first = i.unchecked_mul(BY);
-                    let mut state = S::load(from, first);
+                    let mut state = load::<S>(from, first);
                     for j in 1..BY {
-                        state = state.merge(S::load(from, first.unchecked_add(j)));
+                        state = state.merge(load(from, first.unchecked_add(j)));
                     }
-                    state.store(to, i);
+                    let mut chunk = S::Chunk::<1>::empty();
+                    chunk.set(0, state);
+                    chunk.store(to, i);
                 }
             },
         );

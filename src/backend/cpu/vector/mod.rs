@@ -4,6 +4,7 @@
 
 mod bracket;
 mod convert;
+mod divisors;
 mod finish;
 mod isa;
 mod loops;
@@ -11,14 +12,15 @@ mod reducer;
 mod state;
 
 pub use bracket::{DIVISOR_LIMIT, Evidence};
-pub use finish::{Batch, Divisors};
+pub use divisors::{Divisors, largest_divisor};
+pub use finish::Batch;
 pub use isa::InstructionSet;
-pub use loops::{Block, Steps};
+pub use loops::Block;
 pub use reducer::Rules;
 pub use state::Line;
 
 use crate::problem::{Dtype, INNER, OUTER, Problem};
-use convert::{Bf16, F16};
+use convert::{Bf16, F16, Float};
 use isa::{Isa, Level};
 use reducer::{CarefulSum, Extreme, IndexedExtreme, IntegerSum, QuickSum, Reducer};
 use state::State;
@@ -30,8 +32,13 @@ pub struct Kernels {
     pub planes: usize,
     /// Lines run fastest where their length is a multiple of this power of two.
     pub lanes: usize,
+    /// Whether an element may be merged in twice.
+    pub idempotent: bool,
     /// `to[i]` becomes the reduction of `seed[i]` and element `i` of each row. The seed may be `to` itself.
     pub absorb: unsafe fn(&Rules, &Block, seed: Option<Line>, to: Line, len: usize) -> Evidence,
+    /// Reduces each row to `width` states, one of [`Self::wrap_widths`]. The block's first axis is along the rows, which
+    /// are at least that long.
+    pub wrap: unsafe fn(&Rules, &Block, width: usize, to: Line) -> Evidence,
     /// `to[i]` becomes the reduction of state `i` of each line, one of which may be `to` itself.
     pub merge: unsafe fn(from: &[Line], to: Line, len: usize),
     /// For each factor: `to[i]` becomes the reduction of that many neighbours from `from[i * factor]` on.
@@ -55,12 +62,18 @@ impl Kernels {
         self.word * self.planes
     }
 
+    pub fn wrap_widths(&self) -> [usize; 2] {
+        [self.lanes / 2, self.lanes.div_ceil(8)]
+    }
+
     fn of<I: Isa, R: Reducer>() -> &'static Self {
         &const {
             Self {
                 word: R::State::WORD,
                 planes: R::State::PLANES,
                 lanes: loops::lanes::<I, R::State>(),
+                idempotent: R::State::IDEMPOTENT,
+                wrap: loops::wrap::<I, R>,
                 absorb: loops::absorb::<I, R>,
                 merge: loops::merge::<I, R::State>,
                 folds: [(2, loops::fold::<I, R::State, 2>), (3, loops::fold::<I, R::State, 3>)],
@@ -101,7 +114,7 @@ impl Tiers {
         }
     }
 
-    fn narrow_float_sum<I: Isa, E: Copy + Into<f32> + Into<f64>>() -> Self {
+    fn narrow_float_sum<I: Isa, E: Float>() -> Self {
         Self { quick: Some(Kernels::of::<I, QuickSum<E>>()), sure: Kernels::of::<I, CarefulSum<E>>() }
     }
 }

@@ -5,11 +5,12 @@ use std::ops::Add;
 
 use num_traits::{AsPrimitive, PrimInt};
 
+use super::convert::Float;
 use super::finish::{self, Batch};
 use super::isa::Isa;
 use super::state::{Compensated, Greatest, State, Total};
 use crate::exact::{Order, Word};
-use crate::problem::Problem;
+use crate::problem::{Dtype, Problem};
 
 /// What a reducer learns only at run time.
 #[derive(Clone, Copy)]
@@ -24,33 +25,39 @@ impl Rules {
     }
 }
 
+/// An element becomes a term and then enters a state. The two steps are apart because the first can use narrower lanes.
 pub trait Reducer {
-    type Element: Copy;
+    type Element: Word;
+    type Term: Copy + Default;
     type State: State;
     const NEEDS_INDEX: bool = false;
+    /// The elements' type, where the range of their sizes is what proves the results.
+    const WATCHED: Option<Dtype> = None;
 
-    fn add(rules: &Rules, state: Self::State, element: Self::Element, index: i64) -> Self::State;
+    fn term(rules: &Rules, element: Self::Element) -> Self::Term;
 
-    /// The element, where the range of the elements' sizes is what proves the results.
-    #[inline(always)]
-    fn watched(_: Self::Element) -> Option<f32> {
-        None
-    }
+    fn add(rules: &Rules, state: Self::State, term: Self::Term, index: i64) -> Self::State;
 
-    /// As [`super::Kernels::finish`].
+    /// Picks the code for [`Kernels::finish`](super::Kernels::finish).
     unsafe fn finish<I: Isa>(batch: &Batch) -> bool;
 }
 
 /// Any extreme of any type as wide as `W`.
 pub struct Extreme<W>(PhantomData<W>);
 
-impl<W: Word + Default> Reducer for Extreme<W> {
+impl<W: Word> Reducer for Extreme<W> {
     type Element = W;
+    type Term = W;
     type State = Greatest<W>;
 
     #[inline(always)]
-    fn add(rules: &Rules, state: Self::State, element: W, _: i64) -> Self::State {
-        state.merge(Greatest(rules.order.loose_key(element)))
+    fn term(rules: &Rules, element: W) -> W {
+        rules.order.loose_key(element)
+    }
+
+    #[inline(always)]
+    fn add(_: &Rules, state: Self::State, key: W, _: i64) -> Self::State {
+        state.merge(Greatest(key))
     }
 
     unsafe fn finish<I: Isa>(batch: &Batch) -> bool {
@@ -64,16 +71,22 @@ impl<W: Word + Default> Reducer for Extreme<W> {
 /// of equal keys the lowest index wins.
 pub struct IndexedExtreme<W, K>(PhantomData<(W, K)>);
 
-impl<W: Word + Default, K: PrimInt + Default + From<u64> + AsPrimitive<u64>> Reducer for IndexedExtreme<W, K> {
+impl<W: Word, K: PrimInt + Default + From<u64> + AsPrimitive<u64>> Reducer for IndexedExtreme<W, K> {
     type Element = W;
+    type Term = W;
     type State = Greatest<K>;
     const NEEDS_INDEX: bool = true;
 
     #[inline(always)]
-    fn add(rules: &Rules, state: Self::State, element: W, index: i64) -> Self::State {
+    fn term(rules: &Rules, element: W) -> W {
+        rules.order.tight_key(element)
+    }
+
+    #[inline(always)]
+    fn add(_: &Rules, state: Self::State, key: W, index: i64) -> Self::State {
         let half = 4 * size_of::<K>();
-        let (key, rank) = (rules.order.tight_key(element).as_(), index as u64 ^ u64::MAX >> (64 - half));
-        state.merge(Greatest(<K as From<u64>>::from(key) << half | rank.into()))
+        let rank = index as u64 ^ u64::MAX >> (64 - half);
+        state.merge(Greatest(<K as From<u64>>::from(key.as_()) << half | rank.into()))
     }
 
     unsafe fn finish<I: Isa>(batch: &Batch) -> bool {
@@ -86,13 +99,19 @@ impl<W: Word + Default, K: PrimInt + Default + From<u64> + AsPrimitive<u64>> Red
 /// Integers, in a type `T` that their sum cannot overflow.
 pub struct IntegerSum<E, T>(PhantomData<(E, T)>);
 
-impl<E: Copy, T: Copy + Default + Add<Output = T> + From<E> + Into<i128>> Reducer for IntegerSum<E, T> {
+impl<E: Word, T: Copy + Default + Add<Output = T> + From<E> + Into<i128>> Reducer for IntegerSum<E, T> {
     type Element = E;
+    type Term = E;
     type State = Total<T>;
 
     #[inline(always)]
-    fn add(_: &Rules, state: Self::State, element: E, _: i64) -> Self::State {
-        state.merge(Total(element.into()))
+    fn term(_: &Rules, element: E) -> E {
+        element
+    }
+
+    #[inline(always)]
+    fn add(_: &Rules, state: Self::State, term: E, _: i64) -> Self::State {
+        state.merge(Total(term.into()))
     }
 
     unsafe fn finish<I: Isa>(batch: &Batch) -> bool {
@@ -103,20 +122,22 @@ impl<E: Copy, T: Copy + Default + Add<Output = T> + From<E> + Into<i128>> Reduce
 }
 
 /// Narrow floats in one double, which has so many bits to spare that ordinary data settles.
-pub struct QuickSum<E>(PhantomData<E>);
+pub struct QuickSum<F>(PhantomData<F>);
 
-impl<E: Copy + Into<f32>> Reducer for QuickSum<E> {
-    type Element = E;
+impl<F: Float> Reducer for QuickSum<F> {
+    type Element = F::Bits;
+    type Term = F::Native;
     type State = Total<f64>;
+    const WATCHED: Option<Dtype> = Some(F::DTYPE);
 
     #[inline(always)]
-    fn add(_: &Rules, state: Self::State, element: E, _: i64) -> Self::State {
-        state.merge(Total(f64::from(element.into())))
+    fn term(_: &Rules, element: F::Bits) -> F::Native {
+        F::native(element)
     }
 
     #[inline(always)]
-    fn watched(element: E) -> Option<f32> {
-        Some(element.into())
+    fn add(_: &Rules, state: Self::State, term: F::Native, _: i64) -> Self::State {
+        state.merge(Total(term.into()))
     }
 
     unsafe fn finish<I: Isa>(batch: &Batch) -> bool {
@@ -126,15 +147,21 @@ impl<E: Copy + Into<f32>> Reducer for QuickSum<E> {
 }
 
 /// Any floats, with an error bound for each result.
-pub struct CarefulSum<E>(PhantomData<E>);
+pub struct CarefulSum<F>(PhantomData<F>);
 
-impl<E: Copy + Into<f64>> Reducer for CarefulSum<E> {
-    type Element = E;
+impl<F: Float> Reducer for CarefulSum<F> {
+    type Element = F::Bits;
+    type Term = F::Native;
     type State = Compensated;
 
     #[inline(always)]
-    fn add(rules: &Rules, state: Compensated, element: E, _: i64) -> Compensated {
-        state.plus(element.into(), rules.skip_nan)
+    fn term(_: &Rules, element: F::Bits) -> F::Native {
+        F::native(element)
+    }
+
+    #[inline(always)]
+    fn add(rules: &Rules, state: Self::State, term: F::Native, _: i64) -> Self::State {
+        state.plus(term.into(), rules.skip_nan)
     }
 
     unsafe fn finish<I: Isa>(batch: &Batch) -> bool {

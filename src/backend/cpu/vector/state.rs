@@ -22,6 +22,15 @@ impl Line {
         self.address + plane * self.plane_stride
     }
 
+    /// # Safety
+    /// Both lines hold that many states.
+    pub unsafe fn copy_to(self, to: Self, states: usize) {
+        for plane in 0..self.planes {
+            // SAFETY: as for this function.
+            unsafe { ptr::copy(self.plane(plane) as *const u8, to.plane(plane) as *mut u8, states * self.word) };
+        }
+    }
+
     /// Empties the first states.
     ///
     /// # Safety
@@ -39,22 +48,61 @@ pub trait State: Copy + Default {
     const PLANES: usize = 1;
     const WORD: usize = size_of::<Self>() / Self::PLANES;
 
+    /// Whether an element may be merged in twice.
+    const IDEMPOTENT: bool = false;
+
+    /// `N` states in local variables, with an array for each field.
+    type Chunk<const N: usize>: Chunk<Self>;
+
     fn merge(self, other: Self) -> Self;
+}
 
+/// # Safety
+/// The line holds such a state at `i`.
+#[inline(always)]
+pub unsafe fn load<S: State>(line: Line, i: usize) -> S {
+    // SAFETY: as for this function.
+    unsafe { S::Chunk::<1>::load(line, i) }.get(0)
+}
+
+pub trait Chunk<S>: Copy {
+    fn empty() -> Self;
     /// # Safety
-    /// The line holds such a state at `i`.
-    #[inline(always)]
-    unsafe fn load(line: Line, i: usize) -> Self {
-        // SAFETY: as for this function.
-        unsafe { (line.address as *const Self).add(i).read() }
-    }
-
+    /// The line holds such states from `first` on.
+    unsafe fn load(line: Line, first: usize) -> Self;
     /// # Safety
     /// As for [`Self::load`].
+    unsafe fn store(&self, line: Line, first: usize);
+    fn get(&self, lane: usize) -> S;
+    fn set(&mut self, lane: usize, state: S);
+}
+
+impl<S: State, const N: usize> Chunk<S> for [S; N] {
     #[inline(always)]
-    unsafe fn store(self, line: Line, i: usize) {
+    fn empty() -> Self {
+        [S::default(); N]
+    }
+
+    #[inline(always)]
+    unsafe fn load(line: Line, first: usize) -> Self {
         // SAFETY: as for this function.
-        unsafe { (line.address as *mut Self).add(i).write(self) }
+        unsafe { *(line.address as *const S).add(first).cast() }
+    }
+
+    #[inline(always)]
+    unsafe fn store(&self, line: Line, first: usize) {
+        // SAFETY: as for this function.
+        unsafe { *(line.address as *mut S).add(first).cast() = *self }
+    }
+
+    #[inline(always)]
+    fn get(&self, lane: usize) -> S {
+        self[lane]
+    }
+
+    #[inline(always)]
+    fn set(&mut self, lane: usize, state: S) {
+        self[lane] = state;
     }
 }
 
@@ -64,6 +112,9 @@ pub trait State: Copy + Default {
 pub struct Greatest<K>(pub K);
 
 impl<K: Copy + Default + Ord> State for Greatest<K> {
+    const IDEMPOTENT: bool = true;
+    type Chunk<const N: usize> = [Self; N];
+
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
         Self(self.0.max(other.0))
@@ -76,6 +127,8 @@ impl<K: Copy + Default + Ord> State for Greatest<K> {
 pub struct Total<T>(pub T);
 
 impl<T: Copy + Default + Add<Output = T>> State for Total<T> {
+    type Chunk<const N: usize> = [Self; N];
+
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
         Self(self.0 + other.0)
@@ -106,6 +159,7 @@ impl Compensated {
 
 impl State for Compensated {
     const PLANES: usize = 4;
+    type Chunk<const N: usize> = CompensatedChunk<N>;
 
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
@@ -115,22 +169,40 @@ impl State for Compensated {
         let lost = self.lost + (other.lost + first_loss.abs() + second_loss.abs());
         Self { high, low, lost, special: self.special + other.special }
     }
+}
 
+#[derive(Clone, Copy)]
+pub struct CompensatedChunk<const N: usize>([[f64; N]; 4]);
+
+impl<const N: usize> Chunk<Compensated> for CompensatedChunk<N> {
     #[inline(always)]
-    unsafe fn load(line: Line, i: usize) -> Self {
-        // SAFETY: as for this function.
-        let field = |plane| unsafe { (line.plane(plane) as *const f64).add(i).read() };
-        Self { high: field(0), low: field(1), lost: field(2), special: field(3) }
+    fn empty() -> Self {
+        Self([[0.0; N]; 4])
     }
 
     #[inline(always)]
-    unsafe fn store(self, line: Line, i: usize) {
+    unsafe fn load(line: Line, first: usize) -> Self {
         // SAFETY: as for this function.
-        let put = |plane, field| unsafe { (line.plane(plane) as *mut f64).add(i).write(field) };
-        put(0, self.high);
-        put(1, self.low);
-        put(2, self.lost);
-        put(3, self.special);
+        let field = |plane| unsafe { *(line.plane(plane) as *const f64).add(first).cast() };
+        Self([field(0), field(1), field(2), field(3)])
+    }
+
+    #[inline(always)]
+    unsafe fn store(&self, line: Line, first: usize) {
+        for (plane, field) in self.0.iter().enumerate() {
+            // SAFETY: as for this function.
+            unsafe { *(line.plane(plane) as *mut f64).add(first).cast() = *field };
+        }
+    }
+
+    #[inline(always)]
+    fn get(&self, lane: usize) -> Compensated {
+        Compensated { high: self.0[0][lane], low: self.0[1][lane], lost: self.0[2][lane], special: self.0[3][lane] }
+    }
+
+    #[inline(always)]
+    fn set(&mut self, lane: usize, Compensated { high, low, lost, special }: Compensated) {
+        [self.0[0][lane], self.0[1][lane], self.0[2][lane], self.0[3][lane]] = [high, low, lost, special];
     }
 }
 
