@@ -75,6 +75,15 @@ find_stb() {
   fetch_stb >"$build/fetch.log" 2>&1 || { stb= && false; }
 }
 
+# Points CMake to nvcc: the machine's own, or else CUDA 12.0's from conda-forge. Fails if there is none to be had.
+find_nvcc() {
+  have "${CUDACXX:-nvcc}" && return
+  [[ -x $build/cuda/bin/nvcc ]] ||
+    micromamba create --yes --prefix "$build/cuda" --override-channels --channel conda-forge cuda-version=12.0 \
+      cuda-nvcc-impl >"$build/fetch.log" 2>&1 || return
+  export CUDACXX=$build/cuda/bin/nvcc
+}
+
 # cmake_build SOURCE FOLDER [OPTION...]: builds with cargo's library, or with the kit's where there is no cargo.
 cmake_build() {
   local source=$1 folder=$2 prebuilt=

@@ -63,3 +63,5 @@ add_file_test(names_a_folder "$0 images /dev/null")
 add_file_test(refuses_text "echo words >text.png && $0 text.png /dev/null")
 add_file_test(refuses_half_an_image "head -c 80 images/grey.png >half.png && $0 half.png /dev/null")
 add_file_test(reports_a_full_disk "$0 images/grey.png /dev/full >/dev/null")
+
+include(projects.cmake)

@@ -31,7 +31,7 @@ struct Note {
 
 // `{}` is the line where it stands or, as a default argument, the caller's line.
 struct Place {
-  Place(const char *file = __builtin_FILE(), int line = __builtin_LINE()) : file(file), line(line) {}
+  Place(const char *in = __builtin_FILE(), int at = __builtin_LINE()) : file(in), line(at) {}
   const char *file;
   int line;
 };

@@ -1,0 +1,73 @@
+# The C++ headers: what they do, what they refuse to compile, and that no header draws a warning.
+set(CMAKE_CXX_STANDARD 17)
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(include ${PROJECT_SOURCE_DIR}/include)
+set(warnings -Wall -Wextra -Wpedantic -Wconversion -Wsign-conversion -Wshadow -Wcast-qual -Wundef -Werror)
+
+# add_program(NAME [LIBRARY...]): NAME.cpp and its scenarios.
+function(add_program name)
+  add_executable(cpp_${name} ${name}.cpp ../embedding/harness/scenario.cpp)
+  set_source_files_properties(${name}.cpp PROPERTIES COMPILE_OPTIONS "${warnings}")
+  target_link_libraries(cpp_${name} PRIVATE matreduce::matreduce ${ARGN})
+endfunction()
+
+add_program(views)
+target_compile_options(cpp_views PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+target_link_options(cpp_views PRIVATE -fsanitize=address,undefined)
+add_scenarios(cpu cpp_views views.cpp)
+
+add_program(device_buffer)
+add_scenarios(gpu cpp_device_buffer device_buffer.cpp)
+if(TARGET stand_in_driver)
+  add_scenarios(stand-in "env;LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in_driver>;$<TARGET_FILE:cpp_device_buffer>"
+    device_buffer.cpp)
+endif()
+
+if(OpenCV_FOUND)
+  add_program(opencv opencv_core opencv_imgproc)
+  add_scenarios(cpu cpp_opencv opencv.cpp)
+else()
+  add_test_needing(cpu.views_of_opencv_images cpu NEEDS OpenCV_FOUND)
+endif()
+if(Eigen3_FOUND)
+  add_program(eigen Eigen3::Eigen)
+  add_scenarios(cpu cpp_eigen eigen.cpp)
+else()
+  add_test_needing(cpu.views_of_eigen_matrices cpu NEEDS Eigen3_FOUND)
+endif()
+if(dlpack_FOUND)
+  add_library(cpp_dlpack MODULE dlpack.cpp)
+  target_compile_options(cpp_dlpack PRIVATE ${warnings})
+  target_link_libraries(cpp_dlpack PRIVATE matreduce::matreduce dlpack::dlpack)
+endif()
+add_test_needing(cpu.views_of_numpys_dlpack_tensors cpu NEEDS dlpack_FOUND NumPy_FOUND
+  COMMAND ${PYTHON} ${here}/dlpack_from_numpy.py $<TARGET_FILE:cpp_dlpack>)
+
+function(add_misuse name message)
+  add_test_needing(headers.explain_${name} package
+    COMMAND ${CMAKE_CXX_COMPILER} -std=c++17 -fsyntax-only -I${include} -D${name} ${here}/misuse.cpp)
+  set_tests_properties(headers.explain_${name} PROPERTIES PASS_REGULAR_EXPRESSION "error: [^\n]*${message}")
+endfunction()
+add_misuse(row_pointers "is no matrix")
+add_misuse(nested_vectors "is no matrix")
+add_misuse(an_unknown_result_type "name the result's type")
+
+# Templates warn only where they are used, so the compilers are given the tests.
+set(folders ${OpenCV_INCLUDE_DIRS} ${EIGEN3_INCLUDE_DIRS})
+list(TRANSFORM folders PREPEND "-isystem;")
+set(sources ${here}/views.cpp ${here}/device_buffer.cpp ${here}/opencv.cpp ${here}/eigen.cpp ${here}/dlpack.cpp)
+set(libraries OpenCV_FOUND Eigen3_FOUND dlpack_FOUND)
+foreach(compiler GCC CLANG)
+  string(TOLOWER ${compiler} name)
+  set(check ${${compiler}} -fsyntax-only -I${include} ${warnings})
+  add_test_needing(headers.are_clean_c99_under_${name} package NEEDS ${compiler}
+    COMMAND ${check} -std=c99 -Wstrict-prototypes -xc ${include}/matreduce.h)
+  add_test_needing(headers.are_clean_cpp17_under_${name} package NEEDS ${compiler} ${libraries}
+    COMMAND ${check} -std=c++17 -Wold-style-cast -Wzero-as-null-pointer-constant ${folders} ${sources})
+endforeach()
+add_test_needing(headers.are_clean_cpp20_under_gcc package NEEDS GCC
+  COMMAND ${GCC} -fsyntax-only -I${include} ${warnings} -std=c++20 ${here}/views.cpp)
+add_test_needing(headers.are_clean_cpp17_under_nvcc package NEEDS CMAKE_CUDA_COMPILER ${libraries}
+  COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 -x cu --compile --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror
+          --diag-suppress 20012 # which Eigen 3.4 itself draws
+          -I${include} ${folders} ${sources} ${here}/cuda_types.cu)

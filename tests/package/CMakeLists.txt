@@ -1,0 +1,39 @@
+# The library as others receive it: its packages, its binary interface, and the programs in its manual.
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+
+function(add_way name)
+  add_test_needing(package.${name} package NEEDS ${ARGN}
+    COMMAND ${here}/ways ${name} ${library} ${PROJECT_VERSION} ${MATREDUCE_CARGO_DIR})
+endfunction()
+add_way(find_package_works_from_a_moved_prefix)
+add_way(find_package_refuses_an_older_library)
+add_way(pkg_config_works_from_a_moved_prefix_with_other_folders PKG_CONFIG_FOUND)
+add_way(add_subdirectory_gives_the_target_alone CARGO)
+add_way(fetch_content_gives_the_target_alone GIT_FOUND)
+add_way(the_tarball_needs_neither_rust_nor_cuda PKG_CONFIG_FOUND)
+add_way(the_deb_needs_neither_rust_nor_cuda PKG_CONFIG_FOUND DPKG_SHLIBDEPS)
+
+foreach(name exports_the_recorded_functions_and_nothing_else needs_only_the_c_runtime is_at_most_8_mb)
+  add_test_needing(package.the_library_${name} package COMMAND ${here}/binary the_library_${name} ${library})
+endforeach()
+add_test_needing(package.the_abi_is_the_recorded_one package NEEDS PYTHON COMMAND ${PYTHON} ${here}/abi.py)
+
+# The manual's programs, and the examples that are projects of their own, are built against this.
+add_test(NAME package.install COMMAND ${CMAKE_COMMAND} --install ${PROJECT_BINARY_DIR} --prefix ${installed})
+set_tests_properties(package.install PROPERTIES LABELS package FIXTURES_SETUP installed)
+
+file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/docs/*.md)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${pages})
+foreach(page IN LISTS pages)
+  file(STRINGS ${page} programs REGEX "int main\\(")
+  if(programs)
+    cmake_path(GET page STEM name)
+    set(name manual.the_programs_in_${name}_print_what_it_says)
+    add_test_needing(${name} package NEEDS PYTHON PKG_CONFIG_FOUND
+      COMMAND ${PYTHON} ${here}/programs.py ${page} ${installed})
+    set_tests_properties(${name} PROPERTIES FIXTURES_REQUIRED installed)
+    if(TARGET stand_in_driver) # for the programs that use a GPU
+      set_tests_properties(${name} PROPERTIES ENVIRONMENT LD_LIBRARY_PATH=$<TARGET_FILE_DIR:stand_in_driver>)
+    endif()
+  endif()
+endforeach()
