@@ -98,7 +98,8 @@ set_tests_properties(gpu.a_full_gpu_gives_a_result_or_out_of_memory_and_recovers
                      gpu.memory_stays_flat_while_threads_and_streams_come_and_go
                      gpu.a_poisoned_context_is_reported_with_the_remedy PROPERTIES RUN_SERIAL ON)
 
-set(pytorch sh -c "command -v python3 >/dev/null || exit 77 && exec python3 \"$0\" \"$1\""
+set(pytorch env PYTHONPATH=${PROJECT_SOURCE_DIR}/c-examples/python
+            sh -c "command -v python3 >/dev/null || exit 77 && exec python3 \"$0\" \"$1\""
             ${CMAKE_CURRENT_SOURCE_DIR}/gpu/pytorch.py ${library})
 add_labelled_test(gpu pytorch_tensors_work_on_its_streams_and_in_its_graphs ${pytorch})
 add_labelled_test(gpu pytorch_tensors_work_in_expandable_segments ${pytorch})
