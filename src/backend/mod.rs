@@ -39,7 +39,10 @@ pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
     if backend == Backend::Cuda {
         cuda::initialise()?;
     }
-    let buffers = Buffers::locate(problem)?;
+    let mut buffers = Buffers::locate(problem)?;
+    if let Some(buffers) = buffers.as_mut().filter(|_| options.asynchronous) {
+        buffers.find_graph_memory(options.stream);
+    }
     // SAFETY: the caller promises the buffers, and each arm knows which side they are on.
     let traversal = unsafe {
         match &buffers {
@@ -56,7 +59,7 @@ pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
 fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Result<bool> {
     if let (Backend::Cpu, Some(input)) = (backend, buffers.input) {
         ensure!(
-            input.kind != Kind::Device,
+            !matches!(input.kind, Kind::Device | Kind::Graph),
             Argument,
             "options.backend is MATREDUCE_BACKEND_CPU, but input.data is {:#x}, in device memory; use \
              MATREDUCE_BACKEND_AUTO, or copy the input to the host",

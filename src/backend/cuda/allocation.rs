@@ -6,10 +6,11 @@ use std::ptr;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
 
 use super::driver::{self, written};
-use super::memory::{Buffer, site_of};
+use super::lease::{Lease, Side};
+use super::memory::{Buffer, Kind, site_of};
 use super::on_device;
 use super::session::{Session, Site};
-use crate::backend::Options;
+use crate::backend::{Options, environment};
 use crate::error::{ErrorKind, Result, ensure, error};
 
 /// No bytes give NULL.
@@ -70,17 +71,47 @@ pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> Result<()> {
     let buffers = [Buffer::locate("from", from_extent)?, Buffer::locate("to", to_extent)?];
     if let Some(site) = site_of(buffers.iter()) {
         if buffers.iter().any(Buffer::is_on_gpu) {
+            let is_partly_pinned = buffers.iter().any(|buffer| buffer.kind == Kind::PartlyPinned);
             // SAFETY: the caller promises both buffers, and the session waits for the copy.
-            let queue = |session: &Session| Ok(unsafe { driver::cuMemcpyAsync(to, from, bytes, session.queue()) }?);
-            return Session::run(&Options::default(), site, queue);
+            return Session::run(&Options::default(), site, |session| unsafe {
+                match is_partly_pinned {
+                    true => copy_in_pieces(session, to, from, bytes, buffers[1].is_on_gpu()),
+                    false => Ok(driver::cuMemcpyAsync(to, from, bytes, session.queue())?),
+                }
+            });
         }
         Session::run(&Options::default(), site, |session| Ok(session.wait()?))?;
     }
     // SAFETY: the caller promises both buffers, which are host memory and apart.
-    unsafe {
-        ptr::copy_nonoverlapping::<u8>(ptr::with_exposed_provenance(from), ptr::with_exposed_provenance_mut(to), bytes)
-    };
+    unsafe { copy_on_host(to, from, bytes) };
     Ok(())
+}
+
+/// Through a pinned buffer, since the driver refuses host memory that runs on beyond its registration.
+unsafe fn copy_in_pieces(session: &Session, to: usize, from: usize, bytes: usize, to_gpu: bool) -> Result<()> {
+    let pinned = Lease::new(session, Side::Pinned, bytes.min(environment::staging_bytes()?))?;
+    session.wait()?;
+    for start in (0..bytes).step_by(pinned.bytes()) {
+        let bytes = pinned.bytes().min(bytes - start);
+        for (to, from, on_host) in [(pinned.address(), from + start, to_gpu), (to + start, pinned.address(), !to_gpu)] {
+            // SAFETY: the caller promises both buffers, and each step is complete before the next.
+            unsafe {
+                if on_host {
+                    copy_on_host(to, from, bytes);
+                } else {
+                    driver::cuMemcpyAsync(to, from, bytes, session.queue())?;
+                    session.wait()?;
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+unsafe fn copy_on_host(to: usize, from: usize, bytes: usize) {
+    let from = ptr::with_exposed_provenance::<u8>(from);
+    // SAFETY: the caller promises both buffers, and that they are apart.
+    unsafe { from.copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(to), bytes) };
 }
 
 fn check_size(bytes: usize) -> Result<()> {

@@ -1,16 +1,16 @@
 //! Asks the driver what kind of memory a buffer is, and where a GPU finds it.
 
-use std::ffi::{c_int, c_uint, c_void};
+use std::ffi::{c_uint, c_void};
+use std::io;
 use std::ops::Range;
-use std::{io, ptr};
 
+use cudarc::driver::sys::CUmemorytype;
 use cudarc::driver::sys::CUpointer_attribute::{self, *};
 use cudarc::driver::sys::CUresult::*;
-use cudarc::driver::sys::{CUcontext, CUmemorytype};
 
 use super::driver::{self, Failure, written};
 use super::loader;
-use super::session::{Owner, Session, Site};
+use super::session::{Owner, Session, Site, is_capturing};
 use crate::error::{Result, ensure};
 use crate::problem::Problem;
 
@@ -25,6 +25,8 @@ pub enum Kind {
     Pinned,
     Managed,
     Device,
+    /// Allocated by a graph that has not been launched yet, and so only an address, of which the driver says nothing.
+    Graph,
 }
 
 /// One of the caller's buffers.
@@ -65,6 +67,18 @@ impl Buffers {
         Ok(Some(buffers))
     }
 
+    /// On a capturing stream, an address that the driver does not know and the host cannot read is a graph's. The
+    /// capture's own nodes would not tell, since the allocation may be another graph's.
+    #[inline]
+    pub fn find_graph_memory(&mut self, stream: usize) {
+        for buffer in self.input.iter_mut().chain(&mut self.values).chain(&mut self.indices) {
+            // A failure will come again, and be reported, when the call uses the stream.
+            if buffer.kind == Kind::Pageable && is_capturing(stream).unwrap_or(true) && !host_can_read(buffer.address) {
+                buffer.kind = Kind::Graph;
+            }
+        }
+    }
+
     pub fn pageable(problem: &Problem) -> Self {
         Self {
             input: problem.has_elements().then(|| Buffer::pageable("input.data", problem.data)),
@@ -98,14 +112,19 @@ impl Buffer {
     }
 
     pub fn is_on_gpu(&self) -> bool {
-        matches!(self.kind, Kind::Device | Kind::Managed)
+        matches!(self.kind, Kind::Device | Kind::Managed | Kind::Graph)
+    }
+
+    /// The GPU that holds the buffer, where that is known.
+    pub fn site(&self) -> Option<Site> {
+        matches!(self.kind, Kind::Device | Kind::Managed).then_some(Site::With(self.owner))
     }
 
     /// The buffer's address for the session's kernels, if they can reach it.
     pub fn address_for(&self, session: &Session) -> Result<Option<usize>> {
         match self.kind {
             Kind::Pageable | Kind::PartlyPinned => return Ok(None),
-            Kind::Managed => return Ok(Some(self.address)),
+            Kind::Managed | Kind::Graph => return Ok(Some(self.address)),
             Kind::Device if session.holds(self.owner) => return Ok(Some(self.address)),
             Kind::Device | Kind::Pinned => {}
         }
@@ -132,7 +151,12 @@ impl Buffer {
         };
         loader::note_in_use();
         let near = |a: usize, b: usize| a / ALLOCATION_ALIGNMENT == b / ALLOCATION_ALIGNMENT;
-        let high = if low.kind == Kind::Pageable && near(first, last) { low } else { Byte::at(last)? };
+        let is_within = match low.kind {
+            Kind::Pageable => near(first, last),
+            // Memory without a context may be a mapping, whose range is all that is reserved, mapped or not.
+            _ => !low.owner.context.is_null() && last.wrapping_sub(low.base) < low.size,
+        };
+        let high = if is_within { low } else { Byte::at(last)? };
         let mut known = if low.kind == Kind::Pageable { high } else { low };
         if known.kind == Kind::Pageable && !near(first, self.address) && !near(last, self.address) {
             known = Byte::at(self.address)?;
@@ -163,7 +187,7 @@ impl Buffer {
 /// Where to wait for these buffers or copy between them. `None` if CUDA knows none of them.
 pub fn site_of<'a>(buffers: impl Iterator<Item = &'a Buffer>) -> Option<Site> {
     let buffer = buffers.filter(|buffer| buffer.kind != Kind::Pageable).min_by_key(|buffer| !buffer.is_on_gpu())?;
-    Some(if buffer.is_on_gpu() { Site::With(buffer.owner) } else { Site::CurrentOr(buffer.owner) })
+    Some(buffer.site().unwrap_or(Site::CurrentOr(buffer.owner)))
 }
 
 /// What the driver knows of one address.
@@ -173,40 +197,38 @@ struct Byte {
     owner: Owner,
     /// Where its allocation or registration starts.
     base: usize,
+    size: usize,
 }
 
 impl Byte {
     fn at(address: usize) -> Result<Self, Failure> {
-        const ATTRIBUTES: [CUpointer_attribute; 5] = [
+        const ATTRIBUTES: [CUpointer_attribute; 6] = [
             CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
             CU_POINTER_ATTRIBUTE_IS_MANAGED,
             CU_POINTER_ATTRIBUTE_CONTEXT,
             CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
             CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+            CU_POINTER_ATTRIBUTE_RANGE_SIZE,
         ];
-        let (mut memory_type, mut managed, mut context, mut device, mut base): (
-            c_uint,
-            c_uint,
-            CUcontext,
-            c_int,
-            usize,
-        ) = Default::default();
-        let values: [*mut c_void; 5] = [
+        let (mut memory_type, mut managed): (c_uint, c_uint) = (0, 0);
+        let (mut owner, mut base, mut size) = (Owner::device(0), 0_usize, 0_usize);
+        let values: [*mut c_void; 6] = [
             (&raw mut memory_type).cast(),
             (&raw mut managed).cast(),
-            (&raw mut context).cast(),
-            (&raw mut device).cast(),
+            (&raw mut owner.context).cast(),
+            (&raw mut owner.device).cast(),
             (&raw mut base).cast(),
+            (&raw mut size).cast(),
         ];
         // SAFETY: each value has its attribute's type, and any address may be asked about.
-        unsafe { driver::cuPointerGetAttributes(5, ATTRIBUTES.as_ptr(), values.as_ptr(), address) }?;
+        unsafe { driver::cuPointerGetAttributes(6, ATTRIBUTES.as_ptr(), values.as_ptr(), address) }?;
         let kind = match memory_type {
             0 => Kind::Pageable,
             _ if managed != 0 => Kind::Managed,
             _ if memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as c_uint => Kind::Pinned,
             _ => Kind::Device,
         };
-        Ok(Self { kind, owner: Owner { context, device: device.max(0) }, base })
+        Ok(Self { kind, owner: Owner { device: owner.device.max(0), ..owner }, base, size })
     }
 }
 
@@ -217,13 +239,13 @@ pub fn attribute(name: CUpointer_attribute, address: usize) -> Result<u64, Failu
         .or_else(|failure| if failure.is(CUDA_ERROR_INVALID_VALUE) { Ok(0) } else { Err(failure) })
 }
 
-/// Lets the kernel try, since a fault is then an error code. Says yes where a sandbox forbids the question.
+/// Lets Linux try, since a fault is then an error code. It reads a signal mask before it refuses the unknown way to
+/// apply it, and no sandbox forbids this call, as some do `process_vm_readv`.
 #[cold]
 fn host_can_read(address: usize) -> bool {
-    let mut byte = 0_u8;
-    let to = libc::iovec { iov_base: (&raw mut byte).cast(), iov_len: 1 };
-    let from = libc::iovec { iov_base: ptr::without_provenance_mut(address), iov_len: 1 };
-    // SAFETY: the kernel writes only `byte`.
-    let read = unsafe { libc::process_vm_readv(libc::getpid(), &to, 1, &from, 1, 0) };
-    read == 1 || io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
+    const MASK_BYTES: usize = 8;
+    let (unknown_way, mask) = (-1_isize, address / MASK_BYTES * MASK_BYTES);
+    // SAFETY: the call always fails, and changes nothing.
+    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, unknown_way, mask, 0_usize, MASK_BYTES) };
+    io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
 }

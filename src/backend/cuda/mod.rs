@@ -50,8 +50,7 @@ pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Re
             buffer.address
         );
     }
-    let first = buffers.first();
-    let site = if first.is_on_gpu() { Site::With(first.owner) } else { Site::CurrentOr(Owner::device(0)) };
+    let site = buffers.first().site().unwrap_or(Site::CurrentOr(Owner::device(0)));
     Session::run(options, site, |session| {
         session.device.check_usable()?;
         Scratch::check_capture(session)?;

@@ -74,9 +74,7 @@ impl Session {
     #[inline]
     pub fn run<T>(options: &Options, site: Site, work: impl FnOnce(&Self) -> Result<T>) -> Result<T> {
         Self::enter(options, site, |session| {
-            // SAFETY: the caller promises the stream, and the driver writes one integer.
-            let capture = written(|status| unsafe { driver::cuStreamIsCapturing(session.stream, status) })?;
-            session.capturing = capture != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32;
+            session.capturing = is_capturing(options.stream)?;
             if options.asynchronous {
                 return work(session);
             }
@@ -168,6 +166,14 @@ impl Session {
     pub fn note(&self, outcome: Result<(), Failure>) {
         self.late_failure.set(self.late_failure.get().or(outcome.err()));
     }
+}
+
+/// Also where an error has broken the capture.
+pub fn is_capturing(stream: usize) -> Result<bool, Failure> {
+    let stream = ptr::with_exposed_provenance_mut(stream);
+    // SAFETY: the library's caller promises the stream, and the driver writes one integer.
+    let status = written(|status| unsafe { driver::cuStreamIsCapturing(stream, status) })?;
+    Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
 }
 
 fn current_context() -> Result<CUcontext, Failure> {

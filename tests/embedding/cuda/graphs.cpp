@@ -1,5 +1,6 @@
 #include "host.h"
 
+#include <algorithm>
 #include <thread>
 
 namespace {
@@ -68,20 +69,55 @@ SCENARIO(two_graphs_replay_at_once) {
   }
 }
 
-SCENARIO(input_may_be_allocated_inside_the_capture) {
+SCENARIO(input_and_outputs_may_be_allocated_inside_the_capture) {
+  start_cuda();
+  for (const Stream stream : {create_stream(), kPerThreadStream})
+    for (const Job &job : jobs(300, 500)) {
+      const Trial source(job, device);
+      const Note note(job.description());
+      const size_t value_bytes = job.results() * sizeof(float), index_bytes = job.results() * sizeof(int64_t);
+      const Buffer values_seen = pinned.allocate(value_bytes, 1), indices_seen = pinned.allocate(index_bytes, 1);
+      begin_capture(stream);
+      void *input = allocate_async(source.input_bytes(), stream);
+      void *values = allocate_async(value_bytes, stream), *indices = allocate_async(index_bytes, stream);
+      copy_async(input, source.input(), source.input_bytes(), stream);
+      check_ok(job.run(input, 0, values, 0, indices, on(stream, MATREDUCE_ASYNC)));
+      check_status(job.run(input, 0, values, 0, indices, on(stream)), MATREDUCE_ERROR_ARGUMENT);
+      copy_async(values_seen.start.get(), values, value_bytes, stream);
+      copy_async(indices_seen.start.get(), indices, index_bytes, stream);
+      for (void *buffer : {input, values, indices})
+        free_async(buffer, stream);
+      replay(end_capture(stream), stream);
+      synchronize(stream);
+      const Results right = job.answer(job.input(0));
+      CHECK(std::equal(right.values.begin(), right.values.end(), reinterpret_cast<float *>(values_seen.start.get())));
+      CHECK(std::equal(right.indices.begin(), right.indices.end(),
+                       reinterpret_cast<int64_t *>(indices_seen.start.get())));
+    }
+}
+
+SCENARIO(what_a_graph_allocates_serves_another_graph_and_later_calls) {
   start_cuda();
   const Stream stream = create_stream();
   const Job job = jobs(300, 500)[1];
   const Trial source(job, device);
-  const Buffer mean = pinned.allocate(sizeof(float), 1);
+  const Buffer results = pinned.allocate(sizeof(float), 3);
+  float *means = reinterpret_cast<float *>(results.start.get());
   begin_capture(stream);
   void *input = allocate_async(source.input_bytes(), stream);
   copy_async(input, source.input(), source.input_bytes(), stream);
-  check_ok(job.run(input, 0, mean.start.get(), 0, nullptr, on(stream, MATREDUCE_ASYNC)));
-  free_async(input, stream);
-  replay(end_capture(stream), stream);
-  synchronize(stream);
-  CHECK_THAT(*reinterpret_cast<float *>(mean.start.get()), ==, job.answer(job.input(0)).values[0]);
+  const Graph producer = end_capture(stream);
+  begin_capture(stream);
+  check_ok(job.run(input, 0, &means[0], 0, nullptr, on(stream, MATREDUCE_ASYNC)));
+  const Graph consumer = end_capture(stream);
+
+  delay(stream);
+  replay(producer, stream);
+  replay(consumer, stream);
+  check_ok(job.run(input, 0, &means[1], 0, nullptr, on(stream, MATREDUCE_ASYNC)));
+  check_ok(job.run(input, 0, &means[2], 0, nullptr, on(stream)));
+  for (int i = 0; i < 3; i++)
+    CHECK_THAT(means[i], ==, job.answer(job.input(0)).values[0]);
 }
 
 SCENARIO(a_refusal_leaves_the_capture_intact) {

@@ -15,7 +15,9 @@ void destroy_context(void *context);
 // Runs a kernel that faults.
 void poison_context();
 
-extern const Memory pinned, registered, managed, device, pitched, pool, mapped;
+// Pins some of the program's own memory, for as long as the result lives.
+std::shared_ptr<char> register_pages(char *start, size_t bytes);
+extern const Memory pinned, managed, device, pitched, pool, mapped;
 constexpr size_t kMappedChunkBytes = 2 << 20;
 // Takes all of the GPU's memory, but for about `spare_bytes`.
 std::vector<std::shared_ptr<char>> fill_gpu_memory(size_t spare_bytes);

@@ -1,10 +1,37 @@
 #include "host.h"
 
+#include <array>
 #include <cstdlib>
+#include <cstring>
+#include <numeric>
 
 namespace {
+
+// Host memory of which some halves are registered, each by itself. Two registrations cannot share a page.
+template <bool first_half, bool second_half> Buffer allocate_halves(size_t row_bytes, size_t rows) {
+  constexpr size_t page = 64 << 10;
+  const size_t half = (row_bytes * rows / page + 1) * page;
+  const std::shared_ptr<char> pages(static_cast<char *>(std::aligned_alloc(page, 2 * half)), std::free);
+  const auto held = std::make_shared<std::pair<std::shared_ptr<char>, std::array<std::shared_ptr<char>, 2>>>();
+  *held = {pages,
+           {first_half ? register_pages(pages.get(), half) : nullptr,
+            second_half ? register_pages(pages.get() + half, half) : nullptr}};
+  return {{held, pages.get() + half - row_bytes * rows / 16 * 8}, row_bytes, copy_on_host};
+}
+
+Buffer allocate_registered(size_t row_bytes, size_t rows) {
+  Buffer buffer = allocate_halves<false, true>(row_bytes, rows);
+  buffer.start = {buffer.start, buffer.start.get() + row_bytes * rows / 16 * 8};
+  return buffer;
+}
+
+const Memory registered{"registered", allocate_registered};
+const Memory partly_registered[] = {{"at first registered", allocate_halves<true, false>},
+                                    {"at last registered", allocate_halves<false, true>},
+                                    {"twice registered", allocate_halves<true, true>}};
 const Memory *const kinds[] = {&pageable, &pinned, &registered, &managed, &device, &pitched, &pool, &mapped};
 const matreduce_options on_gpu = options(MATREDUCE_BACKEND_CUDA), on_cpu = options(MATREDUCE_BACKEND_CPU);
+
 } // namespace
 
 SCENARIO(every_kind_of_memory_serves_as_input_and_output) {
@@ -35,6 +62,28 @@ SCENARIO(async_takes_every_kind_of_memory_but_pageable) {
   const auto async_on_gpu = options(MATREDUCE_BACKEND_CUDA, stream, MATREDUCE_ASYNC);
   Trial(job, device, pageable).is_refused(async_on_gpu, MATREDUCE_ERROR_ARGUMENT, "ASYNC");
   Trial(job, pageable, device).is_refused(async_on_gpu, MATREDUCE_ERROR_ARGUMENT, "ASYNC");
+}
+
+SCENARIO(memory_that_is_not_all_in_one_registration_counts_as_pageable) {
+  setenv("MATREDUCE_STAGING_BYTES", "65536", 1);
+  start_cuda();
+  std::vector<int> numbers(50000);
+  std::iota(numbers.begin(), numbers.end(), 0);
+  const size_t bytes = numbers.size() * sizeof(int);
+  for (const Memory &kind : partly_registered) {
+    const Note note(kind.name);
+    all_pass(trials(jobs(21, 50), kind, kind), on_gpu);
+    all_pass(trials(jobs(21, 50), device, kind));
+    Trial(jobs(21, 50)[0], kind, device)
+        .is_refused(options(MATREDUCE_BACKEND_CUDA, nullptr, MATREDUCE_ASYNC), MATREDUCE_ERROR_ARGUMENT, "ASYNC");
+
+    const Buffer source = kind.allocate(bytes, 1), between = device.allocate(bytes, 1), copy = kind.allocate(bytes, 1);
+    std::memcpy(source.start.get(), numbers.data(), bytes);
+    std::memset(copy.start.get(), 0, bytes);
+    check_ok(matreduce_copy(between.start.get(), source.start.get(), bytes));
+    check_ok(matreduce_copy(copy.start.get(), between.start.get(), bytes));
+    CHECK(std::memcmp(copy.start.get(), numbers.data(), bytes) == 0);
+  }
 }
 
 SCENARIO(a_buffer_may_span_the_chunks_of_a_mapping) {

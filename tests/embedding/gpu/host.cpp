@@ -50,19 +50,6 @@ Buffer allocate_pinned(size_t row_bytes, size_t rows) {
   return {owned(start, cudaFreeHost), row_bytes, copy_on_host};
 }
 
-// Whole pages, since two registrations cannot share one.
-Buffer allocate_registered(size_t row_bytes, size_t rows) {
-  constexpr size_t page = 64 << 10;
-  const size_t bytes = (row_bytes * rows + page - 1) / page * page;
-  void *start = std::aligned_alloc(page, bytes);
-  CUDA(cudaHostRegister(start, bytes, cudaHostRegisterDefault));
-  const auto free = [](void *pages) {
-    CUDA(cudaHostUnregister(pages));
-    std::free(pages);
-  };
-  return {owned(start, free), row_bytes, copy_on_host};
-}
-
 Buffer allocate_managed(size_t row_bytes, size_t rows) {
   void *start;
   CUDA(cudaMallocManaged(&start, row_bytes * rows));
@@ -135,9 +122,13 @@ volatile int *stop_flag() {
 
 } // namespace
 
-const Memory pinned{"pinned", allocate_pinned}, registered{"registered", allocate_registered},
-    managed{"managed", allocate_managed}, device{"device", allocate_device}, pitched{"pitched", allocate_pitched},
-    pool{"pool", allocate_from_pool}, mapped{"mapped", allocate_mapped};
+const Memory pinned{"pinned", allocate_pinned}, managed{"managed", allocate_managed}, device{"device", allocate_device},
+    pitched{"pitched", allocate_pitched}, pool{"pool", allocate_from_pool}, mapped{"mapped", allocate_mapped};
+
+std::shared_ptr<char> register_pages(char *start, size_t bytes) {
+  CUDA(cudaHostRegister(start, bytes, cudaHostRegisterDefault));
+  return owned(start, cudaHostUnregister);
+}
 
 void require_gpu() {
   int count = 0;

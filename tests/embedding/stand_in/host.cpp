@@ -45,10 +45,14 @@ Buffer allocate_from_pool(size_t row_bytes, size_t rows) {
 
 } // namespace
 
-// The stand-in tells neither registered from pinned memory, nor a mapping from a pool.
-const Memory pinned{"pinned", allocate_pinned}, registered{"registered", allocate_pinned},
-    managed{"managed", allocate_managed}, device{"device", allocate_device}, pitched{"pitched", allocate_pitched},
-    pool{"pool", allocate_from_pool}, mapped{"mapped", allocate_from_pool};
+// The stand-in does not tell a mapping from a pool.
+const Memory pinned{"pinned", allocate_pinned}, managed{"managed", allocate_managed}, device{"device", allocate_device},
+    pitched{"pitched", allocate_pitched}, pool{"pool", allocate_from_pool}, mapped{"mapped", allocate_from_pool};
+
+std::shared_ptr<char> register_pages(char *start, size_t bytes) {
+  DRIVER(cuMemHostRegister_v2(start, bytes, 0));
+  return {start, cuMemHostUnregister};
+}
 
 void require_gpu() { DRIVER(cuInit(0)); }
 

@@ -57,7 +57,9 @@ DRIVER_CALL(cuStreamEndCapture, CUstream handle, CUgraph *graph) {
 }
 
 DRIVER_CALL(cuGraphLaunch, CUgraph graph, CUstream stream) {
-  for (const Action &action : checked(graph)->actions)
+  for (const auto &allocation : checked(graph)->allocations)
+    allocation->known = true;
+  for (const Action &action : graph->actions)
     enqueue(resolve(stream), action);
 }
 

@@ -88,6 +88,8 @@ CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes);
 CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t bytes, CUstream stream);
 CUresult cuMemAllocManaged(CUdeviceptr *pointer, size_t bytes, unsigned flags);
 CUresult cuMemHostAlloc(CUdeviceptr *pointer, size_t bytes, unsigned flags);
+CUresult cuMemHostRegister_v2(void *start, size_t bytes, unsigned flags);
+CUresult cuMemHostUnregister(void *start);
 CUresult cuMemFree_v2(CUdeviceptr pointer);
 CUresult cuMemFreeHost(void *pointer);
 CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream);

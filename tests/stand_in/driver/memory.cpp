@@ -56,6 +56,10 @@ char *allocate_in_order(CUdevice device, size_t bytes, Stream &stream) {
   usable(*stream.context);
   const auto allocation = checked(&map({MemoryKind::device, device, nullptr}, bytes));
   allocation->accessible = false;
+  if (stream.capture) {
+    allocation->known = false;
+    stream.capture->allocations.push_back(allocation);
+  }
   enqueue(stream, [allocation] { make_accessible(*allocation); });
   return allocation->start;
 }
@@ -95,7 +99,8 @@ bool can_reach(const Context &context, const Allocation &allocation) {
 
 void unmap(Allocation &allocation) {
   allocation.accessible = false;
-  munmap(allocation.start, mapped_size(allocation));
+  if (!allocation.registered)
+    munmap(allocation.start, mapped_size(allocation));
   by_address.erase(allocation.start);
   destroy(&allocation);
 }
@@ -123,6 +128,16 @@ DRIVER_CALL(cuMemHostAlloc, CUdeviceptr *pointer, size_t bytes, unsigned) {
   *pointer = allocate(MemoryKind::pinned, bytes);
 }
 
+DRIVER_CALL(cuMemHostRegister_v2, void *start, size_t bytes, unsigned) {
+  Context &context = usable(current_context());
+  Allocation &allocation = create(Allocation{MemoryKind::pinned, context.device, &context});
+  allocation.start = static_cast<char *>(start);
+  allocation.size = bytes;
+  allocation.registered = true;
+  by_address[allocation.start] = checked(&allocation);
+}
+
+DRIVER_CALL(cuMemHostUnregister, void *start) { free_now(start, true); }
 DRIVER_CALL(cuMemFree_v2, CUdeviceptr pointer) { free_now(pointer, false); }
 DRIVER_CALL(cuMemFreeHost, void *pointer) { free_now(pointer, true); }
 

@@ -18,13 +18,18 @@ enum Attribute {
 constexpr unsigned kHostMemory = 1, kDeviceMemory = 2, kReadAndWrite = 3;
 constexpr CUdevice kNoDevice = -2;
 
+std::shared_ptr<Allocation> known_allocation_at(const char *pointer) {
+  const auto found = allocation_at(pointer);
+  return found && found->known ? found : nullptr;
+}
+
 bool is_reachable(const Allocation *allocation) {
   const Context *current = current_context_or_null();
   return allocation && current && can_reach(*current, *allocation);
 }
 
 void write_attribute(Attribute attribute, void *slot, const char *pointer) {
-  const auto found = allocation_at(pointer);
+  const auto found = known_allocation_at(pointer);
   const auto write = [slot](auto value) { *static_cast<decltype(value) *>(slot) = value; };
   switch (attribute) {
   case CONTEXT:
@@ -58,7 +63,7 @@ DRIVER_CALL(cuPointerGetAttributes, unsigned count, const Attribute *attributes,
 }
 
 DRIVER_CALL(cuPointerGetAttribute, void *slot, Attribute attribute, CUdeviceptr pointer) {
-  const auto found = allocation_at(pointer);
+  const auto found = known_allocation_at(pointer);
   require(bool(found), CUDA_ERROR_INVALID_VALUE, "no allocation holds the address");
   if (attribute == DEVICE_POINTER)
     require(can_reach(current_context(), *found), CUDA_ERROR_INVALID_VALUE, "the context cannot reach the address");

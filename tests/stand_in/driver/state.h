@@ -91,11 +91,13 @@ void finish_work(const Context &context);
 
 // ---- capture.cpp ----
 
+struct Allocation;
 struct Graph {
   CUstreamCaptureMode mode;
   std::thread::id thread;
   bool invalidated = false;
   std::vector<Action> actions = {};
+  std::vector<std::shared_ptr<Allocation>> allocations = {};
 };
 [[noreturn]] void invalidate(Graph &capture, CUresult code, const char *reason);
 // For calls that the capture modes other than relaxed forbid.
@@ -116,6 +118,8 @@ struct Allocation {
   size_t size = 0;
   bool accessible = true; // pool memory is so only between its allocation and its release, in stream order
   bool released = false;
+  bool known = true;       // a graph's memory is unknown to pointer queries until the graph is launched
+  bool registered = false; // the host program's own pages
   unsigned long long id = new_id();
   Range range() const { return {reinterpret_cast<uintptr_t>(start), size}; }
 };
