@@ -81,9 +81,16 @@ macro_rules! error {
 macro_rules! ensure {
     ($condition:expr, $kind:ident, $($message:tt)+) => {
         if !$condition {
-            return Err($crate::error::error!($kind, $($message)+));
+            return Err($crate::error::out_of_line(move || $crate::error::error!($kind, $($message)+)));
         }
     };
+}
+
+/// A message takes the addresses of what it names. Made from copies here, it lets a check that passes use registers.
+#[cold]
+#[inline(never)]
+pub fn out_of_line(make: impl FnOnce() -> Error) -> Error {
+    make()
 }
 
 pub(crate) use {ensure, error};

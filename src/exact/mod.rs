@@ -5,8 +5,10 @@
 
 mod number;
 mod order;
+mod short_sum;
 mod sum;
 
 pub use number::{Finite, Number};
 pub use order::{Order, Word};
+pub use short_sum::ShortSum;
 pub use sum::ExactSum;

@@ -95,7 +95,8 @@ impl ExactSum {
         }
     }
 
-    fn total(&self) -> Number {
+    /// The sum before any rounding.
+    pub fn total(&self) -> Number {
         match (self.saw_nan, self.saw_plus_infinity, self.saw_minus_infinity) {
             (false, false, false) => self.finite_total(),
             (false, plus, negative) if plus != negative => Number::Infinite { negative },

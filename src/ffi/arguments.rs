@@ -22,6 +22,7 @@ pub unsafe fn required<'a, T>(name: &str, pointer: *const T) -> Result<&'a T> {
     Ok(unsafe { &*pointer })
 }
 
+#[inline(always)]
 pub fn op(op: matreduce_op) -> Result<Op> {
     match op {
         MATREDUCE_MAX => Ok(Op::Max),
@@ -34,6 +35,7 @@ pub fn op(op: matreduce_op) -> Result<Op> {
     }
 }
 
+#[inline(always)]
 pub fn input(input: &matreduce_input) -> Result<Input> {
     check_flags("input", input.flags, MATREDUCE_INPUT_LITERAL)?;
     check_reserved("input", 0, &input.reserved)?;
@@ -53,6 +55,7 @@ pub fn input(input: &matreduce_input) -> Result<Input> {
     Input::new(input.data.expose_provenance(), dtype, layout)
 }
 
+#[inline(always)]
 pub fn output(output: &matreduce_output) -> Result<Output> {
     check_flags("output", output.flags, 0)?;
     check_reserved("output", 0, &output.reserved)?;
@@ -65,6 +68,7 @@ pub fn output(output: &matreduce_output) -> Result<Output> {
     })
 }
 
+#[inline(always)]
 pub fn window(window: &matreduce_window) -> Result<Window> {
     check_flags("window", window.flags, MATREDUCE_WINDOW_CEIL | MATREDUCE_WINDOW_COUNT_PADDING)?;
     check_reserved("window", window.reserved0, &window.reserved)?;
@@ -88,6 +92,7 @@ pub fn window(window: &matreduce_window) -> Result<Window> {
     })
 }
 
+#[inline(always)]
 pub fn options(options: &matreduce_options) -> Result<Options> {
     check_flags("options", options.flags, MATREDUCE_SKIP_NAN | MATREDUCE_ASYNC)?;
     check_reserved("options", options.reserved0, &options.reserved)?;
@@ -105,6 +110,7 @@ pub fn options(options: &matreduce_options) -> Result<Options> {
     })
 }
 
+#[inline(always)]
 fn dtype(owner: &str, dtype: matreduce_dtype) -> Result<Option<Dtype>> {
     Ok(Some(match dtype {
         0 => return Ok(None),
@@ -126,6 +132,7 @@ fn dtype(owner: &str, dtype: matreduce_dtype) -> Result<Option<Dtype>> {
     }))
 }
 
+#[inline(always)]
 fn check_flags(owner: &str, flags: u32, known: u32) -> Result<()> {
     let unknown = flags & !known;
     ensure!(
@@ -136,10 +143,13 @@ fn check_flags(owner: &str, flags: u32, known: u32) -> Result<()> {
     Ok(())
 }
 
+#[inline(always)]
 fn check_reserved(owner: &str, first: u32, rest: &[u64]) -> Result<()> {
     ensure!(first == 0, Unsupported, "{owner}.reserved0 is {first}, but must be 0: zero the struct first");
-    for (i, word) in rest.iter().enumerate() {
-        ensure!(*word == 0, Unsupported, "{owner}.reserved[{i}] is {word}, but must be 0: zero the struct first");
+    if rest.iter().fold(0, |bits, word| bits | word) != 0 {
+        for (i, word) in rest.iter().enumerate() {
+            ensure!(*word == 0, Unsupported, "{owner}.reserved[{i}] is {word}, but must be 0: zero the struct first");
+        }
     }
     Ok(())
 }

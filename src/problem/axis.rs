@@ -80,24 +80,31 @@ impl Axis {
         self.start + (result * self.step) as isize
     }
 
+    #[inline]
     pub fn taps(&self, result: usize) -> Taps {
         let taps = self.taps_within(result, 0..self.len as isize);
         Taps { first: (self.window_start(result) + (taps.start * self.dilation) as isize) as usize, count: taps.len() }
     }
 
     /// This axis's factor in a mean's divisor: the real taps, and those in counted padding.
+    #[inline]
     pub fn counted(&self, result: usize) -> usize {
         self.taps_within(result, -(self.counted_before as isize)..(self.len + self.counted_after) as isize).len()
     }
 
     /// The most real taps that any window can have.
     pub fn most_taps(&self) -> usize {
-        self.size.min(self.len.div_ceil(self.dilation))
+        self.size.min(if self.dilation == 1 { self.len } else { self.len.div_ceil(self.dilation) })
     }
 
+    #[inline]
     fn taps_within(&self, result: usize, positions: Range<isize>) -> Range<usize> {
+        let start = self.window_start(result);
+        if self.dilation == 1 && start >= positions.start && start + self.size as isize <= positions.end {
+            return 0..self.size;
+        }
         let taps_before = |position: isize| {
-            let distance = position.saturating_sub(self.window_start(result)).max(0) as usize;
+            let distance = position.saturating_sub(start).max(0) as usize;
             self.size.min(if self.dilation == 1 { distance } else { distance.div_ceil(self.dilation) })
         };
         taps_before(positions.start)..taps_before(positions.end)

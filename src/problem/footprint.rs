@@ -18,16 +18,30 @@ pub struct Footprint {
 
 impl Footprint {
     /// `None` where the buffer would run off either end of the address space.
+    #[inline(always)]
     pub fn extent(&self) -> Option<Range<usize>> {
-        let reaches = self.axes.map(|(count, stride)| (count - 1) as isize * stride);
-        let below: isize = reaches.iter().map(|&reach| reach.min(0)).sum();
-        let above: isize = reaches.iter().map(|&reach| reach.max(0)).sum();
+        let (mut below, mut above) = (0, 0);
+        for (count, stride) in self.axes {
+            let reach = (count - 1) as isize * stride;
+            (below, above) = (below + reach.min(0), above + reach.max(0));
+        }
         Some(self.origin.checked_add_signed(below)?..self.origin.checked_add(above as usize + self.item_size)?)
     }
 }
 
 /// Refuses buffers that wrap around the address space or share a byte.
+#[inline(always)]
 pub fn check_apart(buffers: [(&str, Option<Footprint>); 3]) -> Result<()> {
+    let extent = |i: usize| buffers[i].1.as_ref().map_or(Some(0..0), Footprint::extent);
+    let apart = |a: &Range<usize>, b: &Range<usize>| a.end <= b.start || b.end <= a.start;
+    match (extent(0), extent(1), extent(2)) {
+        (Some(a), Some(b), Some(c)) if apart(&a, &b) && apart(&a, &c) && apart(&b, &c) => Ok(()),
+        _ => check_closely(buffers),
+    }
+}
+
+#[cold]
+fn check_closely(buffers: [(&str, Option<Footprint>); 3]) -> Result<()> {
     let mut extents = [0..0, 0..0, 0..0];
     for (i, (name, footprint)) in buffers.iter().enumerate() {
         let Some(footprint) = footprint else { continue };

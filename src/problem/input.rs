@@ -30,6 +30,7 @@ const STRIDE_FIELDS: [&str; 4] =
     ["input.channel_stride_bytes", "input.col_stride_bytes", "input.row_stride_bytes", "input.batch_stride_bytes"];
 
 impl Input {
+    #[inline(always)]
     pub fn new(data: usize, dtype: Dtype, layout: Layout) -> Result<Self> {
         let counts = layout.counts();
         for slot in 0..4 {
@@ -61,6 +62,7 @@ impl Input {
     }
 
     /// Channels, columns, rows and batch, all kept. An axis of one element has no stride.
+    #[inline(always)]
     pub(super) fn axes(&self) -> [Axis; 4] {
         let counts = self.layout.counts();
         std::array::from_fn(|slot| Axis::kept(counts[slot], if counts[slot] > 1 { self.strides[slot] } else { 0 }))
@@ -74,6 +76,7 @@ impl Layout {
 
     /// A default stride packs its axis after the one before. That is a guess once a column or a channel is not
     /// packed, so defaults are then refused. One too large for an `isize` saturates, and fails the extent's check.
+    #[inline(always)]
     fn resolved_strides(&self, dtype: Dtype) -> Result<[isize; 4]> {
         let counts = self.counts();
         let size = dtype.size() as isize;

@@ -174,21 +174,25 @@ impl Problem {
         self.indices = self.indices.map(|at| at.wrapping_add_signed(results as isize * axis.indices_stride));
     }
 
+    #[inline(always)]
     fn input_footprint(&self) -> Option<Footprint> {
         let axes = self.axes.map(|axis| (axis.len, axis.stride));
         self.has_elements().then(|| Footprint { origin: self.data, item_size: self.dtype.size(), axes })
     }
 
+    #[inline(always)]
     fn values_footprint(&self) -> Option<Footprint> {
         let axes = self.axes.map(|axis| (axis.results, axis.values_stride));
         self.values.map(|origin| Footprint { origin, item_size: self.output_dtype.size(), axes })
     }
 
+    #[inline(always)]
     fn indices_footprint(&self) -> Option<Footprint> {
         let axes = self.axes.map(|axis| (axis.results, axis.indices_stride));
         self.indices.map(|origin| Footprint { origin, item_size: size_of::<i64>(), axes })
     }
 
+    #[inline(always)]
     fn check_buffers(&self) -> Result<()> {
         footprint::check_apart([
             ("input.data", self.input_footprint()),
@@ -219,22 +223,26 @@ impl fmt::Display for Problem {
 }
 
 /// The product, unless it reaches [`LIMIT`].
+#[inline(always)]
 fn count_of(factors: &[usize]) -> Option<usize> {
     let product = factors.iter().fold(1, |product: usize, &factor| product.saturating_mul(factor));
     (product < LIMIT).then_some(product)
 }
 
+#[inline(always)]
 fn check_count(field: impl fmt::Display, count: usize) -> Result<()> {
     ensure!(count < LIMIT, Argument, "{field} is {count}, but must be below 2^63");
     Ok(())
 }
 
+#[inline(always)]
 fn check_address(field: &str, address: usize, dtype: Dtype) -> Result<()> {
     let size = dtype.size();
     ensure!(address & (size - 1) == 0, Argument, "{field} is {address:#x}, but {dtype} needs a multiple of {size}");
     Ok(())
 }
 
+#[inline(always)]
 fn check_stride(field: &str, stride: isize, dtype: Dtype) -> Result<()> {
     let size = dtype.size() as isize;
     ensure!(stride & (size - 1) == 0, Argument, "{field} is {stride}, but {dtype} needs a multiple of {size}");

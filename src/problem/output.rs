@@ -19,6 +19,7 @@ pub struct Output {
 
 impl Output {
     /// The type that the values are rounded to.
+    #[inline(always)]
     pub(super) fn checked_dtype(&self, op: Op, input: Dtype) -> Result<Dtype> {
         if let Some(indices) = self.indices {
             ensure!(op.is_extreme(), Argument, "output.indices is {indices:#x}, but must be NULL for a {op}");
@@ -37,6 +38,7 @@ impl Output {
     }
 
     /// Checks that the results fit, gives the axes their output strides, and returns the number of results.
+    #[inline(always)]
     pub(super) fn place_results(&self, dtype: Dtype, axes: &mut [Axis; 4], asked: fmt::Arguments) -> Result<usize> {
         check_count("output.len", self.len)?;
         let results = count_of(&axes.map(|axis| axis.results))
@@ -57,15 +59,18 @@ impl Output {
         let row_bytes = axes[LANES].results * axes[INNER].results * dtype.size();
         let row_stride = self.checked_row_stride(row_bytes, axes[OUTER].results * axes[BATCH].results)?;
 
-        let mut before = 1;
-        for (slot, axis) in axes.iter_mut().enumerate().filter(|(_, axis)| axis.results > 1) {
-            axis.values_stride = match (slot, self.values) {
-                (_, None) => 0,
-                (LANES | INNER, _) => (before * dtype.size()) as isize,
-                _ => (before * dtype.size() / row_bytes) as isize * row_stride,
-            };
-            axis.indices_stride = self.indices.map_or(0, |_| (before * size_of::<i64>()) as isize);
-            before *= axis.results;
+        let (mut values_stride, mut indices_stride) = (dtype.size() as isize, size_of::<i64>() as isize);
+        for (slot, axis) in axes.iter_mut().enumerate() {
+            if slot == OUTER {
+                values_stride = row_stride;
+            }
+            if axis.results > 1 {
+                axis.values_stride = self.values.map_or(0, |_| values_stride);
+                axis.indices_stride = self.indices.map_or(0, |_| indices_stride);
+            }
+            // These wrap only where no later axis uses them.
+            values_stride = values_stride.wrapping_mul(axis.results as isize);
+            indices_stride = indices_stride.wrapping_mul(axis.results as isize);
         }
         Ok(results)
     }

@@ -1,5 +1,7 @@
 //! Window geometry: how many windows an axis holds, and that each holds a real element.
 
+use std::fmt;
+
 use super::{Axis, LIMIT, check_count, count_of};
 use crate::error::{Result, ensure};
 
@@ -24,12 +26,29 @@ pub struct Window {
 /// The words by which messages name an axis's fields.
 struct Names {
     axis: &'static str,
-    before: &'static str,
-    after: &'static str,
+    /// The size, the stride, the dilation and the two pads.
+    fields: [&'static str; 5],
 }
 
-const ROWS: Names = Names { axis: "rows", before: "top", after: "bottom" };
-const COLS: Names = Names { axis: "cols", before: "left", after: "right" };
+const ROWS: Names = Names {
+    axis: "rows",
+    fields: ["window.rows", "window.stride_rows", "window.dilation_rows", "window.pad_top", "window.pad_bottom"],
+};
+const COLS: Names = Names {
+    axis: "cols",
+    fields: ["window.cols", "window.stride_cols", "window.dilation_cols", "window.pad_left", "window.pad_right"],
+};
+
+/// Names every field of an axis.
+struct Geometry<'a>(&'a WindowAxis, &'a Names);
+
+impl fmt::Display for Geometry<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let WindowAxis { size, stride, dilation, pad_before, pad_after } = self.0;
+        let [a, b, c, d, e] = self.1.fields;
+        write!(f, "{a} is {size}, {b} is {stride}, {c} is {dilation}, {d} is {pad_before} and {e} is {pad_after}")
+    }
+}
 
 impl Window {
     /// The rows and columns of results.
@@ -69,25 +88,21 @@ impl WindowAxis {
     }
 
     fn count(&self, len: usize, ceil: bool, names: &Names) -> Result<usize> {
-        let Names { axis, before, after } = names;
+        let Names { axis, fields } = names;
         let Self { size, stride, pad_before, pad_after, dilation } = *self;
         check_count(axis, len)?;
-        check_count(format_args!("window.{axis}"), size)?;
-        check_count(format_args!("window.stride_{axis}"), stride)?;
-        check_count(format_args!("window.pad_{before}"), pad_before)?;
-        check_count(format_args!("window.pad_{after}"), pad_after)?;
-        check_count(format_args!("window.dilation_{axis}"), dilation)?;
+        for (field, count) in fields.iter().zip([size, stride, dilation, pad_before, pad_after]) {
+            check_count(field, count)?;
+        }
         ensure!(size > 0, Argument, "window.{axis} is 0, but must be at least 1");
         ensure!(stride > 0, Argument, "window.stride_{axis} is 0, but must be at least 1");
 
-        let geometry = format_args!(
-            "window.{axis} is {size}, window.stride_{axis} is {stride}, window.dilation_{axis} is {dilation}, \
-             window.pad_{before} is {pad_before} and window.pad_{after} is {pad_after}"
-        );
+        let geometry = Geometry(self, names);
         let [len, size, stride, pad, dilation] = [len, size, stride, pad_before, dilation].map(|n| n as i128);
         let span = (size - 1) * dilation + 1;
         let padded = len + pad + pad_after as i128;
-        let mut last = (padded - span + if ceil { stride - 1 } else { 0 }).div_euclid(stride);
+        let room = padded - span + if ceil { stride - 1 } else { 0 };
+        let mut last = u128::try_from(room).map_or(-1, |room| (room / stride as u128) as i128);
         if ceil && last * stride - pad >= len {
             last -= 1;
         }

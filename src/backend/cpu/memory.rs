@@ -4,6 +4,9 @@ use std::mem;
 
 use crate::problem::Axis;
 
+/// A processor prefetches within one of these at a time.
+pub const PAGE: usize = 4096;
+
 /// Evenly spaced steps through the input.
 #[derive(Clone, Copy)]
 pub struct Steps {

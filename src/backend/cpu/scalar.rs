@@ -3,14 +3,15 @@
 //! It needs no work space, so it serves the smallest calls. It also redoes the sums that the vector loops cannot settle.
 
 use std::array;
+use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::memory::{Steps, read, write};
 use super::pool::{lock, parallel_for};
 use crate::error::Result;
-use crate::exact::{ExactSum, Order, Word};
-use crate::problem::{Axis, Dtype, INNER, OUTER, Op, Problem};
+use crate::exact::{ExactSum, Number, Order, ShortSum, Word};
+use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Op, Problem};
 
 /// What it costs to start and to round a result, in elements.
 pub const RESULT_COST: usize = 16;
@@ -23,48 +24,33 @@ pub type Position = [usize; 4];
 /// # Safety
 /// The problem's buffers are host memory.
 pub unsafe fn run(problem: &Problem) {
-    let [lanes, inner, outer, batch] = &problem.axes;
-    for b in 0..batch.results {
-        for y in 0..outer.results {
-            for x in 0..inner.results {
-                for lane in 0..lanes.results {
-                    // SAFETY: the position is one of the problem's results.
-                    unsafe { reduce(problem, [lane, x, y, b]) };
-                }
-            }
+    // SAFETY: as for this function; each position is one of the problem's results.
+    unsafe {
+        match problem.dtype.size() {
+            _ if !problem.op.is_extreme() => for_each_result(problem, |at| reduce_sum(problem, at)),
+            1 => extremes::<u8>(problem),
+            2 => extremes::<u16>(problem),
+            4 => extremes::<u32>(problem),
+            _ => extremes::<u64>(problem),
         }
     }
 }
 
-/// Works out and writes one result.
-///
-/// # Safety
-/// The problem's buffers are host memory, and hold a result at this position.
-unsafe fn reduce(problem: &Problem, at: Position) {
-    if !problem.op.is_extreme() {
-        // SAFETY: as for this function.
-        return unsafe { write_sum(problem, at, &sum(problem, at)) };
-    }
-    let order = Order::new(problem.op, problem.dtype, problem.skip_nan);
-    // SAFETY: as for this function.
-    unsafe {
-        let best = match problem.dtype.size() {
-            1 => extreme::<u8>(problem, at, &order),
-            2 => extreme::<u16>(problem, at, &order),
-            4 => extreme::<u32>(problem, at, &order),
-            _ => extreme::<u64>(problem, at, &order),
-        };
-        let key = (best >> 64) as u64;
-        let index = if order.is_skipped(key) { u64::MAX } else { !best as u64 };
-        write_result(problem, at, order.value(key, problem.output_dtype), index);
+#[inline(always)]
+fn for_each_result(problem: &Problem, mut visit: impl FnMut(&Position)) {
+    let mut at = [0; 4];
+    loop {
+        visit(&at);
+        let Some(slot) = (0..4).find(|&slot| at[slot] + 1 < problem.axes[slot].results) else { return };
+        at = array::from_fn(|other| if other < slot { 0 } else { at[other] + usize::from(other == slot) });
     }
 }
 
 /// Works out and writes one sum or mean, on several threads if it is long.
 ///
 /// # Safety
-/// As for [`reduce`].
-pub unsafe fn redo_sum(problem: &Problem, at: Position, threads: Option<NonZeroUsize>) -> Result<()> {
+/// The problem's buffers are host memory, and hold a result at this position.
+pub unsafe fn redo_sum(problem: &Problem, at: &Position, threads: Option<NonZeroUsize>) -> Result<()> {
     let slot = if problem.axes[OUTER].len > problem.axes[INNER].len { OUTER } else { INNER };
     let axis = &problem.axes[slot];
     let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
@@ -72,12 +58,13 @@ pub unsafe fn redo_sum(problem: &Problem, at: Position, threads: Option<NonZeroU
     // SAFETY: as for this function; the parts of a whole axis have the same results.
     unsafe {
         if parts == 1 {
-            reduce(problem, at);
+            reduce_sum(problem, at);
             return Ok(());
         }
         let total = Mutex::new(ExactSum::ZERO);
         parallel_for(parts, threads, &|part| {
-            let sum = sum(&part_of(problem, slot, part, parts), at);
+            let piece = part_of(problem, slot, part, parts);
+            let sum: ExactSum = sum(&piece, &Region::of(&piece, at), ExactSum::ZERO);
             lock(&total).merge(&sum);
         })?;
         write_sum(problem, at, &lock(&total));
@@ -96,36 +83,69 @@ pub fn part_of(problem: &Problem, slot: usize, part: usize, parts: usize) -> Pro
     piece
 }
 
-/// The winner's key, above the complement of its index.
-unsafe fn extreme<W: Word>(problem: &Problem, at: Position, order: &Order) -> u128 {
-    let mut best = 0;
-    let compete = |bits, index: i64| {
-        best = best.max(u128::from(order.tight_key(W::truncated(bits)).as_()) << 64 | u128::from(!index as u64));
-    };
+#[inline(never)]
+unsafe fn extremes<W: Word>(problem: &Problem) {
+    let order = Order::new(problem.op, problem.dtype, problem.skip_nan);
+    for_each_result(problem, |at| {
+        let region = Region::of(problem, at);
+        let (mut key, mut index) = (W::zero(), u64::MAX);
+        // SAFETY: the caller vouches for the results.
+        unsafe {
+            if problem.indices.is_none() {
+                region.for_each(size_of::<W>(), |bits, _| key = key.max(order.loose_key(W::truncated(bits))));
+            } else {
+                region.for_each(size_of::<W>(), |bits, at| {
+                    let rival = (order.tight_key(W::truncated(bits)), Reverse(at as u64));
+                    (key, Reverse(index)) = rival.max((key, Reverse(index)));
+                });
+            }
+            let index = if order.is_skipped(key.as_()) { u64::MAX } else { index };
+            write_result(problem, at, order.value(key.as_(), problem.output_dtype), index);
+        }
+    });
+}
+
+unsafe fn reduce_sum(problem: &Problem, at: &Position) {
+    let region = Region::of(problem, at);
     // SAFETY: the caller vouches for the result.
-    unsafe { for_each_tap(problem, at, size_of::<W>(), compete) };
-    best
+    unsafe {
+        if region.across.count * region.down.count <= ShortSum::MOST_TERMS
+            && let Some(total) = sum(problem, &region, ShortSum::ZERO).total()
+        {
+            return write_total(problem, at, total, 0);
+        }
+        write_sum(problem, at, &sum(problem, &region, ExactSum::ZERO));
+    }
+}
+
+trait Sum {
+    fn add(&mut self, dtype: Dtype, bits: u64, skip_nan: bool);
+}
+
+impl Sum for ExactSum {
+    #[inline(always)]
+    fn add(&mut self, dtype: Dtype, bits: u64, skip_nan: bool) {
+        self.add(dtype, bits, skip_nan);
+    }
+}
+
+impl Sum for ShortSum {
+    #[inline(always)]
+    fn add(&mut self, dtype: Dtype, bits: u64, _: bool) {
+        self.add(dtype, bits);
+    }
 }
 
 #[inline(always)]
-unsafe fn sum(problem: &Problem, at: Position) -> ExactSum {
-    let mut sum = ExactSum::ZERO;
-    // SAFETY: the caller vouches for the result.
-    unsafe { add_taps(problem, at, &mut sum) };
-    sum
-}
-
-unsafe fn add_taps(problem: &Problem, at: Position, sum: &mut ExactSum) {
+unsafe fn sum<S: Sum>(problem: &Problem, region: &Region, mut sum: S) -> S {
     #[inline(always)]
-    unsafe fn add_as(dtype: Dtype, problem: &Problem, at: Position, sum: &mut ExactSum) {
-        // SAFETY: the caller vouches for the result.
+    unsafe fn add_as(dtype: Dtype, skip_nan: bool, region: &Region, sum: &mut impl Sum) {
+        // SAFETY: the caller vouches for the region.
         unsafe {
-            for_each_tap(
-                problem,
-                at,
+            region.for_each(
                 dtype.size(),
                 #[inline(always)]
-                |bits, _| sum.add(dtype, bits, problem.skip_nan),
+                |bits, _| sum.add(dtype, bits, skip_nan),
             )
         };
     }
@@ -133,60 +153,77 @@ unsafe fn add_taps(problem: &Problem, at: Position, sum: &mut ExactSum) {
     unsafe {
         // The common types have loops of their own, in which their format is constant.
         match problem.dtype {
-            Dtype::F32 => add_as(Dtype::F32, problem, at, sum),
-            Dtype::F64 => add_as(Dtype::F64, problem, at, sum),
-            dtype => add_as(dtype, problem, at, sum),
+            Dtype::F32 => add_as(Dtype::F32, problem.skip_nan, region, &mut sum),
+            Dtype::F64 => add_as(Dtype::F64, problem.skip_nan, region, &mut sum),
+            dtype => add_as(dtype, problem.skip_nan, region, &mut sum),
         }
     }
+    sum
 }
 
-unsafe fn write_sum(problem: &Problem, at: Position, sum: &ExactSum) {
-    let bits = if problem.op == Op::Mean {
-        let [x, y] = [INNER, OUTER].map(|slot| problem.axes[slot].counted(at[slot]) as u64);
-        sum.mean(x * y, problem.output_dtype)
-    } else {
-        sum.sum(problem.output_dtype)
-    };
+unsafe fn write_sum(problem: &Problem, at: &Position, sum: &ExactSum) {
     // SAFETY: as for this function.
-    unsafe { write_result(problem, at, bits, 0) };
+    unsafe { write_total(problem, at, sum.total(), sum.skipped) };
 }
 
-unsafe fn write_result(problem: &Problem, at: Position, value: u64, index: u64) {
-    let offset = |strides: [isize; 4]| (0..4).map(|slot| at[slot] as isize * strides[slot]).sum();
+#[inline(always)]
+unsafe fn write_total(problem: &Problem, at: &Position, total: Number, skipped: u64) {
+    let counted = |slot: usize| problem.axes[slot].counted(at[slot]) as u64;
+    let result =
+        if problem.op == Op::Mean { total.divided_by(counted(INNER) * counted(OUTER) - skipped) } else { total };
+    // SAFETY: as for this function.
+    unsafe { write_result(problem, at, result.to_bits(problem.output_dtype), 0) };
+}
+
+#[inline(always)]
+unsafe fn write_result(problem: &Problem, at: &Position, value: u64, index: u64) {
+    let offset = |stride: fn(&Axis) -> isize| (0..4).map(|slot| at[slot] as isize * stride(&problem.axes[slot])).sum();
     if let Some(values) = problem.values {
-        let address = values.wrapping_add_signed(offset(array::from_fn(|slot| problem.axes[slot].values_stride)));
+        let address = values.wrapping_add_signed(offset(|axis| axis.values_stride));
         // SAFETY: the caller vouches for the result's place.
         unsafe { write(address, problem.output_dtype.size(), value) };
     }
     if let Some(indices) = problem.indices {
-        let address = indices.wrapping_add_signed(offset(array::from_fn(|slot| problem.axes[slot].indices_stride)));
+        let address = indices.wrapping_add_signed(offset(|axis| axis.indices_stride));
         // SAFETY: as above.
         unsafe { write(address, size_of::<i64>(), index) };
     }
 }
 
-/// Visits the bits and the index of each real element under a result's window.
-#[inline(always)]
-unsafe fn for_each_tap(problem: &Problem, mut at: Position, size: usize, mut visit: impl FnMut(u64, i64)) {
-    let (inner, outer) = (&problem.axes[INNER], &problem.axes[OUTER]);
-    let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
-    if across.count == 0 {
-        return;
+/// The real elements under a result's window.
+struct Region {
+    /// The first one's address and index.
+    first: (usize, i64),
+    across: Steps,
+    down: Steps,
+}
+
+impl Region {
+    #[inline(always)]
+    fn of(problem: &Problem, at: &Position) -> Self {
+        let (inner, outer) = (&problem.axes[INNER], &problem.axes[OUTER]);
+        let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
+        let positions = [at[LANES], across.first, down.first, at[BATCH]];
+        let advance = |first, slot: usize| Steps::along(&problem.axes[slot], 1, 1).advance(first, positions[slot]);
+        let first = (0..4).fold((problem.data, problem.first_index), advance);
+        let (mut across, mut down) =
+            (Steps::along(inner, across.count, inner.dilation), Steps::along(outer, down.count, outer.dilation));
+        if across.count == 0 || across.advance(first, across.count) == down.advance(first, 1) {
+            (across.count, down.count) = (across.count * down.count, 1);
+        }
+        Self { first, across, down }
     }
-    (at[INNER], at[OUTER]) = (across.first, down.first);
-    let (mut address, mut index) = (problem.data, problem.first_index);
-    for (position, axis) in at.into_iter().zip(&problem.axes) {
-        address = address.wrapping_add_signed(position as isize * axis.stride);
-        index += position as i64 * axis.index_weight;
-    }
-    let (across, down) =
-        (Steps::along(inner, across.count, inner.dilation), Steps::along(outer, down.count, outer.dilation));
-    for y in 0..down.count {
-        let mut tap = down.advance((address, index), y);
-        for _ in 0..across.count {
-            // SAFETY: a real tap is an element of the input.
-            visit(unsafe { read(tap.0, size) }, tap.1);
-            tap = across.advance(tap, 1);
+
+    /// Visits each element's bits and index.
+    #[inline(always)]
+    unsafe fn for_each(&self, size: usize, mut visit: impl FnMut(u64, i64)) {
+        for y in 0..self.down.count {
+            let mut tap = self.down.advance(self.first, y);
+            for _ in 0..self.across.count {
+                // SAFETY: a real tap is an element of the input.
+                visit(unsafe { read(tap.0, size) }, tap.1);
+                tap = self.across.advance(tap, 1);
+            }
         }
     }
 }

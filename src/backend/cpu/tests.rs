@@ -76,7 +76,15 @@ fn window_axis(random: &mut Rng, len: usize) -> WindowAxis {
 fn tuning(random: &mut Rng) -> Tuning {
     let [line, longest_row, sheet, task, long_window] =
         [4096, 1 << 16, 1 << 18, 8192, 512].map(|most| up_to(random, most));
-    let small = Tuning { line, longest_row: longest_row + 64, sheet, task, long_window, ..Tuning::DEFAULT };
+    let small = Tuning {
+        line,
+        longest_row: longest_row + 64,
+        sheet,
+        task,
+        long_window,
+        running_overlap: random.usize(1..4),
+        ..Tuning::DEFAULT
+    };
     pick(random, &[small, small, Tuning::DEFAULT])
 }
 
@@ -138,5 +146,5 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 7, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 8, "only {plans:?} were reached");
 }

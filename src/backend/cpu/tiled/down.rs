@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::buffer::Buffer;
 use super::plan::{Loading, Plan};
 use super::sheet::Sheet;
-use crate::backend::cpu::memory::{Grid, Steps, copy};
+use crate::backend::cpu::memory::{Grid, PAGE, Steps, copy};
 use crate::backend::cpu::vector::{Block, Evidence, Kernels, Line};
 use crate::error::Result;
 use crate::problem::{LANES, OUTER, Problem};
@@ -14,7 +14,6 @@ use crate::problem::{LANES, OUTER, Problem};
 const ROWS_PER_CALL: usize = 32;
 /// The most rows on different pages for one call: about as many streams as a processor prefetches well.
 const STREAMS: usize = 8;
-const PAGE: usize = 4096;
 /// How many bytes are prefetched ahead of the loops.
 const AHEAD: usize = 4096;
 /// Shorter runs of contiguous elements are first copied together.

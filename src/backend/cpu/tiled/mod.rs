@@ -1,13 +1,14 @@
 //! The one traversal of the vector loops, for every shape and layout.
 //!
 //! The [`plan`] cuts a problem into tiles, which the threads share. Each tile is reduced [`down`] into a [`sheet`] of
-//! states, then [`across`], and then rounded into [`results`].
+//! states, then [`across`], and then rounded into [`results`]. Large sliding sums of floats try [`running`] first.
 
 mod across;
 mod buffer;
 mod down;
 mod plan;
 mod results;
+mod running;
 mod sheet;
 
 use std::num::NonZeroUsize;
@@ -52,6 +53,9 @@ pub unsafe fn run(plan: &Plan, threads: Option<NonZeroUsize>) -> Result<()> {
             let (mut worker, mut distrust) = (Worker::new(plan), 0);
             for number in tasks.flat_map(|task| (task * plan.tiles_per_task..plan.tiles()).take(plan.tiles_per_task)) {
                 let tile = plan.tile(number);
+                if worker.reduce_running(&tile)? {
+                    continue;
+                }
                 match plan.tiers.quick {
                     Some(_) if distrust > 0 => distrust -= 1,
                     Some(quick) if worker.reduce(quick, &tile)? => continue,
@@ -129,14 +133,15 @@ struct Worker<'a> {
     plan: &'a Plan,
     down: down::Space,
     across: across::Space,
+    running: running::Space,
     results: results::Space,
     _float_mode: DefaultFloatMode,
 }
 
 impl<'a> Worker<'a> {
     fn new(plan: &'a Plan) -> Self {
-        let (down, across, results) = Default::default();
-        Self { plan, down, across, results, _float_mode: DefaultFloatMode::enter() }
+        let (down, across, running, results) = Default::default();
+        Self { plan, down, across, running, results, _float_mode: DefaultFloatMode::enter() }
     }
 
     /// The quick kernels give up where redoing their unsettled results would cost more than starting again.
@@ -144,6 +149,25 @@ impl<'a> Worker<'a> {
         let elements = piece.axes.iter().map(|axis| axis.len).product::<usize>() / EXACT_COST + 2 * piece.results();
         let is_sure = std::ptr::eq(kernels, self.plan.tiers.sure);
         Allowance { elements: if is_sure { usize::MAX } else { elements }, threads: Some(NonZeroUsize::MIN) }
+    }
+
+    /// Returns whether the plan and the tile's elements allow running sums.
+    unsafe fn reduce_running(&mut self, tile: &Problem) -> Result<bool> {
+        let plan = self.plan;
+        let (Some(loops), Some(kernels)) = (plan.tiers.fixed_point, plan.tiers.quick) else { return Ok(false) };
+        let sheet = Sheet::new(tile, plan.loading);
+        let mut allowance = self.allowance(kernels, tile);
+        // SAFETY: as for `run`; the plan keeps `fixed_point` only where the sums apply.
+        unsafe {
+            let Some(mut sums) = running::Sums::new(loops, tile, &sheet, &mut self.running)? else { return Ok(false) };
+            for row in 0..tile.axes[OUTER].results {
+                let (states, _) =
+                    across::reduce(kernels, &Sheet { size: 1, ..sheet }, sums.row(row)?, 1, &mut self.across)?;
+                let piece = tile.select(OUTER, row..row + 1);
+                results::write(plan, kernels, &piece, (states, Evidence::NONE), &mut allowance, &mut self.results)?;
+            }
+        }
+        Ok(true)
     }
 
     /// Returns whether the tile's results stand.

@@ -4,7 +4,7 @@ use std::array;
 
 use num_integer::gcd;
 
-use crate::backend::cpu::vector::{Kernels, Rules, Tiers};
+use crate::backend::cpu::vector::{Kernels, MOST_STEPS, Rules, Tiers};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 /// The sizes that shape a plan, in bytes.
@@ -22,6 +22,8 @@ pub struct Tuning {
     pub task: usize,
     /// The least that a window reads in each row for a call of its own to pay.
     pub long_window: usize,
+    /// No size, but the number of windows that must hold each element for running sums to pay.
+    pub running_overlap: usize,
 }
 
 impl Tuning {
@@ -34,6 +36,8 @@ impl Tuning {
         // Takes longer to read than a sleeping thread takes to wake.
         task: 256 << 10,
         long_window: 512,
+        // With data around zero, the cost of redoing results grows as the square of this.
+        running_overlap: 1000,
     };
 }
 
@@ -68,7 +72,7 @@ pub struct Plan {
 
 impl Plan {
     /// The problem is normalised and has elements.
-    pub fn new(mut problem: Problem, tiers: Tiers, tuning: &Tuning) -> Self {
+    pub fn new(mut problem: Problem, mut tiers: Tiers, tuning: &Tuning) -> Self {
         let size = problem.dtype.size();
         let line = (tuning.line / tiers.first().state_bytes()).max(1);
         let longest_row = tuning.longest_row / tiers.sure.state_bytes();
@@ -122,6 +126,8 @@ impl Plan {
             .filter(|&(_, parts)| parts > 1)
             .reduce(|outer, inner| if inner.1 > 8 * outer.1 { inner } else { outer });
         let tiles_per_task = (task / tile_elements.max(tile_results)).max(tiles.div_ceil(MOST_TASKS));
+        let runs = loading == Loading::Spread && split.is_none() && (x.dilation, y.dilation) == (1, 1);
+        tiers.fixed_point.take_if(|_| !runs || overlap(&x) * overlap(&y) < tuning.running_overlap);
         Self { problem, rules: Rules::of(&problem), tiers, loading, group, stack, shape, counts, split, tiles_per_task }
     }
 
@@ -142,6 +148,7 @@ impl Plan {
 
     pub fn name(&self) -> &'static str {
         match (self.loading, self.group > 1, self.split.is_some()) {
+            _ if self.tiers.fixed_point.is_some() => "running",
             (Loading::Rows(_), ..) => "rows",
             (Loading::Spread, false, false) => "spread",
             (Loading::Spread, false, true) => "spread:split",
@@ -202,13 +209,12 @@ fn is_better_transposed(problem: &Problem, longest_row: usize) -> bool {
 
 /// For contiguous rows of middling length. Short packed ones that halve evenly fold faster than they wrap.
 fn row_width(problem: &Problem, kernels: &Kernels) -> Option<usize> {
-    const MOST_WRAPS: usize = 256;
     let [lanes, x, y, _] = &problem.axes;
     let size = problem.dtype.size();
     let [wide, narrow] = kernels.wrap_widths();
     let folds = y.stride == (x.len * size) as isize && x.len >> x.len.trailing_zeros() <= 3 && x.len <= wide;
     let applies = lanes.len == 1 && x.is_whole() && y.is_kept() && x.stride == size as isize && !folds;
-    (applies && (narrow..=MOST_WRAPS * wide).contains(&x.len)).then_some(if x.len >= wide { wide } else { narrow })
+    (applies && (narrow..=MOST_STEPS * wide).contains(&x.len)).then_some(if x.len >= wide { wide } else { narrow })
 }
 
 fn is_better_wrapped(problem: &Problem, tuning: &Tuning) -> bool {

@@ -90,7 +90,7 @@ unsafe fn redo_unsettled(batch: &Batch, allowance: &mut Allowance) -> Result<boo
             allowance.elements = left;
             for i in run.filter(differs) {
                 let at = [i % lanes.results, i / lanes.results % x.results, i / lanes.results / x.results, 0];
-                scalar::redo_sum(batch.problem, at, allowance.threads)?;
+                scalar::redo_sum(batch.problem, &at, allowance.threads)?;
             }
         }
     }

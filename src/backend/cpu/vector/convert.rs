@@ -11,7 +11,7 @@ pub trait Float {
     const DTYPE: Dtype;
     type Bits: Word;
     /// The narrowest type of the processor's that holds every value.
-    type Native: Copy + Default + Into<f64>;
+    type Native: Copy + Default + PartialOrd + Into<f64>;
 
     fn native(bits: Self::Bits) -> Self::Native;
 }

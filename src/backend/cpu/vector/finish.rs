@@ -180,14 +180,16 @@ unsafe fn round_ends<I: Isa, const BOTH: bool>(batch: &Batch, ends: impl Fn(usiz
             move || {
                 let ends = ends;
                 let (mut lower, mut upper) = ([MaybeUninit::uninit(); CHUNK], [MaybeUninit::uninit(); CHUNK]);
-                let mut list = [divisors.largest; CHUNK];
+                let mut list = [MaybeUninit::uninit(); CHUNK];
+                list[..len.min(CHUNK)].fill(MaybeUninit::new(divisors.largest));
+                let list = slice::from_raw_parts_mut(list.as_mut_ptr().cast::<f64>(), len.min(CHUNK));
                 for first in (0..len).step_by(CHUNK) {
                     let count = CHUNK.min(len - first);
                     if !divisors.are_even() {
                         divisors.list(first, &mut list[..count]);
                     }
                     for i in 0..count {
-                        let (low, high) = ends(first + i, list[i]);
+                        let (low, high) = ends(first + i, *list.get_unchecked(i));
                         lower[i].write(low);
                         if BOTH {
                             upper[i].write(high);

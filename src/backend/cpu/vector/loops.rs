@@ -4,11 +4,19 @@
 //! Each function here needs a processor with `I`, and lines and blocks as long as it is told.
 #![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
 
+use std::hint::{black_box, select_unpredictable};
+
+use num_traits::AsPrimitive;
+
 use super::bracket::{Evidence, Watch};
 use super::isa::{Isa, Portable, prefetch};
 use super::reducer::{Reducer, Rules};
 use super::state::{Chunk, Line, State, load};
-use crate::backend::cpu::memory::Steps;
+use crate::backend::cpu::memory::{PAGE, Steps};
+use crate::exact::Word;
+
+/// The most rows along a block's first axis, and the most wraps of a row: a byte can count them.
+pub const MOST_STEPS: usize = 256;
 
 /// Rows of contiguous elements, laid out along two axes.
 #[derive(Clone, Copy)]
@@ -77,6 +85,28 @@ unsafe fn sweep<S: State, const N: usize>(to: Line, len: usize, mut make: impl F
     }
 }
 
+/// The terms of `N` elements from an address.
+#[inline(always)]
+unsafe fn terms<R: Reducer, const N: usize>(
+    rules: &Rules,
+    watch: &mut Watch<R::Element, N>,
+    at: &Block,
+) -> [R::Term; N] {
+    for line in 0..size_of::<[R::Element; N]>().div_ceil(64) {
+        prefetch(at.address.wrapping_add_signed(at.ahead).wrapping_add(64 * line));
+    }
+    // SAFETY: as for the module.
+    let elements = unsafe { *(at.address as *const [R::Element; N]) };
+    if R::WATCHED.is_some() {
+        watch.see(&elements);
+    }
+    let mut terms = [R::Term::default(); N];
+    for lane in 0..N {
+        terms[lane] = R::term(rules, elements[lane]);
+    }
+    terms
+}
+
 /// Adds `N` elements from the start of a block, except the first few.
 #[inline(always)]
 unsafe fn add<R: Reducer, const N: usize>(
@@ -86,21 +116,10 @@ unsafe fn add<R: Reducer, const N: usize>(
     at: Block,
     left_out: usize,
 ) {
-    for line in 0..size_of::<[R::Element; N]>().div_ceil(64) {
-        prefetch(at.address.wrapping_add_signed(at.ahead).wrapping_add(64 * line));
-    }
     // SAFETY: as for the module.
-    let (elements, offsets) = unsafe {
-        let offsets = if R::NEEDS_INDEX { *(at.index_offsets as *const [i64; N]) } else { [0; N] };
-        (*(at.address as *const [R::Element; N]), offsets)
+    let (mut terms, offsets) = unsafe {
+        (terms::<R, N>(rules, watch, &at), if R::NEEDS_INDEX { *(at.index_offsets as *const [i64; N]) } else { [0; N] })
     };
-    if R::WATCHED.is_some() {
-        watch.see(&elements);
-    }
-    let mut terms = [R::Term::default(); N];
-    for lane in 0..N {
-        terms[lane] = R::term(rules, elements[lane]);
-    }
     if !R::State::IDEMPOTENT && left_out > 0 {
         for lane in 0..N {
             terms[lane] = if (lane as u8) < left_out as u8 { R::Term::default() } else { terms[lane] };
@@ -108,6 +127,47 @@ unsafe fn add<R: Reducer, const N: usize>(
     }
     for lane in 0..N {
         chunk.set(lane, R::add(rules, chunk.get(lane), terms[lane], at.index.wrapping_add(offsets[lane])));
+    }
+}
+
+/// Adds `N` elements at each of at most [`MOST_STEPS`] steps from the start of a block. Each step prefetches `skew`
+/// bytes further ahead.
+#[inline(always)]
+unsafe fn add_steps<R: Reducer, const N: usize>(
+    rules: &Rules,
+    chunk: &mut <R::State as State>::Chunk<N>,
+    watch: &mut Watch<R::Element, N>,
+    at: Block,
+    steps: Steps,
+    skew: isize,
+) {
+    let step_on =
+        |step: usize| Block { ahead: at.ahead.wrapping_add(step as isize * skew), ..at.advanced(steps, step) };
+    // SAFETY: as for the module.
+    unsafe {
+        if !R::NEEDS_INDEX || steps.count < 4 {
+            for step in 0..steps.count {
+                add::<R, N>(rules, chunk, watch, step_on(step), 0);
+            }
+            return;
+        }
+        // The leader in each lane is found at the elements' width, and only it is widened to a state.
+        let (mut leaders, mut leaders_steps) = ([R::Term::default(); N], [R::Element::default(); N]);
+        for step in 0..steps.count {
+            let terms = terms::<R, N>(rules, watch, &step_on(step));
+            for lane in 0..N {
+                let leads = terms[lane] > leaders[lane];
+                leaders[lane] = select_unpredictable(leads, terms[lane], leaders[lane]);
+                leaders_steps[lane] = select_unpredictable(leads, Word::truncated(step as u64), leaders_steps[lane]);
+            }
+        }
+        // Otherwise the compiler narrows the loop above to the lanes of the one below.
+        let (leaders, leaders_steps) = black_box((leaders, leaders_steps));
+        let offsets = *(at.index_offsets as *const [i64; N]);
+        for lane in 0..N {
+            let index = at.advanced(steps, leaders_steps[lane].as_() as usize).index.wrapping_add(offsets[lane]);
+            chunk.set(lane, R::add(rules, chunk.get(lane), leaders[lane], index));
+        }
     }
 }
 
@@ -134,20 +194,23 @@ pub unsafe fn absorb<I: Isa, R: Reducer>(
                 move || {
                     let (rules, block @ Block { rows: [near, far], .. }, seed) = (*rules, *block, seed);
                     let mut watch = Watch::new(R::WATCHED);
+                    // Short rows without gaps are prefetched in the order of the memory, which doubles its speed.
+                    let size = size_of::<R::Element>();
+                    let in_order = near.stride == (len * size) as isize && len * size < PAGE;
+                    let (lead, skew) =
+                        if in_order { (near.count - 1, (N * size) as isize - near.stride) } else { (0, 0) };
                     sweep::<R::State, N>(
                         to,
                         len,
                         #[inline(always)]
                         |first| {
                             let mut chunk = <R::State as State>::Chunk::<N>::empty();
-                            let address = block.address + first * size_of::<R::Element>();
+                            let address = block.address + first * size;
+                            let ahead = block.ahead.wrapping_add((first * size * lead) as isize);
                             let index_offsets = block.index_offsets + first * size_of::<i64>();
                             for j in 0..far.count {
-                                for i in 0..near.count {
-                                    let row =
-                                        Block { address, index_offsets, ..block }.advanced(far, j).advanced(near, i);
-                                    add::<R, N>(&rules, &mut chunk, &mut watch, row, 0);
-                                }
+                                let rows = Block { address, index_offsets, ahead, ..block }.advanced(far, j);
+                                add_steps::<R, N>(&rules, &mut chunk, &mut watch, rows, near, skew);
                             }
                             if let Some(seed) = seed {
                                 for lane in 0..N {
@@ -187,13 +250,21 @@ pub unsafe fn wrap<I: Isa, R: Reducer>(rules: &Rules, block: &Block, width: usiz
                 move || {
                     let (rules, block @ Block { rows: [elements, rows], .. }, to) = (*rules, *block, to);
                     let (mut watch, last) = (Watch::new(R::WATCHED), elements.count - N);
+                    let wraps = Steps {
+                        count: last.div_ceil(N),
+                        stride: size_of::<[R::Element; N]>() as isize,
+                        index_weight: elements.index_weight * N as i64,
+                    };
                     for row in 0..rows.count {
-                        let (mut chunk, row_start, mut first) = (Chunk::empty(), block.advanced(rows, row), 0);
-                        while first < last {
-                            add::<R, N>(&rules, &mut chunk, &mut watch, row_start.advanced(elements, first), 0);
-                            first += N;
-                        }
-                        add::<R, N>(&rules, &mut chunk, &mut watch, row_start.advanced(elements, last), first - last);
+                        let (mut chunk, start) = (Chunk::empty(), block.advanced(rows, row));
+                        add_steps::<R, N>(&rules, &mut chunk, &mut watch, start, wraps, 0);
+                        add::<R, N>(
+                            &rules,
+                            &mut chunk,
+                            &mut watch,
+                            start.advanced(elements, last),
+                            wraps.count * N - last,
+                        );
                         chunk.store(to, row * N);
                     }
                     watch.evidence()

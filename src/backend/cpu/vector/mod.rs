@@ -6,6 +6,7 @@ mod bracket;
 mod convert;
 mod divisors;
 mod finish;
+mod fixed_point;
 mod isa;
 mod loops;
 mod reducer;
@@ -14,8 +15,9 @@ mod state;
 pub use bracket::{DIVISOR_LIMIT, Evidence};
 pub use divisors::{Divisors, largest_divisor};
 pub use finish::Batch;
+pub use fixed_point::{FixedPoint, Scale, Sizes};
 pub use isa::InstructionSet;
-pub use loops::Block;
+pub use loops::{Block, MOST_STEPS};
 pub use reducer::Rules;
 pub use state::Line;
 
@@ -55,6 +57,8 @@ pub struct Tiers {
     /// Tried first, and dropped where it leaves many results unsettled.
     pub quick: Option<&'static Kernels>,
     pub sure: &'static Kernels,
+    /// Makes exact states for the quick kernels to finish, where the types allow.
+    pub fixed_point: Option<&'static FixedPoint>,
 }
 
 impl Kernels {
@@ -100,22 +104,27 @@ impl Tiers {
 
     fn of<I: Isa>(problem: &Problem) -> Self {
         let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
+        let only = |sure| Self { quick: None, sure, fixed_point: None };
         match problem.dtype {
-            _ if problem.op.is_extreme() => Self { quick: None, sure: extreme::<I>(problem) },
-            Dtype::F64 => Self { quick: None, sure: Kernels::of::<I, CarefulSum<f64>>() },
+            _ if problem.op.is_extreme() => only(extreme::<I>(problem)),
+            Dtype::F64 => only(Kernels::of::<I, CarefulSum<f64>>()),
             // A double result settles only where the sum is exact, which a long one seldom is.
             Dtype::F32 if problem.output_dtype == Dtype::F64 && taps > 1 << 10 => {
-                Self { quick: None, ..Self::narrow_float_sum::<I, f32>() }
+                only(Kernels::of::<I, CarefulSum<f32>>())
             }
-            Dtype::F32 => Self::narrow_float_sum::<I, f32>(),
+            Dtype::F32 => Self { fixed_point: FixedPoint::of::<I>(problem), ..Self::narrow_float_sum::<I, f32>() },
             Dtype::F16 => Self::narrow_float_sum::<I, F16>(),
             Dtype::Bf16 => Self::narrow_float_sum::<I, Bf16>(),
-            dtype => Self { quick: None, sure: integer_sum::<I>(dtype, taps) },
+            dtype => only(integer_sum::<I>(dtype, taps)),
         }
     }
 
     fn narrow_float_sum<I: Isa, E: Float>() -> Self {
-        Self { quick: Some(Kernels::of::<I, QuickSum<E>>()), sure: Kernels::of::<I, CarefulSum<E>>() }
+        Self {
+            quick: Some(Kernels::of::<I, QuickSum<E>>()),
+            sure: Kernels::of::<I, CarefulSum<E>>(),
+            fixed_point: None,
+        }
     }
 }
 

@@ -28,8 +28,9 @@ impl Rules {
 /// An element becomes a term and then enters a state. The two steps are apart because the first can use narrower lanes.
 pub trait Reducer {
     type Element: Word;
-    type Term: Copy + Default;
+    type Term: Copy + Default + PartialOrd;
     type State: State;
+    /// Then only the first of the greatest terms matters.
     const NEEDS_INDEX: bool = false;
     /// The elements' type, where the range of their sizes is what proves the results.
     const WATCHED: Option<Dtype> = None;
