@@ -2,6 +2,7 @@
 // of their taps, with a state for each slot; then its team folds those states in shared memory.
 //
 // Lanes too few to fill whole chunks, such as three channels, are taken `period` taps at a time.
+#include "parts.cuh"
 #include "shared_states.cuh"
 
 using R = REDUCER;
@@ -34,6 +35,9 @@ template <class R> struct Slots {
       load_chunks(loaded, loads, [&](u32 i) {
         return Span{at + i * apart * stride, i * apart < left ? real * int(sizeof(typename R::Element)) : 0};
       });
+      if (params.lookahead && periods - first > (params.lookahead + LOADS_IN_FLIGHT) * apart) {
+        UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) prefetch(at + (params.lookahead + i) * apart * stride);
+      }
       UNROLLED for (u32 slot = 0; slot < COUNT; slot++) {
         typename R::Term terms[LOADS_IN_FLIGHT];
         UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = term_in<R>(job, loaded[i], slot);

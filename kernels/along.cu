@@ -1,12 +1,56 @@
 // A team reduces one result, or one part of it, reading along its inner axis: in vectors where that is contiguous, and
 // an element at a time otherwise. It takes any problem.
-#include "team.cuh"
+#include "parts.cuh"
 
 using R = REDUCER;
 
 // The threads that share a run, and this thread's place among them.
 struct Sharers {
   u32 lane, count;
+};
+
+// Adds chunks whose indices rise. The first is real; later ones may be neutral filling.
+template <class R> struct ChunkAdder {
+  using Vector = Chunk<typename R::Element>;
+
+  template <class IndexOf>
+  DEVICE void add(const Job &job, typename R::State &state, const Vector &chunk, u64 number, IndexOf index_of) {
+    typename R::Term terms[Vector::SLOTS];
+    UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, chunk, slot);
+    R::add(job, state, terms, index_of(number), job.inner.tap_weight);
+  }
+
+  template <class IndexOf> DEVICE void end(const Job &, typename R::State &, IndexOf) {}
+};
+
+// Finding an extreme's place costs more than finding its key, so that is done for the best chunk alone.
+template <class E> struct ChunkAdder<IndexedExtreme<E>> {
+  using R = IndexedExtreme<E>;
+  static constexpr u64 NONE = ~u64(0);
+  Chunk<E> best = {};
+  typename R::Term best_key = 0;
+  u64 best_number = NONE;
+
+  template <class IndexOf>
+  DEVICE void add(const Job &job, typename R::State &, const Chunk<E> &chunk, u64 number, IndexOf) {
+    constexpr int PER_WORD = Chunk<E>::SLOTS_PER_WORD;
+    typename R::Term key = 0;
+    UNROLLED for (int slot = 0; slot < Chunk<E>::SLOTS; slot++) key =
+        greater(key, R::rough_key(job, chunk.words[slot / PER_WORD], slot % PER_WORD));
+    key = R::clean(job, key);
+    if (key > best_key || i64(best_number) < 0) {
+      best = chunk;
+      best_key = key;
+      best_number = number;
+    }
+  }
+
+  template <class IndexOf> DEVICE void end(const Job &job, typename R::State &state, IndexOf index_of) {
+    typename R::Term terms[Chunk<E>::SLOTS];
+    UNROLLED for (int slot = 0; slot < Chunk<E>::SLOTS; slot++) terms[slot] = term_in<R>(job, best, slot);
+    if (best_number != NONE)
+      R::add(job, state, terms, index_of(best_number), job.inner.tap_weight);
+  }
 };
 
 // Adds `len` contiguous elements: aligned chunks, and the loose elements at both ends.
@@ -28,18 +72,18 @@ DEVICE void add_run(const Job &job, typename R::State &state, const char *run, u
 
   const char *at = opaque(run + head * SIZE + sharers.lane * CHUNK_BYTES);
   const u32 stride = sharers.count * CHUNK_BYTES;
+  const auto index_of = [&](u64 chunk) { return index + i64(head + chunk * Vector::SLOTS) * weight; };
+  ChunkAdder<R> adder;
   ROLLED for (u64 first = sharers.lane; first < chunks; first += LOADS_IN_FLIGHT * sharers.count) {
     const u32 left = lesser<u64>(chunks - first, LOADS_IN_FLIGHT * WIDE_BLOCK);
     Vector loaded[LOADS_IN_FLIGHT];
     UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) loaded[i] =
         i * sharers.count < left ? Vector::load_once(at + i * stride) : Vector::neutral(job);
     at = opaque(at + LOADS_IN_FLIGHT * stride);
-    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) {
-      typename R::Term terms[Vector::SLOTS];
-      UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, loaded[i], slot);
-      R::add(job, state, terms, index + i64(head + (first + i * sharers.count) * Vector::SLOTS) * weight, weight);
-    }
+    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++)
+        adder.add(job, state, loaded[i], first + i * sharers.count, index_of);
   }
+  adder.end(job, state, index_of);
 
   ROLLED for (u32 i = sharers.lane; i < loose; loose_word = load_loose(i += sharers.count))
       add_term<R>(job, state, R::term(job, loose_word, 0), index + i64(loose_position(i)) * weight);
@@ -85,5 +129,17 @@ extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
   }
 
   state = merge_over_team<R>(state, params.team_log2);
-  deliver<R>(job, params.split, scratch, live && member == 0, state, result.target, number, part);
+  const bool leads = live && member == 0;
+  if (const u32 parts = params.split.parts.value; parts > 1) {
+    R::State *states = states_of<R>(scratch, number, parts);
+    if (leads)
+      states[part] = state;
+    if (!params.merges || !is_last_part(scratch, number, parts))
+      return;
+    state = merge_parts<R>(states, parts, params.team_log2);
+  }
+  if (R::ALWAYS_SETTLES || !params.redo.flags_offset)
+    finish_warp<R>(job, leads, state, result.target, [&] { return number; });
+  else if (leads)
+    finish_or_flag<R>(job, params.redo, scratch, state, result.target, number);
 }

@@ -47,6 +47,13 @@ DEVICE const char *opaque(const char *pointer) {
   return pointer;
 }
 
+// Starts bringing a chunk into the L2 cache, which keeps more bytes in flight than a thread has registers for.
+DEVICE void prefetch([[maybe_unused]] const char *at) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
+#endif
+}
+
 DEVICE u64 thread_in_grid() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 DEVICE u64 operator/(u64 number, const Divisor &divisor) {

@@ -56,18 +56,19 @@ OUT_OF_LINE uint4 load_bytes(Span span) {
 template <class Element> DEVICE Chunk<Element> load_words(Span span, Chunk<Element> chunk) {
   using Word = WordOf<Element>;
   constexpr int WORDS = Chunk<Element>::WORDS;
-  span.at = opaque(span.at);
   if constexpr (sizeof(Element) == sizeof(Word)) {
+    span.at = opaque(span.at);
     UNROLLED for (int w = 0; w < WORDS; w++) {
       if (w * int(sizeof(Word)) < span.bytes)
         chunk.words[w] = load_element<Word>(span.at + w * sizeof(Word));
     }
   } else {
-    const int phase = span.bytes > 0 ? reinterpret_cast<u64>(span.at) % sizeof(Word) : 0;
-    const int reach = phase + lesser<int>(span.bytes, CHUNK_BYTES);
+    const u64 address = reinterpret_cast<u64>(span.at);
+    const char *aligned = opaque(reinterpret_cast<const char *>(address & -sizeof(Word)));
+    const int phase = address % sizeof(Word), reach = span.bytes > 0 ? phase + lesser<int>(span.bytes, CHUNK_BYTES) : 0;
     Word words[WORDS + 1];
     UNROLLED for (int w = 0; w <= WORDS; w++) words[w] =
-        w * int(sizeof(Word)) < reach ? load_element<Word>(span.at - phase + w * sizeof(Word)) : chunk.words[0];
+        w * int(sizeof(Word)) < reach ? load_element<Word>(aligned + w * sizeof(Word)) : chunk.words[0];
     UNROLLED for (int w = 0; w < WORDS; w++) chunk.words[w] = __funnelshift_r(words[w], words[w + 1], 8 * phase);
   }
   return chunk;

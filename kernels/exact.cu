@@ -1,21 +1,57 @@
 // Sums large results without rounding, many warps to each. It follows every split float sum, since the host must not
 // wait to learn whether one is unsettled, and usually finds nothing to do. It also totals input that arrives in pieces.
-#include "exact_sum.cuh"
+// A warp takes one part of a group of results. The element type is taken at run time.
+#include "redo.cuh"
 
 using Atomic = unsigned long long;
 
-DEVICE void add_atomically(ExactSum &total, const ExactSum &sum, Digits digits) {
+DEVICE void add_floats(Cascade<4> &cascade, Spill &spill, const Batch &batch, const Format &format) {
+  double terms[LOADS_IN_FLIGHT];
+  if (format.fraction_bits == 23)
+    widen<F32>(batch, terms);
+  else if (format.fraction_bits == 52)
+    widen<F64>(batch, terms);
+  else if (format.fraction_bits == 10)
+    widen<F16>(batch, terms);
+  else
+    widen<Bf16>(batch, terms);
+  cascade.add(terms, spill);
+}
+
+DEVICE void add_integers(i128 &total, const Batch &batch, const Format &format) {
+  // Flipping the sign bit, if there is one, gives the distance from the lowest value.
+  const u64 mask = 2 * sign_bit(format) - 1;
+  UNROLLED for (const u64 bits : batch) total += i128((bits ^ format.lowest) & mask) + format.lowest;
+}
+
+// Sets the spill's sum to that of one of `count` shares of a region.
+DEVICE void sum_share(const Job &job, Spill &spill, const Region &region, u32 share, u32 count) {
+  Cascade<4> cascade;
+  i128 integers = 0;
+  read_share(region, {job.inner.tap_stride, job.outer.tap_stride}, job.input.bytes, share, count,
+             [&](const Batch &batch) {
+               if (job.input.fraction_bits)
+                 add_floats(cascade, spill, batch, job.input);
+               else
+                 add_integers(integers, batch, job.input);
+             });
+  spill.add(cascade.levels);
+  UNROLLED for (int i = 0; i < 3; i++) spill.sum.digits[SUM_UNIT_DIGIT + i] += u32(integers >> 32 * i);
+  spill.sum.digits[SUM_UNIT_DIGIT + 3] += integers >> 96;
+}
+
+DEVICE void add_atomically(ExactSum &total, const ExactSum &sum, Digits digits, bool skips_nan) {
   ROLLED for (int i = digits.first; i < digits.end; i++) {
     if (sum.digits[i])
       atomicAdd(reinterpret_cast<Atomic *>(&total.digits[i]), Atomic(sum.digits[i]));
   }
-  if (sum.skipped)
+  if (sum.skipped && skips_nan)
     atomicAdd(reinterpret_cast<Atomic *>(&total.skipped), Atomic(sum.skipped));
-  if (sum.specials)
-    atomicOr(&total.specials, sum.specials);
+  if (const u32 specials = sum.specials | (sum.skipped && !skips_nan ? SAW_NAN : 0))
+    atomicOr(&total.specials, specials);
 }
 
-// Whether this warp is the last of the result's to arrive; it then has the whole sum.
+// Whether this part is the last of the result's to arrive; `sum` is then the whole sum.
 DEVICE bool arrive(ExactSum &total, ExactSum &sum, Digits digits, u32 parts) {
   __threadfence();
   if (atomicAdd(&total.arrivals, 1u) != parts - 1)
@@ -27,33 +63,34 @@ DEVICE bool arrive(ExactSum &total, ExactSum &sum, Digits digits, u32 parts) {
   return true;
 }
 
-extern "C" __global__ void __launch_bounds__(WIDE_BLOCK)
+extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 3)
     KERNEL_NAME(const __grid_constant__ ExactParams params, char *scratch) {
   const Job &job = params.job;
   const u32 lane = threadIdx.x % WARP, parts = params.parts.value;
   const u32 *unsettled = reinterpret_cast<const u32 *>(scratch + params.redo.flags_offset);
+  u64 group = thread_in_grid() / WARP;
+  const u32 part = take_digit(group, params.parts);
+  const u64 first = group * params.group;
+  const bool exists = lane < params.group && first + lane < job.results;
+  const u32 wanted = __ballot_sync(ALL_LANES, exists && (params.running_sums || unsettled[first + lane]));
+  if (!wanted)
+    return;
+
+  const Share share(wanted);
+  const Result result = share.result(job, first + lane);
+  const Digits digits = digits_of(job.input);
+  Spill spill(digits);
+  sum_share(job, spill, result.region, part * share.lanes + share.member, parts * share.lanes);
+  ExactSum &sum = spill.sum;
+  total_over_lanes(sum, digits, share.lanes);
+  if (!share.leads())
+    return;
+
   ExactSum *totals = params.running_sums ? reinterpret_cast<ExactSum *>(params.running_sums)
                                          : reinterpret_cast<ExactSum *>(scratch + params.redo.sums_offset);
-  const u64 warps = u64(gridDim.x) * (WIDE_BLOCK / WARP), tasks = job.results * parts;
-  const Digits digits = digits_of(job.input);
-
-  // Each lane looks at one of the warp's tasks, so that finding none takes a single round of loads.
-  ROLLED for (u64 first = thread_in_grid() / WARP; first < tasks; first += WARP * warps) {
-    const u64 looked_at = first + lane * warps;
-    const bool wanted = looked_at < tasks && (params.running_sums || unsettled[looked_at / params.parts]);
-    ROLLED for (u32 pending = __ballot_sync(ALL_LANES, wanted); pending; pending &= pending - 1) {
-      u64 number = first + (__ffs(pending) - 1) * warps;
-      const u64 part = take_digit(number, params.parts);
-      const Result result = result_of(job, place_of(job, number));
-      ExactSum sum;
-      sum_exactly(exact_job(job), sum, result.region, part * WARP + lane, u64(parts) * WARP);
-      total_over_warp(sum, digits);
-      if (lane != 0)
-        continue;
-      carry(sum, digits, 1);
-      add_atomically(totals[number], sum, digits);
-      if (!params.running_sums && arrive(totals[number], sum, digits, parts))
-        finish_exactly(exact_job(job), sum, result.target.value, result.target.divisor);
-    }
-  }
+  ExactSum &total = totals[first + share.owner];
+  carry(sum, digits, 1);
+  add_atomically(total, sum, digits, job.skips_nan);
+  if (!params.running_sums && arrive(total, sum, digits, parts))
+    store(result.target.value, round_exactly(sum, digits, result.target.divisor, job.output), job.output.bytes);
 }

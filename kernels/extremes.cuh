@@ -49,6 +49,11 @@ template <class E> struct Extreme {
     return true;
   }
 
+  DEVICE static bool finish_plainly(const Job &job, State key, char *value) {
+    *reinterpret_cast<E *>(value) = bits_of(job, key);
+    return true;
+  }
+
   // The element that has this key, with NaNs made the one quiet NaN.
   DEVICE static E bits_of(const Job &job, Term key) {
     constexpr E SIGN = E(1) << (BITS - 1);
@@ -87,12 +92,19 @@ template <class E> struct IndexedExtreme {
     return {second ? b.key : a.key, second ? b.index : a.index};
   }
 
-  DEVICE static Term term(const Job &job, Term word, int slot) {
+  // Cleaning keeps the order of rough keys, so it may wait until the largest is known.
+  DEVICE static Term rough_key(const Job &job, Term word, int slot) {
     const Term negatives = Plain::negatives(word);
     word = (word ^ negatives * Term(job.keys.negative_flip)) + negatives * Term(job.keys.negative_add);
-    const Term key = Plain::key_of(job.keys, word, slot) & ~Term(0) << Plain::SPARE_BITS;
+    return Plain::key_of(job.keys, word, slot);
+  }
+
+  DEVICE static Term clean(const Job &job, Term key) {
+    key &= ~Term(0) << Plain::SPARE_BITS;
     return sizeof(E) > 1 ? lesser(key, Term(job.keys.ceiling)) : key;
   }
+
+  DEVICE static Term term(const Job &job, Term word, int slot) { return clean(job, rough_key(job, word, slot)); }
 
   template <int N>
   DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64 first_index, i64 index_step) {

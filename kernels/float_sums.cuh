@@ -6,14 +6,17 @@
 
 struct F16 {
   using Bits = u16;
+  static constexpr u32 FRACTION_BITS = 10;
   DEVICE static double widen(u32 word, int slot) { return __half2float(__ushort_as_half(word >> 16 * slot)); }
 };
 struct Bf16 {
   using Bits = u16;
+  static constexpr u32 FRACTION_BITS = 7;
   DEVICE static double widen(u32 word, int slot) { return __uint_as_float(slot ? word & 0xffff0000 : word << 16); }
 };
 struct F32 {
   using Bits = u32;
+  static constexpr u32 FRACTION_BITS = 23;
   DEVICE static double widen(u32 word, int) { return __uint_as_float(word); }
 };
 struct F64 {
@@ -117,6 +120,17 @@ template <class Float> struct QuickSum {
       return store_if_settled(job, round_bracket(job.output, sum, target.divisor, quick), target);
     store(target.value, round_quickly(job.output, sum.high, quick), job.output.bytes);
     return true;
+  }
+
+  // For the kernels whose windows have fewer than QUICK_DIVISORS elements.
+  DEVICE static bool finish_plainly(const Job &job, State sum, char *value) {
+    Format output = job.output;
+    output.fraction_bits = Float::FRACTION_BITS;
+    const bool is_exact = sum.high - sum.low == 0;
+    const Element bits = round_quickly(output, sum.high, {job.usual_count, job.usual_reciprocal});
+    if (is_exact)
+      *reinterpret_cast<Element *>(value) = bits;
+    return is_exact;
   }
 };
 

@@ -38,12 +38,19 @@ template <class E, class Total = std::conditional_t<sizeof(E) <= 2, u64, u128>> 
 // For at most TILE_WINDOW_ELEMENTS narrow elements, where finishing a result is much of the work.
 template <class E> struct SmallSum : IntegerSum<E, u32> {
   DEVICE static bool finish(const Job &job, u32 state, const Target &target) {
-    const u32 count = job.usual_divisor.value;
-    if (!job.is_mean || job.converts || u32(target.elements) != count)
+    if (sizeof(E) > 1 || job.output.fraction_bits != 23 || target.divisor >= 1 << 24)
       return IntegerSum<E, u32>::finish(job, state, target);
-    // A whole window's mean, in the elements' own type. The bias is even, so it changes no tie.
-    const u32 floor = state / job.usual_divisor, remainder = state - floor * count;
-    *reinterpret_cast<E *>(target.value) = (floor + (2 * remainder + (floor & 1) > count)) ^ job.keys.neutral;
+    // A float holds both numbers exactly.
+    const int total = state + int(target.elements) * int(job.input.lowest);
+    *reinterpret_cast<float *>(target.value) = __fdiv_rn(total, u32(target.divisor));
     return true;
+  }
+
+  // Takes means only. The bias is even, so it changes no tie.
+  DEVICE static bool finish_plainly(const Job &job, u32 state, char *value) {
+    const u32 count = job.usual_divisor.value, floor = state / job.usual_divisor, remainder = state - floor * count;
+    if (job.is_mean)
+      *reinterpret_cast<E *>(value) = (floor + (2 * remainder + (floor & 1) > count)) ^ job.keys.neutral;
+    return job.is_mean;
   }
 };

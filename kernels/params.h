@@ -16,6 +16,10 @@ constexpr static const size_t LOADS_IN_FLIGHT = 4;
 
 constexpr static const size_t TILE_STATE_BYTES = 128;
 
+constexpr static const size_t STRETCH_BYTES = 4096;
+
+constexpr static const size_t COUNTER_BYTES = 4096;
+
 constexpr static const size_t TILE_WINDOW_ELEMENTS = (1 << 15);
 
 constexpr static const size_t SUM_DIGITS = 68;
@@ -95,6 +99,7 @@ struct Job {
   Format output;
   Keys keys;
   Divisor usual_divisor;
+  double usual_count;
   double usual_reciprocal;
   uint32_t is_mean;
   uint32_t skips_nan;
@@ -109,12 +114,19 @@ struct Split {
   uint64_t outer_share;
 };
 
+struct Redo {
+  uint64_t flags_offset;
+  uint64_t sums_offset;
+};
+
 struct AlongParams {
   Job job;
   Split split;
   uint32_t team_log2;
   uint32_t inner_log2;
-  uint64_t alignment;
+  uint32_t alignment;
+  uint32_t merges;
+  Redo redo;
 };
 
 struct AcrossParams {
@@ -128,13 +140,29 @@ struct AcrossParams {
   Divisor inner_threads;
   uint32_t outer_threads;
   uint32_t period;
-  uint64_t aligned;
+  uint32_t aligned;
+  uint32_t lookahead;
+};
+
+struct RowsParams {
+  Job job;
+  Divisor stretches;
+  uint32_t warps;
+  uint32_t rows;
+  uint32_t step;
+  uint32_t word_bytes;
+  uint32_t rest_mask;
+  uint32_t sharers_log2;
+  uint64_t clash_log2;
 };
 
 struct TileParams {
   Job job;
   Divisor segments;
+  Divisor strips;
+  int64_t lookahead;
   uint32_t teams;
+  uint32_t laps;
   uint32_t windows;
   uint32_t step;
   uint32_t size;
@@ -146,14 +174,9 @@ struct TileParams {
   uint32_t aligned;
   uint32_t lanes_reciprocal;
   uint32_t results;
-  int64_t result_stride;
+  uint32_t batches;
   int64_t row_start;
   int64_t row_len;
-};
-
-struct Redo {
-  uint64_t flags_offset;
-  uint64_t sums_offset;
 };
 
 struct MergeParams {
@@ -167,5 +190,6 @@ struct ExactParams {
   Job job;
   Redo redo;
   uint64_t running_sums;
+  uint64_t group;
   Divisor parts;
 };

@@ -8,13 +8,19 @@
 //                             adds terms whose indices rise evenly; any but the first may be neutral filling
 //   finish(job, state, target)
 //                             writes the result, or returns false if it is unsettled
+//   finish_plainly(job, state, value)
+//                             optional: a quicker finish for a window that is not clipped, where `job.converts` is 0.
+//                             It may decline, by returning false.
 //   ALWAYS_SETTLES            whether finish never returns false
 //   USES_COUNTS               whether finish reads the target's elements and divisor
 #pragma once
-#include "exact_sum.cuh"
 #include "extremes.cuh"
 #include "float_sums.cuh"
 #include "integer_sums.cuh"
+#include "redo.cuh"
+
+template <class R, class = void> constexpr bool FINISHES_PLAINLY = false;
+template <class R> constexpr bool FINISHES_PLAINLY<R, std::void_t<decltype(&R::finish_plainly)>> = true;
 
 template <class R> DEVICE void add_term(const Job &job, typename R::State &state, typename R::Term term, i64 index) {
   const typename R::Term terms[] = {term};
@@ -27,17 +33,6 @@ DEVICE void finish_warp(const Job &job, bool live, typename R::State state, cons
   const bool settled = !live || R::finish(job, state, target);
   if constexpr (!R::ALWAYS_SETTLES) {
     if (const u32 unsettled = __ballot_sync(ALL_LANES, !settled))
-      redo_exactly(exact_job(job), unsettled, result_of(job, place_of(job, settled ? 0 : result())).region,
-                   target.value, target.divisor);
+      redo(R(), job, unsettled, result());
   }
-}
-
-// As finish_warp, but a part of a split result is left in the scratch memory for the `merge` kernel.
-template <class R>
-DEVICE void deliver(const Job &job, const Split &split, char *scratch, bool live, typename R::State state,
-                    const Target &target, u64 result, u64 part) {
-  if (split.parts.value == 1)
-    finish_warp<R>(job, live, state, target, [&] { return result; });
-  else if (live)
-    reinterpret_cast<typename R::State *>(scratch)[result * split.parts.value + part] = state;
 }

@@ -76,12 +76,16 @@ struct Magnitude {
   int first, end;
 
   DEVICE u32 digit(int at) const { return at >= first && at < end ? u32(digits[at - first]) : 0; }
-  DEVICE u32 bit(int at) const { return digit(at >> 5) >> (at & 31) & 1; }
+
+  // The `count` bits from `at` upward, 1 to 32 of them.
+  DEVICE u32 bits(int at, int count) const {
+    return __funnelshift_r(digit(at >> 5), digit((at >> 5) + 1), at) & ~0u >> (32 - count);
+  }
 
   DEVICE bool has_bits_below(int at) const {
-    u32 bits = digit(at >> 5) & ((1u << (at & 31)) - 1);
-    ROLLED for (int i = first; i < at >> 5; i++) bits |= digit(i);
-    return bits != 0;
+    u32 below = digit(at >> 5) & ((1u << (at & 31)) - 1);
+    ROLLED for (int i = first; i < at >> 5; i++) below |= digit(i);
+    return below != 0;
   }
 };
 
@@ -91,15 +95,18 @@ OUT_OF_LINE u64 round_quotient(Magnitude magnitude, bool negative, u64 divisor, 
   const int lowest = lowest_bit(format), top_bit = format.fraction_bits ? format.fraction_bits : 63;
   int at = greater(32 * magnitude.end, lowest);
   u64 quotient = 0, remainder = 0;
-  const auto next_bit = [&] {
-    remainder = 2 * remainder + magnitude.bit(--at);
-    const bool fits = remainder >= divisor;
-    remainder -= fits ? divisor : 0;
-    return fits;
-  };
-  ROLLED while (at > lowest && quotient >> top_bit == 0) quotient = 2 * quotient + next_bit();
-  const u64 exponent = at - lowest;
-  const bool round_up = next_bit() && (quotient & 1 || remainder != 0 || magnitude.has_bits_below(at));
+  // A step takes as many bits as both the remainder and the quotient have room for.
+  const int widest_step = lesser(__clzll(divisor), 32);
+  ROLLED while (at > lowest && quotient >> top_bit == 0) {
+    const int step = lesser(lesser(widest_step, at - lowest), __clzll(quotient) - (63 - top_bit));
+    at -= step;
+    const u64 dividend = remainder << step | magnitude.bits(at, step), part = dividend / divisor;
+    remainder = dividend - part * divisor;
+    quotient = quotient << step | part;
+  }
+  const u64 exponent = at - lowest, twice_rest = 2 * remainder + magnitude.bits(at - 1, 1);
+  const bool round_up =
+      twice_rest > divisor || (twice_rest == divisor && (quotient & 1 || magnitude.has_bits_below(at - 1)));
 
   // A float's leading one lands in its exponent field, and so does a carry from rounding.
   if (format.fraction_bits)

@@ -17,7 +17,8 @@ template <class R> DEVICE typename R::State merge_over_lanes(typename R::State s
   return state;
 }
 
-// Gives the first thread of each team of 2^team_log2 the merged state of them all. The whole block calls it, once.
+// Gives the first thread of each team of 2^team_log2 the merged state of them all. The whole block calls it, with a
+// barrier between one call and the next.
 template <class R> DEVICE typename R::State merge_over_team(typename R::State state, u32 team_log2) {
   const u32 team = 1u << team_log2;
   state = merge_over_lanes<R>(state, lesser(team, WARP));

@@ -16,6 +16,11 @@ include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
 
 /// The kernel whose name is these parts put together. The plan's tests show that it asks for no other.
 pub fn named(traversal: &str, reducer: &str) -> &'static Kernel {
+    find(traversal, reducer).expect("kernels.txt lists the kernel")
+}
+
+/// As [`named`], for a traversal that is built for some reducers only.
+pub fn find(traversal: &str, reducer: &str) -> Option<&'static Kernel> {
     let matches = |name: &[u8]| name.strip_prefix(traversal.as_bytes()) == Some(reducer.as_bytes());
-    KERNELS.iter().find(|kernel| matches(kernel.name.to_bytes())).expect("kernels.txt lists the kernel")
+    KERNELS.iter().find(|kernel| matches(kernel.name.to_bytes()))
 }

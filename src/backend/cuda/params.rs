@@ -6,12 +6,17 @@ use bytemuck::{Pod, Zeroable};
 pub const CHUNK_BYTES: usize = 16;
 /// Threads in a block of the `along`, `merge` and `exact` kernels.
 pub const WIDE_BLOCK: usize = 256;
-/// Threads in a block of the `across` and `tile` kernels, which hold up to 256 bytes of shared memory for each.
+/// Threads in a block of the `across`, `rows` and `tile` kernels, which hold up to 256 bytes of shared memory for each.
 pub const NARROW_BLOCK: usize = 128;
 /// Vector loads that a thread keeps in flight.
 pub const LOADS_IN_FLIGHT: usize = 4;
 /// A thread of the `tile` kernel takes as many chunks as have states of this many bytes, and at least one.
 pub const TILE_STATE_BYTES: usize = 128;
+
+/// The input that a warp of the `rows` kernel holds at once.
+pub const STRETCH_BYTES: usize = 4096;
+/// The front of the scratch memory, with a counter for each split result whose last part merges the others.
+pub const COUNTER_BYTES: usize = 4096;
 
 /// The `tile` kernel's windows have at most this many elements, so that sums of narrow integers fit 31 bits.
 pub const TILE_WINDOW_ELEMENTS: usize = 1 << 15;
@@ -136,8 +141,9 @@ pub struct Job {
     pub input: Format,
     pub output: Format,
     pub keys: Keys,
-    /// The divisor of a window that is not clipped, 1 for a sum; and its reciprocal.
+    /// The divisor of a window that is not clipped, 1 for a sum; the same as a double, up to 2^32; its reciprocal.
     pub usual_divisor: Divisor,
+    pub usual_count: f64,
     pub usual_reciprocal: f64,
     pub is_mean: u32,
     pub skips_nan: u32,
@@ -147,8 +153,8 @@ pub struct Job {
     pub has_ragged_ends: u32,
 }
 
-/// Cuts each result's taps into rectangles for separate teams. With more than one, the teams leave their states at the
-/// start of the scratch memory, a result's side by side.
+/// Cuts each result's taps into rectangles for separate teams. With more than one, the teams leave their states in
+/// the scratch memory after [`COUNTER_BYTES`], a result's side by side.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug)]
 pub struct Split {
@@ -168,7 +174,11 @@ pub struct AlongParams {
     pub team_log2: u32,
     pub inner_log2: u32,
     /// Vector loads start at a multiple of this many bytes; 0 where the inner taps are not contiguous.
-    pub alignment: u64,
+    pub alignment: u32,
+    /// Whether a split result's last part merges the others. A team is then a whole block.
+    pub merges: u32,
+    /// All zero where a warp redoes its unsettled sums itself.
+    pub redo: Redo,
 }
 
 #[repr(C)]
@@ -188,16 +198,43 @@ pub struct AcrossParams {
     /// How many inner taps lie side by side in `width` chunks. Above 1, the lanes of that many taps fill them exactly.
     pub period: u32,
     /// Whether every chunk is aligned.
-    pub aligned: u64,
+    pub aligned: u32,
+    /// How many of its loads ahead a thread prefetches; 0 for none.
+    pub lookahead: u32,
+}
+
+/// The rows are the job's outer axis.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct RowsParams {
+    pub job: Job,
+    /// How many warps share a matrix, and how many there are in all.
+    pub stretches: Divisor,
+    pub warps: u32,
+    /// Rows in a full stretch, and bytes from one to the next.
+    pub rows: u32,
+    pub step: u32,
+    /// A row's bytes that fill whole words, and a mask of the rest within one more.
+    pub word_bytes: u32,
+    pub rest_mask: u32,
+    /// 2^sharers_log2 lanes share a row.
+    pub sharers_log2: u32,
+    /// 2^clash_log2 of 32 rows start on the same bank of shared memory. That also divides a row's whole words.
+    pub clash_log2: u64,
 }
 
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]
 pub struct TileParams {
     pub job: Job,
-    /// How many teams share a row of windows, and how many there are in all.
+    /// How many teams share a row of windows, how many share a column, and how many there are in all.
     pub segments: Divisor,
+    pub strips: Divisor,
+    /// Bytes from one lap's input to the next one's, where that is prefetched; else 0.
+    pub lookahead: i64,
     pub teams: u32,
+    /// Rows of windows that a team takes, one after the other.
+    pub laps: u32,
     /// Windows in a full segment.
     pub windows: u32,
     /// Elements from one window's first to the next one's, and in a window, all lanes counted.
@@ -217,8 +254,8 @@ pub struct TileParams {
     pub lanes_reciprocal: u32,
     /// Results in a full segment.
     pub results: u32,
-    /// Bytes from each value of a segment to the next, where results are finished in batches; else 0.
-    pub result_stride: i64,
+    /// Whether values have the elements' type and lie side by side, so that several may be finished at a time.
+    pub batches: u32,
     /// The first segment's first element, which is padding if this is negative, and the elements in a row.
     pub row_start: i64,
     pub row_len: i64,
@@ -248,6 +285,8 @@ pub struct ExactParams {
     pub redo: Redo,
     /// Unless 0: every result is added to its sum at this address and left there, and `redo` is not used.
     pub running_sums: u64,
-    /// How many warps share a result.
+    /// How many neighbouring results a warp takes: a power of two, up to its lanes.
+    pub group: u64,
+    /// How many warps share a group.
     pub parts: Divisor,
 }

@@ -58,6 +58,7 @@ SCENARIO(after_warm_up_no_call_loads_a_kernel) {
 SCENARIO(scratch_memory_is_handed_back_after_each_call) {
   start_cuda();
   const auto all = trials(jobs(300, 500), device, device);
+  all_pass(all); // the stream now has the small piece that it keeps
   const size_t before = stand_in_usage().device_bytes;
   all_pass(all);
   CHECK_THAT(stand_in_usage().device_bytes, ==, before);

@@ -147,6 +147,7 @@ inline double __hiloint2double(int high, int low) {
   return __longlong_as_double(static_cast<uint64_t>(high) << 32 | static_cast<unsigned>(low));
 }
 
+inline float __fdiv_rn(float a, float b) { return a / b; }
 inline double __dadd_rn(double a, double b) { return a + b; }
 inline double __dadd_rd(double a, double b) { return stand_in::add_down(a, b); }
 inline double __dadd_ru(double a, double b) { return -stand_in::add_down(-a, -b); }

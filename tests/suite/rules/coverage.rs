@@ -19,9 +19,10 @@ pub fn trials() -> Vec<Trial> {
 const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
 
 /// How the names of some kernels begin, and the part of the plan that launches them.
-const PLANS: [(&[&str], &str); 4] = [
+const PLANS: [(&[&str], &str); 5] = [
     (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
     (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
+    (&["rows"], include_str!("../../../src/backend/cuda/plan/rows.rs")),
     (&["tile"], include_str!("../../../src/backend/cuda/plan/tile.rs")),
     (&["merge", "exact"], include_str!("../../../src/backend/cuda/plan/split.rs")),
 ];
@@ -37,6 +38,7 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::PerCol, [1, 9, 320, 1]),
     (Scope::PerCol, [1, 20_000, 3, 1]),
     (Scope::PerRow, [1, 300, 7, 1]),
+    (Scope::PerRow, [1, 40, 300, 1]),
     (Scope::tiles(2, 2), [1, 10, 160, 1]),
     (Scope::tiles(3, 3), [2, 9, 48, 3]),
     (Scope::centred(3, 3), [1, 20, 64, 1]),

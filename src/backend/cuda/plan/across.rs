@@ -2,7 +2,7 @@
 
 use super::job::divisor;
 use super::reducer::Reducer;
-use super::split::{self, Unsplit};
+use super::split::{self, Merger, Parts, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
 use crate::backend::cuda::params::{AcrossParams, CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK};
 use crate::problem::{INNER, LANES, OUTER, Problem};
@@ -68,6 +68,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         outer_threads: outer_threads as u32,
         period: period as u32,
         aligned: aligned.into(),
+        lookahead: tuning::ACROSS_LOOKAHEAD as u32,
     };
     let branch = match (period > 1, aligned) {
         (false, true) => "aligned",
@@ -76,5 +77,5 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         (true, false) => "wrapped-shifted",
     };
     let launch = Launch::new(Reducer::of(&problem).kernel("across_"), branch, blocks, NARROW_BLOCK, &params);
-    Some(split::complete(launch, &problem, job, &split, device))
+    Some(Parts::new(&problem, &split, Merger::Kernel).complete(launch, job, device))
 }

@@ -1,9 +1,9 @@
 //! The `along` kernel: long contiguous runs, and whatever no other kernel takes.
 
 use super::reducer::Reducer;
-use super::split::{self, Unsplit};
+use super::split::{self, Merger, Parts, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
-use crate::backend::cuda::params::{AlongParams, CHUNK_BYTES, LOADS_IN_FLIGHT, WIDE_BLOCK};
+use crate::backend::cuda::params::{AlongParams, CHUNK_BYTES, COUNTER_BYTES, LOADS_IN_FLIGHT, WIDE_BLOCK};
 use crate::problem::{INNER, LANES, OUTER, Problem};
 
 const CACHE_LINE_BYTES: usize = 128;
@@ -43,9 +43,18 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
         false => ("strided", 0),
     };
     let job = job::job(&problem);
-    let params =
-        AlongParams { job, split, team_log2: team.ilog2(), inner_log2: sharers.ilog2(), alignment: alignment as u64 };
+    let has_counters = team == WIDE_BLOCK && results <= COUNTER_BYTES / size_of::<u32>();
+    let parts = Parts::new(&problem, &split, if has_counters { Merger::LastPart } else { Merger::Kernel });
+    let params = AlongParams {
+        job,
+        split,
+        team_log2: team.ilog2(),
+        inner_log2: sharers.ilog2(),
+        alignment: alignment as u32,
+        merges: has_counters.into(),
+        redo: parts.redo,
+    };
     let blocks = (results * split.parts.value as usize).div_ceil(WIDE_BLOCK / team);
     let launch = Launch::new(Reducer::of(&problem).kernel("along_"), branch, blocks, WIDE_BLOCK, &params);
-    split::complete(launch, &problem, job, &split, device)
+    parts.complete(launch, job, device)
 }

@@ -10,11 +10,6 @@ pub fn job(problem: &Problem) -> Job {
         // A sum of nothing must not walk through any number of empty rows.
         outer.size = 0;
     }
-    let output = format(problem.output_dtype);
-    let mut input = format(problem.dtype);
-    if problem.op == Op::MaxAbs && problem.dtype.encoding() == Encoding::Signed {
-        input = Format { highest: 2 * input.highest + 1, lowest: 0, ..input };
-    }
     let is_mean = problem.op == Op::Mean;
     let usual_divisor =
         if is_mean { problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size).min(1 << 63) } else { 1 };
@@ -30,16 +25,28 @@ pub fn job(problem: &Problem) -> Job {
         inner,
         outer,
         batch: params::Axis { result_weight: problem.axes[BATCH].index_weight, ..batch },
-        input,
-        output,
+        input: input_format(problem),
+        output: format(problem.output_dtype),
         keys: keys(problem.op, problem.dtype, problem.skip_nan),
         usual_divisor: divisor(usual_divisor),
+        usual_count: (usual_divisor as u32).into(),
         usual_reciprocal: reciprocal(usual_divisor),
         is_mean: is_mean.into(),
         skips_nan: problem.skip_nan.into(),
-        converts: (input != output).into(),
+        converts: converts(problem).into(),
         has_ragged_ends: (extent.start % CHUNK_BYTES != 0 || extent.end % CHUNK_BYTES != 0).into(),
     }
+}
+
+/// Whether results have another format than the elements.
+pub fn converts(problem: &Problem) -> bool {
+    input_format(problem) != format(problem.output_dtype)
+}
+
+fn input_format(problem: &Problem) -> Format {
+    let input = format(problem.dtype);
+    let negates = problem.op == Op::MaxAbs && problem.dtype.encoding() == Encoding::Signed;
+    if negates { Format { highest: 2 * input.highest + 1, lowest: 0, ..input } } else { input }
 }
 
 pub fn divisor(value: usize) -> Divisor {

@@ -4,6 +4,7 @@ mod across;
 mod along;
 mod job;
 mod reducer;
+mod rows;
 mod split;
 mod tile;
 mod tuning;
@@ -14,15 +15,14 @@ use arrayvec::ArrayVec;
 use bytemuck::Pod;
 
 use super::kernels::{self, Kernel};
+pub use super::params::COUNTER_BYTES;
 use super::params::Redo;
 use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
 /// The scratch memory that a stream keeps for reusable plans.
-pub const SLOT_BYTES: usize = 64 << 10;
-/// The front of a reusable plan's scratch memory, which is zero before and after. `scratch_bytes` includes it.
-pub const COUNTER_BYTES: usize = 4 << 10;
+pub const SLOT_BYTES: usize = 128 << 10;
 /// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 const WARP: usize = 32;
@@ -58,7 +58,8 @@ pub struct Plan {
 /// Every address in the problem is one that the device can use.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let problem = problem.normalised();
-    tile::plan(&problem, device)
+    rows::plan(&problem)
+        .or_else(|| tile::plan(&problem, device))
         .or_else(|| across::plan(&problem, device))
         .unwrap_or_else(|| along::plan(&problem, device))
 }

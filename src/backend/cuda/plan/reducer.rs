@@ -60,6 +60,11 @@ impl Reducer {
         kernels::named(traversal, self.name)
     }
 
+    /// For a traversal that only speeds up common cases, and is not built for rare reducers.
+    pub fn kernel_if_built(&self, traversal: &str) -> Option<&'static Kernel> {
+        kernels::find(traversal, self.name)
+    }
+
     pub fn merge_kernel(&self) -> &'static Kernel {
         kernels::named("merge_", self.merged_as)
     }

@@ -1,13 +1,15 @@
-//! Results that are too few to fill the GPU are cut into parts, which a second kernel merges.
+//! Results that are too few to fill the GPU are cut into parts, whose states are merged afterwards.
 
 use super::job::divisor;
 use super::reducer::Reducer;
-use super::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, WARP, kernels, threads_for, tuning};
+use super::{
+    COUNTER_BYTES, DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SLOT_BYTES, WARP, kernels, threads_for, tuning,
+};
 use crate::backend::cuda::params::{ExactParams, ExactSum, Job, LOADS_IN_FLIGHT, MergeParams, Redo, Split, WIDE_BLOCK};
-use crate::problem::{INNER, OUTER, Problem};
+use crate::problem::{INNER, LANES, OUTER, Problem};
 
-/// Room for aligning the three arrays in the scratch memory.
-const SLACK_BYTES: usize = 256;
+/// Room for the counters, and for aligning the three arrays in the scratch memory.
+const SLACK_BYTES: usize = COUNTER_BYTES + 256;
 
 /// How a traversal would work without a split.
 pub struct Unsplit {
@@ -44,27 +46,63 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
     }
 }
 
-/// Follows a traversal's launch with those that finish split results.
-pub fn complete(first: Launch, problem: &Problem, job: Job, split: &Split, device: &DeviceTraits) -> Plan {
-    let mut plan = Plan::from(first);
-    if split.parts.value == 1 {
-        return plan;
-    }
-    let (reducer, results, parts) = (Reducer::of(problem), problem.results(), split.parts.value as usize);
-    let flags_offset = results * parts * reducer.state_bytes;
-    let sums_offset = (flags_offset + results * size_of::<u32>()).next_multiple_of(align_of::<ExactSum>());
-    let redo = Redo { flags_offset: flags_offset as u64, sums_offset: sums_offset as u64 };
+/// Who merges the parts of a split result.
+#[derive(PartialEq)]
+pub enum Merger {
+    /// The traversal's block that finishes last, which saves a launch.
+    LastPart,
+    Kernel,
+}
 
-    let team = threads_for(parts, LOADS_IN_FLIGHT, WIDE_BLOCK);
-    let params = MergeParams { job, redo, parts: split.parts.value, team_log2: team.ilog2().into() };
-    let blocks = results.div_ceil(WIDE_BLOCK / team);
-    plan.launches.push(Launch::new(reducer.merge_kernel(), "parts", blocks, WIDE_BLOCK, &params));
-    plan.scratch_bytes = flags_offset;
-    if !reducer.always_settles {
-        plan.launches.push(exact_launch(problem, job, redo, None, device));
-        plan.scratch_bytes = sums_offset + results * size_of::<ExactSum>();
+/// What the parts of split results need, besides the traversal that makes them.
+pub struct Parts<'a> {
+    problem: &'a Problem,
+    count: usize,
+    merger: Merger,
+    /// All zero where no `exact` kernel follows.
+    pub redo: Redo,
+    scratch_bytes: usize,
+}
+
+impl<'a> Parts<'a> {
+    pub fn new(problem: &'a Problem, split: &Split, merger: Merger) -> Self {
+        let (reducer, results, count) = (Reducer::of(problem), problem.results(), split.parts.value as usize);
+        let mut parts = Self { problem, count, merger, redo: Redo::default(), scratch_bytes: 0 };
+        if count == 1 {
+            return parts;
+        }
+        parts.scratch_bytes = COUNTER_BYTES + results * count * reducer.state_bytes;
+        let redoes_itself = parts.merger == Merger::LastPart && elements(problem) <= tuning::WARP_REDO_ELEMENTS;
+        if !reducer.always_settles && !redoes_itself {
+            let sums_offset =
+                (parts.scratch_bytes + results * size_of::<u32>()).next_multiple_of(align_of::<ExactSum>());
+            parts.redo = Redo { flags_offset: parts.scratch_bytes as u64, sums_offset: sums_offset as u64 };
+            parts.scratch_bytes = sums_offset + results * size_of::<ExactSum>();
+        }
+        parts
     }
-    plan
+
+    /// Follows the traversal's launch with those that finish its results.
+    pub fn complete(self, traversal: Launch, job: Job, device: &DeviceTraits) -> Plan {
+        let Self { problem, count, merger, redo, scratch_bytes } = self;
+        let reusable = count > 1 && (merger == Merger::LastPart || scratch_bytes <= SLOT_BYTES);
+        let mut plan = Plan { scratch_bytes, reusable, ..traversal.into() };
+        if count > 1 && merger == Merger::Kernel {
+            let team = threads_for(count, LOADS_IN_FLIGHT, WIDE_BLOCK);
+            let params = MergeParams { job, redo, parts: count as u64, team_log2: team.ilog2().into() };
+            let blocks = problem.results().div_ceil(WIDE_BLOCK / team);
+            plan.launches.push(Launch::new(Reducer::of(problem).merge_kernel(), "parts", blocks, WIDE_BLOCK, &params));
+        }
+        if redo.flags_offset != 0 {
+            plan.launches.push(exact_launch(problem, job, redo, None, device));
+        }
+        plan
+    }
+}
+
+/// The most elements that one result has.
+fn elements(problem: &Problem) -> usize {
+    problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()
 }
 
 /// Redoes the results that `redo` flags, or else adds all to the sums at the address `running_sums`.
@@ -75,12 +113,19 @@ pub fn exact_launch(
     running_sums: Option<usize>,
     device: &DeviceTraits,
 ) -> Launch {
-    let elements = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
-    let warps = device.multiprocessors * tuning::EXACT_WARPS;
-    // Even one unsettled result among thousands gets several warps, since each warp looks at 32 tasks at once.
-    let parts = (elements / tuning::EXACT_WARP_ELEMENTS).min(warps * WARP / problem.results()).clamp(1, warps);
-    let blocks = warps.min(problem.results() * parts).div_ceil(WIDE_BLOCK / WARP);
-    let params = ExactParams { job, redo, running_sums: running_sums.unwrap_or(0) as u64, parts: divisor(parts) };
+    // Where results are neighbours in memory, neighbouring lanes should take one each.
+    let group = if problem.axes[LANES].len > 1 { WARP } else { tuning::EXACT_RUNS };
+    let groups = problem.results().div_ceil(group);
+    let worthwhile = elements(problem).saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
+    let parts = worthwhile.min(device.multiprocessors * tuning::EXACT_WARPS / groups).max(1);
+    let blocks = (groups * parts).div_ceil(WIDE_BLOCK / WARP);
+    let params = ExactParams {
+        job,
+        redo,
+        running_sums: running_sums.unwrap_or(0) as u64,
+        group: group as u64,
+        parts: divisor(parts),
+    };
     let branch = if running_sums.is_some() { "running" } else { "unsettled" };
     Launch::new(kernels::named("exact", ""), branch, blocks, WIDE_BLOCK, &params)
 }

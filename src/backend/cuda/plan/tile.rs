@@ -1,4 +1,4 @@
-//! The `tile` kernel: small windows, and short rows, which are windows over one long line.
+//! The `tile` kernel: small windows, and the short rows that `rows` leaves, as windows over one long line.
 
 use super::reducer::Reducer;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
@@ -21,7 +21,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         && inner.size.saturating_mul(outer.size) <= TILE_WINDOW_ELEMENTS;
     if !is_small
         || (window * size >= tuning::TILE_ROW_BYTES && outer.size == 1 && lanes.len == 1 && step >= window)
-        || step.saturating_sub(window) * size > tuning::TILE_GAP_BYTES.max(window * size)
+        || step.saturating_sub(window) * size > tuning::GAP_BYTES.max(window * size)
     {
         return None;
     }
@@ -29,27 +29,36 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let team = line.team(thread_elements);
     let windows = line.windows_in(team * thread_elements);
     let segments = inner.results.div_ceil(windows);
-    let teams = segments * outer.results * batch.results;
+    let rows_of_teams = segments * outer.results * batch.results;
+    let lap_loads = outer.most_taps() * thread_elements / slots;
+    let spare_threads = rows_of_teams.saturating_mul(team) / (device.multiprocessors * tuning::TILE_THREADS);
+    let strips = outer.results.div_ceil((tuning::TILE_LOADS_PER_THREAD / lap_loads).min(spare_threads).max(1));
+    let laps = outer.results.div_ceil(strips);
+    let teams = segments * strips * batch.results;
+    let prefetches = laps > 1 && lap_loads <= tuning::TILE_PREFETCHED_LOADS;
 
     // Few, tall windows are better split, which this kernel cannot do.
     let is_idle = teams.saturating_mul(team) < device.multiprocessors * tuning::BUSY_THREADS / 4;
-    if teams > MAX_BLOCKS - NARROW_BLOCK || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
+    if rows_of_teams > MAX_BLOCKS - NARROW_BLOCK || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
         return None;
     }
 
     let fold = line.fold();
     let results = windows * lanes.len;
     let sharers = (team.min(WARP * results) / results).min(inner.size / fold / 2).max(1);
-    let is_even = lanes.len == 1 || Some(inner.values_stride) == lanes.values_stride.checked_mul(lanes.len as isize);
-    let result_stride = if lanes.len == 1 { inner.values_stride } else { lanes.values_stride };
-    let batches = is_even && problem.indices.is_none() && results > team;
+    let is_packed =
+        inner.values_stride == (lanes.len * size) as isize && (lanes.len == 1 || lanes.values_stride == size as isize);
+    let batches = is_packed && !job::converts(&problem) && results > team;
     let aligned = [problem.data as isize, outer.stride, batch.stride].iter().all(|at| at % CHUNK_BYTES as isize == 0);
     let mut job = job::job(&problem);
     job.inner.result_weight = result_weight;
     let params = TileParams {
         job,
         segments: job::divisor(segments),
+        strips: job::divisor(strips),
+        lookahead: if prefetches { outer.stride.wrapping_mul(outer.step as isize) as i64 } else { 0 },
         teams: teams as u32,
+        laps: laps as u32,
         windows: windows as u32,
         step: step as u32,
         size: window as u32,
@@ -61,7 +70,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         aligned: aligned.into(),
         lanes_reciprocal: (1u32 << 31).div_ceil(lanes.len as u32),
         results: results as u32,
-        result_stride: if batches { result_stride as i64 } else { 0 },
+        batches: batches.into(),
         row_start: inner.start as i64 * lanes.len as i64,
         row_len: (inner.len * lanes.len) as i64,
     };
@@ -99,7 +108,7 @@ fn as_line_of_windows(problem: &Problem) -> Option<(Problem, i64)> {
 fn rows_as_windows(problem: &Problem) -> Option<(Problem, i64)> {
     let [_, row, rows, _] = problem.axes;
     let gap = rows.stride.checked_sub(row.stride.checked_mul(row.len as isize)?)?;
-    let is_close = (0..=tuning::TILE_GAP_BYTES as isize).contains(&gap) && gap % row.stride == 0;
+    let is_close = (0..=tuning::GAP_BYTES as isize).contains(&gap) && gap % row.stride == 0;
     if !(row.is_whole() && rows.is_kept() && rows.len > 1 && is_close) {
         return None;
     }

@@ -8,8 +8,8 @@ pub const BUSY_THREADS: usize = 1024;
 
 /// Split results are cut until there are this many threads for each multiprocessor: several times what it holds at
 /// once, so that all finish together, yet few enough parts that merging them is quick.
-pub const ALONG_SPLIT_THREADS: usize = 8192;
-pub const ACROSS_SPLIT_THREADS: usize = 3072;
+pub const ALONG_SPLIT_THREADS: usize = 4096;
+pub const ACROSS_SPLIT_THREADS: usize = 768;
 
 /// Splitting costs scratch memory and more launches: as long as a thread takes for about this many loads.
 pub const LOADS_WORTH_SPLITTING: usize = 24;
@@ -17,12 +17,33 @@ pub const LOADS_WORTH_SPLITTING: usize = 24;
 /// The parts' states are written and read again, so they may take at most this fraction of the input's bytes.
 pub const INPUT_BYTES_PER_STATE_BYTE: usize = 64;
 
+/// Up to this many elements, a split sum that is unsettled is redone by one warp. That is slow, but it is rare, and it
+/// spares every small call the launch of `exact`.
+pub const WARP_REDO_ELEMENTS: usize = 1 << 20;
+
+/// `rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `along`.
+pub const SHORT_ROW_BYTES: usize = 2048;
+
+/// A warp of `rows` leaves out up to one row in this many, to save a round.
+pub const ROWS_WASTE: usize = 3;
+
+/// A team of `tile` makes laps until a thread has had this many loads, as long as this many threads remain for each
+/// multiprocessor.
+pub const TILE_LOADS_PER_THREAD: usize = 32;
+pub const TILE_THREADS: usize = 8192;
+
+/// A lap of `tile` prefetches the next one, if it has at most this many loads for a thread.
+pub const TILE_PREFETCHED_LOADS: usize = 8;
+
+/// A thread of `across` prefetches this many loads ahead.
+pub const ACROSS_LOOKAHEAD: usize = 4;
+
 /// Rows of this many bytes or more are faster with `along`, which spares them the trip through shared memory.
 pub const TILE_ROW_BYTES: usize = 400;
 
-/// `tile` reads short rows as one line, gaps and all, up to this gap in bytes. Memory moves in sectors of this size, so
+/// `rows` and `tile` read short rows as one line, gaps and all, up to this gap in bytes. Memory moves in sectors of this size, so
 /// such a gap costs nothing; and being smaller than a page, it is always mapped.
-pub const TILE_GAP_BYTES: usize = 32;
+pub const GAP_BYTES: usize = 32;
 
 /// A block of `tile` must hold this many windows, or too much of it is halo or unused.
 pub const TILE_FEWEST_WINDOWS: usize = 4;
@@ -36,6 +57,10 @@ pub const ACROSS_FEWEST_TAPS: usize = 8;
 /// With many taps, an `across` team spans this many chunks of lanes, and spends its other threads on the taps.
 pub const DEEP_TEAM_WIDTH: usize = 32;
 
-/// Warps of `exact` for each multiprocessor, and the fewest elements that are worth one.
-pub const EXACT_WARPS: usize = 32;
+/// The warps of `exact` that a multiprocessor holds at once, and the fewest elements that are worth one.
+pub const EXACT_WARPS: usize = 24;
 pub const EXACT_WARP_ELEMENTS: usize = 2048;
+
+/// A warp of `exact` takes this many results that lie apart in memory. Each still gets whole cache lines from a load,
+/// and one that is unsettled alone gets this many times its share of the warps.
+pub const EXACT_RUNS: usize = 4;

@@ -1,0 +1,140 @@
+// For many short rows that follow each other closely. A warp copies a stretch of them to shared memory as they are, in
+// aligned vectors, and its lanes then reduce a row each, or a share of one, a word at a time.
+#include "team.cuh"
+
+using R = REDUCER;
+
+// A stretch of the input in shared memory. Offsets count in bytes from the aligned chunk of its first element.
+template <class Element> struct Stretch {
+  static constexpr u32 LOADS = STRETCH_BYTES / (WARP * CHUNK_BYTES);
+  // A word that starts off alignment is read with the one after it.
+  uint4 chunks[STRETCH_BYTES / CHUNK_BYTES + 1];
+
+  template <class T> DEVICE T &at(u32 offset) {
+    return *reinterpret_cast<T *>(reinterpret_cast<char *>(chunks) + offset);
+  }
+
+  // Copies the bytes [first, end) from `base` on. The whole warp calls it.
+  DEVICE void fill(const Job &job, u64 base, u32 first, u32 end) {
+    const u32 lane = threadIdx.x % WARP;
+    if (base >= job.data_start && base + end + (-end & (CHUNK_BYTES - 1)) <= job.data_end) {
+      // Past the end, the last chunk is loaded again.
+      const uint4 *from = reinterpret_cast<const uint4 *>(opaque(reinterpret_cast<const char *>(base)));
+      uint4 loaded[LOADS];
+      UNROLLED for (u32 i = 0; i < LOADS; i++) loaded[i] =
+          __ldg(from + lesser<u32>(i * WARP + lane, (end - 1) / CHUNK_BYTES));
+      UNROLLED for (u32 i = 0; i < LOADS; i++) chunks[i * WARP + lane] = loaded[i];
+    } else {
+      ROLLED for (u32 i = first + lane * sizeof(Element); i < end; i += WARP * sizeof(Element)) at<Element>(i) =
+          load_element<Element>(reinterpret_cast<const char *>(base + i));
+    }
+    __syncwarp();
+  }
+};
+
+// A lane's rows, or its shares of them: one in each round. All start at the same place in a word.
+template <class R> struct RowReader {
+  using Word = WordOf<typename R::Element>;
+  static constexpr u32 SIZE = sizeof(typename R::Element), PER_WORD = sizeof(Word) / SIZE;
+
+  const RowsParams &params;
+  // The aligned word in which the row starts, and the bits before it there.
+  const char *start;
+  u32 phase;
+  // What the lane takes of the word after the row's whole ones.
+  Word rest_mask;
+  // This lane's first word and the distance to its next, in bytes.
+  u32 first, apart;
+  // Rows that start on the same bank take their words in different orders.
+  u32 shuffle;
+
+  // Adds the elements that a mask leaves of a word.
+  DEVICE void add(typename R::State &state, u32 at, Word mask) const {
+    const Job &job = params.job;
+    const Word *words = reinterpret_cast<const Word *>(start + at);
+    Word word = words[0];
+    if constexpr (PER_WORD > 1)
+      word = (__funnelshift_r(word, words[1], phase) & mask) | (Word(job.keys.neutral) & ~mask);
+    typename R::Term terms[PER_WORD];
+    UNROLLED for (u32 slot = 0; slot < PER_WORD; slot++) terms[slot] = R::term(job, word, slot);
+    R::add(job, state, terms, at / SIZE * job.inner.tap_weight, job.inner.tap_weight);
+  }
+
+  DEVICE typename R::State reduce() const {
+    typename R::State state = R::identity();
+    if (PER_WORD > 1 && rest_mask)
+      add(state, params.word_bytes, rest_mask);
+    ROLLED for (u32 at = first; at < params.word_bytes; at += apart) add(state, at ^ shuffle, ~Word(0));
+    return state;
+  }
+};
+
+DEVICE Target below(const Job &job, Target target, u32 rows) {
+  target.value += rows * job.outer.values_stride;
+  target.index += rows * (job.outer.indices_stride >> 3);
+  target.index_base += rows * job.outer.index_weight;
+  return target;
+}
+
+template <class R> DEVICE bool finish_row(const Job &job, typename R::State state, const Target &target) {
+  if constexpr (FINISHES_PLAINLY<R>) {
+    if (!job.converts && R::finish_plainly(job, state, target.value))
+      return true;
+  }
+  return R::finish(job, state, target);
+}
+
+// Redoes the sums of the rounds in each lane's mask. `first` is the number of its first round's result.
+template <class R> DEVICE void redo_rounds(const Job &job, u64 unsettled, u64 first) {
+  if constexpr (!R::ALWAYS_SETTLES) {
+    ROLLED for (u32 lanes; (lanes = __ballot_sync(ALL_LANES, unsettled != 0)); unsettled &= unsettled - 1)
+        redo(R(), job, lanes, first + (__ffsll(unsettled) - 1) * WARP);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
+    KERNEL_NAME(const __grid_constant__ RowsParams launched, char *) {
+  // The plan sends no extremes here that change their type. Saying so, in a copy, keeps that code out of the loop.
+  RowsParams params = launched;
+  params.job.converts &= R::USES_COUNTS;
+  using Reader = RowReader<R>;
+  constexpr u32 WORD = sizeof(Reader::Word);
+  __shared__ Stretch<R::Element> stretches[NARROW_BLOCK / WARP];
+  const Job &job = params.job;
+  u32 number = blockIdx.x * u32(NARROW_BLOCK / WARP) + threadIdx.x / WARP;
+  if (number >= params.warps)
+    return;
+  const u64 first_row = u64(take_digit(number, params.stretches)) * params.rows;
+  const Place place = {0, 0, first_row, number};
+  const u32 rows = lesser<u64>(job.outer.len - first_row, params.rows), width = job.inner.size;
+  const u64 origin = job.data + weigh<&Axis::stride>(job, place);
+  const u32 lead = origin % CHUNK_BYTES;
+  Stretch<R::Element> &stretch = stretches[threadIdx.x / WARP];
+  stretch.fill(job, origin - lead, lead, lead + (rows - 1) * params.step + width * Reader::SIZE);
+
+  const u32 sharers = 1 << params.sharers_log2, member = threadIdx.x & (sharers - 1);
+  const u32 own = threadIdx.x % WARP >> params.sharers_log2, start = lead + lesser(own, rows - 1) * params.step;
+  Reader reader = {params,
+                   &stretch.at<char>(start & -WORD),
+                   8 * start,
+                   member == 0 ? params.rest_mask : 0,
+                   member * WORD,
+                   sharers * WORD,
+                   (own << params.clash_log2) / WARP * sharers * WORD};
+  Target target = below(job, target_of(job, place, {0, width, width}, {0, 1, 1}), own);
+  target.index_base += first_row * job.outer.index_weight;
+  target.divisor = job.usual_divisor.value;
+
+  // Rows are shared only where one round takes them all.
+  R::State state = merge_over_lanes<R>(reader.reduce(), sharers);
+  u64 unsettled = 0;
+  ROLLED for (u32 row = member == 0 ? own : rows; row < rows; state = reader.reduce()) {
+    if (!finish_row<R>(job, state, target))
+      unsettled |= u64(1) << row / WARP;
+    if ((row += WARP) >= rows)
+      break;
+    reader.start += WARP * params.step;
+    target = below(job, target, WARP);
+  }
+  redo_rounds<R>(job, unsettled, result_at(job, place) + own);
+}
