@@ -146,6 +146,16 @@ typedef struct matreduce_window {
   uint64_t reserved[9];
 } matreduce_window;
 
+// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type.
+//
+// It lives in host memory, and is empty when all zero. It is plain bytes: copy, send and store them. They are the
+// same however the elements were split, carry a format version and a checksum, and every later release reads them.
+// A call refuses damaged bytes with `MATREDUCE_ERROR_ARGUMENT`, and a later format with `_UNSUPPORTED`.
+typedef struct matreduce_accumulator {
+  // Defined in docs/accumulators.md.
+  uint64_t opaque[128];
+} matreduce_accumulator;
+
 // The call succeeded.
 #define MATREDUCE_OK 0
 
@@ -307,6 +317,32 @@ matreduce_status matreduce_window_shape(size_t rows,
                                         const struct matreduce_window *window,
                                         size_t *out_rows,
                                         size_t *out_cols);
+
+// Reads a part of a matrix once, in host or GPU memory, and adds it to the accumulators: one for each matrix and
+// channel, in that order. `accumulators` has room for `len`.
+//
+// The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
+// `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
+// nothing. `options` may be NULL.
+matreduce_status matreduce_accumulate(const struct matreduce_input *input,
+                                      int64_t first_index,
+                                      size_t whole_cols,
+                                      struct matreduce_accumulator *accumulators,
+                                      size_t len,
+                                      const struct matreduce_options *options);
+
+// Adds the elements of `from` to `into`. The order of merges never changes a bit. Both have the same element type,
+// unless one is empty.
+matreduce_status matreduce_merge(struct matreduce_accumulator *into, const struct matreduce_accumulator *from);
+
+// Writes the one result that `matreduce_global` would give for all the parts together, to host or GPU memory. The
+// accumulator stays as it is. An empty one has the sum 0, and gives `MATREDUCE_ERROR_EMPTY` for the other ops.
+matreduce_status matreduce_finish(matreduce_op op,
+                                  const struct matreduce_accumulator *accumulator,
+                                  const struct matreduce_output *output);
+
+// How many elements an accumulator holds, without the NaNs that were skipped. `count` is in host memory.
+matreduce_status matreduce_accumulator_count(const struct matreduce_accumulator *accumulator, uint64_t *count);
 
 // How many GPUs there are. 0 without a usable one; `matreduce_last_error()` then says why.
 int32_t matreduce_device_count(void);

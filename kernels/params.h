@@ -32,6 +32,14 @@ constexpr static const uint32_t SAW_PLUS_INFINITY = 2;
 
 constexpr static const uint32_t SAW_MINUS_INFINITY = 4;
 
+constexpr static const size_t ACCUMULATE_BLOCK = 256;
+
+constexpr static const size_t ACCUMULATE_LANES = 32;
+
+constexpr static const size_t NARROW_BATCH_BYTES = 32;
+
+constexpr static const size_t WIDE_BATCH_BYTES = 64;
+
 struct ExactSum {
   int64_t digits[SUM_DIGITS];
   uint64_t skipped;
@@ -192,4 +200,49 @@ struct ExactParams {
   uint64_t running_sums;
   uint64_t group;
   Divisor parts;
+};
+
+struct Steps {
+  int64_t len;
+  int64_t stride;
+  int64_t index_weight;
+};
+
+struct Candidate {
+  uint64_t key;
+  int64_t index;
+};
+
+struct Findings {
+  Candidate max;
+  Candidate min;
+  int64_t first_nan;
+  uint64_t nans;
+};
+
+struct Report {
+  int64_t digits[SUM_DIGITS];
+  Findings findings;
+};
+
+struct AccumulateParams {
+  uint64_t data;
+  uint64_t reports;
+  uint64_t counters_offset;
+  uint64_t findings_offset;
+  int64_t lane_stride;
+  int64_t matrix_stride;
+  Steps along;
+  Steps lines;
+  int32_t rounds;
+  int32_t round_step;
+  int32_t line_step;
+  uint32_t is_contiguous;
+  uint64_t signs;
+  uint32_t lanes;
+  uint32_t group_lanes;
+  uint32_t groups;
+  uint32_t parts;
+  uint32_t teams;
+  uint32_t team_threads;
 };

@@ -1,5 +1,6 @@
 //! Chooses where a problem runs, and runs it there.
 
+pub mod accumulators;
 mod cpu;
 mod cuda;
 mod environment;
@@ -8,6 +9,7 @@ mod packing;
 mod tile;
 
 use std::num::NonZeroUsize;
+use std::ptr;
 
 use cuda::{Buffers, Kind};
 pub use cuda::{copy, device_alloc, device_count, device_free, warm_up};
@@ -35,10 +37,7 @@ pub struct Options {
 /// # Safety
 /// The problem's buffers exist, and nothing else writes them during the work.
 pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
-    let backend = if options.backend == Backend::Auto { environment::backend()? } else { options.backend };
-    if backend == Backend::Cuda {
-        cuda::initialise()?;
-    }
+    let backend = chosen_backend(options)?;
     let mut buffers = Buffers::locate(problem)?;
     if let Some(buffers) = buffers.as_mut().filter(|_| options.asynchronous) {
         buffers.find_graph_memory(options.stream);
@@ -56,6 +55,16 @@ pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
     Ok(())
 }
 
+/// The options' or the environment's. Where that is CUDA, the driver is running afterwards.
+#[inline]
+fn chosen_backend(options: &Options) -> Result<Backend> {
+    let backend = if options.backend == Backend::Auto { environment::backend()? } else { options.backend };
+    if backend == Backend::Cuda {
+        cuda::initialise()?;
+    }
+    Ok(backend)
+}
+
 fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Result<bool> {
     if let (Backend::Cpu, Some(input)) = (backend, buffers.input) {
         ensure!(
@@ -69,4 +78,15 @@ fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Result
     // An input without elements is nowhere, so the output decides.
     let suits_gpu = buffers.first().is_on_gpu() || options.asynchronous && buffers.first().kind == Kind::Pinned;
     Ok(backend == Backend::Cuda || backend == Backend::Auto && suits_gpu)
+}
+
+/// # Safety
+/// The problem has one result, whose outputs are host memory.
+unsafe fn store(result: &Problem, bits: u64, index: i64) {
+    let outputs = [(result.values, bits, result.output_dtype.size()), (result.indices, index as u64, size_of::<i64>())];
+    for (address, bits, size) in outputs {
+        let (Some(address), bytes) = (address, bits.to_le_bytes()) else { continue };
+        // SAFETY: as for this function.
+        unsafe { bytes.as_ptr().copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(address), size) };
+    }
 }

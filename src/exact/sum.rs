@@ -50,6 +50,25 @@ impl ExactSum {
         }
     }
 
+    /// Adds `multiple * 2^exponent`, with the exponent of a double's last place.
+    #[inline]
+    pub fn add_scaled(&mut self, multiple: i64, exponent: i32) {
+        self.add_term(multiple < 0, multiple.unsigned_abs(), exponent);
+    }
+
+    /// The finite terms as one integer, lowest digit first.
+    pub fn twos_complement(&self) -> [u32; Self::DIGITS] {
+        let mut carried = *self;
+        carried.add_digits(&[0; Self::DIGITS]);
+        carried.digits.map(|digit| digit as u32)
+    }
+
+    pub fn from_twos_complement(words: &[u32; Self::DIGITS]) -> Self {
+        let mut digits = words.map(i64::from);
+        digits[Self::DIGITS - 1] = words[Self::DIGITS - 1].cast_signed().into();
+        Self { digits, ..Self::ZERO }
+    }
+
     /// Adds a finite sum, given as digits with the weights of this one's. Each may be any `i64`.
     pub fn add_digits(&mut self, digits: &[i64; Self::DIGITS]) {
         let mut carry = 0;

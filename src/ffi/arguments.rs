@@ -92,8 +92,22 @@ pub fn window(window: &matreduce_window) -> Result<Window> {
     })
 }
 
+/// The options or their defaults, and whether NaNs are skipped.
+///
+/// # Safety
+/// As for [`required`].
+#[inline]
+pub unsafe fn options(pointer: *const matreduce_options) -> Result<(Options, bool)> {
+    if pointer.is_null() {
+        return Ok((Options::default(), false));
+    }
+    // SAFETY: as for this function.
+    let options = unsafe { required("options", pointer) }?;
+    Ok((given_options(options)?, options.flags & MATREDUCE_SKIP_NAN != 0))
+}
+
 #[inline(always)]
-pub fn options(options: &matreduce_options) -> Result<Options> {
+fn given_options(options: &matreduce_options) -> Result<Options> {
     check_flags("options", options.flags, MATREDUCE_SKIP_NAN | MATREDUCE_ASYNC)?;
     check_reserved("options", options.reserved0, &options.reserved)?;
     let backend = match options.backend {

@@ -5,7 +5,7 @@ use std::ptr;
 use super::arguments::{self, check_pointer, required};
 use super::status::{guard, matreduce_status};
 use super::types::*;
-use crate::backend::{self, Options};
+use crate::backend;
 use crate::error::Result;
 use crate::problem::{Problem, Scope};
 
@@ -170,13 +170,8 @@ unsafe fn reduce(
 ) -> Result<()> {
     // SAFETY: the caller promises the structs.
     let (input, output) = unsafe { (required("input", input)?, required("output", output)?) };
-    let (options, skip_nan) = if options.is_null() {
-        (Options::default(), false)
-    } else {
-        // SAFETY: as above.
-        let options = unsafe { required("options", options) }?;
-        (arguments::options(options)?, options.flags & MATREDUCE_SKIP_NAN != 0)
-    };
+    // SAFETY: as above.
+    let (options, skip_nan) = unsafe { arguments::options(options) }?;
     match Problem::new(arguments::op(op)?, skip_nan, &arguments::input(input)?, scope, &arguments::output(output)?)? {
         // SAFETY: the caller promises the buffers.
         Some(problem) => unsafe { backend::run(&problem, &options) },

@@ -4,12 +4,14 @@
 //! pointer argument must satisfy.
 #![allow(non_camel_case_types, clippy::missing_safety_doc)]
 
+mod accumulators;
 mod arguments;
 mod calls;
 mod device;
 mod status;
 mod types;
 
+pub use accumulators::*;
 pub use calls::*;
 pub use device::*;
 pub use status::*;

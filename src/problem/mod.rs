@@ -6,6 +6,7 @@ mod footprint;
 mod input;
 mod normalise;
 mod output;
+mod part;
 mod piece;
 mod window;
 
@@ -16,6 +17,7 @@ pub use axis::Axis;
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
 pub use output::Output;
+pub use part::{ACCUMULATOR_BYTES, Part, Placement};
 pub use window::{Window, WindowAxis};
 
 use crate::error::{Result, ensure};

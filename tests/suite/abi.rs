@@ -80,3 +80,7 @@ pub struct Options {
     pub reserved0: u32,
     pub reserved: [u64; 13],
 }
+
+#[repr(C, align(8))]
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Accumulator(pub [u8; 1024]);

@@ -102,7 +102,7 @@ fn input(case: &Case) -> abi::Input {
 }
 
 /// The input guard that would spoil any result that took it in.
-fn spoiler(case: &Case) -> u64 {
+pub fn spoiler(case: &Case) -> u64 {
     match (case.dtype.float(), case.op) {
         (Some(float), _) if !case.skip_nan => float.nan(),
         (_, Op::Min) => case.dtype.lowest(),

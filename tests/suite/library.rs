@@ -1,6 +1,6 @@
 //! The shared library under test, loaded at run time.
 
-use crate::abi::{Input, Options, Output, Status, Window};
+use crate::abi::{Accumulator, Input, Options, Output, Status, Window};
 use crate::settings::SETTINGS;
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::LazyLock;
@@ -36,6 +36,10 @@ functions! {
     per_col(i32, *const Input, *const Output, *const Options) -> Status;
     per_window(i32, *const Input, *const Window, *const Output, *const Options) -> Status;
     window_shape(usize, usize, *const Window, *mut usize, *mut usize) -> Status;
+    accumulate(*const Input, i64, usize, *mut Accumulator, usize, *const Options) -> Status;
+    merge(*mut Accumulator, *const Accumulator) -> Status;
+    finish(i32, *const Accumulator, *const Output) -> Status;
+    accumulator_count(*const Accumulator, *mut u64) -> Status;
     device_count() -> i32;
     device_alloc(i32, usize, *mut *mut c_void) -> Status;
     device_free(*mut c_void) -> Status;

@@ -2,6 +2,7 @@
 //! library, the back end, the size and the seeds.
 
 mod abi;
+mod accumulator;
 mod buffer;
 mod call;
 mod case;

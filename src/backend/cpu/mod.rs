@@ -1,5 +1,6 @@
 //! Runs a problem on the host's cores: through the [`tiled`] traversal of the [`vector`] loops, unless it is tiny.
 
+mod accumulate;
 mod float_mode;
 mod memory;
 mod pool;
@@ -11,6 +12,7 @@ mod vector;
 
 use std::num::NonZeroUsize;
 
+pub use accumulate::accumulate;
 pub use pool::parallel_for;
 
 use crate::error::Result;

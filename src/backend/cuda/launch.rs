@@ -42,7 +42,9 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
     }
 }
 
-unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
+/// # Safety
+/// As for [`launch`], and `scratch` is memory as the plan asks.
+pub unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
     for launch in &plan.launches {
         let function = function(session, launch.kernel, launch.shared_bytes > 0)?;
         let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];

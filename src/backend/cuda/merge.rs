@@ -12,6 +12,7 @@ use super::scratch::Scratch;
 use super::session::Session;
 use super::upload::Uploads;
 use super::{driver, params, plan};
+use crate::backend::store;
 use crate::backend::tile::Tile;
 use crate::error::Result;
 use crate::exact::{ExactSum, Order};
@@ -155,15 +156,4 @@ fn filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
     items.try_reserve_exact(len)?;
     items.resize(len, item);
     Ok(items)
-}
-
-/// # Safety
-/// The problem has one result, whose outputs are host memory.
-unsafe fn store(result: &Problem, bits: u64, index: i64) {
-    let outputs = [(result.values, bits, result.output_dtype.size()), (result.indices, index as u64, size_of::<i64>())];
-    for (address, bits, size) in outputs {
-        let (Some(address), bytes) = (address, bits.to_le_bytes()) else { continue };
-        // SAFETY: as for this function.
-        unsafe { bytes.as_ptr().copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(address), size) };
-    }
 }

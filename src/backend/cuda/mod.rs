@@ -3,6 +3,7 @@
 //! A call finds out what its buffers are (`memory`), enters a context (`session`), and launches a `plan`. Input that
 //! the GPU cannot read comes through `upload`, and outputs that it cannot write go through `results`.
 
+mod accumulate;
 mod allocation;
 mod delivery;
 mod device;
@@ -23,16 +24,16 @@ mod session;
 mod slot;
 mod upload;
 
+pub use accumulate::accumulate;
 pub use allocation::{copy, device_alloc, device_free};
 pub use loader::initialise;
-pub use memory::{Buffers, Kind};
+pub use memory::{Buffer, Buffers, Kind};
 
 use super::{Options, log};
-use crate::error::{Result, ensure, error};
+use crate::error::{Error, Result, ensure, error};
 use crate::problem::Problem;
 use delivery::{Route, Routes};
 use device::Device;
-use memory::Buffer;
 use results::Results;
 use scratch::Scratch;
 use session::{Owner, Session, Site};
@@ -50,8 +51,7 @@ pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Re
             buffer.address
         );
     }
-    let site = buffers.first().site().unwrap_or(Site::CurrentOr(Owner::device(0)));
-    Session::run(options, site, |session| {
+    Session::run(options, site_of_gpu_call(buffers), |session| {
         session.device.check_usable()?;
         Scratch::check_capture(session)?;
         // SAFETY: as for this function.
@@ -68,28 +68,16 @@ pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Re
 
 /// Lets the kernels read the input where it is.
 unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, options: &Options) -> Result<()> {
-    let unreachable = |buffer: &Buffer, remedy: &str| {
-        error!(
-            Argument,
-            "{} is {:#x}, which belongs to GPU {}, but the call runs on GPU {} in a context that cannot reach it; \
-             {remedy}, or enable peer access",
-            buffer.name,
-            buffer.address,
-            buffer.owner.device,
-            session.device.ordinal
-        )
-    };
     let mut problem = *problem;
     if let Some(input) = &buffers.input {
-        let address = input.address_for(session)?;
-        problem.data = address.ok_or_else(|| unreachable(input, "pass a stream of the memory's own context"))?;
+        problem.data = input_address(session, input)?;
     }
     let routes = Routes::from_gpu(session, buffers, &mut problem)?;
     let mut outputs = [(routes.values, &buffers.values), (routes.indices, &buffers.indices)].into_iter();
     match outputs.find_map(|(route, buffer)| buffer.as_ref().filter(|_| route != Route::Direct)) {
         // SAFETY: the GPU reaches every buffer.
         None => unsafe { launch::launch(session, &plan::plan(&problem, &session.device.traits)) },
-        Some(output) if options.asynchronous => Err(unreachable(output, "drop MATREDUCE_ASYNC")),
+        Some(output) if options.asynchronous => Err(unreachable(session, output, "drop MATREDUCE_ASYNC")),
         Some(_) => {
             let mut results = Results::new(session, routes)?;
             // SAFETY: the GPU reaches the input, and the routes say which outputs it does.
@@ -97,6 +85,27 @@ unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, 
             results.finish()
         }
     }
+}
+
+fn site_of_gpu_call(buffers: &Buffers) -> Site {
+    let first = buffers.first();
+    if first.is_on_gpu() { Site::With(first.owner) } else { Site::CurrentOr(Owner::device(0)) }
+}
+
+fn input_address(session: &Session, input: &Buffer) -> Result<usize> {
+    input.address_for(session)?.ok_or_else(|| unreachable(session, input, "pass a stream of the memory's own context"))
+}
+
+fn unreachable(session: &Session, buffer: &Buffer, remedy: &str) -> Error {
+    error!(
+        Argument,
+        "{} is {:#x}, which belongs to GPU {}, but the call runs on GPU {} in a context that cannot reach it; \
+         {remedy}, or enable peer access",
+        buffer.name,
+        buffer.address,
+        buffer.owner.device,
+        session.device.ordinal
+    )
 }
 
 /// Does CUDA's part of a CPU call: waits for the stream, and brings results to the outputs that are on a GPU.

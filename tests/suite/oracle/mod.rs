@@ -1,10 +1,12 @@
 //! The right answer to any case, from big integers. It shares no code with the library.
 
 mod axis;
+mod format;
 mod number;
 
 use crate::case::{Case, Op, Results, Scope};
 pub use axis::Spans;
+pub use format::Fields;
 pub use number::Number;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,5 +1,6 @@
 //! Every kernel and every branch of the plan gives right answers, as the library's own log shows.
 
+use crate::accumulator::Matrices;
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{self, Dtype};
 use crate::random::data::Data;
@@ -20,6 +21,7 @@ const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
 
 /// How the names of some kernels begin, and the part of the plan that launches them.
 const PLANS: [(&[&str], &str); 5] = [
+    (&["accumulate"], include_str!("../../../src/backend/cuda/plan/accumulate.rs")),
     (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
     (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
     (&["rows"], include_str!("../../../src/backend/cuda/plan/rows.rs")),
@@ -62,6 +64,11 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
                 case.check(&kind.generate(rng, &case));
             }
         }
+    }
+    for shape in [[1, 3, 700, 1], [1, 3, 70, 3]] {
+        let case = Case::batched(Op::Mean, Scope::Global, dtype, shape);
+        let matrices = Matrices::new(&case, &Data::Ordinary.generate(rng, &case));
+        matrices.verify(&matrices.accumulated());
     }
 }
 

@@ -1,5 +1,7 @@
 //! The tests. Each one's name states a rule.
 
+mod accumulators;
+mod bad_accumulators;
 mod bad_arguments;
 mod bad_buffers;
 mod coverage;
@@ -11,6 +13,7 @@ mod layouts;
 mod oracle;
 mod process;
 mod properties;
+mod saved_accumulators;
 mod short_calls;
 mod streaming;
 mod sums;
@@ -24,6 +27,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         coverage::trials,
         streaming::trials,
         properties::trials,
+        accumulators::trials,
+        saved_accumulators::trials,
+        bad_accumulators::trials,
         oracle::trials,
         short_calls::trials,
         extremes::trials,

@@ -9,7 +9,9 @@ mod finish;
 mod fixed_point;
 mod isa;
 mod loops;
+pub mod patch;
 mod reducer;
+mod slices;
 mod state;
 
 pub use bracket::{DIVISOR_LIMIT, Evidence};

@@ -1,5 +1,6 @@
 //! Chooses the kernels for a problem. A pure function of the problem and the device, so it is tested without a GPU.
 
+pub mod accumulate;
 mod across;
 mod along;
 mod job;

@@ -1,0 +1,128 @@
+//! Reads and writes the caller's accumulators, and chooses where a part is summarised.
+//!
+//! # Safety
+//! Each address given here is aligned, and holds an accumulator's bytes or is known to CUDA as device memory. Nothing
+//! else uses those bytes during the call.
+
+use std::fmt::Display;
+use std::ops::Range;
+use std::ptr;
+
+use super::cuda::{self, Buffer, Buffers, Kind};
+use super::{Backend, Options, chosen_backend, cpu, log, runs_on_gpu};
+use crate::error::{Result, ensure};
+use crate::exact::{Accumulator, Summary};
+use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op, Output, Part, Problem};
+
+/// # Safety
+/// As for the module, and the part's input exists.
+pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
+    let problem = &part.problem;
+    check_on_host("accumulators", part.accumulators.clone())?;
+    for (i, address) in part.accumulators.clone().step_by(ACCUMULATOR_BYTES).enumerate() {
+        let name = format_args!("accumulators[{i}]");
+        // SAFETY: as for the module.
+        if let Some(summary) = unsafe { at(address) }.read(name)? {
+            check_addition(name, &summary, "input", problem.dtype, part.elements())?;
+        }
+    }
+    let backend = chosen_backend(options)?;
+    if !problem.has_elements() {
+        return Ok(());
+    }
+
+    let input = Problem { indices: None, ..*problem };
+    // SAFETY: the accumulators are checked, the caller promises the input, and each arm knows which side it is on.
+    unsafe {
+        let on_cpu = || cpu::accumulate(problem, options.threads, &|address, summary| at(address).add(summary));
+        let on_gpu = |buffers: &Buffers| {
+            cuda::accumulate(problem, buffers, options, &|address, summary| at(address).add(summary))
+        };
+        match &Buffers::locate(&input)? {
+            None if backend == Backend::Cuda => return on_gpu(&Buffers::pageable(&input)),
+            None => on_cpu()?,
+            Some(buffers) if runs_on_gpu(backend, buffers, options)? => return on_gpu(buffers),
+            Some(buffers) => cuda::around_cpu(&input, buffers, options, |_| on_cpu())?,
+        }
+    }
+    log::call("cpu", "accumulate", problem);
+    Ok(())
+}
+
+/// # Safety
+/// As for the module. The two may be the same.
+pub unsafe fn merge(into: usize, from: usize) -> Result<()> {
+    // SAFETY: as for the module.
+    let (present, added) = unsafe { (read("into", into)?, read("from", from)?) };
+    let Some(added) = added else { return Ok(()) };
+    if let Some(present) = present {
+        check_addition("into", &present, "from", added.dtype, added.elements())?;
+    }
+    // SAFETY: as for the module.
+    unsafe { at(into) }.add(&added);
+    Ok(())
+}
+
+/// # Safety
+/// As for the module, and the outputs exist.
+pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> {
+    // SAFETY: as for the module.
+    let summary = unsafe { read("accumulator", accumulator) }?;
+    let problem = Problem::finishing(op, accumulator, summary.map(|summary| summary.dtype), output)?;
+    let (bits, index) = summary.map_or((0, -1), |summary| summary.finish(op, problem.output_dtype));
+    let store = |result: &Problem| {
+        // SAFETY: the caller promises the outputs, and `around_cpu` replaces those that are not host memory.
+        unsafe { super::store(result, bits, index) };
+        Ok(())
+    };
+    match Buffers::locate(&problem)? {
+        // SAFETY: as above.
+        Some(buffers) => unsafe { cuda::around_cpu(&problem, &buffers, &Options::default(), store) },
+        None => store(&problem),
+    }
+}
+
+/// # Safety
+/// As for the module, but `to` has room for the count.
+pub unsafe fn count(accumulator: usize, to: usize) -> Result<()> {
+    check_on_host("count", to..to.saturating_add(size_of::<u64>()))?;
+    // SAFETY: as for this function, and neither is device memory.
+    unsafe {
+        let count = read("accumulator", accumulator)?.map_or(0, |summary| summary.count);
+        ptr::with_exposed_provenance_mut::<u64>(to).write(count);
+    }
+    Ok(())
+}
+
+unsafe fn read(name: &'static str, address: usize) -> Result<Option<Summary>> {
+    check_on_host(name, address..address.saturating_add(ACCUMULATOR_BYTES))?;
+    // SAFETY: as for the module, and it is not device memory.
+    unsafe { &*ptr::with_exposed_provenance::<Accumulator>(address) }.read(name)
+}
+
+unsafe fn at<'a>(address: usize) -> &'a mut Accumulator {
+    // SAFETY: as for the module, and the caller has ruled out device memory.
+    unsafe { &mut *ptr::with_exposed_provenance_mut(address) }
+}
+
+fn check_on_host(name: &'static str, extent: Range<usize>) -> Result<()> {
+    let Buffer { kind, address, .. } = Buffer::locate(name, extent)?;
+    ensure!(kind != Kind::Device, Argument, "{name} is {address:#x}, in device memory, but must be in host memory");
+    Ok(())
+}
+
+fn check_addition(name: impl Display, present: &Summary, source: &str, dtype: Dtype, elements: u64) -> Result<()> {
+    ensure!(
+        present.dtype == dtype,
+        Argument,
+        "{name} holds {} elements, but {source} has {dtype}; an accumulator takes one element type",
+        present.dtype
+    );
+    ensure!(
+        present.elements() + elements < 1 << 63,
+        Argument,
+        "{name} holds {} elements and {source} has {elements}, but together they must stay below 2^63",
+        present.elements()
+    );
+    Ok(())
+}

@@ -1,0 +1,168 @@
+//! A [`Summary`] as the bytes that users store and send. `docs/accumulators.md` defines them.
+//!
+//! Format 1 is frozen: every release must read it. A summary has just one encoding, so equal data gives equal bytes.
+
+use std::fmt::Display;
+
+use bytemuck::{Pod, Zeroable};
+
+use super::summary::{Extreme, Summary};
+use super::{ExactSum, Number, Order};
+use crate::error::{Result, ensure, error};
+use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op};
+
+const MAGIC: [u8; 8] = *b"MATRACCU";
+const FORMAT: u32 = 1;
+/// The types numbered from 1, as in the C interface.
+const DTYPES: [Dtype; 12] = {
+    use Dtype::*;
+    [F32, F64, F16, Bf16, U8, I8, U16, I16, U32, I32, U64, I64]
+};
+
+const _: () = assert!(cfg!(target_endian = "little"), "the fields are stored as they lie in memory");
+const _: () = assert!(size_of::<Accumulator>() == ACCUMULATOR_BYTES && ExactSum::UNIT_DIGIT == 34);
+
+/// Any bytes, until [`Self::read`] has accepted them. Every format keeps `magic`, `format` and `checksum` in place.
+#[repr(C)]
+#[derive(Clone, Copy, Pod, Zeroable)]
+pub struct Accumulator {
+    magic: [u8; 8],
+    format: u32,
+    dtype: u32,
+    count: u64,
+    skipped: u64,
+    max: u64,
+    max_index: i64,
+    min: u64,
+    min_index: i64,
+    /// One integer in two's complement, in units of 2^-1088.
+    sum: [u32; 68],
+    /// Zero. An exact sum of squares takes 536 of these bytes.
+    reserved: [u8; 684],
+    /// The CRC-32 of all the bytes before it.
+    checksum: u32,
+}
+
+impl Accumulator {
+    pub fn new(summary: &Summary) -> Self {
+        if summary.elements() == 0 {
+            return Self::zeroed();
+        }
+        let [max, min] = [summary.max, summary.min].map(|extreme| extreme.unwrap_or(Extreme { bits: 0, index: 0 }));
+        let mut accumulator = Self {
+            magic: MAGIC,
+            format: FORMAT,
+            dtype: (1..).zip(DTYPES).find(|&(_, dtype)| dtype == summary.dtype).expect("each type is numbered").0,
+            count: summary.count,
+            skipped: summary.skipped,
+            max: max.bits,
+            max_index: max.index,
+            min: min.bits,
+            min_index: min.index,
+            sum: if summary.is_finite() { summary.sum.twos_complement() } else { [0; _] },
+            ..Self::zeroed()
+        };
+        accumulator.checksum = accumulator.crc();
+        accumulator
+    }
+
+    /// `None` where it is empty. `name` is the argument's, for messages.
+    pub fn read(&self, name: impl Display) -> Result<Option<Summary>> {
+        if self.magic != MAGIC {
+            ensure!(
+                are_zero(bytemuck::bytes_of(self)),
+                Argument,
+                "{name} is no accumulator: its bytes are not all zero, and start with \"{}\", not \"{}\"; zero a new \
+                 one before its first use",
+                self.magic.escape_ascii(),
+                MAGIC.escape_ascii()
+            );
+            return Ok(None);
+        }
+        let (stored, computed) = (self.checksum, self.crc());
+        ensure!(
+            stored == computed,
+            Argument,
+            "{name} is damaged: its checksum is {stored:#010x}, but its {ACCUMULATOR_BYTES} bytes give {computed:#010x}"
+        );
+        let Self { format, dtype, .. } = *self;
+        ensure!(format <= FORMAT, Unsupported, "{name} has format {format}, but this release reads up to {FORMAT}");
+        ensure!(
+            dtype as usize <= DTYPES.len(),
+            Unsupported,
+            "{name} has the element type {dtype}, but this release knows 1 to {}",
+            DTYPES.len()
+        );
+        let summary = self.decoded().map_err(|fault| error!(Argument, "{name} is no valid accumulator: {fault}"))?;
+        Ok(Some(summary))
+    }
+
+    /// Adds to bytes that [`Self::read`] has accepted, with the same type or none, and room in the count.
+    pub fn add(&mut self, summary: &Summary) {
+        let mut total = *summary;
+        if self.magic == MAGIC {
+            total.merge(&self.summary(summary.dtype));
+        }
+        *self = Self::new(&total);
+    }
+
+    fn crc(&self) -> u32 {
+        crc32fast::hash(&bytemuck::bytes_of(self)[..std::mem::offset_of!(Self, checksum)])
+    }
+
+    fn summary(&self, dtype: Dtype) -> Summary {
+        let extreme = |bits, index| (self.count > 0).then_some(Extreme { bits, index });
+        Summary {
+            dtype,
+            count: self.count,
+            skipped: self.skipped,
+            sum: ExactSum::from_twos_complement(&self.sum),
+            max: extreme(self.max, self.max_index),
+            min: extreme(self.min, self.min_index),
+        }
+    }
+
+    /// A checksum says nothing of who wrote the fields. What passes here still passes after any merge, so no
+    /// arithmetic on it can overflow.
+    fn decoded(&self) -> Result<Summary, &'static str> {
+        let require = |condition: bool, fault| condition.then_some(()).ok_or(fault);
+        require(self.format > 0 && self.dtype > 0, "its format or its element type is 0")?;
+        require(are_zero(&self.reserved), "its reserved bytes are not zero")?;
+        let dtype = DTYPES[self.dtype as usize - 1];
+        require((1..1 << 63).contains(&self.count.saturating_add(self.skipped)), "its counts are out of range")?;
+        require(self.skipped == 0 || dtype.is_float(), "it has skipped integers")?;
+        let (summary, has_no_sum) = (self.summary(dtype), self.sum == [0; _]);
+        if self.count == 0 {
+            let extremes = (self.max, self.max_index, self.min, self.min_index);
+            return require(extremes == (0, 0, 0, 0) && has_no_sum, "it has values, but no count").map(|()| summary);
+        }
+
+        require(self.max_index >= 0 && self.min_index >= 0, "an index is negative")?;
+        require((self.max | self.min).unbounded_shr(dtype.bits()) == 0, "an extreme is wider than its type")?;
+        let [max, min] = [self.max, self.min].map(|bits| Number::from_bits(dtype, bits));
+        if max == Number::Nan || min == Number::Nan {
+            let is_the_one_nan = self.max == Number::Nan.to_bits(dtype) && summary.min == summary.max;
+            require(is_the_one_nan, "its extremes are not the same quiet NaN")?;
+        }
+        let order = Order::new(Op::Max, dtype, false);
+        require(order.key(self.min) <= order.key(self.max), "its min is above its max")?;
+        if summary.is_finite() {
+            let doubles = [min.to_bits(Dtype::F64), summary.sum.mean(self.count, Dtype::F64), max.to_bits(Dtype::F64)];
+            require(doubles.is_sorted_by_key(|&bits| ordinal(bits)), "its mean lies outside its extremes")?;
+        } else {
+            require(has_no_sum, "it has a finite sum beside an extreme that is not finite")?;
+        }
+        Ok(summary)
+    }
+}
+
+/// Without an early exit, so that it vectorises.
+fn are_zero(bytes: &[u8]) -> bool {
+    bytes.iter().fold(0, |any, byte| any | byte) == 0
+}
+
+/// Orders doubles, with both zeros equal, and leaves the caller's floating-point flags alone.
+fn ordinal(bits: u64) -> i64 {
+    let magnitude = bits.cast_signed() & i64::MAX;
+    if bits.cast_signed() < 0 { -magnitude } else { magnitude }
+}

@@ -1,0 +1,68 @@
+//! Every release reads what earlier ones wrote. The files in `saved/` and their elements here never change.
+
+use crate::abi::Accumulator;
+use crate::accumulator::{Matrices, assert_gives};
+use crate::case::{Case, Op, Scope};
+use crate::dtype::{self, Dtype};
+use crate::library::assert_ok;
+use crate::trial::test;
+use libtest_mimic::Trial;
+
+pub fn trials() -> Vec<Trial> {
+    vec![test(format_1_is_read_and_can_be_added_to)]
+}
+
+/// One accumulator after another, written by release 0.1.0.
+const FORMAT_1: &[u8] = include_bytes!("../saved/format-1.bin");
+
+/// Each one's type, elements, and whether NaNs were skipped.
+fn format_1_contents() -> Vec<(Dtype, Vec<u64>, bool)> {
+    const INF: f64 = f64::INFINITY;
+    const NAN: f64 = f64::NAN;
+    let of_each_type = dtype::ALL.map(|dtype| {
+        let finite = u64::from(dtype.float().is_some());
+        let (largest, smallest) = (dtype.highest() - finite, dtype.lowest() - finite);
+        (dtype, vec![dtype.of(100.25), 1, largest, dtype.of(-117.5), smallest, largest, smallest], false)
+    });
+    let special: [(&[f64], bool); 8] = [
+        (&[f64::MIN, -5e-324, f64::MIN], false),
+        (&[f64::MAX, 5e-324, f64::MAX], false),
+        (&[-0.0, 0.0, -0.0], false),
+        (&[1.0, -INF, 2.0], false),
+        (&[INF, 1.0, -INF], false),
+        (&[1.0, -NAN, 2.0, NAN], false),
+        (&[1.0, NAN, 2.0], true),
+        (&[NAN, NAN], true),
+    ];
+    let special =
+        special.map(|(values, skip_nan)| (Dtype::F64, values.iter().map(|x| x.to_bits()).collect(), skip_nan));
+    of_each_type.into_iter().chain(special).collect()
+}
+
+fn format_1_is_read_and_can_be_added_to() {
+    if let Ok(path) = std::env::var("SAVE") {
+        std::fs::write(
+            path,
+            format_1_contents().iter().flat_map(|(d, e, s)| Accumulator::of(*d, e, *s).0).collect::<Vec<_>>(),
+        )
+        .unwrap();
+    }
+    let ((saved, []), contents) = (FORMAT_1.as_chunks(), format_1_contents()) else { panic!("the file is cut short") };
+    assert_eq!(saved.len(), contents.len());
+    for (&bytes, (dtype, mut elements, skip_nan)) in saved.iter().zip(contents) {
+        let case = |op, len| Case { skip_nan, ..Case::new(op, Scope::Global, dtype, 1, len) };
+        let assert_holds = |accumulators: &[Accumulator], elements: &[u64]| {
+            for (op, output) in Op::ALL.into_iter().flat_map(|op| [(op, dtype), (op, Dtype::F64)]) {
+                assert_gives(accumulators, &Case { output: Some(output), ..case(op, elements.len()) }, elements);
+            }
+        };
+        let mut accumulator = [Accumulator(bytes)];
+        assert_holds(&accumulator, &elements);
+
+        let len = elements.len();
+        elements.extend(dtype.all_of(&[3.0, -0.5]));
+        let longer = Matrices::new(&case(Op::Max, elements.len()), &elements);
+        assert_ok(longer.part(0..1, len..elements.len()).add_to(&mut accumulator));
+        assert_holds(&accumulator, &elements);
+    }
+}
