@@ -40,6 +40,18 @@ constexpr static const size_t NARROW_BATCH_BYTES = 32;
 
 constexpr static const size_t WIDE_BATCH_BYTES = 64;
 
+constexpr static const size_t SLIDE_STEP = 8;
+
+constexpr static const size_t SLIDE_CELL_BYTES = 24;
+
+constexpr static const size_t SLIDE_SPARE_STATES = 3;
+
+constexpr static const size_t SLIDE_LIGHT_BLOCK = 1024;
+
+constexpr static const size_t SLIDE_MEDIUM_BLOCK = 768;
+
+constexpr static const size_t SLIDE_HEAVY_BLOCK = 512;
+
 struct ExactSum {
   int64_t digits[SUM_DIGITS];
   uint64_t skipped;
@@ -245,4 +257,58 @@ struct AccumulateParams {
   uint32_t parts;
   uint32_t teams;
   uint32_t team_threads;
+};
+
+struct Totals {
+  uint64_t offset;
+  Divisor group;
+  uint64_t groups;
+};
+
+struct Strips {
+  Divisor tiles;
+  Divisor count;
+  Divisor bands;
+  Divisor lanes;
+  Divisor pixels;
+  Divisor step;
+  Totals totals;
+  int64_t reach;
+  int64_t reach_bytes;
+  uint64_t inside_starts;
+  int64_t pitch;
+  int64_t gap;
+  uint64_t gaps_offset;
+  uint32_t split;
+  uint32_t windows;
+  uint32_t width;
+  uint32_t lane_records;
+  uint32_t pixel_records;
+  uint32_t band;
+  uint32_t row_step;
+  uint32_t starts;
+  uint32_t period;
+  uint32_t padding;
+};
+
+struct Fold {
+  Divisor lens[3];
+  uint64_t entries;
+  uint64_t below;
+  uint64_t target_offset;
+  uint64_t source_offset;
+  Totals totals;
+  int64_t start;
+  int64_t step;
+  int64_t size;
+  int64_t len;
+  uint32_t is_outer;
+  uint32_t reads_input;
+  uint64_t team_log2;
+};
+
+struct SlideParams {
+  Job job;
+  Strips strips;
+  Fold fold;
 };

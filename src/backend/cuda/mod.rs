@@ -88,8 +88,7 @@ unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, 
 }
 
 fn site_of_gpu_call(buffers: &Buffers) -> Site {
-    let first = buffers.first();
-    if first.is_on_gpu() { Site::With(first.owner) } else { Site::CurrentOr(Owner::device(0)) }
+    buffers.first().site().unwrap_or(Site::CurrentOr(Owner::device(0)))
 }
 
 fn input_address(session: &Session, input: &Buffer) -> Result<usize> {

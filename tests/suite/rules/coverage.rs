@@ -20,12 +20,19 @@ pub fn trials() -> Vec<Trial> {
 const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
 
 /// How the names of some kernels begin, and the part of the plan that launches them.
-const PLANS: [(&[&str], &str); 5] = [
+const PLANS: [(&[&str], &str); 7] = [
     (&["accumulate"], include_str!("../../../src/backend/cuda/plan/accumulate.rs")),
     (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
     (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
     (&["rows"], include_str!("../../../src/backend/cuda/plan/rows.rs")),
     (&["tile"], include_str!("../../../src/backend/cuda/plan/tile.rs")),
+    (
+        &["slide"],
+        concat!(
+            include_str!("../../../src/backend/cuda/plan/slide.rs"),
+            include_str!("../../../src/backend/cuda/plan/slide_tables.rs")
+        ),
+    ),
     (&["merge", "exact"], include_str!("../../../src/backend/cuda/plan/split.rs")),
 ];
 
@@ -45,6 +52,9 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::tiles(3, 3), [2, 9, 48, 3]),
     (Scope::centred(3, 3), [1, 20, 64, 1]),
     (Scope::centred(15, 31), [1, 40, 96, 1]),
+    (Scope::centred(3, 2101), [1, 3, 300, 1]),
+    (Scope::centred(301, 3), [1, 140, 20, 1]),
+    (Scope::centred(301, 2101), [1, 130, 9, 1]),
 ];
 
 fn each_reducer_is_exact_on_each_route(dtype: Dtype) {

@@ -6,6 +6,9 @@ mod along;
 mod job;
 mod reducer;
 mod rows;
+mod slide;
+mod slide_shape;
+mod slide_tables;
 mod split;
 mod tile;
 mod tuning;
@@ -43,12 +46,13 @@ pub struct Launch {
     pub blocks: u32,
     pub threads: u32,
     pub shared_bytes: u32,
-    pub params: ArrayVec<u64, 128>,
+    pub params: ArrayVec<u64, 160>,
 }
 
 /// Launches to queue in order on one stream.
+#[derive(Default)]
 pub struct Plan {
-    pub launches: ArrayVec<Launch, 3>,
+    pub launches: Vec<Launch>,
     /// Device memory that the launches share, aligned to 256 bytes. It may hold anything at the start.
     pub scratch_bytes: usize,
     /// The scratch memory's first [`COUNTER_BYTES`] must be zero at the start, and the launches leave them zero. Up to
@@ -60,6 +64,7 @@ pub struct Plan {
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let problem = problem.normalised();
     rows::plan(&problem)
+        .or_else(|| slide::plan(&problem, device))
         .or_else(|| tile::plan(&problem, device))
         .or_else(|| across::plan(&problem, device))
         .unwrap_or_else(|| along::plan(&problem, device))
@@ -82,7 +87,7 @@ impl Launch {
 
 impl From<Launch> for Plan {
     fn from(launch: Launch) -> Self {
-        Self { launches: [launch].into_iter().collect(), scratch_bytes: 0, reusable: false }
+        Self { launches: vec![launch], ..Self::default() }
     }
 }
 

@@ -64,3 +64,48 @@ pub const EXACT_WARP_ELEMENTS: usize = 2048;
 /// A warp of `exact` takes this many results that lie apart in memory. Each still gets whole cache lines from a load,
 /// and one that is unsettled alone gets this many times its share of the warps.
 pub const EXACT_RUNS: usize = 4;
+
+/// `slide` works on two cells, used or not, for about as long as the other kernels take to read this many taps.
+pub const SLIDE_TAPS_PER_TWO_CELLS: u128 = 5;
+
+/// In the time that `tile` takes for a row or a column of a window: what else it spends on a result, and what `slide`
+/// spends on a cell.
+pub const TILE_RESULT_COST: usize = 7;
+pub const SLIDE_CELL_COST: u128 = 8;
+
+/// The most lanes in a strip of `slide`: enough to fill a sector, and few enough to leave room for pixels.
+pub const SLIDE_LANES: usize = 16;
+
+/// A block of `slide` has the most threads that it can, or that divided by one of these.
+pub const SLIDE_BLOCK_SHARES: [usize; 4] = [8, 4, 2, 1];
+
+/// A block of this many threads counts as twice as slow, for each thread, as a tiny one.
+pub const SLIDE_BLOCK_PENALTY: usize = 2048;
+
+/// Checkpoints for a whole window's height spare a third read of each row. That is worth leaving a multiprocessor
+/// this percentage of its threads.
+pub const SLIDE_LEAST_OCCUPANCY: usize = 50;
+
+/// Besides reading its first window, starting a band takes as long as this many rows.
+pub const SLIDE_START_ROWS: usize = 12;
+
+/// Bands are cut until they fill the GPU this many times, so that all finish together, while each is still this many
+/// times as long as its start.
+pub const SLIDE_WAVES: usize = 8;
+pub const SLIDE_STARTS_PER_BAND: usize = 16;
+
+/// A table of totals costs a pass over its source. It pays where each position would be read more often than this, or
+/// where one thread would walk more positions than this.
+pub const SLIDE_REREADS: usize = 5;
+pub const SLIDE_LONGEST_WALK: usize = 1024;
+
+/// A total spans this many times the root of a range's length, and enough positions to be small beside its source.
+pub const SLIDE_GROUP_FACTOR: usize = 2;
+pub const SLIDE_LEAST_GROUP: usize = 64;
+
+/// A thread that folds makes this many loads, and takes an entry alone where this many entries are neighbours.
+pub const FOLD_LOADS_PER_THREAD: usize = 32;
+pub const FOLD_NEIGHBOURS: usize = 8;
+
+/// Where checkpoints cover only part of a window, they are for at least this many steps.
+pub const SLIDE_LEAST_PERIOD: usize = 4;

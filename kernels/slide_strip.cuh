@@ -1,0 +1,82 @@
+// Where a thread of `slide` works, and what it holds.
+#pragma once
+#include "reducer.cuh"
+
+using R = REDUCER;
+using State = R::State;
+using Word = WordOf<R::Element>;
+
+// The rows of a step, and the pixels of a run.
+constexpr u32 STEP = sizeof(State) + 2 * sizeof(Word) <= SLIDE_CELL_BYTES ? SLIDE_STEP : SLIDE_STEP / 2;
+constexpr u32 ALL_ROWS = (1 << STEP) - 1;
+
+// A state for each row of a step, or for each pixel of a run.
+using Patch = State[STEP];
+
+// A column's shared memory. With an odd number of states, the banks serve both columns and runs without conflicts.
+struct Record {
+  Patch rows;
+  State head, totals[SLIDE_SPARE_STATES - 1];
+};
+
+// The rows of a step where windows start.
+struct Starts {
+  // A bit for each.
+  u32 rows;
+  // The first one's row of results, within the band.
+  u32 result;
+};
+
+// A bit for each of a step's rows that lies before `row`.
+template <class Number> DEVICE u32 rows_before(Number row) {
+  return (1 << lesser<Number>(greater<Number>(row, 0), STEP)) - 1;
+}
+
+// Calls `use(i)` for each i from FIRST to below `end`, which is at most LIMIT. Unlike a loop's, this i can pick a
+// register.
+template <u32 FIRST, u32 LIMIT, class Use> DEVICE void count_to(u32 end, Use use) {
+  if constexpr (FIRST < LIMIT) {
+    if (FIRST < end) {
+      use(FIRST);
+      count_to<FIRST + 1, LIMIT>(end, use);
+    }
+  }
+}
+
+// Hides a number from nvcc, which then cannot work out ahead of a loop what follows from it, and hold that in
+// registers.
+DEVICE u32 afresh(u32 number) {
+#ifdef __CUDACC__
+  asm volatile("" : "+r"(number));
+#endif
+  return number;
+}
+
+// One lane of one pixel of a strip, through the rows of a band. Threads take the lanes fastest, as memory has them.
+struct Column {
+  // The first result that starts here, if `has_window`.
+  Place place;
+  i64 position;
+  // The band's first row, and how many lie from there to the last where a window starts.
+  i64 top;
+  u32 rows;
+  u32 strip, record;
+  bool is_real, has_window;
+
+  DEVICE Column(const Job &job, const Strips &strips, u32 block = blockIdx.x, u32 pixel = threadIdx.x) {
+    const u32 tile = take_digit(block, strips.tiles), lane = take_digit(pixel, strips.lanes);
+    strip = take_digit(block, strips.count);
+    const u32 band = take_digit(block, strips.bands);
+    u32 window = pixel;
+    const bool is_start = take_digit(window, strips.step) == 0 && window < strips.windows;
+    place = {tile * strips.lanes.value + lane, u64(strip) * strips.windows + window, u64(band) * strips.band, block};
+
+    position = job.inner.start + strip * strips.pitch + pixel + (pixel < strips.split ? 0 : strips.gap);
+    top = job.outer.start + i64(place.outer) * job.outer.step;
+    rows = (lesser<u64>(job.outer.results.value - place.outer, strips.band) - 1) * strips.row_step + 1;
+    record = pixel < u32(strips.pixels.value) ? lane * strips.lane_records + pixel * strips.pixel_records : threadIdx.x;
+    const bool is_used = pixel < u32(strips.pixels.value) && place.lane < u64(job.lanes.len);
+    is_real = is_used && u64(position) < u64(job.inner.len);
+    has_window = is_used && is_start && place.inner < job.inner.results.value;
+  }
+};

@@ -1,0 +1,145 @@
+//! The `slide` kernel: undilated windows that overlap enough to pay for sharing their work.
+
+use bytemuck::Zeroable;
+
+use super::slide_shape::Shape;
+use super::slide_tables::{Ranges, Tables};
+use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tile, tuning};
+use crate::backend::cuda::params::{Fold, SlideParams, Strips};
+use crate::problem::{Axis, BATCH, INNER, LANES, OUTER, Problem};
+
+/// Below this size, the positions around a window fit 63 bits with room to spare.
+const MAX_SIZE: usize = 1 << 60;
+
+pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    let overlaps = |axis: &Axis| axis.results > 1 && axis.step < axis.size;
+    let suits = |axis: &Axis| axis.dilation == 1 && axis.size < MAX_SIZE;
+    if !problem.has_elements() || !problem.axes.iter().any(overlaps) || !problem.axes.iter().all(suits) {
+        return None;
+    }
+    let (normalised, problem) = (problem, lanes_as_columns(problem).unwrap_or(*problem));
+    if !is_worthwhile(normalised, cells(&problem, device)?, device) {
+        return None;
+    }
+    // If pieces had to be smaller than this, most of their work would be halo.
+    let least = |piece: Problem, slot| piece.select(slot, 0..least_results(&piece, slot).min(piece.axes[slot].results));
+    plan_whole(&problem, device).or_else(|| {
+        plan_whole(&[LANES, INNER, OUTER, BATCH].into_iter().fold(problem, least), device)?;
+        plan_halves(&problem, device)
+    })
+}
+
+/// A window one column wide has had its columns made lanes. It is better slid down them.
+fn lanes_as_columns(problem: &Problem) -> Option<Problem> {
+    let [lanes, inner, outer, batch] = problem.axes;
+    let applies = lanes.len > tuning::SLIDE_LANES && outer.is_kept() && batch.len == 1;
+    applies.then_some(Problem { axes: [Axis::UNIT, lanes, inner, outer], ..*problem })
+}
+
+/// How many cells the blocks would work on, idle ones included.
+fn cells(problem: &Problem, device: &DeviceTraits) -> Option<u128> {
+    let [_, _, rows, batch] = problem.axes;
+    let Shape { build, strip, band, .. } = Shape::new(problem, device)?;
+    let band_rows = ((band - 1) * rows.step + 1).next_multiple_of(build.step);
+    let cells = product(&[strip.tiles, strip.count, strip.threads, rows.results.div_ceil(band), band_rows, batch.len]);
+    Some(cells.max(product(&problem.axes.map(|axis| axis.len))))
+}
+
+fn product(factors: &[usize]) -> u128 {
+    factors.iter().fold(1, |product: u128, &factor| product.saturating_mul(factor as u128))
+}
+
+/// Whether the windows overlap enough that `slide` beats the other kernels.
+fn is_worthwhile(problem: &Problem, cells: u128, device: &DeviceTraits) -> bool {
+    let [_, columns, rows, _] = problem.axes;
+    let (width, height) = (columns.most_taps(), rows.most_taps());
+    let tile_cost = height * columns.step.min(width) + width + tuning::TILE_RESULT_COST;
+    let beats_tile = product(&[problem.results(), tile_cost]) / tuning::SLIDE_CELL_COST >= cells;
+    product(&[2, problem.results(), width, height]) / tuning::SLIDE_TAPS_PER_TWO_CELLS >= cells
+        && (beats_tile || tile::plan(problem, device).is_none())
+}
+
+/// How many results along an axis the smallest piece has.
+fn least_results(problem: &Problem, slot: usize) -> usize {
+    let axis = &problem.axes[slot];
+    if slot == LANES { tuning::SLIDE_LANES } else { axis.size.div_ceil(axis.step) }
+}
+
+/// Halves the problem until the tables of each piece fit the scratch memory, which the pieces use in turn.
+fn plan_halves(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    let pieces = |slot: usize| problem.axes[slot].results.div_ceil(least_results(problem, slot));
+    let slot =
+        if pieces(BATCH) > 1 { BATCH } else { [LANES, INNER, OUTER].into_iter().max_by_key(|&slot| pieces(slot))? };
+    let (results, least) = (problem.axes[slot].results, least_results(problem, slot));
+    let half = Some(pieces(slot) / 2 * least).filter(|&half| half > 0)?;
+    let mut plan = Plan::default();
+    for range in [0..half, half..results] {
+        let piece = problem.select(slot, range);
+        let part = plan_whole(&piece, device).or_else(|| plan_halves(&piece, device))?;
+        plan.launches.extend(part.launches);
+        plan.scratch_bytes = plan.scratch_bytes.max(part.scratch_bytes);
+    }
+    Some(plan)
+}
+
+fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    let [_, columns, rows, batch] = problem.axes;
+    let shape @ Shape { build, strip, period, band } = Shape::new(problem, device)?;
+    let bands = rows.results.div_ceil(band);
+    let blocks = product(&[strip.tiles, strip.count, bands, batch.len]).try_into().ok().filter(|&n| n <= MAX_BLOCKS)?;
+    let (job, gap) = (job::job(problem), columns.size - strip.width);
+    let pitch = if strip.count > 1 { strip.windows * columns.step } else { 0 };
+
+    let mut tables = Tables::new(problem, job, device);
+    let input = tables.input;
+    let windows = Ranges { slot: OUTER, start: rows.start, step: rows.step, size: rows.size, count: rows.results };
+    let below_periods = Ranges { size: rows.size - period * build.step, count: bands, ..windows };
+    let totals = tables.totals_for(&input, &below_periods)?;
+    let mut gaps_offset = 0;
+    if gap > 0 {
+        let start = columns.start + strip.split as isize;
+        let of_rows =
+            tables.fold(&input, &Ranges { slot: INNER, start, step: pitch, size: gap, count: strip.count })?;
+        gaps_offset = if rows.is_kept() { of_rows } else { tables.fold(&of_rows, &windows)? }.offset?;
+    }
+
+    let reach = rows.size.max(build.step);
+    let row_step = if band > 1 { rows.step } else { build.step };
+    let has_runs = strip.width >= build.step;
+    let strips = Strips {
+        tiles: job::divisor(strip.tiles),
+        count: job::divisor(strip.count),
+        bands: job::divisor(bands),
+        lanes: job::divisor(strip.lanes),
+        pixels: job::divisor(strip.pixels),
+        step: job::divisor(columns.step.min(strip.pixels)),
+        totals,
+        reach: reach as i64,
+        reach_bytes: (reach as i64).wrapping_mul(rows.stride as i64),
+        inside_starts: (rows.len + 1).saturating_sub(reach + build.step) as u64,
+        pitch: pitch as i64,
+        gap: gap as i64,
+        gaps_offset: gaps_offset as u64,
+        split: strip.split as u32,
+        windows: strip.windows as u32,
+        width: strip.width as u32,
+        lane_records: if has_runs { strip.pixels as u32 } else { 1 },
+        pixel_records: if has_runs { 1 } else { strip.lanes as u32 },
+        band: band as u32,
+        row_step: row_step as u32,
+        starts: (0..build.step).step_by(row_step).map(|row| 1 << row).sum(),
+        period: period as u32,
+        padding: 0,
+    };
+    let branch = if gap > 0 {
+        "gap"
+    } else if has_runs {
+        "runs"
+    } else {
+        "neighbours"
+    };
+    let params = SlideParams { job, strips, fold: Fold::zeroed() };
+    let launch = Launch::new(build.kernel, branch, blocks, strip.threads, &params);
+    tables.plan.launches.push(Launch { shared_bytes: shape.shared_bytes() as u32, ..launch });
+    Some(tables.plan)
+}
