@@ -51,15 +51,20 @@ class Library:
         self.c.matreduce_version.restype = self.c.matreduce_last_error.restype = ctypes.c_char_p
         self.version: str = self.c.matreduce_version().decode()
 
-    def reduce(self, case: Case, matrix: NDArray[np.float32], values: NDArray[np.float32], indices: Array) -> None:
+    def reduce(self, case: Case, matrix: NDArray[np.float32], values: NDArray[np.float32], indices: Array, op: int | None = None) -> None:
+        """With `op`, makes one plain call for that op in place of the case's own."""
         source = Input(data=matrix.ctypes.data, dtype=DTYPES["f32"], rows=case.rows, cols=case.cols)
         output = Output(values=values.ctypes.data, dtype=DTYPES["f32"], len=values.size)
         output.indices = indices.ctypes.data if case.indices else None
-        if case.scope == "window":
+        if case.timing == "accumulated" and not op:
+            accumulator, zero = (c_uint64 * 128)(), c_size_t(0)
+            status = self.c.matreduce_accumulate(byref(source), zero, zero, accumulator, c_size_t(1), None)
+            status = status or self.c.matreduce_finish(OPS[case.op], accumulator, byref(output))
+        elif case.scope == "window":
             window = Window(case.box_rows, case.box_cols, case.stride, case.stride)
             status = self.c.matreduce_per_window(OPS[case.op], byref(source), byref(window), byref(output), None)
         else:
             call = self.c["matreduce_" + {"global": "global", "rows": "per_row", "cols": "per_col"}[case.scope]]
-            status = call(OPS[case.op], byref(source), byref(output), None)
+            status = call(op or OPS[case.op], byref(source), byref(output), None)
         if status:
             raise RuntimeError(self.c.matreduce_last_error().decode())

@@ -6,7 +6,7 @@ SCOPE    global, rows, cols, or winKsS for K x K windows with the stride S
 OP       max, argmax, maxabs, mean
 TYPE     f32, f64, f16, u8
 OPTION   batch, channels, pad; pitch and offset, in elements; out, the results' type; data=cancel;
-         timing=queued, to-host, pageable, pinned or first-call
+         timing=queued, to-host, pageable, pinned, first-call, or accumulated (through an accumulator)
 """
 
 import re
@@ -16,7 +16,7 @@ from dataclasses import dataclass
 OPS = {"max": 1, "argmax": 1, "mean": 4, "maxabs": 5}
 DTYPES = {"f32": 1, "f64": 2, "f16": 3, "u8": 5}
 SCOPES = ("global", "rows", "cols", "window")
-TIMINGS = ("queued", "to-host", "pageable", "pinned", "first-call")
+TIMINGS = ("queued", "to-host", "pageable", "pinned", "first-call", "accumulated")
 
 _COUNT = r"[1-9]\d*"
 _DTYPE = "|".join(DTYPES)
@@ -68,6 +68,8 @@ class Case:
             raise ValueError(f"'{self.name}': padding needs a window that is larger than it")
         if min(self.out_rows, self.out_cols) < 1:
             raise ValueError(f"'{self.name}': the window is larger than the matrix")
+        if self.timing == "accumulated" and (self.scope != "global" or self.results > 1 or self.indices):
+            raise ValueError(f"'{self.name}': an accumulator is timed for one global value")
         whole_cells = all(n % 4 == 0 or n == 1 for n in (self.box_rows, self.box_cols, self.stride, self.pad))
         if self.cancels and not (whole_cells and size_of(self.dtype) >= 4 and self.channels == 1 and not self.offset):
             raise ValueError(f"'{self.name}': data cancels only as f32 or f64, in one channel, over whole 4x4 cells")

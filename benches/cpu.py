@@ -14,13 +14,15 @@ from typing import Any
 
 import numpy as np
 from binding import Array, Library
-from case import Case
+from case import OPS, Case
 from cpu_peers import PEERS, Call
+from reference import check
 from report import OURS, Machine, Row
 
 CORES = len(os.sched_getaffinity(0))
 FLOOR_BYTES = 2**28  # the size of the cases, so that a large cache helps the floor as much as it helps them
 CHECKED_RESULTS = 4096
+MAX, MIN, MEAN = 1, 2, 4
 
 
 def _time(call: Call) -> tuple[float, Any]:
@@ -49,25 +51,6 @@ def _memory_speed() -> tuple[float, float]:
         return read, on_all_cores(np.copyto)
 
 
-def _check(case: Case, matrix: Array, results: object, exact: bool) -> None:
-    """Compares an evenly spread sample of the results with NumPy's, box by box."""
-    flat = np.asarray(results).reshape(case.results)
-    for i in np.linspace(0, case.results - 1, min(case.results, CHECKED_RESULTS), dtype=int):
-        top, left = (n * case.stride for n in divmod(i, case.out_cols))
-        box = matrix[top : top + case.box_rows, left : left + case.box_cols]
-        tolerance = 0.0
-        if case.op == "mean":  # the extra bits of a long double settle the nearest float of ordinary data
-            want: Any = np.float32(box.mean(dtype=np.longdouble))
-            tolerance = 0 if exact else box.size**-0.5 / 256
-        elif case.indices and case.scope == "window":
-            row, col = divmod(box.argmax(), case.box_cols)
-            want = (top + row) * case.cols + left + col
-        else:
-            want = getattr(box, case.op)()
-        if not abs(flat[i] - want) <= tolerance:
-            raise RuntimeError(f"result {i} is {flat[i]}, expected {want}")
-
-
 class Cpu:
     def __init__(self, library: Path) -> None:
         self.library = Library(library)
@@ -81,7 +64,7 @@ class Cpu:
 
     def measure(self, case: Case, with_peers: bool) -> Row:
         row = Row(case.name, self.machine.floor_us(case))
-        if case.dtype != "f32" or case.op == "maxabs" or "=" in case.name:
+        if case.dtype != "f32" or case.op == "maxabs" or "=" in case.name.removesuffix(" timing=accumulated"):
             row.failures[OURS] = "the CPU benchmark takes the max, argmax and mean of f32, without options"
             return row
         if self.data.size != case.rows * case.cols:
@@ -93,12 +76,20 @@ class Cpu:
             self.library.reduce(case, matrix, values, indices)
             return indices if case.indices else values
 
+        def separate_calls() -> Array:
+            for op in sorted((MAX, MIN, MEAN), key=lambda op: op == OPS[case.op]):
+                self.library.reduce(case, matrix, values, indices, op)
+            return values
+
         calls = {name: make(module, case, matrix) for name, (module, make) in self.peers.items() if with_peers}
+        if case.timing == "accumulated":
+            calls = {"max, min and mean": separate_calls}
         for name, call in {OURS: ours, **calls}.items():
             try:
                 if call:
                     us, results = _time(call)
-                    _check(case, matrix, results, exact=name == OURS)
+                    flat = np.asarray(results).reshape(case.results)
+                    check(case, matrix[None, :, :, None], flat.item, CHECKED_RESULTS, exact=name == OURS)
                     row.us[name] = us
             except RuntimeError as failure:
                 row.failures[name] = str(failure)

@@ -1,18 +1,19 @@
-"""Times cases on the GPU, through the program in gpu/. That is a process of its own, so that a contender which
-crashes, hangs or spoils the CUDA context costs one figure and not the run."""
+"""Times cases on the GPU, through the program in gpu/ and gpu_peer_worker.py. Each is a process of its own, so that a
+contender which crashes, hangs or spoils the CUDA context costs one figure and not the run."""
 
 import math
 import os
 import signal
 import subprocess
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from case import DTYPES, OPS, SCOPES, TIMINGS, Case
 from report import OURS, Machine, Row
 
 # These peers read every window in full, which takes seconds beyond so many elements.
-MAX_VISITS = {"NPP": 2e12, "cuDNN": 1e11}
+MAX_VISITS = {"NPP": 2e12, "cuDNN": 1e11, "PyTorch": 1e11, "torch.compile": 1e11, "JAX": 2e12, "CuPy": 2e13}
 
 
 class Failure(Exception):
@@ -20,8 +21,8 @@ class Failure(Exception):
 
 
 class Worker:
-    def __init__(self, program: Path, **environment: str) -> None:
-        self.program, self.environment = program, os.environ | environment
+    def __init__(self, *command: str | Path, **environment: str) -> None:
+        self.command, self.environment = command, os.environ | environment
         self.process: subprocess.Popen[str] | None = None
         self.log = ""
 
@@ -29,7 +30,7 @@ class Worker:
         if not self.process:
             pipe = subprocess.PIPE
             self.process = subprocess.Popen(
-                self.program, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=self.environment, text=True
+                self.command, stdin=pipe, stdout=pipe, stderr=subprocess.STDOUT, env=self.environment, text=True
             )
         assert self.process.stdin and self.process.stdout
         print(request, file=self.process.stdin, flush=True)
@@ -64,17 +65,23 @@ def _fields(c: Case) -> str:
     return " ".join(str(int(number)) for number in (*kind, c.indices, c.cancels, *layout, *boxes))
 
 
+def _contenders(worker: Worker) -> dict[str, str]:
+    words = worker.ask("contenders").split()
+    return dict(zip(words[::2], words[1::2], strict=True))
+
+
 class Gpu:
-    def __init__(self, program: Path) -> None:
+    def __init__(self, program: Path, with_python: bool) -> None:
         self.worker = Worker(program)
-        words = self.worker.ask("contenders").split()
+        self.python = Worker(sys.executable, "-B", Path(__file__).with_name("gpu_peer_worker.py"))
+        self.python_peers = _contenders(self.python) if with_python and find_spec("numpy") else {}
         read, copy = map(float, self.worker.ask("floor").split())
-        self.machine = Machine(self.worker.ask("device"), dict(zip(words[::2], words[1::2], strict=True)), read, copy)
+        self.machine = Machine(self.worker.ask("device"), _contenders(self.worker) | self.python_peers, read, copy)
 
     def measure(self, case: Case, with_peers: bool) -> Row:
-        row = Row(case.name, self.machine.floor_us(case) if case.timing == "queued" else None)
+        row = Row(case.name, self.machine.floor_us(case) if case.timing in ("queued", "accumulated") else None)
         if case.timing == "first-call":
-            fresh = Worker(self.worker.program, CUDA_CACHE_DISABLE="1")
+            fresh = Worker(*self.worker.command, CUDA_CACHE_DISABLE="1")
             self._time(fresh, row, OURS, OURS, case)
             fresh.stop()
             return row
@@ -83,16 +90,15 @@ class Gpu:
         row.log = self.worker.log
         if case.cancels:  # no peer gets these right
             self._time(self.worker, row, "ordinary data", OURS, Case(case.name.replace(" data=cancel", "")))
-        elif with_peers:
+        elif with_peers and case.timing != "accumulated":
             for peer in self.machine.versions:
                 if peer != OURS and case.visits <= MAX_VISITS.get(peer, math.inf):
-                    self._time(self.worker, row, peer, peer, case)
+                    self._time(self.python if peer in self.python_peers else self.worker, row, peer, peer, case)
         return row
 
-    @staticmethod
-    def _time(worker: Worker, row: Row, column: str, contender: str, case: Case) -> None:
+    def _time(self, worker: Worker, row: Row, column: str, contender: str, case: Case) -> None:
         try:
-            us = float(worker.ask(f"{contender} {_fields(case)}"))
+            us = float(worker.ask(f"{contender} {case.name if worker is self.python else _fields(case)}"))
         except Failure as failure:
             row.failures[column] = str(failure)
             return

@@ -34,6 +34,7 @@ def more() -> list[str]:
         "rows argmax f16 4096x128256",
         "win2s2 max f16 16384x32768",
         "global mean f64 16384x8192",
+        *(f"global mean {matrix} timing=accumulated" for matrix in (GIB, "f64 16384x8192")),
     ]
 
 
@@ -85,6 +86,16 @@ def sweep() -> list[str]:
     return names
 
 
+def widths() -> list[str]:
+    """Row maxima of 1 GiB, for the plot."""
+    return [f"rows max f32 {2**28 // width}x{width}" for width in (4**n for n in range(1, 13))]
+
+
+def large() -> list[str]:
+    """10 GiB, to show that time grows in line with the input."""
+    return [f"{job} f32 163840x16384" for job in ("global mean", "rows max", "cols max", "win8s8 max", "win15s1 max")]
+
+
 def cancel() -> list[str]:
     """Means that only exact arithmetic gets right, against the same shape with ordinary data."""
     jobs = [
@@ -107,7 +118,7 @@ def cpu() -> list[str]:
     """The CPU back end, on all cores."""
     windows = (f"{window} max" for window in ("win2s2", "win8s8", "win3s1", "win15s1", "win63s1"))
     jobs = ("global max", "global mean", "global argmax", "rows max", "cols max", *windows)
-    return [*(f"{job} f32 8192x8192" for job in jobs), "rows max f32 4194304x16"]
+    return [*(f"{job} f32 8192x8192" for job in jobs), "rows max f32 4194304x16", "global mean f32 8192x8192 timing=accumulated"]
 
 
-GROUPS = {group.__name__: group for group in (core, more, sliding, real, small, sweep, cancel, host, cpu)}
+GROUPS = {group.__name__: group for group in (core, more, sliding, real, small, sweep, widths, large, cancel, host, cpu)}

@@ -33,6 +33,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("what", nargs="*", default=["core"], help="groups, or names of cases (default: core)")
     parser.add_argument("--filter", type=re.compile, default="", metavar="REGEX", help="only the cases that match")
     parser.add_argument("--no-peers", action="store_true", help="only the floor and libmatreduce, as in the sweep")
+    parser.add_argument("--no-python", action="store_true", help="without PyTorch, JAX and CuPy, which compile slowly")
     parser.add_argument("--cpu", action="store_true", help="run the cases that are named on the CPU")
     parser.add_argument("--worst", type=int, default=40, metavar="N", help="rows of the sweep to print (default: 40)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="where to save all figures")
@@ -60,7 +61,7 @@ def open_device(kind: str, args: argparse.Namespace) -> Device:
         from cpu import Cpu  # only this needs NumPy
 
         return Cpu(args.library)
-    return Gpu(args.program)
+    return Gpu(args.program, with_python=not (args.no_peers or args.no_python))
 
 
 def main() -> int:

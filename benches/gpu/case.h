@@ -11,6 +11,7 @@ enum class Timing {
   pageable,   // the same, from ordinary host memory
   pinned,     // the same, from pinned host memory
   first_call, // the process's first call, until the host holds the result
+  accumulated, // as to_host, through an accumulator
 };
 
 __host__ __device__ inline size_t size_of(matreduce_dtype dtype) {

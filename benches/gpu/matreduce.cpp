@@ -4,6 +4,11 @@
 
 static matreduce_status reduce(const Case &c, const matreduce_input &in, const matreduce_output &out,
                                const matreduce_options &options) {
+  if (c.timing == Timing::accumulated) {
+    matreduce_accumulator accumulator{};
+    matreduce_status status = matreduce_accumulate(&in, 0, 0, &accumulator, 1, &options);
+    return status == MATREDUCE_OK ? matreduce_finish(c.op, &accumulator, &out) : status;
+  }
   if (c.scope == Scope::global)
     return matreduce_global(c.op, &in, &out, &options);
   if (c.scope == Scope::rows)

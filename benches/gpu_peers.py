@@ -1,0 +1,135 @@
+"""The GPU peers in Python. Each makes its best call for a case, or None. A call takes an array of the shape
+(batch, rows, cols, channels), and returns the values, or for an arg-max the indices."""
+
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any, Protocol
+
+from binding import Array
+from case import Case
+
+Call = Callable[[Any], Any]
+AXES = {"global": (1, 2), "rows": (2,), "cols": (1,)}
+
+
+class Peer(Protocol):
+    def upload(self, array: Array) -> Any: ...
+    def call(self, case: Case) -> Call | None: ...
+    def wait(self, result: Any) -> None: ...
+
+
+def _arg_max(case: Case) -> Call | None:
+    if case.scope == "global":
+        return lambda x: x.reshape(case.batch, -1, case.channels).argmax(1)
+    return None if case.scope == "window" else lambda x: x.argmax(AXES[case.scope][0])
+
+
+class Torch:
+    def __init__(self) -> None:
+        self.torch = import_module("torch")
+
+    def upload(self, array: Array) -> Any:
+        return self.torch.from_numpy(array).cuda()
+
+    def wait(self, _: Any) -> None:
+        self.torch.cuda.synchronize()
+
+    def call(self, case: Case) -> Call | None:
+        if case.indices:
+            return _arg_max(case)
+        if case.scope == "window":
+            return self._pool(case)
+        torch, axes = self.torch, AXES[case.scope]
+        calls: dict[str, Call] = {
+            "max": lambda x: x.amax(axes),
+            "maxabs": lambda x: torch.linalg.vector_norm(x, torch.inf, axes),
+            "mean": lambda x: x.mean(axes, dtype=torch.float32 if case.dtype == "u8" else None),
+        }
+        return calls[case.op]
+
+    def _pool(self, case: Case) -> Call | None:
+        layers, geometry = self.torch.nn, (case.box_rows, case.stride, case.pad)
+        pool = {"max": layers.MaxPool2d(*geometry), "mean": layers.AvgPool2d(*geometry, count_include_pad=False)}
+        if not (layer := pool.get(case.op)):
+            return None
+        if case.dtype == "u8":  # which its pooling refuses
+            return lambda x: layer(x.permute(0, 3, 1, 2).half()).permute(0, 2, 3, 1).round().byte()
+        return lambda x: layer(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+
+class CompiledTorch(Torch):
+    def call(self, case: Case) -> Call | None:
+        self.torch.compiler.reset()
+        eager = super().call(case)
+        return self.torch.compile(eager, dynamic=False) if eager else None
+
+
+class Jax:
+    def __init__(self) -> None:
+        self.jax = import_module("jax")
+        self.jax.config.update("jax_enable_x64", True)
+
+    def upload(self, array: Array) -> Any:
+        return self.jax.device_put(array)
+
+    def wait(self, result: Any) -> None:
+        result.block_until_ready()
+
+    def call(self, case: Case) -> Call | None:
+        call = _arg_max(case) if case.indices else self._pool(case) if case.scope == "window" else self._reduce(case)
+        return self.jax.jit(call) if call else None
+
+    def _reduce(self, case: Case) -> Call:
+        axes = AXES[case.scope]
+        if case.op == "mean":
+            return lambda x: x.mean(axes, dtype="float32" if case.dtype == "u8" else None)
+        return lambda x: (abs(x) if case.op == "maxabs" else x).max(axes)
+
+    def _pool(self, case: Case) -> Call | None:
+        lax, k, s, pads = self.jax.lax, case.box_rows, case.stride, (case.pad, case.pad)
+        geometry = (1, k, k, 1), (1, s, s, 1), ((0, 0), pads, pads, (0, 0))
+        lowest = 0 if case.dtype == "u8" else float("-inf")
+
+        def maximum(x: Any) -> Any:
+            return lax.reduce_window(x, x.dtype.type(lowest), lax.max, *geometry)
+
+        def mean(x: Any) -> Any:
+            wide = x if case.dtype == "f64" else x.astype("float32")
+            return (lax.reduce_window(wide, wide.dtype.type(0), lax.add, *geometry) / k**2).astype(x.dtype)
+
+        return {"max": maximum, "mean": mean}.get(case.op)
+
+
+class Cupy:
+    def __init__(self) -> None:
+        self.cupy, self.filters = import_module("cupy"), import_module("cupyx.scipy.ndimage")
+
+    def upload(self, array: Array) -> Any:
+        return self.cupy.asarray(array)
+
+    def wait(self, _: Any) -> None:
+        self.cupy.cuda.get_current_stream().synchronize()
+
+    def call(self, case: Case) -> Call | None:
+        if case.indices:
+            return _arg_max(case)
+        if case.scope != "window":
+            axes = AXES[case.scope]
+            return lambda x: abs(x).max(axes) if case.op == "maxabs" else getattr(x, case.op)(axes)
+        k, rows, cols = case.box_rows, case.out_rows, case.out_cols
+        if case.stride == 1 and case.op != "maxabs":
+            sliding = self.filters.maximum_filter if case.op == "max" else self.filters.uniform_filter
+            edge = k // 2 - case.pad
+            return lambda x: sliding(x, (1, k, k, 1))[:, edge : edge + rows, edge : edge + cols]
+        if case.stride == k and (rows * k, cols * k) == (case.rows, case.cols) and case.op != "maxabs":
+            return lambda x: getattr(x.reshape(case.batch, rows, k, cols, k, case.channels), case.op)((2, 4))
+        return None
+
+
+# By name: the module that must be installed, and the peer.
+PEERS: dict[str, tuple[str, Callable[[], Peer]]] = {
+    "PyTorch": ("torch", Torch),
+    "torch.compile": ("torch", CompiledTorch),
+    "JAX": ("jax", Jax),
+    "CuPy": ("cupy", Cupy),
+}
