@@ -8,13 +8,11 @@ using Atomic = unsigned long long;
 DEVICE void add_floats(Cascade<4> &cascade, Spill &spill, const Batch &batch, const Format &format) {
   double terms[LOADS_IN_FLIGHT];
   if (format.fraction_bits == 23)
-    widen<F32>(batch, terms);
+    widen<F32>(batch, format.fraction_bits, terms);
   else if (format.fraction_bits == 52)
-    widen<F64>(batch, terms);
-  else if (format.fraction_bits == 10)
-    widen<F16>(batch, terms);
+    widen<F64>(batch, format.fraction_bits, terms);
   else
-    widen<Bf16>(batch, terms);
+    widen<Half>(batch, format.fraction_bits, terms);
   cascade.add(terms, spill);
 }
 

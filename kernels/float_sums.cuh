@@ -4,24 +4,34 @@
 #include "chunk.cuh"
 #include "rounding.cuh"
 
+// `widen` takes a word, one of its slots, and the number of the format's fraction bits.
 struct F16 {
   using Bits = u16;
   static constexpr u32 FRACTION_BITS = 10;
-  DEVICE static double widen(u32 word, int slot) { return __half2float(__ushort_as_half(word >> 16 * slot)); }
+  DEVICE static double widen(u32 word, int slot, u32) { return __half2float(__ushort_as_half(word >> 16 * slot)); }
 };
 struct Bf16 {
   using Bits = u16;
   static constexpr u32 FRACTION_BITS = 7;
-  DEVICE static double widen(u32 word, int slot) { return __uint_as_float(slot ? word & 0xffff0000 : word << 16); }
+  DEVICE static double widen(u32 word, int slot, u32) { return __uint_as_float(slot ? word & 0xffff0000 : word << 16); }
+};
+// Either of those, for the kernels that are too rarely used to be built for each.
+struct Half {
+  using Bits = u16;
+  DEVICE static double widen(u32 word, int slot, u32 fraction_bits) {
+    const u16 bits = word >> 16 * slot;
+    return fraction_bits == F16::FRACTION_BITS ? __half2float(__ushort_as_half(bits))
+                                               : __uint_as_float(u32(bits) << 16);
+  }
 };
 struct F32 {
   using Bits = u32;
   static constexpr u32 FRACTION_BITS = 23;
-  DEVICE static double widen(u32 word, int) { return __uint_as_float(word); }
+  DEVICE static double widen(u32 word, int, u32) { return __uint_as_float(word); }
 };
 struct F64 {
   using Bits = u64;
-  DEVICE static double widen(u64 word, int) { return __longlong_as_double(word); }
+  DEVICE static double widen(u64 word, int, u32) { return __longlong_as_double(word); }
 };
 
 DEVICE bool is_finite(double value) { return (~__double2hiint(value) & 0x7ff00000) != 0; }
@@ -108,7 +118,9 @@ template <class Float> struct QuickSum {
 
   DEVICE static State identity() { return {0, 0}; }
   DEVICE static State merge(State a, State b) { return a + b; }
-  DEVICE static Term term(const Job &, WordOf<Element> word, int slot) { return Float::widen(word, slot); }
+  DEVICE static Term term(const Job &job, WordOf<Element> word, int slot) {
+    return Float::widen(word, slot, job.input.fraction_bits);
+  }
 
   template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
     UNROLLED for (const double value : terms) state = state + Bracket{value, value};
@@ -157,7 +169,9 @@ template <class Float> struct CarefulSum {
   static constexpr bool ALWAYS_SETTLES = false, USES_COUNTS = true;
 
   DEVICE static State identity() { return {{0, 0}, 0, 0}; }
-  DEVICE static Term term(const Job &, WordOf<Element> word, int slot) { return Float::widen(word, slot); }
+  DEVICE static Term term(const Job &job, WordOf<Element> word, int slot) {
+    return Float::widen(word, slot, job.input.fraction_bits);
+  }
 
   DEVICE static State merge(State a, State b) {
     const double lost = add_and_get_error(a.rounded, b.rounded);

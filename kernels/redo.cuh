@@ -23,19 +23,19 @@ DEVICE u64 round_levels(CarefulSum<Float>, const double (&levels)[N], u64 diviso
   return round_enclosed(job.output, sum, error, divisor);
 }
 
-template <class Float> DEVICE void widen(const Batch &batch, double (&terms)[LOADS_IN_FLIGHT]) {
-  UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = Float::widen(batch[i], 0);
+template <class Float> DEVICE void widen(const Batch &batch, u32 fraction_bits, double (&terms)[LOADS_IN_FLIGHT]) {
+  UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = Float::widen(batch[i], 0, fraction_bits);
 }
 
 template <class Float> using CascadeOf = Cascade<sizeof(typename Float::Bits) == 8 ? 4 : 3>;
 
 // Gives the first of `lanes` neighbouring lanes the sum of their region, less what each has spilled.
 template <class Float>
-OUT_OF_LINE CascadeOf<Float> sum_region(Spill &spill, Region region, TapStrides strides, u32 lanes) {
+OUT_OF_LINE CascadeOf<Float> sum_region(Spill &spill, Region region, TapStrides strides, u32 fraction_bits, u32 lanes) {
   CascadeOf<Float> cascade;
   read_share(region, strides, sizeof(typename Float::Bits), threadIdx.x & (lanes - 1), lanes, [&](const Batch &batch) {
     double terms[LOADS_IN_FLIGHT];
-    widen<Float>(batch, terms);
+    widen<Float>(batch, fraction_bits, terms);
     cascade.add(terms, spill);
   });
   cascade.gather(lanes, spill);
@@ -48,7 +48,8 @@ DEVICE void redo(Sum<Float> reducer, const Job &job, u32 unsettled, u64 number) 
   const Share share(unsettled);
   const auto [region, target] = share.result(job, number);
   Spill spill(digits_of(job.input));
-  const auto cascade = sum_region<Float>(spill, region, {job.inner.tap_stride, job.outer.tap_stride}, share.lanes);
+  const auto cascade = sum_region<Float>(spill, region, {job.inner.tap_stride, job.outer.tap_stride},
+                                         job.input.fraction_bits, share.lanes);
 
   u64 bits = UNSETTLED;
   if (!__any_sync(ALL_LANES, spill.batches) && share.leads())

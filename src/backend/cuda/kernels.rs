@@ -1,6 +1,11 @@
 //! The embedded kernels, one PTX module each.
 
 use std::ffi::CStr;
+use std::iter;
+
+use miniz_oxide::inflate::decompress_slice_iter_to_slice;
+
+use crate::error::Result;
 
 #[derive(Debug)]
 pub struct Kernel {
@@ -8,8 +13,20 @@ pub struct Kernel {
     pub id: usize,
     /// The name of the module's one entry point.
     pub name: &'static CStr,
+    ptx_bytes: usize,
+    deflated_ptx: &'static [u8],
+}
+
+impl Kernel {
     /// Ends in a zero byte.
-    pub ptx: &'static [u8],
+    pub fn ptx(&self) -> Result<Vec<u8>> {
+        let mut ptx = Vec::new();
+        ptx.try_reserve_exact(self.ptx_bytes + 1)?;
+        ptx.resize(self.ptx_bytes + 1, 0);
+        decompress_slice_iter_to_slice(&mut ptx, iter::once(self.deflated_ptx), false, true)
+            .expect("the build script deflated it");
+        Ok(ptx)
+    }
 }
 
 include!(concat!(env!("OUT_DIR"), "/kernels.rs"));

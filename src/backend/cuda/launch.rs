@@ -87,16 +87,17 @@ fn function(session: &Session, kernel: &Kernel, uses_shared_memory: bool) -> Res
 }
 
 #[cold]
-fn load(kernel: &Kernel) -> Result<usize, Failure> {
-    let code = kernel.ptx.as_ptr().cast();
-    // SAFETY: the PTX and the name are static C strings, and nothing else has seen a library that is unloaded.
+fn load(kernel: &Kernel) -> Result<usize> {
+    let ptx = kernel.ptx()?;
+    let code = ptx.as_ptr().cast();
+    // SAFETY: the PTX and the name are C strings, of which the driver keeps its own copy. Nothing else has seen a
+    // library that is unloaded.
     unsafe {
         let library = written(|library| {
             driver::cuLibraryLoadData(library, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0)
         })?;
-        written(|handle| driver::cuLibraryGetKernel(handle, library, kernel.name.as_ptr()))
-            .map(|handle| handle.expose_provenance())
-            .inspect_err(|_| _ = driver::cuLibraryUnload(library))
+        let handle = written(|handle| driver::cuLibraryGetKernel(handle, library, kernel.name.as_ptr()));
+        Ok(handle.inspect_err(|_| _ = driver::cuLibraryUnload(library))?.expose_provenance())
     }
 }
 

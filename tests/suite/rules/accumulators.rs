@@ -114,7 +114,8 @@ fn sums_are_exact_over_any_range_of_exponents(dtype: Dtype) {
 }
 
 fn of_opposite_extremes_the_first_has_the_largest_absolute_value(dtype: Dtype) {
-    for values in [[1.0, -7.0, 7.0], [1.0, 7.0, -7.0], [-0.0, 0.0, -0.0], [0.0, -0.0, 0.0], [127.0, -128.0, -128.0]] {
+    let zero = if dtype.float().is_some() { -0.0 } else { 0.0 };
+    for values in [[1.0, -7.0, 7.0], [1.0, 7.0, -7.0], [zero, 0.0, zero], [0.0, zero, 0.0], [127.0, -128.0, -128.0]] {
         let case = Case { output: Some(Dtype::F64), ..Case::new(Op::MaxAbs, Scope::Global, dtype, 1, 3) };
         check(&case, &dtype.all_of(&values));
     }

@@ -54,7 +54,7 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::centred(15, 31), [1, 40, 96, 1]),
     (Scope::centred(3, 2101), [1, 3, 300, 1]),
     (Scope::centred(301, 3), [1, 140, 20, 1]),
-    (Scope::centred(301, 2101), [1, 130, 9, 1]),
+    (Scope::centred(301, 30_001), [1, 130, 9, 1]),
 ];
 
 fn each_reducer_is_exact_on_each_route(dtype: Dtype) {

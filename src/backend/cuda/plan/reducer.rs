@@ -44,8 +44,8 @@ impl Reducer {
             _ => new(careful, "careful_f64", 32, false),
         };
         match problem.dtype {
-            Dtype::F16 => float(Some("quick_f16"), "careful_f16"),
-            Dtype::Bf16 => float(Some("quick_bf16"), "careful_bf16"),
+            Dtype::F16 => float(Some("quick_f16"), "careful_half"),
+            Dtype::Bf16 => float(Some("quick_bf16"), "careful_half"),
             Dtype::F32 => float(Some("quick_f32"), "careful_f32"),
             Dtype::F64 => float(None, "careful_f64"),
             Dtype::U8 | Dtype::I8 => Self { small_state_bytes: 4, ..new("sum8", "sum16", 8, true) },

@@ -28,7 +28,7 @@ pub struct Build {
 impl Build {
     pub fn of(problem: &Problem) -> Self {
         let reducer = Reducer::of(problem);
-        let area = problem.axes[INNER].most_taps().saturating_mul(problem.axes[OUTER].most_taps());
+        let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
         let is_small = reducer.small_state_bytes < reducer.state_bytes && area <= 1 << (31 - problem.dtype.bits());
         let (traversal, state_bytes) =
             if is_small { ("slide_small_", reducer.small_state_bytes) } else { ("slide_", reducer.state_bytes) };
