@@ -40,13 +40,6 @@ fn format_1_contents() -> Vec<(Dtype, Vec<u64>, bool)> {
 }
 
 fn format_1_is_read_and_can_be_added_to() {
-    if let Ok(path) = std::env::var("SAVE") {
-        std::fs::write(
-            path,
-            format_1_contents().iter().flat_map(|(d, e, s)| Accumulator::of(*d, e, *s).0).collect::<Vec<_>>(),
-        )
-        .unwrap();
-    }
     let ((saved, []), contents) = (FORMAT_1.as_chunks(), format_1_contents()) else { panic!("the file is cut short") };
     assert_eq!(saved.len(), contents.len());
     for (&bytes, (dtype, mut elements, skip_nan)) in saved.iter().zip(contents) {
