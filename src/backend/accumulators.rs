@@ -85,6 +85,12 @@ pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> 
 /// # Safety
 /// As for the module, but `to` has room for the count.
 pub unsafe fn count(accumulator: usize, to: usize) -> Result<()> {
+    // Both are aligned, so the count lies wholly inside the accumulator or outside it.
+    ensure!(
+        to.wrapping_sub(accumulator) >= ACCUMULATOR_BYTES,
+        Argument,
+        "count is {to:#x}, which overlaps accumulator"
+    );
     check_on_host("count", to..to.saturating_add(size_of::<u64>()))?;
     // SAFETY: as for this function, and neither is device memory.
     unsafe {

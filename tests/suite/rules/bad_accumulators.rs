@@ -136,6 +136,9 @@ fn a_result_needs_a_fitting_output() {
     refused(max, abi::Output { indices: start, ..good }, ERROR_ARGUMENT, &["overlaps output.values"]);
     let within = at.wrapping_byte_add(1020).cast();
     refused(max, abi::Output { values: within, ..good }, ERROR_ARGUMENT, &["overlaps accumulator"]);
+    // SAFETY: the library checks its arguments before it touches a buffer.
+    let status = unsafe { (LIBRARY.accumulator_count)(at, at.wrapping_byte_add(1016).cast()) };
+    assert_failed(status, ERROR_ARGUMENT, &["count", "overlaps accumulator"]);
     assert!(accumulator == floats() && room == [0; 2]);
 
     let only_index = abi::Output { values: null_mut(), dtype: 0, indices: start, ..good };
