@@ -328,6 +328,27 @@ struct options : matreduce_options {
   }
 };
 
+// ---- Data in parts ----
+
+// The max, min, sum and count of one channel of one matrix, added part by part. Call an op on it for a result. It is
+// the C struct, so its bytes can be stored and its address given to matreduce_mpi_allreduce.
+template <class T> struct accumulator : matreduce_accumulator {
+  accumulator() : matreduce_accumulator{} {}
+
+  // The part's element (r, c) has the index first_index + r * whole_cols + c. A whole_cols of 0 means its own.
+  void add(const view<T> &part, int64_t first_index, size_t whole_cols = 0, const matreduce_options &how = {}) {
+    check(matreduce_accumulate(&part.raw(), first_index, whole_cols, this, 1, &how));
+  }
+
+  void merge(const accumulator &other) { check(matreduce_merge(this, &other)); }
+
+  uint64_t count() const {
+    uint64_t elements = 0;
+    check(matreduce_accumulator_count(this, &elements));
+    return elements;
+  }
+};
+
 // ---- Ops ----
 
 namespace detail {
@@ -357,7 +378,7 @@ template <matreduce_op Op, class Asked, class T> constexpr auto result_type() {
 
 } // namespace detail
 
-// What to compute. Call it for the result of a whole matrix, or pass it to the functions below.
+// What to compute. Call it for the result of a whole matrix or an accumulator, or pass it to the functions below.
 template <matreduce_op Op, class Asked = detail::deduced> struct op {
   static constexpr matreduce_op code = Op;
   template <class T> using result = typename decltype(detail::result_type<Op, Asked, T>())::type;
@@ -369,6 +390,13 @@ template <matreduce_op Op, class Asked = detail::deduced> struct op {
     result<T> value{};
     const matreduce_output to = aimed_at(output(&value, 1));
     check(matreduce_global(Op, &input.raw(), &to, &how));
+    return value;
+  }
+
+  template <class T> result<T> operator()(const accumulator<T> &parts) const {
+    result<T> value{};
+    const matreduce_output to = aimed_at(output(&value, 1));
+    check(matreduce_finish(Op, &parts, &to));
     return value;
   }
 

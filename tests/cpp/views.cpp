@@ -116,6 +116,24 @@ SCENARIO(results_go_to_the_callers_memory) {
   check_refused("the op asks for", [&] { mr::per_row(mr::max_as<float>, view, values); });
 }
 
+SCENARIO(an_accumulator_gives_the_results_of_its_parts_together) {
+  const mr::view view(matrix);
+  mr::accumulator<float> left, right;
+  check_throws(MATREDUCE_ERROR_EMPTY, "accumulator is empty", [&] { mr::max(left); });
+  left.add(view.region(0, 0, 3, 1), 0, 4);
+  right.add(view.region(0, 1, 3, 3), 1, 4);
+  right.merge(left);
+  CHECK(left.count() == 3 && right.count() == 12);
+  CHECK(is(mr::max(right), 8.f) && is(mr::argmax(right), int64_t{1}) && is(mr::argmin(right), int64_t{4}));
+  CHECK(is(mr::sum(right), 36.f) && is(mr::mean_as<double>(right), 3.));
+
+  const float gaps[] = {NAN, 20};
+  right.add(mr::view(gaps), 12, 0, mr::options().with_flags(MATREDUCE_SKIP_NAN));
+  CHECK(right.count() == 13 && mr::argmax(right) == 13);
+  const mr::view two_channels(gaps, {1, 1, 2});
+  check_throws(MATREDUCE_ERROR_OUTPUT_TOO_SMALL, "needs 2 accumulators", [&] { right.add(two_channels, 0); });
+}
+
 SCENARIO(options_reach_the_library) {
   const float values[] = {2, NAN, 7};
   const mr::view view(values);
