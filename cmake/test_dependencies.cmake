@@ -11,6 +11,12 @@ set(has_module "import importlib.util, sys; print(bool(importlib.util.find_spec(
 execute_process(COMMAND ${PYTHON} -c "${has_module}" numpy OUTPUT_VARIABLE NumPy_FOUND)
 execute_process(COMMAND ${PYTHON} -c "${has_module}" torch OUTPUT_VARIABLE PyTorch_FOUND)
 
+find_package(MPI QUIET COMPONENTS C)
+if(MPI_FOUND AND MPIEXEC_EXECUTABLE)
+  set(mpiexec ${PROJECT_SOURCE_DIR}/tests/mpi/launch ${MPIEXEC_EXECUTABLE}) # the number of ranks comes next
+  set(without_mpi_cxx -DMPICH_SKIP_MPICXX -DOMPI_SKIP_MPICXX) # MPI's C++ classes, which need a library of their own
+endif()
+
 # add_test_needing(NAME LABEL [NEEDS VARIABLE...] COMMAND ...): the test is skipped unless every variable is true.
 function(add_test_needing name label)
   cmake_parse_arguments(PARSE_ARGV 2 test "" "" "NEEDS;COMMAND")

@@ -251,6 +251,10 @@ extern "C" {
 // The library owns the text, which lasts until the thread's next failure or its end.
 const char *matreduce_last_error(void);
 
+// For layers over this library, such as matreduce_mpi.h: makes a copy of `message` this thread's latest failure.
+// At most 511 bytes are kept. NULL empties it.
+void matreduce_set_last_error(const char *message);
+
 // The name of a status's macro, such as "MATREDUCE_OK", or "unknown". The text is static.
 const char *matreduce_status_name(matreduce_status status);
 

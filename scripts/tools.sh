@@ -84,6 +84,31 @@ find_nvcc() {
   export CUDACXX=$build/cuda/bin/nvcc
 }
 
+# MPICH from conda-forge, cut down to what a C program needs. This release needs only the C runtime, so it can travel.
+fetch_mpi() (
+  local whole=$build/mpich to=$build/mpi
+  [[ -x $to/bin/mpiexec ]] && exit
+  micromamba create --yes --prefix "$whole" --override-channels --channel conda-forge mpich=3.4 &&
+    install -D -m 644 -t "$to/include" "$whole"/include/mpi{,o}.h &&
+    install -D --strip -t "$to/lib" "$whole/lib/libmpi.so.12" &&
+    install -D --strip -t "$to/bin" "$whole"/bin/{hydra_pmi_proxy,mpiexec} && rm -r "$whole"
+) >"$build/fetch.log" 2>&1
+
+# Sets mpi to CMake's options for an MPI: the kit's where there is no cargo, else the machine's own, else a fetched one.
+# Fails if there is none to be had.
+find_mpi() {
+  local prefix=$kit/mpi
+  mpi=()
+  if have cargo || [[ ! -d $prefix ]]; then
+    have mpicc && have mpiexec && return
+    fetch_mpi || return
+    prefix=$build/mpi
+  fi
+  # With all of these, CMake searches no further, and so mixes in no other MPI.
+  mpi=(-DMPIEXEC_EXECUTABLE="$prefix/bin/mpiexec" -DMPI_C_{HEADER_DIR,COMPILER_INCLUDE_DIRS}="$prefix/include"
+    -DMPI_C_LIB_NAMES=mpi -DMPI_mpi_LIBRARY="$prefix/lib/libmpi.so.12")
+}
+
 # cmake_build SOURCE FOLDER [OPTION...]: builds with cargo's library, or with the kit's where there is no cargo.
 cmake_build() {
   local source=$1 folder=$2 prebuilt=

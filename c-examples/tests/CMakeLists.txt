@@ -1,6 +1,7 @@
 # Each example must print expected/NAME.txt: on the CPU, under valgrind, on the stand-in driver and on a real GPU.
 find_program(VALGRIND valgrind)
 file(COPY images DESTINATION .)
+file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/counting.u8 3456789012)
 
 # add_output_test(NAME LABEL EXPECTED ENVIRONMENT COMMAND...)
 function(add_output_test name label expected environment)
@@ -38,6 +39,7 @@ foreach(program global_max global_mean row_max window_max)
 endforeach()
 add_example_tests(large_matrix large_matrix 513)
 add_example_tests(photograph photograph images/grey.png /dev/null)
+add_example_tests(raw_file raw_file counting.u8 u8 2 5)
 
 if(TARGET cuda_memory)
   add_output_test(example_cuda_memory gpu cuda_memory "${on_gpu}" $<TARGET_FILE:cuda_memory>)
@@ -64,4 +66,11 @@ add_file_test(refuses_text "echo words >text.png && $0 text.png /dev/null")
 add_file_test(refuses_half_an_image "head -c 80 images/grey.png >half.png && $0 half.png /dev/null")
 add_file_test(reports_a_full_disk "$0 images/grey.png /dev/full >/dev/null")
 
+foreach(name takes_more_than_fits_in_memory reads_each_type skips_nans_on_request shows_progress_on_a_terminal
+             names_what_is_wrong)
+  add_output_test(raw_file_${name} cpu raw_file_${name} "${on_cpu};LC_ALL=C"
+    ${CMAKE_CURRENT_SOURCE_DIR}/raw_files ${name} $<TARGET_FILE:raw_file>)
+endforeach()
+
+include(mpi_field.cmake)
 include(projects.cmake)

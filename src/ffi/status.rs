@@ -40,6 +40,15 @@ pub extern "C" fn matreduce_last_error() -> *const c_char {
     LAST_ERROR.with(|text| text.as_ptr().cast())
 }
 
+/// For layers over this library, such as matreduce_mpi.h: makes a copy of `message` this thread's latest failure.
+/// At most 511 bytes are kept. NULL empties it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn matreduce_set_last_error(message: *const c_char) {
+    // SAFETY: the caller promises a C string.
+    let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
+    LAST_ERROR.set(terminated(message.to_bytes()));
+}
+
 /// The name of a status's macro, such as "MATREDUCE_OK", or "unknown". The text is static.
 #[unsafe(no_mangle)]
 pub extern "C" fn matreduce_status_name(status: matreduce_status) -> *const c_char {
@@ -96,11 +105,15 @@ fn silence_panics() {
     }
 }
 
+fn terminated(message: &[u8]) -> [u8; MESSAGE_CAPACITY + 1] {
+    let (mut text, len) = ([0; _], message.len().min(MESSAGE_CAPACITY));
+    text[..len].copy_from_slice(&message[..len]);
+    text
+}
+
 #[cold]
 fn record(error: &Error) -> matreduce_status {
-    let mut text = [0; MESSAGE_CAPACITY + 1];
-    text[..error.message().len()].copy_from_slice(error.message().as_bytes());
-    LAST_ERROR.set(text);
+    LAST_ERROR.set(terminated(error.message().as_bytes()));
     match error.kind {
         ErrorKind::Argument => MATREDUCE_ERROR_ARGUMENT,
         ErrorKind::OutputTooSmall => MATREDUCE_ERROR_OUTPUT_TOO_SMALL,

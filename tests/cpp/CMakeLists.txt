@@ -55,6 +55,8 @@ add_misuse(an_unknown_result_type "name the result's type")
 # Templates warn only where they are used, so the compilers are given the tests.
 set(folders ${OpenCV_INCLUDE_DIRS} ${EIGEN3_INCLUDE_DIRS})
 list(TRANSFORM folders PREPEND "-isystem;")
+set(mpi_folders ${MPI_C_INCLUDE_DIRS})
+list(TRANSFORM mpi_folders PREPEND "-isystem;")
 set(sources ${here}/views.cpp ${here}/device_buffer.cpp ${here}/opencv.cpp ${here}/eigen.cpp ${here}/dlpack.cpp)
 set(libraries OpenCV_FOUND Eigen3_FOUND dlpack_FOUND)
 foreach(compiler GCC CLANG)
@@ -64,7 +66,16 @@ foreach(compiler GCC CLANG)
     COMMAND ${check} -std=c99 -Wstrict-prototypes -xc ${include}/matreduce.h)
   add_test_needing(headers.are_clean_cpp17_under_${name} package NEEDS ${compiler} ${libraries}
     COMMAND ${check} -std=c++17 -Wold-style-cast -Wzero-as-null-pointer-constant ${folders} ${sources})
+  # Some warnings need the optimiser, and so a call.
+  set(build ${${compiler}} -O2 -c -o /dev/null -I${include} ${warnings} ${mpi_folders} ${without_mpi_cxx})
+  add_test_needing(headers.mpi_is_clean_c99_under_${name} package NEEDS ${compiler} mpiexec
+    COMMAND ${build} -std=c99 -Wstrict-prototypes -xc ${here}/mpi_call.c)
+  add_test_needing(headers.mpi_is_clean_cpp17_under_${name} package NEEDS ${compiler} mpiexec
+    COMMAND ${build} -std=c++17 -Wold-style-cast -Wzero-as-null-pointer-constant -xc++ ${here}/mpi_call.c)
 endforeach()
+add_test_needing(headers.mpi_is_clean_cpp17_under_nvcc package NEEDS CMAKE_CUDA_COMPILER mpiexec
+  COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 -x cu --compile --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror
+          -I${include} ${mpi_folders} ${without_mpi_cxx} ${here}/mpi_call.c)
 add_test_needing(headers.are_clean_cpp20_under_gcc package NEEDS GCC
   COMMAND ${GCC} -fsyntax-only -I${include} ${warnings} -std=c++20 ${here}/views.cpp)
 add_test_needing(headers.are_clean_cpp17_under_nvcc package NEEDS CMAKE_CUDA_COMPILER ${libraries}

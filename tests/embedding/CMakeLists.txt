@@ -16,7 +16,7 @@ function(add_labelled_test label name)
                        ENVIRONMENT_MODIFICATION "MATREDUCE_LOG=unset:;MATREDUCE_BACKEND=unset:")
   if(label STREQUAL "gpu")
     set_tests_properties(${label}.${name} PROPERTIES TIMEOUT 60)
-  elseif(NOT name MATCHES "^memory_stays_flat")
+  elseif(NOT label STREQUAL "mpi" AND NOT name MATCHES "^memory_stays_flat")
     # Tests are silent unless they fail, so each also shows that the library prints nothing.
     set_tests_properties(${label}.${name} PROPERTIES FAIL_REGULAR_EXPRESSION ".")
   endif()

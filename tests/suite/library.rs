@@ -24,6 +24,7 @@ macro_rules! functions {
 
 functions! {
     last_error() -> *const c_char;
+    set_last_error(*const c_char) -> ();
     status_name(Status) -> *const c_char;
     version() -> *const c_char;
     version_number() -> u32;

@@ -10,14 +10,16 @@ use crate::settings::{SETTINGS, Target};
 use crate::trial::{Needs, log_of_passing, name_of, run_in_child, test};
 use fastrand::Rng;
 use libtest_mimic::Trial;
+use std::ffi::CString;
 use std::sync::Barrier;
-use std::thread;
+use std::{ptr, thread};
 
 pub fn trials() -> Vec<Trial> {
     vec![
         test(the_versions_agree),
         test(a_status_is_named_as_its_macro),
         test(the_last_error_is_this_threads_latest_failure),
+        test(a_layer_may_set_the_last_error),
         test(many_threads_may_call_at_once),
         test(the_first_calls_may_come_at_once),
         test(each_scope_answers_one_call),
@@ -70,6 +72,19 @@ fn the_last_error_is_this_threads_latest_failure() {
     other.join().unwrap();
     staged.run();
     assert_eq!(last_error(), message);
+}
+
+fn a_layer_may_set_the_last_error() {
+    let long = CString::new("x".repeat(600)).unwrap();
+    // SAFETY: the function takes nothing.
+    let itself = unsafe { (LIBRARY.last_error)() };
+    let messages =
+        [(long.as_ptr(), &*"x".repeat(511)), (c"ours".as_ptr(), "ours"), (itself, "ours"), (ptr::null(), "")];
+    for (message, kept) in messages {
+        // SAFETY: each is a C string or NULL.
+        unsafe { (LIBRARY.set_last_error)(message) };
+        assert_eq!(last_error(), kept);
+    }
 }
 
 fn many_threads_may_call_at_once() {

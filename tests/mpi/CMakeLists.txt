@@ -1,0 +1,10 @@
+# matreduce_mpi.h under a real mpiexec. Five ranks are no power of two, which gives a reduction its uneven steps.
+if(NOT mpiexec)
+  add_test_needing(mpi.allreduce mpi NEEDS mpiexec)
+  return()
+endif()
+set(CMAKE_CXX_STANDARD 17)
+add_executable(mpi_allreduce allreduce.cpp ../embedding/harness/scenario.cpp)
+target_compile_options(mpi_allreduce PRIVATE -Wall -Wextra -Werror ${without_mpi_cxx})
+target_link_libraries(mpi_allreduce PRIVATE matreduce::matreduce MPI::MPI_C)
+add_scenarios(mpi "${mpiexec};5;$<TARGET_FILE:mpi_allreduce>" allreduce.cpp)
