@@ -105,8 +105,8 @@ find_mpi() {
     prefix=$build/mpi
   fi
   # With all of these, CMake searches no further, and so mixes in no other MPI.
-  mpi=(-DMPIEXEC_EXECUTABLE="$prefix/bin/mpiexec" -DMPI_C_{HEADER_DIR,COMPILER_INCLUDE_DIRS}="$prefix/include"
-    -DMPI_C_LIB_NAMES=mpi -DMPI_mpi_LIBRARY="$prefix/lib/libmpi.so.12")
+  mpi=(-DMPIEXEC_EXECUTABLE="$prefix/bin/mpiexec" -DMPI_C_LIB_NAMES=mpi -DMPI_mpi_LIBRARY="$prefix/lib/libmpi.so.12"
+    -DMPI_C_HEADER_DIR="$prefix/include" -DMPI_C_COMPILER_INCLUDE_DIRS="$prefix/include")
 }
 
 # cmake_build SOURCE FOLDER [OPTION...]: builds with cargo's library, or with the kit's where there is no cargo.

@@ -35,8 +35,8 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
 fn count(source: &mut Unstructured) -> Result<usize> {
     Ok(match source.arbitrary::<u8>()? {
         small @ ..192 => usize::from(small % 12),
-        ..232 => source.int_in_range(0..=600)?,
-        ..252 => (1usize << source.int_in_range(0..=63)?).wrapping_add_signed(source.int_in_range(-2..=2)?),
+        192..232 => source.int_in_range(0..=600)?,
+        232..252 => (1usize << source.int_in_range(0..=63)?).wrapping_add_signed(source.int_in_range(-2..=2)?),
         _ => source.arbitrary()?,
     })
 }
