@@ -29,15 +29,12 @@ template <class R> struct Slots {
     ROLLED for (; first < periods;
                 first += LOADS_IN_FLIGHT * apart, at = opaque(at + LOADS_IN_FLIGHT * apart * stride)) {
       const u32 left = lesser<u64>(periods - first, LOADS_IN_FLIGHT * apart);
-      const Loads loads = loads_between<typename R::Element>(job, params.aligned, at, at + (left - 1) * stride);
+      const Loads loads = loads_between<typename R::Element>(job, u32(params.aligned), at, at + (left - 1) * stride);
       Vector loaded[LOADS_IN_FLIGHT];
       UNROLLED for (Vector &chunk : loaded) chunk = Vector::neutral(job);
       load_chunks(loaded, loads, [&](u32 i) {
         return Span{at + i * apart * stride, i * apart < left ? real * int(sizeof(typename R::Element)) : 0};
       });
-      if (params.lookahead && periods - first > (params.lookahead + LOADS_IN_FLIGHT) * apart) {
-        UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) prefetch(at + (params.lookahead + i) * apart * stride);
-      }
       UNROLLED for (u32 slot = 0; slot < COUNT; slot++) {
         typename R::Term terms[LOADS_IN_FLIGHT];
         UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = term_in<R>(job, loaded[i], slot);
@@ -114,10 +111,14 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
   const u32 row_len = params.period > 1 ? lanes : width * SLOTS;
   shared.set_run<SLOTS>(threadIdx.x * SLOTS, slots.states);
   fold_rows<R>(shared, first_state, team / params.width * params.period, row_len, live, member, team);
-  ROLLED for (u32 done = 0; done < row_len; done += team) {
-    const u32 lane = done + member;
-    const bool wanted = live && lane < lanes;
-    deliver<R>(job, params.split, scratch, wanted, shared.get(wanted ? first_state + lane : 0),
-               moved(job, result.target, lane, 0), first_result + lane, part);
+  const u32 parts = params.split.parts.value;
+  u32 unsettled = 0;
+  ROLLED for (u32 lane = member, round = 1; live && lane < lanes; lane += team, round *= 2) {
+    const R::State state = shared.get(first_state + lane);
+    if (parts > 1)
+      states_of<R>(scratch, first_result + lane, parts)[part] = state;
+    else if (!R::finish(job, state, moved(job, result.target, lane, 0)))
+      unsettled |= round;
   }
+  redo_masked<R>(job, unsettled, first_result + member, team);
 }

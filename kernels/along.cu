@@ -23,6 +23,17 @@ template <class R> struct ChunkAdder {
   template <class IndexOf> DEVICE void end(const Job &, typename R::State &, IndexOf) {}
 };
 
+// One instruction adds up a word's bytes.
+template <> struct ChunkAdder<IntegerSum<u8>> {
+  template <class IndexOf> DEVICE void add(const Job &job, u64 &state, const Chunk<u8> &chunk, u64, IndexOf) {
+    u32 total = 0;
+    UNROLLED for (const u32 word : chunk.words) total = __dp4a(word ^ u32(job.keys.neutral), 0x01010101u, total);
+    state += total;
+  }
+
+  template <class IndexOf> DEVICE void end(const Job &, u64 &, IndexOf) {}
+};
+
 // Finding an extreme's place costs more than finding its key, so that is done for the best chunk alone.
 template <class E> struct ChunkAdder<IndexedExtreme<E>> {
   using R = IndexedExtreme<E>;
@@ -139,7 +150,7 @@ extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
     state = merge_parts<R>(states, parts, params.team_log2);
   }
   if (R::ALWAYS_SETTLES || !params.redo.flags_offset)
-    finish_warp<R>(job, leads, state, result.target, [&] { return number; });
+    finish_warp<R>(job, leads, state, result.target, number);
   else if (leads)
     finish_or_flag<R>(job, params.redo, scratch, state, result.target, number);
 }

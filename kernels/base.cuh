@@ -47,11 +47,54 @@ DEVICE const char *opaque(const char *pointer) {
   return pointer;
 }
 
-// Starts bringing a chunk into the L2 cache, which keeps more bytes in flight than a thread has registers for.
+// Hides a number from nvcc, which then cannot work out ahead of a loop what follows from it, and hold that in
+// registers.
+DEVICE u32 afresh(u32 number) {
+#ifdef __CUDACC__
+  asm volatile("" : "+r"(number));
+#endif
+  return number;
+}
+
+DEVICE u64 afresh64(u64 number) { return u64(afresh(number >> 32)) << 32 | afresh(number); }
+
+// `steps` strides on from an address. Written with a carry, this becomes one instruction; ptxas would make three of a
+// wide multiply-add.
+DEVICE const char *stepped(const char *at, int steps, int stride) {
+#ifdef __CUDACC__
+  uint2 halves;
+  asm("mov.b64 {%0,%1},%2;" : "=r"(halves.x), "=r"(halves.y) : "l"(at));
+  asm("mad.lo.cc.u32 %0,%2,%3,%4;madc.hi.s32 %1,%2,%3,%5;"
+      : "=r"(halves.x), "=r"(halves.y)
+      : "r"(stride), "r"(steps), "r"(halves.x), "r"(halves.y));
+  asm("mov.b64 %0,{%1,%2};" : "=l"(at) : "r"(halves.x), "r"(halves.y));
+  return at;
+#else
+  return at + i64(steps) * stride;
+#endif
+}
+
+// The nearest position in [0, len).
+DEVICE int clamped(int position, int len) { return greater(lesser(position, len - 1), 0); }
+
+// Starts bringing a sector into the L2 cache, which keeps more bytes in flight than a thread has registers for.
 DEVICE void prefetch([[maybe_unused]] const char *at) {
 #ifdef __CUDACC__
   asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
 #endif
+}
+
+// A type that one instruction stores.
+template <u32 BYTES>
+using Block = std::conditional_t<
+    BYTES == 1, u8,
+    std::conditional_t<BYTES == 2, u16,
+                       std::conditional_t<BYTES == 4, u32, std::conditional_t<BYTES == 8, uint2, uint4>>>>;
+
+// For results, which nobody here reads again.
+template <class T> DEVICE void store_if(bool wanted, const char *at, T value) {
+  if (wanted)
+    __stcs(reinterpret_cast<T *>(const_cast<char *>(at)), value);
 }
 
 DEVICE u64 thread_in_grid() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }

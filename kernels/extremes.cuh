@@ -45,23 +45,21 @@ template <class E> struct Extreme {
   }
 
   DEVICE static bool finish(const Job &job, State key, const Target &target) {
-    store_value(job, bits_of(job, key), target);
+    store_value(job, plain_bits(job, key), target);
     return true;
   }
 
-  DEVICE static bool finish_plainly(const Job &job, State key, char *value) {
-    *reinterpret_cast<E *>(value) = bits_of(job, key);
-    return true;
-  }
+  DEVICE static State state_of(Term key) { return key; }
+  DEVICE static bool is_plain(State) { return true; }
 
   // The element that has this key, with NaNs made the one quiet NaN.
-  DEVICE static E bits_of(const Job &job, Term key) {
-    constexpr E SIGN = E(1) << (BITS - 1);
-    const E bits = (key - Term(job.keys.offset)) * Term(job.keys.scale) >> SPARE_BITS;
+  DEVICE static E plain_bits(const Job &job, Term key) {
+    const Term flipped = key * Term(job.keys.scale) + Term(job.keys.result_offset);
     if (sizeof(E) == 1)
-      return bits;
-    const E value = bits & SIGN ? bits ^ E(job.keys.result_flip) : bits;
-    return E(value & ~SIGN) > E(job.input.highest) ? E(job.input.nan) : value;
+      return flipped >> SPARE_BITS;
+    const Term negative = std::make_signed_t<Term>(flipped) >> (8 * sizeof(Term) - 1);
+    const Term value = flipped ^ (negative & Term(job.keys.result_flip) << SPARE_BITS);
+    return (2 * value > Term(job.keys.twice_highest) ? Term(job.input.nan) << SPARE_BITS : value) >> SPARE_BITS;
   }
 
   DEVICE static void store_value(const Job &job, E bits, const Target &target) {
@@ -125,7 +123,7 @@ template <class E> struct IndexedExtreme {
   }
 
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
-    const E bits = Plain::bits_of(job, state.key);
+    const E bits = Plain::plain_bits(job, state.key);
     if (job.indices)
       *target.index = job.skips_nan && bits == job.input.nan ? -1 : target.index_base + state.index;
     if (job.values)

@@ -134,15 +134,13 @@ template <class Float> struct QuickSum {
     return true;
   }
 
-  // For the kernels whose windows have fewer than QUICK_DIVISORS elements.
-  DEVICE static bool finish_plainly(const Job &job, State sum, char *value) {
+  DEVICE static State state_of(Term value) { return {value, value}; }
+  DEVICE static bool is_plain(State sum) { return sum.high - sum.low == 0; }
+
+  DEVICE static Element plain_bits(const Job &job, State sum) {
     Format output = job.output;
     output.fraction_bits = Float::FRACTION_BITS;
-    const bool is_exact = sum.high - sum.low == 0;
-    const Element bits = round_quickly(output, sum.high, {job.usual_count, job.usual_reciprocal});
-    if (is_exact)
-      *reinterpret_cast<Element *>(value) = bits;
-    return is_exact;
+    return round_quickly(output, sum.high, {job.usual_count, job.usual_reciprocal});
   }
 };
 

@@ -46,11 +46,16 @@ template <class E> struct SmallSum : IntegerSum<E, u32> {
     return true;
   }
 
-  // Takes means only. The bias is even, so it changes no tie.
-  DEVICE static bool finish_plainly(const Job &job, u32 state, char *value) {
-    const u32 count = job.usual_divisor.value, floor = state / job.usual_divisor, remainder = state - floor * count;
-    if (job.is_mean)
-      *reinterpret_cast<E *>(value) = (floor + (2 * remainder + (floor & 1) > count)) ^ job.keys.neutral;
-    return job.is_mean;
+  DEVICE static u32 state_of(u32 term) { return term; }
+  DEVICE static bool is_plain(u32) { return true; }
+  DEVICE static E plain_bits(const Job &job, u32 total) {
+    return mean_of(job, total, job.usual_divisor.value, job.usual_inverse);
+  }
+
+  // `inverse` is (2^32 - 1) / count. A mean needs no clamp, and the bias is even, so it changes no tie.
+  DEVICE static E mean_of(const Job &job, u32 total, u32 count, u32 inverse) {
+    // This is less than 1.5 below the quotient, so the nearest integer is this one or the next.
+    const u32 below = __umulhi(total, inverse), remainder = total - below * count;
+    return (below + (2 * remainder + (below & 1) > count)) ^ job.keys.neutral;
   }
 };

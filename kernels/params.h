@@ -32,6 +32,16 @@ constexpr static const uint32_t SAW_PLUS_INFINITY = 2;
 
 constexpr static const uint32_t SAW_MINUS_INFINITY = 4;
 
+constexpr static const uint32_t PATCH_ELEMENTS = 0;
+
+constexpr static const uint32_t PATCH_LANES = 1;
+
+constexpr static const uint32_t PATCH_RUN = 2;
+
+constexpr static const size_t PATCH_LAP_WORDS = 24;
+
+constexpr static const size_t PATCH_ROWS = 32;
+
 constexpr static const size_t ACCUMULATE_BLOCK = 256;
 
 constexpr static const size_t ACCUMULATE_LANES = 32;
@@ -48,7 +58,7 @@ constexpr static const size_t SLIDE_SPARE_STATES = 3;
 
 constexpr static const size_t SLIDE_LIGHT_BLOCK = 1024;
 
-constexpr static const size_t SLIDE_MEDIUM_BLOCK = 768;
+constexpr static const size_t SLIDE_MEDIUM_BLOCK = 640;
 
 constexpr static const size_t SLIDE_HEAVY_BLOCK = 512;
 
@@ -80,6 +90,8 @@ struct Keys {
   uint64_t result_flip;
   uint64_t scale;
   uint64_t offset;
+  uint64_t result_offset;
+  uint64_t twice_highest;
   uint64_t ceiling;
   uint64_t neutral;
 };
@@ -121,6 +133,7 @@ struct Job {
   Divisor usual_divisor;
   double usual_count;
   double usual_reciprocal;
+  uint64_t usual_inverse;
   uint32_t is_mean;
   uint32_t skips_nan;
   uint32_t converts;
@@ -160,8 +173,7 @@ struct AcrossParams {
   Divisor inner_threads;
   uint32_t outer_threads;
   uint32_t period;
-  uint32_t aligned;
-  uint32_t lookahead;
+  uint64_t aligned;
 };
 
 struct RowsParams {
@@ -179,10 +191,7 @@ struct RowsParams {
 struct TileParams {
   Job job;
   Divisor segments;
-  Divisor strips;
-  int64_t lookahead;
-  uint32_t teams;
-  uint32_t laps;
+  uint64_t teams;
   uint32_t windows;
   uint32_t step;
   uint32_t size;
@@ -212,6 +221,15 @@ struct ExactParams {
   uint64_t running_sums;
   uint64_t group;
   Divisor parts;
+};
+
+struct PatchParams {
+  Job job;
+  Divisor lanes;
+  Divisor windows;
+  Divisor strips;
+  uint32_t rows;
+  uint32_t form;
 };
 
 struct Steps {
@@ -288,7 +306,7 @@ struct Strips {
   uint32_t row_step;
   uint32_t starts;
   uint32_t period;
-  uint32_t padding;
+  uint32_t overhang_rows;
 };
 
 struct Fold {

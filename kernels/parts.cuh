@@ -6,16 +6,6 @@ template <class R> DEVICE typename R::State *states_of(char *scratch, u64 result
   return reinterpret_cast<typename R::State *>(scratch + COUNTER_BYTES) + result * parts;
 }
 
-// As finish_warp, but a part of a split result is left for the `merge` kernel.
-template <class R>
-DEVICE void deliver(const Job &job, const Split &split, char *scratch, bool live, typename R::State state,
-                    const Target &target, u64 result, u64 part) {
-  if (split.parts.value == 1)
-    finish_warp<R>(job, live, state, target, [&] { return result; });
-  else if (live)
-    states_of<R>(scratch, result, split.parts.value)[part] = state;
-}
-
 // Whether this block, whose first thread has left its state, is the result's last. That one sets the counter back to 0.
 DEVICE bool is_last_part(char *scratch, u64 result, u32 parts) {
   bool is_last = false;

@@ -42,9 +42,12 @@ OUT_OF_LINE CascadeOf<Float> sum_region(Spill &spill, Region region, TapStrides 
   return cascade;
 }
 
-// Redoes the results of the lanes in the mask `unsettled`, whose numbers they give. The whole warp calls it.
+// Redoes the results of the lanes in the mask `unsettled`, whose numbers they give. The whole warp calls it. Their
+// reducer has left them unsettled, so they hold no NaN or infinity that counts.
 template <template <class> class Sum, class Float>
 DEVICE void redo(Sum<Float> reducer, const Job &job, u32 unsettled, u64 number) {
+  // The lane that redoes a result may overwrite what another has stored there.
+  __syncwarp();
   const Share share(unsettled);
   const auto [region, target] = share.result(job, number);
   Spill spill(digits_of(job.input));

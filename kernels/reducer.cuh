@@ -8,9 +8,9 @@
 //                             adds terms whose indices rise evenly; any but the first may be neutral filling
 //   finish(job, state, target)
 //                             writes the result, or returns false if it is unsettled
-//   finish_plainly(job, state, value)
-//                             optional: a quicker finish for a window that is not clipped, where `job.converts` is 0.
-//                             It may decline, by returning false.
+//   is_plain(state), plain_bits(job, state), state_of(term)
+//                             optional: the result of a window that is small and not clipped, where `job.converts` is
+//                             0, if it needs no second look. Integers have it for means only.
 //   ALWAYS_SETTLES            whether finish never returns false
 //   USES_COUNTS               whether finish reads the target's elements and divisor
 #pragma once
@@ -20,19 +20,41 @@
 #include "redo.cuh"
 
 template <class R, class = void> constexpr bool FINISHES_PLAINLY = false;
-template <class R> constexpr bool FINISHES_PLAINLY<R, std::void_t<decltype(&R::finish_plainly)>> = true;
+template <class R> constexpr bool FINISHES_PLAINLY<R, std::void_t<decltype(&R::plain_bits)>> = true;
+
+// Writes a plain result, or returns false.
+template <class R> DEVICE bool finish_plainly(const Job &job, typename R::State state, char *value) {
+  const bool is_plain = R::is_plain(state) && (job.is_mean || !(R::USES_COUNTS && R::ALWAYS_SETTLES));
+  const typename R::Element bits = R::plain_bits(job, state);
+  if (is_plain)
+    *reinterpret_cast<typename R::Element *>(value) = bits;
+  return is_plain;
+}
 
 template <class R> DEVICE void add_term(const Job &job, typename R::State &state, typename R::Term term, i64 index) {
   const typename R::Term terms[] = {term};
   R::add(job, state, terms, index, 0);
 }
 
-// Writes the result of each `live` lane, exactly. The whole warp calls it. `result()` gives the lane's result's number.
-template <class R, class Number>
-DEVICE void finish_warp(const Job &job, bool live, typename R::State state, const Target &target, Number result) {
+// Writes the result of each `live` lane, exactly. The whole warp calls it.
+template <class R>
+DEVICE void finish_warp(const Job &job, bool live, typename R::State state, const Target &target, u64 number) {
   const bool settled = !live || R::finish(job, state, target);
   if constexpr (!R::ALWAYS_SETTLES) {
     if (const u32 unsettled = __ballot_sync(ALL_LANES, !settled))
-      redo(R(), job, unsettled, result());
+      redo(R(), job, unsettled, number);
+  }
+}
+
+// Redoes the results in each lane's mask, where bit i stands for the result `first + i * step`. The whole warp calls
+// it, last of all, so that the registers which this takes are not missed earlier.
+template <class R> DEVICE void redo_masked(const Job &job, u64 mask, u64 first, u64 step) {
+  if constexpr (!R::ALWAYS_SETTLES) {
+    if (!__any_sync(ALL_LANES, mask != 0))
+      return;
+    // These copies may be spilled, while the originals stay in registers.
+    mask = afresh64(mask), first = afresh64(first);
+    ROLLED for (u32 lanes; (lanes = __ballot_sync(ALL_LANES, mask != 0)); mask &= mask - 1)
+        redo(R(), job, lanes, first + (__ffsll(mask) - 1) * step);
   }
 }

@@ -45,8 +45,8 @@ template <class R> struct RowReader {
   Word rest_mask;
   // This lane's first word and the distance to its next, in bytes.
   u32 first, apart;
-  // Rows that start on the same bank take their words in different orders.
-  u32 shuffle;
+  // Rows that start on nearly the same bank begin this many bytes further on, and wrap round.
+  u32 rotation;
 
   // Adds the elements that a mask leaves of a word.
   DEVICE void add(typename R::State &state, u32 at, Word mask) const {
@@ -64,7 +64,8 @@ template <class R> struct RowReader {
     typename R::State state = R::identity();
     if (PER_WORD > 1 && rest_mask)
       add(state, params.word_bytes, rest_mask);
-    ROLLED for (u32 at = first; at < params.word_bytes; at += apart) add(state, at ^ shuffle, ~Word(0));
+    ROLLED for (u32 at = first; at < params.word_bytes; at += apart)
+        add(state, lesser(at + rotation, at + rotation - params.word_bytes), ~Word(0));
     return state;
   }
 };
@@ -78,18 +79,10 @@ DEVICE Target below(const Job &job, Target target, u32 rows) {
 
 template <class R> DEVICE bool finish_row(const Job &job, typename R::State state, const Target &target) {
   if constexpr (FINISHES_PLAINLY<R>) {
-    if (!job.converts && R::finish_plainly(job, state, target.value))
+    if (!job.converts && finish_plainly<R>(job, state, target.value))
       return true;
   }
   return R::finish(job, state, target);
-}
-
-// Redoes the sums of the rounds in each lane's mask. `first` is the number of its first round's result.
-template <class R> DEVICE void redo_rounds(const Job &job, u64 unsettled, u64 first) {
-  if constexpr (!R::ALWAYS_SETTLES) {
-    ROLLED for (u32 lanes; (lanes = __ballot_sync(ALL_LANES, unsettled != 0)); unsettled &= unsettled - 1)
-        redo(R(), job, lanes, first + (__ffsll(unsettled) - 1) * WARP);
-  }
 }
 
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
@@ -136,5 +129,5 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
     reader.start += WARP * params.step;
     target = below(job, target, WARP);
   }
-  redo_rounds<R>(job, unsettled, result_at(job, place) + own);
+  redo_masked<R>(job, unsettled, result_at(job, place) + own, WARP);
 }

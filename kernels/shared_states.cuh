@@ -15,13 +15,6 @@ template <class E> struct Storage<Extreme<E>> {
   DEVICE static WordOf<E> widen(E stored) { return WordOf<E>(stored) << Extreme<E>::SPARE_BITS; }
 };
 
-// A type that one instruction stores.
-template <u32 BYTES>
-using Block = std::conditional_t<
-    BYTES == 1, u8,
-    std::conditional_t<BYTES == 2, u16,
-                       std::conditional_t<BYTES == 4, u32, std::conditional_t<BYTES == 8, uint2, uint4>>>>;
-
 template <class R, u32 CHUNKS> struct alignas(16) SharedStates {
   using State = typename R::State;
   using Stored = typename Storage<R>::Stored;

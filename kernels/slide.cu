@@ -11,12 +11,12 @@
 
 extern __shared__ uint4 shared_memory[];
 
-DEVICE void slide(const Job &job, const Strips &strips, const char *scratch) {
+DEVICE ResultRows slide(const Job &job, const Strips &strips, const char *scratch) {
   const Column column(job, strips);
   Record *const records = reinterpret_cast<Record *>(shared_memory);
   SlidingColumn down(job, strips, column, reinterpret_cast<State *>(records + blockDim.x + STEP));
   const SlidingRows along = {job, strips, column, records, scratch};
-  const Finisher finisher(job, strips, column);
+  Finisher finisher(job, strips, column);
   if (column.is_real)
     down.begin(scratch);
 
@@ -33,7 +33,7 @@ DEVICE void slide(const Job &job, const Strips &strips, const char *scratch) {
       starts.result += __popc(starts.rows);
     }
     if (row >= column.rows)
-      return;
+      return finisher.unsettled;
     if (column.is_real) {
       down.slide(patch);
     } else {
@@ -53,5 +53,5 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
   if (params.fold.entries)
     fold(params.job, params.fold, scratch);
   else
-    slide(params.job, params.strips, scratch);
+    redo_marked<R>(params.job, params.strips, slide(params.job, params.strips, scratch));
 }

@@ -90,8 +90,8 @@ private:
 
   DEVICE Rows load_inside(const char *at, i64 first) const {
     Rows rows = {{}, first, ALL_ROWS};
-    UNROLLED for (u32 row = 0; row < STEP; row++, at = opaque(at + job.outer.stride)) rows.words[row] =
-        load_element<R::Element>(at);
+    UNROLLED for (u32 row = 0; row < STEP; row++) rows.words[row] =
+        load_element<R::Element>(row ? stepped(at, row, job.outer.stride) : at);
     return rows;
   }
 
@@ -164,13 +164,18 @@ private:
     }
 
     // The entering rows straddle two steps of the next period.
-    const u32 overhang = u32(job.outer.size) % STEP;
     if (step > 0) {
-      count_to<0, STEP>(STEP - overhang, [&](u32 row) { add(open, cells[row]); });
+      UNROLLED for (u32 row = 0; row < STEP; row++) {
+        if (~strips.overhang_rows & 1 << row)
+          add(open, cells[row]);
+      }
       slot(step) = open;
     }
     open = R::identity();
-    count_to<0, STEP - 1>(overhang, [&](u32 below) { add(open, cells[STEP - 1 - below]); });
+    UNROLLED for (u32 row = 1; row < STEP; row++) {
+      if (strips.overhang_rows & 1 << row)
+        add(open, cells[row]);
+    }
     step = step + 1 == strips.period ? 0 : step + 1;
   }
 };

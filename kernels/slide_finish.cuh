@@ -11,15 +11,28 @@ DEVICE Taps undilated_taps(const Axis &axis, u64 result) {
           u64(lesser(end, axis.counted_end)) - greater(start, axis.counted_start)};
 }
 
+// Rows of results within a band. None, as long as `end` is 0.
+struct ResultRows {
+  u32 first = ~0u / 2, end = 0;
+};
+
+// No float result has its top 16 bits set, as UNSETTLED has.
+DEVICE bool is_marked(const char *value, u32 bytes) {
+  return *reinterpret_cast<const u16 *>(value + bytes - 2) == 0xffff;
+}
+
 class Finisher {
 public:
+  // Those that hold all of this thread's unsettled sums.
+  ResultRows unsettled;
+
   DEVICE Finisher(const Job &job, const Strips &strips, const Column &column)
       : job(job), strips(strips), column(column),
         usual(job, target_at(column.place, {0, u64(job.outer.size), u64(job.outer.size)})),
         values(target_at(column.place, {}).value) {}
 
   // For the step from the row `top` on. The whole warp calls it.
-  DEVICE void finish(const Patch &patch, Starts starts, i64 top, Record &spare) const {
+  DEVICE void finish(const Patch &patch, Starts starts, i64 top, Record &spare) {
     if (starts.rows == ALL_ROWS && finish_usual(patch, starts.result, top))
       return;
     // Registers cannot be picked at run time.
@@ -48,7 +61,7 @@ private:
   DEVICE bool finish_usual(const State (&states)[ROWS], u32 result, i64 top) const {
     if constexpr (U::EXISTS) {
       const U &usual = this->usual;
-      bool holds = usual.applies;
+      bool holds = usual.applies && job.outer.values_stride == int(job.outer.values_stride);
       if constexpr (R::USES_COUNTS) {
         if (top < 0 || u64(top + ROWS) > job.outer.unclipped_starts)
           return false;
@@ -56,9 +69,8 @@ private:
         holds = __all_sync(ALL_LANES, holds || !column.has_window);
       }
       if (holds && column.has_window) {
-        const char *at = values + result * job.outer.values_stride;
-        UNROLLED for (u32 i = 0; i < ROWS; i++, at = opaque(at + job.outer.values_stride))
-            __stcs(reinterpret_cast<R::Element *>(const_cast<char *>(at)), usual.bits(job, states[i]));
+        UNROLLED for (u32 i = 0; i < ROWS; i++)
+            store_if(true, stepped(values, result + i, job.outer.values_stride), usual.bits(job, states[i]));
       }
       return holds;
     } else {
@@ -66,10 +78,30 @@ private:
     }
   }
 
-  DEVICE void finish_any(State state, u32 result) const {
+  DEVICE void finish_any(State state, u32 result) {
     Place place = Usual<R>::EXISTS ? Column(job, strips, afresh(blockIdx.x), afresh(threadIdx.x)).place : column.place;
     place.outer += result;
-    finish_warp<R>(job, column.has_window, state, target_at(place, undilated_taps(job.outer, place.outer)),
-                   [&] { return result_at(job, place); });
+    const Target target = target_at(place, undilated_taps(job.outer, place.outer));
+    if (column.has_window && !R::finish(job, state, target)) {
+      store(target.value, UNSETTLED, job.output.bytes);
+      unsettled.first = lesser(unsettled.first, result);
+      unsettled.end = result + 1;
+    }
   }
 };
+
+// Redoes the sums in a band's rows that hold UNSETTLED. That waits until the band is done, and its registers are free.
+// The whole warp calls it.
+template <class R> DEVICE void redo_marked(const Job &job, const Strips &strips, ResultRows rows) {
+  if constexpr (!R::ALWAYS_SETTLES) {
+    const Place first = Column(job, strips, afresh(blockIdx.x), afresh(threadIdx.x)).place;
+    const auto place_in = [&](u32 row) { return Place{first.lane, first.inner, first.outer + row, first.batch}; };
+    ROLLED for (u32 row = rows.first;; row++) {
+      ROLLED while (row < rows.end && !is_marked(target_of(job, place_in(row), {}, {}).value, job.output.bytes)) row++;
+      const u32 lanes = __ballot_sync(ALL_LANES, row < rows.end);
+      if (!lanes)
+        return;
+      redo(R(), job, lanes, result_at(job, place_in(row)));
+    }
+  }
+}

@@ -51,7 +51,10 @@ private:
     UNROLLED for (u32 i = 0; i < STEP; i++) windows[i] = run[i].rows[row];
     if (overhang) {
       State head = windows[0];
-      count_to<1, STEP - 1>(overhang, [&](u32 i) { head = R::merge(head, windows[i]); });
+      UNROLLED for (u32 i = 1; i < STEP - 1; i++) {
+        if (rows_before(overhang) & 1 << i)
+          head = R::merge(head, windows[i]);
+      }
       records[threadIdx.x].head = head;
     }
     UNROLLED for (int i = STEP - 2; i >= 0; i--) windows[i] = R::merge(windows[i], windows[i + 1]);

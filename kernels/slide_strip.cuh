@@ -43,15 +43,6 @@ template <u32 FIRST, u32 LIMIT, class Use> DEVICE void count_to(u32 end, Use use
   }
 }
 
-// Hides a number from nvcc, which then cannot work out ahead of a loop what follows from it, and hold that in
-// registers.
-DEVICE u32 afresh(u32 number) {
-#ifdef __CUDACC__
-  asm volatile("" : "+r"(number));
-#endif
-  return number;
-}
-
 // One lane of one pixel of a strip, through the rows of a band. Threads take the lanes fastest, as memory has them.
 struct Column {
   // The first result that starts here, if `has_window`.

@@ -15,7 +15,7 @@ template <class E> struct Usual<Extreme<E>> {
 
   DEVICE Usual(const Job &job, const Target &) : applies(!job.converts) {}
   DEVICE static bool holds(WordOf<E>) { return true; }
-  DEVICE static E bits(const Job &job, WordOf<E> key) { return Extreme<E>::bits_of(job, key); }
+  DEVICE static E bits(const Job &job, WordOf<E> key) { return Extreme<E>::plain_bits(job, key); }
 };
 
 template <class Float> struct Usual<QuickSum<Float>> {
@@ -31,12 +31,12 @@ template <class Float> struct Usual<QuickSum<Float>> {
   // The upper end starts from +0, and so is never -0.
   DEVICE typename Float::Bits bits(const Job &job, Bracket sum) const {
     Format output = job.output;
-    output.fraction_bits = std::is_same_v<Float, F32> ? 23 : std::is_same_v<Float, F16> ? 10 : 7;
+    output.fraction_bits = Float::FRACTION_BITS;
     return round_to_float(divide(sum.high, divisor), output);
   }
 };
 
-// Totals are below 2^31. A mean needs no clamp, and the bias of signed elements is even, so it changes no tie.
+// Totals are below 2^31.
 template <class E> struct Usual<SmallSum<E>> {
   static constexpr bool EXISTS = true;
   const bool applies;
@@ -49,9 +49,5 @@ template <class E> struct Usual<SmallSum<E>> {
 
   DEVICE static bool holds(u32) { return true; }
 
-  DEVICE E bits(const Job &job, u32 total) const {
-    // This is less than 1.5 below the quotient, so the nearest integer is this one or the next.
-    const u32 below = __umulhi(total, reciprocal), remainder = total - below * divisor;
-    return (below + (2 * remainder + (below & 1) > divisor)) ^ job.keys.neutral;
-  }
+  DEVICE E bits(const Job &job, u32 total) const { return SmallSum<E>::mean_of(job, total, divisor, reciprocal); }
 };

@@ -19,9 +19,8 @@ template <class R> struct Columns {
 
   DEVICE int element(int chunk, int slot) const { return (chunk * team + member) * SLOTS + slot; }
 
-  // `index_of(e)` is the index of the first row's element e. With `continues`, the rows one step further down are next.
-  template <class IndexOf>
-  DEVICE void reduce(const TileParams &params, const char *row, u32 rows, bool continues, IndexOf index_of) {
+  // `index_of(e)` is the index of the first row's element e.
+  template <class IndexOf> DEVICE void reduce(const TileParams &params, const char *row, u32 rows, IndexOf index_of) {
     const Job &job = params.job;
     const i64 stride = job.outer.tap_stride;
     const u32 apart = team * CHUNK_BYTES;
@@ -40,12 +39,6 @@ template <class R> struct Columns {
       load_chunks(loaded, loads, [&](u32 i) {
         return Span{at + i / CHUNKS * stride + i % CHUNKS * apart, has_row(i / CHUNKS) ? bytes[i % CHUNKS] : 0};
       });
-      if (continues && params.lookahead) {
-        UNROLLED for (int i = 0; i < ROWS_AT_ONCE * CHUNKS; i++) {
-          if (has_row(i / CHUNKS) && bytes[i % CHUNKS] > 0)
-            prefetch(at + params.lookahead + i / CHUNKS * stride + i % CHUNKS * apart);
-        }
-      }
       UNROLLED for (int i = 0; i < ROWS_AT_ONCE; i++) {
         if (has_row(i))
           add_row(job, loaded + i * CHUNKS, i64(done + i) * job.outer.tap_weight, index_of);

@@ -88,6 +88,10 @@ pub struct Keys {
     pub scale: u64,
     /// Makes signed order unsigned, and wraps the NaNs of one sign round to the other's end.
     pub offset: u64,
+    /// key * scale + result_offset undoes those two steps.
+    pub result_offset: u64,
+    /// An element in the top bits of a word is a NaN if twice that word exceeds this.
+    pub twice_highest: u64,
     /// Keys above this one are NaNs that tie with it.
     pub ceiling: u64,
     /// A word of elements that change no result. For an integer sum, also what to flip to make elements unsigned.
@@ -145,6 +149,8 @@ pub struct Job {
     pub usual_divisor: Divisor,
     pub usual_count: f64,
     pub usual_reciprocal: f64,
+    /// (2^32 - 1) / usual_divisor.
+    pub usual_inverse: u64,
     pub is_mean: u32,
     pub skips_nan: u32,
     /// Whether `input` and `output` differ.
@@ -198,9 +204,7 @@ pub struct AcrossParams {
     /// How many inner taps lie side by side in `width` chunks. Above 1, the lanes of that many taps fill them exactly.
     pub period: u32,
     /// Whether every chunk is aligned.
-    pub aligned: u32,
-    /// How many of its loads ahead a thread prefetches; 0 for none.
-    pub lookahead: u32,
+    pub aligned: u64,
 }
 
 /// The rows are the job's outer axis.
@@ -219,7 +223,7 @@ pub struct RowsParams {
     pub rest_mask: u32,
     /// 2^sharers_log2 lanes share a row.
     pub sharers_log2: u32,
-    /// 2^clash_log2 of 32 rows start on the same bank of shared memory. That also divides a row's whole words.
+    /// 2^clash_log2 of 32 rows start on nearly the same bank of shared memory. That is at most one more than a row's whole words.
     pub clash_log2: u64,
 }
 
@@ -227,14 +231,9 @@ pub struct RowsParams {
 #[derive(Pod, Zeroable, Clone, Copy)]
 pub struct TileParams {
     pub job: Job,
-    /// How many teams share a row of windows, how many share a column, and how many there are in all.
+    /// How many teams share a row of windows, and how many there are in all.
     pub segments: Divisor,
-    pub strips: Divisor,
-    /// Bytes from one lap's input to the next one's, where that is prefetched; else 0.
-    pub lookahead: i64,
-    pub teams: u32,
-    /// Rows of windows that a team takes, one after the other.
-    pub laps: u32,
+    pub teams: u64,
     /// Windows in a full segment.
     pub windows: u32,
     /// Elements from one window's first to the next one's, and in a window, all lanes counted.
@@ -289,6 +288,28 @@ pub struct ExactParams {
     pub group: u64,
     /// How many warps share a group.
     pub parts: Divisor,
+}
+
+/// The forms of `patch`: a thread takes single elements, a chunk of lanes, or the windows that end in a chunk.
+pub const PATCH_ELEMENTS: u32 = 0;
+pub const PATCH_LANES: u32 = 1;
+pub const PATCH_RUN: u32 = 2;
+/// A thread of `patch` loads up to this many words in a lap, and has up to this many rows of results.
+pub const PATCH_LAP_WORDS: usize = 24;
+pub const PATCH_ROWS: usize = 32;
+
+/// Threads are numbered by lanes, windows, strip of rows and matrix, the fastest first.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct PatchParams {
+    pub job: Job,
+    /// How many threads share each of those.
+    pub lanes: Divisor,
+    pub windows: Divisor,
+    pub strips: Divisor,
+    /// Rows of results in a full strip.
+    pub rows: u32,
+    pub form: u32,
 }
 
 /// Threads in a block of the `accumulate` kernels.
@@ -377,7 +398,7 @@ pub const SLIDE_SPARE_STATES: usize = 3;
 /// The most threads in a block of `slide`, for states of up to 8, 16 and 32 bytes. So many also fill a multiprocessor's
 /// registers.
 pub const SLIDE_LIGHT_BLOCK: usize = 1024;
-pub const SLIDE_MEDIUM_BLOCK: usize = 768;
+pub const SLIDE_MEDIUM_BLOCK: usize = 640;
 pub const SLIDE_HEAVY_BLOCK: usize = 512;
 
 /// States in the scratch memory, ordered as results are. Along one axis, each is the total of `group` positions.
@@ -408,7 +429,7 @@ pub struct Strips {
     /// From a row that leaves a step's windows to the one that enters them, in rows and in bytes.
     pub reach: i64,
     pub reach_bytes: i64,
-    /// A step that starts in a row below this reads real rows only.
+    /// A step that starts in a row below this reads real rows only, and their stride fits 32 bits.
     pub inside_starts: u64,
     /// Positions from one strip to the next.
     pub pitch: i64,
@@ -429,7 +450,8 @@ pub struct Strips {
     pub starts: u32,
     /// Steps in a period; 0 for windows lower than a step. Unless no more fit in a window, a band has only one period.
     pub period: u32,
-    pub padding: u32,
+    /// A bit for each of a step's last rows, as many as a window has beyond whole steps.
+    pub overhang_rows: u32,
 }
 
 /// Folds windows along one axis, of the input or of a table of states, into another table.

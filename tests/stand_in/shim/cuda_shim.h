@@ -132,6 +132,11 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
     result |= (bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
   return result;
 }
+inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
+  for (unsigned shift = 0; shift < 32; shift += 8)
+    sum += (a >> shift & 0xff) * (b >> shift & 0xff);
+  return sum;
+}
 
 // ---- Floating point ----
 

@@ -20,10 +20,11 @@ pub fn trials() -> Vec<Trial> {
 const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
 
 /// How the names of some kernels begin, and the part of the plan that launches them.
-const PLANS: [(&[&str], &str); 7] = [
+const PLANS: [(&[&str], &str); 8] = [
     (&["accumulate"], include_str!("../../../src/backend/cuda/plan/accumulate.rs")),
     (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
     (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
+    (&["patch"], include_str!("../../../src/backend/cuda/plan/patch.rs")),
     (&["rows"], include_str!("../../../src/backend/cuda/plan/rows.rs")),
     (&["tile"], include_str!("../../../src/backend/cuda/plan/tile.rs")),
     (
@@ -37,6 +38,7 @@ const PLANS: [(&[&str], &str); 7] = [
 ];
 
 const DILATED: Axis = Axis { dilation: 2, ..Axis::sliding(3, 1) };
+const HALVING: Axis = Axis { stride: 2, ..Axis::sliding(3, 1) };
 
 /// A scope and a shape for each branch. Each is run aligned and off alignment.
 const ROUTES: &[(Scope, Shape)] = &[
@@ -49,6 +51,13 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::PerRow, [1, 300, 7, 1]),
     (Scope::PerRow, [1, 40, 300, 1]),
     (Scope::tiles(2, 2), [1, 10, 160, 1]),
+    (Scope::tiles(2, 2), [2, 7, 5, 16]),
+    (Scope::tiles(4, 4), [1, 12, 160, 1]),
+    (Scope::tiles(5, 5), [1, 10, 160, 1]),
+    (Scope::PerWindow(Window::new(HALVING, HALVING)), [3, 14, 32, 1]),
+    (Scope::PerWindow(Window::new(HALVING, HALVING)), [2, 13, 6, 16]),
+    (Scope::centred(3, 3), [1, 130, 129, 1]),
+    (Scope::centred(5, 5), [1, 20, 64, 1]),
     (Scope::tiles(3, 3), [2, 9, 48, 3]),
     (Scope::centred(3, 3), [1, 20, 64, 1]),
     (Scope::centred(15, 31), [1, 40, 96, 1]),

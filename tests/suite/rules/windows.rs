@@ -6,7 +6,9 @@ use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{self, Dtype};
 use crate::library::{LIBRARY, assert_failed};
 use crate::oracle::Spans;
-use crate::random::data::Data;
+use crate::random::data::{self, Data};
+use crate::random::pick;
+use crate::region::Layout;
 use crate::settings::{Size, by_size};
 use crate::trial::{Needs, test, typed};
 use fastrand::Rng;
@@ -16,6 +18,7 @@ use std::ptr::{null, null_mut};
 pub fn trials() -> Vec<Trial> {
     let mut trials = typed(&dtype::SIGNED, padding_never_wins_a_max);
     trials.extend(typed(&dtype::FLOATS, a_nan_or_a_spike_affects_only_the_windows_that_hold_it));
+    trials.extend(typed(&dtype::ALL, pooling_is_exact_up_to_each_edge));
     trials.extend([
         Needs::Size(Size::Normal).test(a_window_may_be_huge_both_ways),
         test(a_mean_counts_padding_only_on_request_and_never_overhang),
@@ -62,6 +65,22 @@ fn a_nan_or_a_spike_affects_only_the_windows_that_hold_it(dtype: Dtype) {
             elements[rows / 2 * cols + cols / 2] = odd;
             let results = Case::new(op, Scope::centred(size, size), dtype, rows, cols).check(&elements);
             assert_eq!(results.values.iter().filter(|&&value| value != dtype.of(0.1)).count(), size * size);
+        }
+    }
+}
+
+fn pooling_is_exact_up_to_each_edge(dtype: Dtype) {
+    let rng = &mut Rng::with_seed(dtype as u64);
+    let shapes = [[2, 37, 32, 1], [1, 9, 48, 1], [2, 19, 7, 16], [1, 8, 11, 3], [1, 131, 130, 1]];
+    for (size, stride, pad) in [(2, 2, 0), (2, 2, 1), (3, 1, 0), (3, 1, 1), (3, 2, 0), (3, 2, 1), (3, 3, 0), (3, 3, 2)]
+    {
+        for (shape, is_mean) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {
+            let axis = Axis { stride, ..Axis::sliding(size, pad) };
+            let window = Window { ceil: rng.bool(), count_padding: rng.bool(), ..Window::new(axis, axis) };
+            let op = if is_mean { Op::Mean } else { pick(rng, &Op::EXTREMES) };
+            let case = Case::batched(op, Scope::PerWindow(window), dtype, shape);
+            let case = Case { indices: false, layout: Layout { margins: [0, 0], ..case.layout }, ..case };
+            case.check(&data::random(rng, &case));
         }
     }
 }

@@ -75,8 +75,8 @@ impl<W: Word, const N: usize> Watch<W, N> {
 
     #[inline(always)]
     pub fn see(&mut self, elements: &[W; N]) {
-        for lane in 0..N {
-            let doubled = elements[lane] << 1;
+        for (lane, &element) in elements.iter().enumerate() {
+            let doubled = element << 1;
             self.largest[lane] = self.largest[lane].max(doubled.wrapping_add(&self.two_binades));
             self.smallest[lane] = self.smallest[lane].min(doubled.wrapping_sub(&W::one()));
         }

@@ -9,15 +9,18 @@ use crate::problem::{Dtype, Problem};
 
 /// The high and the low parts of some sums. They may wrap around on the way to a window's sum.
 type Parts<'a> = [&'a mut [i64]; 2];
+type FixedParts<'a> = [&'a [i64]; 2];
+/// A row of elements, if there is one.
+type Row<'a> = Option<&'a [f32]>;
 
 /// The loops, for one instruction set. All slices of a call are equally long.
 pub struct FixedPoint {
     pub survey: unsafe fn(&[f32], Sizes) -> Sizes,
     /// Adds the first elements to the sums, and takes the second out.
-    pub slide: unsafe fn(Scale, Option<&[f32]>, Option<&[f32]>, Parts),
+    pub slide: unsafe fn(Scale, Row, Row, Parts),
     /// The differences of two lines of sums, as doubles that round to any narrower type as the exact ones do, also
     /// after a division.
-    pub differences: unsafe fn(Scale, [&[i64]; 2], [&[i64]; 2], &mut [f64]),
+    pub differences: unsafe fn(Scale, FixedParts, FixedParts, &mut [f64]),
 }
 
 /// The bits of the greatest size among some floats, and of the value just below the least size that is not zero.

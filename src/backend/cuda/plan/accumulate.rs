@@ -1,16 +1,12 @@
 //! Shares a part's elements out among the blocks of an `accumulate` kernel.
 
-use super::{DeviceTraits, Launch, Plan, WARP, kernels};
+use super::{DeviceTraits, Launch, Plan, WARP, kernels, tuning};
 use crate::backend::cuda::params::{
     ACCUMULATE_BLOCK, ACCUMULATE_LANES, AccumulateParams, CHUNK_BYTES, Findings, NARROW_BATCH_BYTES, SUM_DIGITS, Steps,
     WIDE_BATCH_BYTES,
 };
 use crate::problem::{Axis, Dtype, Encoding, Problem};
 
-/// Blocks for each multiprocessor: twice what it holds at once, so that all finish together.
-const BLOCKS: usize = 8;
-/// A thread's fewest batches that outweigh merging what it found.
-const FEWEST_ROUNDS: usize = 4;
 /// With about this many elements for a lane, a block's digits stay far from overflow.
 const MOST_BLOCK_ELEMENTS: usize = 1 << 28;
 
@@ -43,8 +39,8 @@ pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> (Plan, 
     let team_threads = lane_threads / teams;
     let rounds = batches.div_ceil(team_threads);
 
-    let filling = (device.multiprocessors * BLOCKS).div_ceil(groups * batch.len);
-    let worthwhile = (rounds * lines.len).div_ceil(teams * FEWEST_ROUNDS);
+    let filling = (device.multiprocessors * tuning::ACCUMULATE_BLOCKS).div_ceil(groups * batch.len);
+    let worthwhile = (rounds * lines.len).div_ceil(teams * tuning::ACCUMULATE_FEWEST_ROUNDS);
     let parts = filling.min(worthwhile).max((along.len * lines.len).div_ceil(MOST_BLOCK_ELEMENTS));
 
     let results = lanes.len * batch.len;

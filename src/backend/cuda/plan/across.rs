@@ -68,7 +68,6 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         outer_threads: outer_threads as u32,
         period: period as u32,
         aligned: aligned.into(),
-        lookahead: tuning::ACROSS_LOOKAHEAD as u32,
     };
     let branch = match (period > 1, aligned) {
         (false, true) => "aligned",

@@ -31,10 +31,11 @@ pub fn job(problem: &Problem) -> Job {
         usual_divisor: divisor(usual_divisor),
         usual_count: (usual_divisor as u32).into(),
         usual_reciprocal: reciprocal(usual_divisor),
+        usual_inverse: u64::from(u32::MAX) / usual_divisor as u64,
         is_mean: is_mean.into(),
         skips_nan: problem.skip_nan.into(),
         converts: converts(problem).into(),
-        has_ragged_ends: (extent.start % CHUNK_BYTES != 0 || extent.end % CHUNK_BYTES != 0).into(),
+        has_ragged_ends: (!extent.start.is_multiple_of(CHUNK_BYTES) || !extent.end.is_multiple_of(CHUNK_BYTES)).into(),
     }
 }
 
@@ -94,7 +95,7 @@ fn format(dtype: Dtype) -> Format {
     let (fraction_bits, highest, lowest) = match dtype.encoding() {
         Encoding::Unsigned => (0, all, 0),
         Encoding::Signed => (0, all / 2, !(all / 2) as i64),
-        Encoding::Float { fraction_bits } => (fraction_bits, all / 2 >> fraction_bits << fraction_bits, 0),
+        Encoding::Float { fraction_bits } => (fraction_bits, (all / 2) >> fraction_bits << fraction_bits, 0),
     };
     let nan = if dtype.is_float() { highest | 1 << (fraction_bits - 1) } else { 0 };
     Format { bytes: dtype.size() as u32, fraction_bits, highest, lowest, nan }
@@ -125,12 +126,15 @@ fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
     let spare_bits = word_bits - dtype.bits();
     // -x - 1 flips all of x's bits, the spare ones too.
     let (scale, borrow) = if op == Op::Min { (u64::MAX, 1) } else { (1, 0) };
+    let offset = (offset << spare_bits).wrapping_sub(borrow);
     Keys {
         negative_flip,
         negative_add,
         result_flip: if dtype.is_float() { negative_flip } else { 0 },
         scale,
-        offset: (offset << spare_bits).wrapping_sub(borrow),
+        offset,
+        result_offset: offset.wrapping_mul(scale).wrapping_neg(),
+        twice_highest: ((highest << 1 | 1) << spare_bits) | ((1 << spare_bits) - 1),
         ceiling: ceiling << spare_bits,
         neutral: neutral * ((u64::MAX >> (64 - word_bits)) / all),
     }

@@ -4,6 +4,7 @@ pub mod accumulate;
 mod across;
 mod along;
 mod job;
+mod patch;
 mod reducer;
 mod rows;
 mod slide;
@@ -20,7 +21,7 @@ use bytemuck::Pod;
 
 use super::kernels::{self, Kernel};
 pub use super::params::COUNTER_BYTES;
-use super::params::Redo;
+use super::params::{Redo, SlideParams};
 use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
@@ -30,6 +31,7 @@ pub const SLOT_BYTES: usize = 128 << 10;
 /// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 const WARP: usize = 32;
+const PARAMS_WORDS: usize = size_of::<SlideParams>() / size_of::<u64>();
 
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceTraits {
@@ -46,7 +48,7 @@ pub struct Launch {
     pub blocks: u32,
     pub threads: u32,
     pub shared_bytes: u32,
-    pub params: ArrayVec<u64, 160>,
+    pub params: ArrayVec<u64, PARAMS_WORDS>,
 }
 
 /// Launches to queue in order on one stream.
@@ -64,6 +66,7 @@ pub struct Plan {
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let problem = problem.normalised();
     rows::plan(&problem)
+        .or_else(|| patch::plan(&problem, device))
         .or_else(|| slide::plan(&problem, device))
         .or_else(|| tile::plan(&problem, device))
         .or_else(|| across::plan(&problem, device))
@@ -78,7 +81,8 @@ pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) ->
 
 impl Launch {
     /// Without dynamic shared memory.
-    fn new(kernel: &'static Kernel, branch: &'static str, blocks: usize, threads: usize, params: &impl Pod) -> Self {
+    fn new<P: Pod>(kernel: &'static Kernel, branch: &'static str, blocks: usize, threads: usize, params: &P) -> Self {
+        const { assert!(size_of::<P>() <= size_of::<[u64; PARAMS_WORDS]>()) };
         let params = bytemuck::cast_slice(std::slice::from_ref(params)).try_into().expect("the parameters fit");
         let blocks = u32::try_from(blocks).expect("the grid fits");
         Self { kernel, branch, blocks, threads: threads as u32, shared_bytes: 0, params }

@@ -36,6 +36,11 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
 
     let word = size.max(4);
     let word_bytes = row_bytes / word * word;
+    let sharers_log2 = (WARP / per_warp).max(1).ilog2();
+    // The sharers of a row read neighbouring banks, so a step clashes as much as the nearest multiple of their words.
+    let reach = word << sharers_log2;
+    let near_step = (step + reach / 2) / reach * reach;
+    let clash = 1 << ((near_step | BANKS_BYTES) / word).trailing_zeros().min((word_bytes / word + 1).ilog2());
     let params = RowsParams {
         job: job::job(&Problem { axes, ..*problem }),
         stretches: job::divisor(stretches),
@@ -44,8 +49,8 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
         step: step as u32,
         word_bytes: word_bytes as u32,
         rest_mask: (1 << (8 * (row_bytes - word_bytes))) - 1,
-        sharers_log2: (WARP / per_warp).max(1).ilog2(),
-        clash_log2: (step | word_bytes | BANKS_BYTES).trailing_zeros().saturating_sub(word.ilog2()).into(),
+        sharers_log2,
+        clash_log2: usize::ilog2(clash).into(),
     };
     let kernel = Reducer::of(problem).kernel_if_built("rows_")?;
     let branch = if params.sharers_log2 > 0 { "shared" } else { "rounds" };

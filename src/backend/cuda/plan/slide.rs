@@ -116,7 +116,8 @@ fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         totals,
         reach: reach as i64,
         reach_bytes: (reach as i64).wrapping_mul(rows.stride as i64),
-        inside_starts: (rows.len + 1).saturating_sub(reach + build.step) as u64,
+        inside_starts: i32::try_from(rows.stride)
+            .map_or(0, |_| (rows.len + 1).saturating_sub(reach + build.step) as u64),
         pitch: pitch as i64,
         gap: gap as i64,
         gaps_offset: gaps_offset as u64,
@@ -129,7 +130,7 @@ fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         row_step: row_step as u32,
         starts: (0..build.step).step_by(row_step).map(|row| 1 << row).sum(),
         period: period as u32,
-        padding: 0,
+        overhang_rows: (1 << build.step) - (1 << (build.step - rows.size % build.step)),
     };
     let branch = if gap > 0 {
         "gap"

@@ -29,17 +29,11 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let team = line.team(thread_elements);
     let windows = line.windows_in(team * thread_elements);
     let segments = inner.results.div_ceil(windows);
-    let rows_of_teams = segments * outer.results * batch.results;
-    let lap_loads = outer.most_taps() * thread_elements / slots;
-    let spare_threads = rows_of_teams.saturating_mul(team) / (device.multiprocessors * tuning::TILE_THREADS);
-    let strips = outer.results.div_ceil((tuning::TILE_LOADS_PER_THREAD / lap_loads).min(spare_threads).max(1));
-    let laps = outer.results.div_ceil(strips);
-    let teams = segments * strips * batch.results;
-    let prefetches = laps > 1 && lap_loads <= tuning::TILE_PREFETCHED_LOADS;
+    let teams = segments * outer.results * batch.results;
 
     // Few, tall windows are better split, which this kernel cannot do.
     let is_idle = teams.saturating_mul(team) < device.multiprocessors * tuning::BUSY_THREADS / 4;
-    if rows_of_teams > MAX_BLOCKS - NARROW_BLOCK || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
+    if teams > MAX_BLOCKS - NARROW_BLOCK || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
         return None;
     }
 
@@ -55,10 +49,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let params = TileParams {
         job,
         segments: job::divisor(segments),
-        strips: job::divisor(strips),
-        lookahead: if prefetches { outer.stride.wrapping_mul(outer.step as isize) as i64 } else { 0 },
-        teams: teams as u32,
-        laps: laps as u32,
+        teams: teams as u64,
         windows: windows as u32,
         step: step as u32,
         size: window as u32,
@@ -146,7 +137,7 @@ impl Line {
         // Eight results more or less decide whether segments write whole sectors.
         let trimmed = |windows: usize| if windows >= 64 { windows / 8 * 8 } else { windows };
         let windows = trimmed(fitting(first_lead));
-        if windows * step % self.slots == 0 { windows } else { trimmed(fitting(self.slots - 1)) }
+        if (windows * step).is_multiple_of(self.slots) { windows } else { trimmed(fitting(self.slots - 1)) }
     }
 
     /// The smallest team that wastes little on halos and ragged ends. Up to a warp, it needs no barrier.

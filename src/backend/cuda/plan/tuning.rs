@@ -1,14 +1,14 @@
 //! The numbers that shape launches. None of them changes a result.
 
 /// A thread's work should be this many loads, to outweigh finding its result and merging its state.
-pub const LOADS_PER_THREAD: usize = 8;
+pub const LOADS_PER_THREAD: usize = 16;
 
 /// With this many threads for each multiprocessor, enough loads are in flight to keep the memory busy.
 pub const BUSY_THREADS: usize = 1024;
 
-/// Split results are cut until there are this many threads for each multiprocessor: several times what it holds at
-/// once, so that all finish together, yet few enough parts that merging them is quick.
-pub const ALONG_SPLIT_THREADS: usize = 4096;
+/// Split results are cut until there are this many threads for each multiprocessor. It holds them all at once, which
+/// leaves the fewest parts to merge.
+pub const ALONG_SPLIT_THREADS: usize = 1024;
 pub const ACROSS_SPLIT_THREADS: usize = 768;
 
 /// Splitting costs scratch memory and more launches: as long as a thread takes for about this many loads.
@@ -27,16 +27,14 @@ pub const SHORT_ROW_BYTES: usize = 2048;
 /// A warp of `rows` leaves out up to one row in this many, to save a round.
 pub const ROWS_WASTE: usize = 3;
 
-/// A team of `tile` makes laps until a thread has had this many loads, as long as this many threads remain for each
-/// multiprocessor.
-pub const TILE_LOADS_PER_THREAD: usize = 32;
-pub const TILE_THREADS: usize = 8192;
+/// A thread of `patch` makes this many laps, or more where windows overlap and its first rows are read twice, as long
+/// as this many threads remain for each multiprocessor.
+pub const PATCH_LAPS: usize = 1;
+pub const PATCH_OVERLAPPING_LAPS: usize = 4;
+pub const PATCH_THREADS: usize = 2048;
 
-/// A lap of `tile` prefetches the next one, if it has at most this many loads for a thread.
-pub const TILE_PREFETCHED_LOADS: usize = 8;
-
-/// A thread of `across` prefetches this many loads ahead.
-pub const ACROSS_LOOKAHEAD: usize = 4;
+/// `patch` takes sums with clipped windows where a matrix has this many results each way.
+pub const PATCH_CLIPPED_RESULTS: usize = 128;
 
 /// Rows of this many bytes or more are faster with `along`, which spares them the trip through shared memory.
 pub const TILE_ROW_BYTES: usize = 400;
@@ -56,6 +54,11 @@ pub const ACROSS_FEWEST_TAPS: usize = 8;
 
 /// With many taps, an `across` team spans this many chunks of lanes, and spends its other threads on the taps.
 pub const DEEP_TEAM_WIDTH: usize = 32;
+
+/// The blocks of `accumulate` that a multiprocessor holds at once, and a thread's fewest batches that outweigh merging
+/// what it found.
+pub const ACCUMULATE_BLOCKS: usize = 4;
+pub const ACCUMULATE_FEWEST_ROUNDS: usize = 4;
 
 /// The warps of `exact` that a multiprocessor holds at once, and the fewest elements that are worth one.
 pub const EXACT_WARPS: usize = 24;

@@ -1,0 +1,122 @@
+// For the smallest square windows, whose size and step are known at compile time, so that everything stays in
+// registers. A thread works down a column of results, a lap of rows at a time. It reduces each row along the window,
+// and then merges those states. Results have the elements' type.
+#include "patch_forms.cuh"
+
+using R = REDUCER;
+using Element = R::Element;
+using State = R::State;
+
+// Where a thread works: `place` counts lanes and windows in the form's units.
+struct Column {
+  Place place;
+  u32 rows;
+
+  DEVICE Column(const PatchParams &params, u32 number) {
+    place.lane = take_digit(number, params.lanes);
+    place.inner = take_digit(number, params.windows);
+    place.outer = take_digit(number, params.strips) * params.rows;
+    place.batch = number;
+    rows =
+        number < u32(params.job.batch.len) ? lesser<u32>(params.job.outer.results.value - place.outer, params.rows) : 0;
+  }
+};
+
+// Returns a bit for each row whose result is left to `finish_apart`.
+template <template <class, int, int> class FormOf, int SIZE, int STEP>
+DEVICE u32 reduce(const PatchParams &params, const Column &column) {
+  using Form = FormOf<R, SIZE, STEP>;
+  constexpr int RESULTS = Form::LANES * Form::WINDOWS;
+  constexpr int LAP = greater<int>(PATCH_LAP_WORDS / (STEP * Form::ROW_WORDS), 1);
+  // The rows that a window shares with the one before. A column starts early enough to have read them.
+  constexpr int KEPT = SIZE - STEP, EARLY = (KEPT + STEP - 1) / STEP;
+  const Job &job = params.job;
+  const Place place = {column.place.lane * Form::LANES, column.place.inner * Form::WINDOWS, column.place.outer,
+                       column.place.batch};
+  const int left = int(job.inner.start) + int(place.inner) * STEP, top = int(job.outer.start) + int(place.outer) * STEP;
+  const Form form(job, region_of(job, place, {}, {}).origin, left);
+  const char *const values = opaque(target_of(job, place, {}, {}).value);
+  // The plan sends clipped sums only to the form that has one result.
+  constexpr bool MAY_CLIP = R::USES_COUNTS && RESULTS == 1;
+  const u32 unclipped_tops = u32(left) < u32(job.inner.unclipped_starts) ? job.outer.unclipped_starts : 0;
+
+  State states[KEPT + LAP * STEP][RESULTS] = {};
+  u32 apart = 0;
+  ROLLED for (int first = -EARLY; first < int(column.rows); first += LAP) {
+    typename Form::Row loaded[LAP * STEP];
+    UNROLLED for (int row = 0; row < LAP * STEP; row++)
+        form.load(loaded[row], clamped(top + first * STEP + KEPT + row, job.outer.len), job.outer.stride);
+
+    UNROLLED for (int row = 0; row < LAP * STEP; row++) {
+      UNROLLED for (int result = 0; result < RESULTS; result++) {
+        State &state = states[KEPT + row][result] = R::state_of(Form::term(job, loaded[row], result, 0));
+        UNROLLED for (int tap = 1; tap < SIZE; tap++)
+            add_term<R>(job, state, Form::term(job, loaded[row], result, tap), 0);
+      }
+    }
+
+    u32 left_over = 0;
+    UNROLLED for (int row = 0; row < LAP; row++) {
+      bool is_plain = !MAY_CLIP || u32(top + (first + row) * STEP) < unclipped_tops;
+      Element bits[RESULTS];
+      UNROLLED for (int result = 0; result < RESULTS; result++) {
+        State state = states[row * STEP][result];
+        UNROLLED for (int tap = 1; tap < SIZE; tap++) state = R::merge(state, states[row * STEP + tap][result]);
+        is_plain &= R::is_plain(state);
+        // Worked out whether or not it is stored, which saves a branch.
+        bits[result] = RESULTS > 1 ? R::plain_bits(job, state) : afresh(R::plain_bits(job, state));
+      }
+      store_if(u32(first + row) < column.rows, stepped(values, first + row, job.outer.values_stride),
+               bit_cast<Block<sizeof bits>>(bits));
+      left_over |= is_plain ? 0 : 1 << row;
+    }
+    apart |= u64(left_over) << (first + EARLY) >> EARLY;
+    UNROLLED for (int row = 0; row < KEPT; row++) memcpy(states[row], states[LAP * STEP + row], sizeof states[row]);
+  }
+  return apart & ~(~u64(0) << column.rows);
+}
+
+// Writes anew the sums that were not plain, of the rows in each lane's mask. The whole warp calls it.
+DEVICE void finish_apart(const Job &job, Place place, u32 rows) {
+  const u64 first = result_at(job, place), row_results = job.inner.results.value * job.lanes.results.value;
+  ROLLED for (u32 left = rows; left; left &= left - 1) {
+    const auto [region, target] = result_of(job, place_of(job, first + (__ffs(left) - 1) * row_results));
+    State state = R::identity();
+    ROLLED for (int row = 0; row < int(region.outer); row++) {
+      const char *const line = stepped(region.origin, row, job.outer.stride);
+      ROLLED for (int tap = 0; tap < int(region.inner); tap++)
+          add_term<R>(job, state, term_at<R>(job, stepped(line, tap, job.inner.stride)), 0);
+    }
+    if (R::finish(job, state, target))
+      rows ^= left & -left;
+  }
+  redo_masked<R>(job, rows, first, row_results);
+}
+
+template <class R> DEVICE u32 reduce_as_planned(const PatchParams &params, const Column &column) {
+  const bool overlaps = params.job.inner.size > params.job.inner.step;
+  if constexpr (sizeof(typename R::Element) < sizeof(u32)) {
+    constexpr int WIDER = R::USES_COUNTS ? 2 : 3;
+    const bool is_wider = WIDER > 2 && overlaps;
+    if (params.form == PATCH_LANES)
+      return is_wider ? reduce<LanesForm, WIDER, 2>(params, column) : reduce<LanesForm, 2, 2>(params, column);
+    if (params.form == PATCH_RUN)
+      return is_wider ? reduce<RunForm, WIDER, 2>(params, column) : reduce<RunForm, 2, 2>(params, column);
+  }
+  switch (u32(params.job.inner.step)) {
+  case 1:
+    return reduce<ElementForm, 3, 1>(params, column);
+  case 2:
+    return overlaps ? reduce<ElementForm, 3, 2>(params, column) : reduce<ElementForm, 2, 2>(params, column);
+  default:
+    return reduce<ElementForm, 3, 3>(params, column);
+  }
+}
+
+extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
+    KERNEL_NAME(const __grid_constant__ PatchParams params, char *) {
+  const Column column(params, thread_in_grid());
+  const u32 apart = column.rows ? reduce_as_planned<R>(params, column) : 0;
+  if (R::USES_COUNTS && __any_sync(ALL_LANES, apart != 0))
+    finish_apart(params.job, Column(params, afresh(thread_in_grid())).place, apart);
+}
