@@ -39,9 +39,9 @@ def more() -> list[str]:
 
 
 def sliding() -> list[str]:
-    """Windows with a stride of 1, on aligned rows and on rows off alignment."""
+    """Windows with a stride of 1 that keep the size, on aligned rows and on rows off alignment."""
     cases = product((16384, 16383), OPS, (3, 15, 63, 255, 1023))
-    return [f"win{size}s1 {op} f32 16384x{cols}" for cols, op, size in cases]
+    return [f"win{size}s1 {op} f32 16384x{cols} pad={size // 2}" for cols, op, size in cases]
 
 
 def real() -> list[str]:

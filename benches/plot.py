@@ -29,7 +29,7 @@ def draw(axes: Any, rows: list[Row], x: Callable[[Case], int], y: Callable[[Row,
 def main(figures: Path, picture: Path) -> None:
     saved = json.loads(figures.read_text())
     widths, sliding = ([Row(**row) for row in saved[group]["rows"]] for group in ("widths", "sliding"))
-    sliding = [row for row in sliding if row.case.endswith("max f32 16384x16384")]
+    sliding = [row for row in sliding if "max f32 16384x16384" in row.case]
     names = list(saved["widths"]["machine"]["versions"])
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS, "font.size": 9})
     figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 3.6), layout="constrained")

@@ -187,11 +187,12 @@ DEVICE void add_to_digits(const LongSum &sum, u32 lanes, i64 *digits) {
   }
 }
 
-// Whether all the other blocks that share the counter have finished. What they wrote can then be read past the cache.
+// Whether all the other blocks that share the counter have finished. What they wrote can then be read past the cache,
+// and the counter is 0 again.
 DEVICE bool is_last_to_arrive(u32 *counter, u32 blocks) {
   __threadfence();
   __syncthreads();
-  const bool is_last = __syncthreads_or(threadIdx.x == 0 && atomicAdd(counter, 1u) == blocks - 1);
+  const bool is_last = __syncthreads_or(threadIdx.x == 0 && atomicInc(counter, blocks - 1) == blocks - 1);
   __threadfence();
   return is_last;
 }
@@ -245,6 +246,8 @@ extern "C" __global__ void __launch_bounds__(ACCUMULATE_BLOCK, RESIDENT_BLOCKS)
     findings.min.key = R::bits(findings.min.key ^ R::ALL, params.signs);
     reports[lane].findings = findings;
   }
-  ROLLED for (u32 i = threadIdx.x; i < lanes * SUM_DIGITS; i += ACCUMULATE_BLOCK) reports[i / SUM_DIGITS]
-      .digits[i % SUM_DIGITS] = __ldcg(digits + i);
+  ROLLED for (u32 i = threadIdx.x; i < lanes * SUM_DIGITS; i += ACCUMULATE_BLOCK) {
+    reports[i / SUM_DIGITS].digits[i % SUM_DIGITS] = __ldcg(digits + i);
+    digits[i] = 0;
+  }
 }

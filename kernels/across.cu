@@ -67,9 +67,10 @@ DEVICE void fold_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool liv
   }
 }
 
-// The most blocks on a multiprocessor that leave each thread enough registers.
-constexpr int STATE_BYTES = sizeof(Slots<R>::states);
-constexpr int RESIDENT_BLOCKS = STATE_BYTES <= 32 ? 8 : STATE_BYTES <= 64 ? 6 : STATE_BYTES <= 128 ? 5 : 4;
+constexpr u32 STATE_BYTES = sizeof(Slots<R>::states);
+constexpr u32 RESIDENT_BLOCKS = STATE_BYTES <= 32   ? ACROSS_BLOCKS_32
+                                : STATE_BYTES <= 64 ? ACROSS_BLOCKS_64
+                                                    : ACROSS_BLOCKS_MORE;
 
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ AcrossParams params, char *scratch) {

@@ -1,5 +1,5 @@
 // Sums floats without rounding, in registers. Each of a few doubles takes what the one before it lost to rounding. What
-// even the last one loses spills into an ExactSum, which happens once the data spans about 45 bits for each level.
+// even the last one would lose spills into an ExactSum, which happens once the data spans about 45 bits for each level.
 #pragma once
 #include "exact_sum.cuh"
 
@@ -41,17 +41,23 @@ template <int LEVELS> struct Cascade {
   // Uses up its terms.
   template <int N> DEVICE void add(double (&terms)[N], Spill &spill) {
     // 2^63 such terms cannot overflow a level. Larger ones spill as they are, and so do infinities and NaNs.
-    bool are_safe = true;
-    UNROLLED for (const double term : terms) are_safe &= fabs(term) < 0x1p960;
-    if (are_safe) {
+    constexpr u32 UNSAFE = 1023 + 960;
+    u32 largest = 0;
+    UNROLLED for (const double term : terms) largest = greater<u32>(largest, 2 * u32(__double2hiint(term)));
+    if (largest < UNSAFE << 21) {
+      // The last level has no use for what it would lose, only for knowing that it loses nothing.
+      double down = levels[LEVELS - 1], up = down;
       UNROLLED for (double &term : terms) {
-        UNROLLED for (double &level : levels) term = add_and_get_error(level, term);
+        UNROLLED for (int i = 0; i < LEVELS - 1; i++) term = add_and_get_error(levels[i], term);
+        down = __dadd_rd(down, term);
+        up = __dadd_ru(up, term);
+      }
+      if (down == up) {
+        levels[LEVELS - 1] = up;
+        return;
       }
     }
-    bool any_left = false;
-    UNROLLED for (const double term : terms) any_left |= term != 0;
-    if (any_left)
-      spill.add(terms);
+    spill.add(terms);
   }
 
   // Moves the levels of a group of neighbouring lanes, a power of two, into its first. The whole warp calls it.

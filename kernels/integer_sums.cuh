@@ -17,7 +17,8 @@ template <class E, class Total = std::conditional_t<sizeof(E) <= 2, u64, u128>> 
   DEVICE static State merge(State a, State b) { return a + b; }
 
   DEVICE static Term term(const Job &job, WordOf<E> word, int slot) {
-    return E((word ^ WordOf<E>(job.keys.neutral)) >> slot * 8 * sizeof(E));
+    word ^= WordOf<E>(job.keys.neutral);
+    return sizeof(E) == 1 ? __byte_perm(word, 0, 0x4440 + slot) : E(word >> slot * 8 * sizeof(E));
   }
 
   template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {

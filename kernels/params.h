@@ -16,6 +16,12 @@ constexpr static const size_t LOADS_IN_FLIGHT = 4;
 
 constexpr static const size_t TILE_STATE_BYTES = 128;
 
+constexpr static const size_t ACROSS_BLOCKS_32 = 8;
+
+constexpr static const size_t ACROSS_BLOCKS_64 = 5;
+
+constexpr static const size_t ACROSS_BLOCKS_MORE = 4;
+
 constexpr static const size_t STRETCH_BYTES = 4096;
 
 constexpr static const size_t COUNTER_BYTES = 4096;
@@ -37,6 +43,8 @@ constexpr static const uint32_t PATCH_ELEMENTS = 0;
 constexpr static const uint32_t PATCH_LANES = 1;
 
 constexpr static const uint32_t PATCH_RUN = 2;
+
+constexpr static const uint32_t PATCH_CENTRED = 3;
 
 constexpr static const size_t PATCH_LAP_WORDS = 24;
 
@@ -230,6 +238,7 @@ struct PatchParams {
   Divisor strips;
   uint32_t rows;
   uint32_t form;
+  uint64_t pixel_bits;
 };
 
 struct Steps {
@@ -306,7 +315,7 @@ struct Strips {
   uint32_t row_step;
   uint32_t starts;
   uint32_t period;
-  uint32_t overhang_rows;
+  uint32_t is_usual;
 };
 
 struct Fold {

@@ -22,6 +22,16 @@ struct Column {
   }
 };
 
+// An integer mean is quicker with a constant divisor.
+template <u32 COUNT, class R> DEVICE typename R::Element bits_of(R, const Job &job, typename R::State state) {
+  return R::plain_bits(job, state);
+}
+
+template <u32 COUNT, class E> DEVICE E bits_of(SmallSum<E>, const Job &job, u32 total) {
+  const u32 half = COUNT % 2 ? COUNT / 2 : COUNT / 2 - 1 + total / COUNT % 2;
+  return (total + half) / COUNT ^ job.keys.neutral;
+}
+
 // Returns a bit for each row whose result is left to `finish_apart`.
 template <template <class, int, int> class FormOf, int SIZE, int STEP>
 DEVICE u32 reduce(const PatchParams &params, const Column &column) {
@@ -34,11 +44,8 @@ DEVICE u32 reduce(const PatchParams &params, const Column &column) {
   const Place place = {column.place.lane * Form::LANES, column.place.inner * Form::WINDOWS, column.place.outer,
                        column.place.batch};
   const int left = int(job.inner.start) + int(place.inner) * STEP, top = int(job.outer.start) + int(place.outer) * STEP;
-  const Form form(job, region_of(job, place, {}, {}).origin, left);
+  const Form form(params, region_of(job, place, {}, {}).origin, left);
   const char *const values = opaque(target_of(job, place, {}, {}).value);
-  // The plan sends clipped sums only to the form that has one result.
-  constexpr bool MAY_CLIP = R::USES_COUNTS && RESULTS == 1;
-  const u32 unclipped_tops = u32(left) < u32(job.inner.unclipped_starts) ? job.outer.unclipped_starts : 0;
 
   State states[KEPT + LAP * STEP][RESULTS] = {};
   u32 apart = 0;
@@ -49,22 +56,24 @@ DEVICE u32 reduce(const PatchParams &params, const Column &column) {
 
     UNROLLED for (int row = 0; row < LAP * STEP; row++) {
       UNROLLED for (int result = 0; result < RESULTS; result++) {
-        State &state = states[KEPT + row][result] = R::state_of(Form::term(job, loaded[row], result, 0));
+        State &state = states[KEPT + row][result] = R::state_of(form.term(job, loaded[row], result, 0));
         UNROLLED for (int tap = 1; tap < SIZE; tap++)
-            add_term<R>(job, state, Form::term(job, loaded[row], result, tap), 0);
+            add_term<R>(job, state, form.term(job, loaded[row], result, tap), 0);
       }
     }
 
     u32 left_over = 0;
     UNROLLED for (int row = 0; row < LAP; row++) {
-      bool is_plain = !MAY_CLIP || u32(top + (first + row) * STEP) < unclipped_tops;
+      bool is_plain = true;
       Element bits[RESULTS];
       UNROLLED for (int result = 0; result < RESULTS; result++) {
         State state = states[row * STEP][result];
         UNROLLED for (int tap = 1; tap < SIZE; tap++) state = R::merge(state, states[row * STEP + tap][result]);
         is_plain &= R::is_plain(state);
+        bits[result] = bits_of<SIZE * SIZE>(R(), job, state);
         // Worked out whether or not it is stored, which saves a branch.
-        bits[result] = RESULTS > 1 ? R::plain_bits(job, state) : afresh(R::plain_bits(job, state));
+        if (RESULTS == 1)
+          bits[result] = afresh(bits[result]);
       }
       store_if(u32(first + row) < column.rows, stepped(values, first + row, job.outer.values_stride),
                bit_cast<Block<sizeof bits>>(bits));
@@ -76,7 +85,7 @@ DEVICE u32 reduce(const PatchParams &params, const Column &column) {
   return apart & ~(~u64(0) << column.rows);
 }
 
-// Writes anew the sums that were not plain, of the rows in each lane's mask. The whole warp calls it.
+// Writes anew the float sums that were not plain, of the rows in each lane's mask. The whole warp calls it.
 DEVICE void finish_apart(const Job &job, Place place, u32 rows) {
   const u64 first = result_at(job, place), row_results = job.inner.results.value * job.lanes.results.value;
   ROLLED for (u32 left = rows; left; left &= left - 1) {
@@ -95,13 +104,15 @@ DEVICE void finish_apart(const Job &job, Place place, u32 rows) {
 
 template <class R> DEVICE u32 reduce_as_planned(const PatchParams &params, const Column &column) {
   const bool overlaps = params.job.inner.size > params.job.inner.step;
+  if constexpr (R::ALWAYS_SETTLES) {
+    if (params.form == PATCH_CENTRED)
+      return reduce<CentredForm, 3, 1>(params, column);
+  }
   if constexpr (sizeof(typename R::Element) < sizeof(u32)) {
-    constexpr int WIDER = R::USES_COUNTS ? 2 : 3;
-    const bool is_wider = WIDER > 2 && overlaps;
     if (params.form == PATCH_LANES)
-      return is_wider ? reduce<LanesForm, WIDER, 2>(params, column) : reduce<LanesForm, 2, 2>(params, column);
+      return overlaps ? reduce<LanesForm, 3, 2>(params, column) : reduce<LanesForm, 2, 2>(params, column);
     if (params.form == PATCH_RUN)
-      return is_wider ? reduce<RunForm, WIDER, 2>(params, column) : reduce<RunForm, 2, 2>(params, column);
+      return overlaps ? reduce<RunForm, 3, 2>(params, column) : reduce<RunForm, 2, 2>(params, column);
   }
   switch (u32(params.job.inner.step)) {
   case 1:
@@ -117,6 +128,6 @@ extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
     KERNEL_NAME(const __grid_constant__ PatchParams params, char *) {
   const Column column(params, thread_in_grid());
   const u32 apart = column.rows ? reduce_as_planned<R>(params, column) : 0;
-  if (R::USES_COUNTS && __any_sync(ALL_LANES, apart != 0))
+  if (!R::ALWAYS_SETTLES && __any_sync(ALL_LANES, apart != 0))
     finish_apart(params.job, Column(params, afresh(thread_in_grid())).place, apart);
 }

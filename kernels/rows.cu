@@ -17,16 +17,24 @@ template <class Element> struct Stretch {
   // Copies the bytes [first, end) from `base` on. The whole warp calls it.
   DEVICE void fill(const Job &job, u64 base, u32 first, u32 end) {
     const u32 lane = threadIdx.x % WARP;
-    if (base >= job.data_start && base + end + (-end & (CHUNK_BYTES - 1)) <= job.data_end) {
-      // Past the end, the last chunk is loaded again.
+    // The chunks at the input's own ends may reach outside it, and are then copied by element.
+    const u32 whole_first = base < job.data_start ? CHUNK_BYTES : 0;
+    const u32 whole_end =
+        (base + end + (-end & (CHUNK_BYTES - 1)) > job.data_end ? end : end + CHUNK_BYTES - 1) & -CHUNK_BYTES;
+    if (whole_first < whole_end) {
+      // Beyond those, the nearest chunk is loaded again.
       const uint4 *from = reinterpret_cast<const uint4 *>(opaque(reinterpret_cast<const char *>(base)));
       uint4 loaded[LOADS];
       UNROLLED for (u32 i = 0; i < LOADS; i++) loaded[i] =
-          __ldg(from + lesser<u32>(i * WARP + lane, (end - 1) / CHUNK_BYTES));
+          __ldg(from + lesser<u32>(i ? i * WARP + lane : greater<u32>(lane, whole_first / CHUNK_BYTES),
+                                   whole_end / CHUNK_BYTES - 1));
       UNROLLED for (u32 i = 0; i < LOADS; i++) chunks[i * WARP + lane] = loaded[i];
-    } else {
-      ROLLED for (u32 i = first + lane * sizeof(Element); i < end; i += WARP * sizeof(Element)) at<Element>(i) =
-          load_element<Element>(reinterpret_cast<const char *>(base + i));
+    }
+    if (whole_first > 0 || whole_end < end) {
+      __syncwarp();
+      const u32 i = lane < CHUNK_BYTES ? lane : greater(whole_first, whole_end) + lane - CHUNK_BYTES;
+      if (i >= first && i < end && i % sizeof(Element) == 0 && (lane >= CHUNK_BYTES || whole_first > 0))
+        at<Element>(i) = load_element<Element>(reinterpret_cast<const char *>(base + i));
     }
     __syncwarp();
   }

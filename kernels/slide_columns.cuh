@@ -91,7 +91,7 @@ private:
   DEVICE Rows load_inside(const char *at, i64 first) const {
     Rows rows = {{}, first, ALL_ROWS};
     UNROLLED for (u32 row = 0; row < STEP; row++) rows.words[row] =
-        load_element<R::Element>(row ? stepped(at, row, job.outer.stride) : at);
+        load_element<R::Element>(row > 1 ? stepped(at, row, job.outer.stride) : at + row * job.outer.stride);
     return rows;
   }
 
@@ -164,18 +164,13 @@ private:
     }
 
     // The entering rows straddle two steps of the next period.
+    const u32 overhang = u32(job.outer.size) % STEP;
     if (step > 0) {
-      UNROLLED for (u32 row = 0; row < STEP; row++) {
-        if (~strips.overhang_rows & 1 << row)
-          add(open, cells[row]);
-      }
+      count_to<0, STEP>(STEP - overhang, [&](u32 row) { add(open, cells[row]); });
       slot(step) = open;
     }
     open = R::identity();
-    UNROLLED for (u32 row = 1; row < STEP; row++) {
-      if (strips.overhang_rows & 1 << row)
-        add(open, cells[row]);
-    }
+    count_to<0, STEP - 1>(overhang, [&](u32 below) { add(open, cells[STEP - 1 - below]); });
     step = step + 1 == strips.period ? 0 : step + 1;
   }
 };

@@ -61,7 +61,7 @@ private:
   DEVICE bool finish_usual(const State (&states)[ROWS], u32 result, i64 top) const {
     if constexpr (U::EXISTS) {
       const U &usual = this->usual;
-      bool holds = usual.applies && job.outer.values_stride == int(job.outer.values_stride);
+      bool holds = strips.is_usual && usual.applies;
       if constexpr (R::USES_COUNTS) {
         if (top < 0 || u64(top + ROWS) > job.outer.unclipped_starts)
           return false;

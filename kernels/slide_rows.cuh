@@ -45,16 +45,11 @@ private:
     const bool has_windows = first + strips.width <= blockDim.x;
     Record *const run = records + first;
 
-    State middle = strips.gap && starts.rows & 1 << row ? gap(starts.result + __popc(starts.rows & rows_before(row)))
-                                                        : R::identity();
     Patch windows;
     UNROLLED for (u32 i = 0; i < STEP; i++) windows[i] = run[i].rows[row];
     if (overhang) {
       State head = windows[0];
-      UNROLLED for (u32 i = 1; i < STEP - 1; i++) {
-        if (rows_before(overhang) & 1 << i)
-          head = R::merge(head, windows[i]);
-      }
+      count_to<1, STEP - 1>(overhang, [&](u32 i) { head = R::merge(head, windows[i]); });
       records[threadIdx.x].head = head;
     }
     UNROLLED for (int i = STEP - 2; i >= 0; i--) windows[i] = R::merge(windows[i], windows[i + 1]);
@@ -71,8 +66,12 @@ private:
     }
     __syncthreads();
 
+    State middle = R::identity();
     if (has_windows && overhang)
-      middle = R::merge(middle, records[threadIdx.x + strips.width - overhang].head);
+      middle = records[threadIdx.x + strips.width - overhang].head;
+    // Used where it is loaded: a later wait for it would also wait for the next step's rows.
+    if (strips.gap && starts.rows & 1 << row)
+      middle = R::merge(middle, gap(starts.result + __popc(starts.rows & rows_before(row))));
     if (strips.width >= 2 * STEP)
       add_runs(middle, strips.width / STEP - 1, has_windows);
     if (has_windows) {

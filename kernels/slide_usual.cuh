@@ -11,9 +11,9 @@ template <class Reducer> struct Usual {
 
 template <class E> struct Usual<Extreme<E>> {
   static constexpr bool EXISTS = true;
-  const bool applies;
+  static constexpr bool applies = true;
 
-  DEVICE Usual(const Job &job, const Target &) : applies(!job.converts) {}
+  DEVICE Usual(const Job &, const Target &) {}
   DEVICE static bool holds(WordOf<E>) { return true; }
   DEVICE static E bits(const Job &job, WordOf<E> key) { return Extreme<E>::plain_bits(job, key); }
 };
@@ -24,7 +24,7 @@ template <class Float> struct Usual<QuickSum<Float>> {
   const QuickDivisor divisor;
 
   DEVICE Usual(const Job &job, const Target &target)
-      : applies(!job.converts && target.divisor < QUICK_DIVISORS), divisor(quick_divisor(job, target.divisor)) {}
+      : applies(target.divisor < QUICK_DIVISORS), divisor(quick_divisor(job, target.divisor)) {}
 
   DEVICE static bool holds(Bracket sum) { return sum.high - sum.low == 0; }
 
@@ -43,7 +43,7 @@ template <class E> struct Usual<SmallSum<E>> {
   const u32 divisor, reciprocal;
 
   DEVICE Usual(const Job &job, const Target &target)
-      : applies(!job.converts && job.is_mean && target.divisor < QUICK_DIVISORS &&
+      : applies(job.is_mean && target.divisor < QUICK_DIVISORS &&
                 (job.input.lowest == 0 || target.elements == target.divisor)),
         divisor(target.divisor), reciprocal(~0u / greater(divisor, 1u)) {}
 

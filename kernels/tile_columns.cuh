@@ -24,9 +24,13 @@ template <class R> struct Columns {
     const Job &job = params.job;
     const i64 stride = job.outer.tap_stride;
     const u32 apart = team * CHUNK_BYTES;
-    const char *at = opaque(row + member * CHUNK_BYTES), *last_row = at + (i64(rows) - 1) * stride;
-    const Loads loads = loads_between<typename R::Element>(job, params.aligned, lesser(at, last_row),
-                                                           greater(at, last_row) + (CHUNKS - 1) * apart);
+    const char *at = opaque(row + member * CHUNK_BYTES);
+    const auto loads_for = [&](u32 count) {
+      const char *const last = at + (i64(count) - 1) * stride;
+      return loads_between<typename R::Element>(job, params.aligned, lesser(at, last),
+                                                greater(at, last) + (CHUNKS - 1) * apart);
+    };
+    const Loads loads = loads_for(rows);
     int bytes[CHUNKS];
     UNROLLED for (int chunk = 0; chunk < CHUNKS; chunk++) {
       bytes[chunk] = element(chunk, 0) < first ? 0 : (end - element(chunk, 0)) * SIZE;
@@ -36,7 +40,9 @@ template <class R> struct Columns {
     Vector loaded[ROWS_AT_ONCE * CHUNKS] = {};
     ROLLED for (u32 done = 0; done < rows; done += ROWS_AT_ONCE, at = opaque(at + ROWS_AT_ONCE * stride)) {
       const auto has_row = [&](u32 i) { return i == 0 || done + i < rows; };
-      load_chunks(loaded, loads, [&](u32 i) {
+      // Single bytes are slow, so only the round that needs them takes them.
+      const bool has_bytes = SIZE < 4 && loads == Loads::BYTES;
+      load_chunks(loaded, has_bytes ? loads_for(lesser<u32>(rows - done, ROWS_AT_ONCE)) : loads, [&](u32 i) {
         return Span{at + i / CHUNKS * stride + i % CHUNKS * apart, has_row(i / CHUNKS) ? bytes[i % CHUNKS] : 0};
       });
       UNROLLED for (int i = 0; i < ROWS_AT_ONCE; i++) {

@@ -2,7 +2,7 @@
 
 use std::{ptr, slice};
 
-use super::launch::queue;
+use super::launch::{self, queue};
 use super::memory::Buffers;
 use super::params::Report;
 use super::plan::accumulate::{MOST_AXIS_ELEMENTS, MOST_ELEMENTS, MOST_RESULTS, plan};
@@ -81,6 +81,10 @@ fn tile(problem: &Problem, most_bytes: usize) -> Tile {
 
 unsafe fn launch(session: &Session, piece: &Problem, reports: usize) -> Result<()> {
     let (plan, zeroed_bytes) = plan(piece, reports, &session.device.traits);
+    if plan.reusable {
+        // SAFETY: the caller promises the plan's addresses.
+        return unsafe { launch::launch(session, &plan) };
+    }
     session.trace.add(&plan);
     let scratch = Scratch::new(session, plan.scratch_bytes)?;
     // SAFETY: the scratch memory is as the plan asks, and the caller promises the rest.

@@ -13,6 +13,10 @@ pub const LOADS_IN_FLIGHT: usize = 4;
 /// A thread of the `tile` kernel takes as many chunks as have states of this many bytes, and at least one.
 pub const TILE_STATE_BYTES: usize = 128;
 
+/// The most blocks of `across` on a multiprocessor that leave each thread enough registers, by its states' bytes.
+pub const ACROSS_BLOCKS_32: usize = 8;
+pub const ACROSS_BLOCKS_64: usize = 5;
+pub const ACROSS_BLOCKS_MORE: usize = 4;
 /// The input that a warp of the `rows` kernel holds at once.
 pub const STRETCH_BYTES: usize = 4096;
 /// The front of the scratch memory, with a counter for each split result whose last part merges the others.
@@ -290,10 +294,12 @@ pub struct ExactParams {
     pub parts: Divisor,
 }
 
-/// The forms of `patch`: a thread takes single elements, a chunk of lanes, or the windows that end in a chunk.
+/// The forms of `patch`: a thread takes single elements, a chunk of lanes, the windows that end in a chunk, or those
+/// that are centred in one.
 pub const PATCH_ELEMENTS: u32 = 0;
 pub const PATCH_LANES: u32 = 1;
 pub const PATCH_RUN: u32 = 2;
+pub const PATCH_CENTRED: u32 = 3;
 /// A thread of `patch` loads up to this many words in a lap, and has up to this many rows of results.
 pub const PATCH_LAP_WORDS: usize = 24;
 pub const PATCH_ROWS: usize = 32;
@@ -310,6 +316,7 @@ pub struct PatchParams {
     /// Rows of results in a full strip.
     pub rows: u32,
     pub form: u32,
+    pub pixel_bits: u64,
 }
 
 /// Threads in a block of the `accumulate` kernels.
@@ -365,7 +372,7 @@ pub struct AccumulateParams {
     pub data: u64,
     /// The address of each result's `Report`.
     pub reports: u64,
-    /// The scratch memory starts with each result's digits, and then a counter for each, all zero. Each part's
+    /// The scratch memory starts with each result's digits, and then a counter for each, all zero before and after. Each part's
     /// `Findings` follow.
     pub counters_offset: u64,
     pub findings_offset: u64,
@@ -450,8 +457,8 @@ pub struct Strips {
     pub starts: u32,
     /// Steps in a period; 0 for windows lower than a step. Unless no more fit in a window, a band has only one period.
     pub period: u32,
-    /// A bit for each of a step's last rows, as many as a window has beyond whole steps.
-    pub overhang_rows: u32,
+    /// Whether values have the elements' type, and their rows' stride fits 32 bits.
+    pub is_usual: u32,
 }
 
 /// Folds windows along one axis, of the input or of a table of states, into another table.

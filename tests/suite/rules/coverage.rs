@@ -56,7 +56,7 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::tiles(5, 5), [1, 10, 160, 1]),
     (Scope::PerWindow(Window::new(HALVING, HALVING)), [3, 14, 32, 1]),
     (Scope::PerWindow(Window::new(HALVING, HALVING)), [2, 13, 6, 16]),
-    (Scope::centred(3, 3), [1, 130, 129, 1]),
+    (Scope::centred(3, 3), [1, 30, 29, 1]),
     (Scope::centred(5, 5), [1, 20, 64, 1]),
     (Scope::tiles(3, 3), [2, 9, 48, 3]),
     (Scope::centred(3, 3), [1, 20, 64, 1]),

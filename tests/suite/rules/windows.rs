@@ -71,7 +71,17 @@ fn a_nan_or_a_spike_affects_only_the_windows_that_hold_it(dtype: Dtype) {
 
 fn pooling_is_exact_up_to_each_edge(dtype: Dtype) {
     let rng = &mut Rng::with_seed(dtype as u64);
-    let shapes = [[2, 37, 32, 1], [1, 9, 48, 1], [2, 19, 7, 16], [1, 8, 11, 3], [1, 131, 130, 1]];
+    let shapes = [
+        [2, 37, 32, 1],
+        [1, 9, 48, 1],
+        [2, 19, 7, 16],
+        [1, 50, 49, 16],
+        [1, 8, 11, 3],
+        [1, 75, 80, 1],
+        [2, 49, 48, 3],
+        [1, 25, 28, 4],
+        [1, 26, 24, 2],
+    ];
     for (size, stride, pad) in [(2, 2, 0), (2, 2, 1), (3, 1, 0), (3, 1, 1), (3, 2, 0), (3, 2, 1), (3, 3, 0), (3, 3, 2)]
     {
         for (shape, is_mean) in shapes.into_iter().flat_map(|shape| [(shape, false), (shape, true)]) {

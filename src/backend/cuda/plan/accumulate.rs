@@ -1,6 +1,6 @@
 //! Shares a part's elements out among the blocks of an `accumulate` kernel.
 
-use super::{DeviceTraits, Launch, Plan, WARP, kernels, tuning};
+use super::{COUNTER_BYTES, DeviceTraits, Launch, Plan, WARP, kernels, tuning};
 use crate::backend::cuda::params::{
     ACCUMULATE_BLOCK, ACCUMULATE_LANES, AccumulateParams, CHUNK_BYTES, Findings, NARROW_BATCH_BYTES, SUM_DIGITS, Steps,
     WIDE_BATCH_BYTES,
@@ -45,7 +45,8 @@ pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> (Plan, 
 
     let results = lanes.len * batch.len;
     let counters_offset = results * SUM_DIGITS * size_of::<i64>();
-    let findings_offset = (counters_offset + results * size_of::<u32>()).next_multiple_of(CHUNK_BYTES);
+    let findings_offset =
+        (counters_offset + results * size_of::<u32>()).next_multiple_of(CHUNK_BYTES).max(COUNTER_BYTES);
     let params = AccumulateParams {
         data: problem.data as u64,
         reports: reports as u64,
@@ -71,7 +72,7 @@ pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> (Plan, 
     let kernel = kernels::named(kernel_name(problem.dtype), "");
     let launch = Launch::new(kernel, branch, groups * parts * batch.len, ACCUMULATE_BLOCK, &params);
     let scratch_bytes = findings_offset + results * parts * size_of::<Findings>();
-    (Plan { scratch_bytes, ..launch.into() }, findings_offset)
+    (Plan { scratch_bytes, reusable: findings_offset == COUNTER_BYTES, ..launch.into() }, findings_offset)
 }
 
 fn steps(axis: &Axis) -> Steps {

@@ -4,7 +4,9 @@ use super::job::divisor;
 use super::reducer::Reducer;
 use super::split::{self, Merger, Parts, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
-use crate::backend::cuda::params::{AcrossParams, CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK};
+use crate::backend::cuda::params::{
+    ACROSS_BLOCKS_32, ACROSS_BLOCKS_64, ACROSS_BLOCKS_MORE, AcrossParams, CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK,
+};
 use crate::problem::{INNER, LANES, OUTER, Problem};
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
@@ -23,24 +25,27 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     // The fewest taps whose lanes fill whole chunks, if those taps follow each other without a gap.
     let period = CHUNK_BYTES / num_integer::gcd(lane_bytes, CHUNK_BYTES);
     let is_packed = inner.stride == lane_bytes as isize && inner.dilation == 1;
-    let wraps = is_packed && inner.most_taps() >= period && lane_bytes <= NARROW_BLOCK * CHUNK_BYTES / period;
+    let wraps =
+        is_packed && inner.most_taps() >= period && fills_block(lane_bytes.saturating_mul(period) / CHUNK_BYTES);
     let period = if wraps { period } else { 1 };
     let chunks = (lane_bytes * period).div_ceil(CHUNK_BYTES);
 
     let periods = inner.most_taps() / period;
     let useful_depth = (periods * outer.most_taps() / tuning::LOADS_PER_THREAD).clamp(1, NARROW_BLOCK);
     let widest = (NARROW_BLOCK >> useful_depth.ilog2()).max(tuning::DEEP_TEAM_WIDTH);
-    let width = if chunks <= NARROW_BLOCK { chunks } else { widest };
+    let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
+    let width = if fills_block(chunks) { chunks } else { even_share };
     let depth = useful_depth.min(NARROW_BLOCK / width);
     let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
     let outer_threads = (depth / inner_threads).min(outer.most_taps());
     let team = width * inner_threads * outer_threads;
+    let teams_per_block = NARROW_BLOCK / team;
 
     let tiles = chunks.div_ceil(width);
     let unsplit_teams = tiles * (problem.results() / lanes.len);
     let unsplit = Unsplit {
-        threads: unsplit_teams * team,
-        split_threads: tuning::ACROSS_SPLIT_THREADS,
+        threads: unsplit_teams * NARROW_BLOCK.div_ceil(teams_per_block),
+        split_threads: resident_blocks(&problem).min(tuning::ACROSS_SPLIT_BLOCKS) * NARROW_BLOCK,
         inner_round: inner_threads * LOADS_IN_FLIGHT * period,
         outer_round: outer_threads,
     };
@@ -49,7 +54,6 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     if teams > MAX_BLOCKS {
         return None;
     }
-    let teams_per_block = NARROW_BLOCK / team;
     let blocks = teams.div_ceil(teams_per_block);
 
     let starts_on_periods = inner.start == 0 && (inner.results == 1 || inner.step % period == 0);
@@ -77,4 +81,17 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     };
     let launch = Launch::new(Reducer::of(&problem).kernel("across_"), branch, blocks, NARROW_BLOCK, &params);
     Some(Parts::new(&problem, &split, Merger::Kernel).complete(launch, job, device))
+}
+
+/// Whether rows of this many threads leave few of a block's idle.
+fn fills_block(width: usize) -> bool {
+    width <= NARROW_BLOCK && NARROW_BLOCK % width <= NARROW_BLOCK / tuning::ACROSS_WASTE
+}
+
+fn resident_blocks(problem: &Problem) -> usize {
+    match Reducer::of(problem).state_bytes * CHUNK_BYTES / problem.dtype.size() {
+        ..=32 => ACROSS_BLOCKS_32,
+        33..=64 => ACROSS_BLOCKS_64,
+        _ => ACROSS_BLOCKS_MORE,
+    }
 }

@@ -43,7 +43,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
         false => ("strided", 0),
     };
     let job = job::job(&problem);
-    let has_counters = team == WIDE_BLOCK && results <= COUNTER_BYTES / size_of::<u32>();
+    let has_counters = team == WIDE_BLOCK && (split.parts.value == 1 || results <= COUNTER_BYTES / size_of::<u32>());
     let parts = Parts::new(&problem, &split, if has_counters { Merger::LastPart } else { Merger::Kernel });
     let params = AlongParams {
         job,

@@ -1,18 +1,20 @@
 //! The `patch` kernel: the smallest square windows, with results of the elements' type.
 
 use super::reducer::Reducer;
-use super::{DeviceTraits, Launch, Plan, job, tuning};
+use super::{DeviceTraits, Launch, Plan, along, job, tuning};
 use crate::backend::cuda::params::{
-    CHUNK_BYTES, PATCH_ELEMENTS, PATCH_LANES, PATCH_LAP_WORDS, PATCH_ROWS, PATCH_RUN, PatchParams, WIDE_BLOCK,
+    CHUNK_BYTES, PATCH_CENTRED, PATCH_ELEMENTS, PATCH_LANES, PATCH_LAP_WORDS, PATCH_ROWS, PATCH_RUN, PatchParams,
+    WIDE_BLOCK,
 };
-use crate::problem::{Axis, Op, Problem};
+use crate::problem::{Axis, INNER, OUTER, Op, Problem};
 
 /// The sizes and steps that the kernel is compiled for.
 const GEOMETRIES: [(usize, usize); 4] = [(2, 2), (3, 1), (3, 2), (3, 3)];
 /// The kernel counts positions, strides and threads in 32 bits.
 const LIMIT: usize = 1 << 30;
+const WORD_BYTES: usize = size_of::<u32>();
 
-/// What a thread takes of a row.
+/// What a thread takes of a row: see `patch_forms.cuh`.
 struct Form {
     code: u32,
     branch: &'static str,
@@ -22,75 +24,121 @@ struct Form {
 }
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
-    let [lanes, inner, outer, batch] = problem.axes;
-    let (size, step) = (inner.size, inner.step);
+    let [_, inner, outer, _] = problem.axes;
     let suits = |axis: &Axis| {
-        let numbers = [axis.len, axis.stride.unsigned_abs(), axis.values_stride.unsigned_abs()];
-        (axis.size, axis.step, axis.dilation) == (size, step, 1) && numbers.iter().all(|&number| number < LIMIT)
+        let numbers =
+            [axis.len.saturating_mul(WORD_BYTES), axis.stride.unsigned_abs(), axis.values_stride.unsigned_abs()];
+        (axis.size, axis.step, axis.dilation) == (inner.size, inner.step, 1) && numbers.iter().all(|&n| n < LIMIT)
     };
-    if !(GEOMETRIES.contains(&(size, step)) && suits(&inner) && suits(&outer) && problem.has_elements()) {
+    let is_integer_sum = problem.op == Op::Sum && !problem.dtype.is_float();
+    if !(GEOMETRIES.contains(&(inner.size, inner.step)) && suits(&inner) && suits(&outer) && problem.has_elements())
+        || job::converts(problem)
+        || is_integer_sum
+    {
         return None;
     }
+    let mut plan = Plan::from(launch(problem, device)?);
+    for slot in [INNER, OUTER].into_iter().filter(|&slot| !problem.op.is_extreme() && clips(&problem.axes[slot], 0)) {
+        if clips(&problem.axes[slot], 1) || inner.results.min(outer.results) < tuning::PATCH_CLIPPED_RESULTS {
+            return None;
+        }
+        // Sums of nine elements are never split, so they need no scratch memory.
+        plan.launches.extend(along::plan(&edges(problem, slot), device).launches);
+    }
+    Some(plan)
+}
+
+/// Whether a window is clipped, other than the `spared` first and last ones.
+fn clips(axis: &Axis, spared: usize) -> bool {
+    let last = axis.results.saturating_sub(spared + 1);
+    axis.window_start(spared) < 0 || axis.window_start(last) + axis.size as isize > axis.len as isize
+}
+
+/// The first and the last results along an axis.
+fn edges(problem: &Problem, slot: usize) -> Problem {
+    let mut edges = *problem;
+    let axis = &mut edges.axes[slot];
+    let apart = axis.results - 1;
+    *axis = Axis { results: 2, step: axis.step * apart, values_stride: axis.values_stride * apart as isize, ..*axis };
+    edges
+}
+
+fn launch(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     let reducer = Reducer::of(problem);
     let kernel = reducer.kernel_if_built("patch_")?;
-    // A clipped sum is finished apart, so few may be.
-    let clips = !problem.op.is_extreme() && (is_clipped(&inner) || is_clipped(&outer));
-    let is_plain = !job::converts(problem) && !(problem.op == Op::Sum && reducer.always_settles);
-    if !is_plain || (clips && inner.results.min(outer.results) < tuning::PATCH_CLIPPED_RESULTS) {
-        return None;
-    }
-
-    let has_vectors =
-        problem.dtype.size() < size_of::<u32>() && step == 2 && (problem.op.is_extreme() || (size == 2 && !clips));
+    let Axis { size, step, stride: pixel_bytes, .. } = problem.axes[INNER];
     let elements = Form { code: PATCH_ELEMENTS, branch: "elements", lanes: 1, windows: 1, words: size };
-    let form = has_vectors.then(|| vector_form(problem)).flatten().unwrap_or(elements);
-    let columns = lanes.len / form.lanes * (inner.results / form.windows);
+    let (problem, form) = match (step, problem.dtype.size()) {
+        (1, _) if reducer.always_settles => centred_form(problem),
+        (2, ..WORD_BYTES) => halving_form(problem).map(|form| (*problem, form)),
+        _ => None,
+    }
+    .unwrap_or((*problem, elements));
+    let [lanes, inner, outer, batch] = problem.axes;
+    let columns = lanes.len / form.lanes * (inner.results / form.windows) * batch.len;
 
-    // Whole laps, less the rows that a column starts early.
+    // Whole laps, less the rows that a column starts early. Single narrow elements take more to pay for the set-up.
     let (lap, early) = ((PATCH_LAP_WORDS / (step * form.words)).max(1), (size - step).div_ceil(step));
-    let busy_rows = (columns * batch.len * outer.results) / (device.multiprocessors * tuning::PATCH_THREADS);
-    let laps = if early > 0 { tuning::PATCH_OVERLAPPING_LAPS } else { tuning::PATCH_LAPS };
-    let rows = (busy_rows + early).div_ceil(lap).clamp(early / lap + 1, laps).min(PATCH_ROWS / lap) * lap - early;
+    let narrowness = if form.code == PATCH_ELEMENTS { WORD_BYTES / problem.dtype.size() } else { 1 };
+    let wanted = (early * tuning::PATCH_ROWS_PER_REREAD).div_ceil(lap).clamp(1, tuning::PATCH_LAPS) * narrowness;
+    let busy_rows = columns * outer.results / (device.multiprocessors * tuning::PATCH_THREADS);
+    let laps = wanted.min((busy_rows + early).div_ceil(lap)).min(PATCH_ROWS / lap).max(early / lap + 1);
+    let rows = laps * lap - early;
     let strips = outer.results.div_ceil(rows);
-    let threads = Some(columns * batch.len * strips).filter(|&threads| threads < LIMIT)?;
+    let threads = Some(columns * strips).filter(|&threads| threads < LIMIT)?;
 
     let params = PatchParams {
-        job: job::job(problem),
+        job: job::job(&problem),
         lanes: job::divisor(lanes.len / form.lanes),
         windows: job::divisor(inner.results / form.windows),
         strips: job::divisor(strips),
         rows: rows as u32,
         form: form.code,
+        pixel_bits: 8 * pixel_bytes.unsigned_abs() as u64,
     };
-    Some(Launch::new(kernel, form.branch, threads.div_ceil(WIDE_BLOCK), WIDE_BLOCK, &params).into())
+    Some(Launch::new(kernel, form.branch, threads.div_ceil(WIDE_BLOCK), WIDE_BLOCK, &params))
 }
 
-fn is_clipped(axis: &Axis) -> bool {
-    axis.start < 0 || axis.window_start(axis.results - 1) + axis.size as isize > axis.len as isize
-}
-
-/// For narrow elements, where all loads and stores can be aligned vectors.
-fn vector_form(problem: &Problem) -> Option<Form> {
-    let [lanes, inner, outer, batch] = problem.axes;
+/// Whether a thread's loads are aligned chunks along the `packed` axis, and its `results` one aligned vector.
+fn has_vectors(problem: &Problem, packed: &Axis, others: &[Axis], results: usize) -> bool {
     let size = problem.dtype.size();
-    let (slots, chunk_words, lead) = (CHUNK_BYTES / size, CHUNK_BYTES / size_of::<u32>(), inner.size - inner.step);
-    let (form, packed, others): (_, _, &[Axis]) = if lanes.len > 1 {
-        let words = inner.size * chunk_words;
-        (Form { code: PATCH_LANES, branch: "lanes", lanes: slots, windows: 1, words }, lanes, &[inner, outer, batch])
-    } else {
-        let (windows, words) = (slots / inner.step, chunk_words + lead);
-        (Form { code: PATCH_RUN, branch: "run", lanes: 1, windows, words }, inner, &[outer, batch])
-    };
-    let results = form.lanes * form.windows;
     let is_aligned = |address: usize, stride: fn(&Axis) -> isize, bytes: usize| {
-        stride(&packed) == size as isize
-            && address.is_multiple_of(bytes)
-            && others.iter().all(|axis| stride(axis) % bytes as isize == 0)
+        let strides_are = others.iter().all(|axis| stride(axis) % bytes as isize == 0);
+        stride(packed) == size as isize && address.is_multiple_of(bytes) && strides_are
     };
-    let ends_with_chunks = inner.start == -(lead as isize) && inner.results * inner.step <= inner.len;
-    let applies = packed.results % results == 0
-        && (lanes.len > 1 || ends_with_chunks)
+    packed.results.is_multiple_of(results)
         && is_aligned(problem.data, |axis| axis.stride, CHUNK_BYTES)
-        && is_aligned(problem.values?, |axis| axis.values_stride, results * size);
-    applies.then_some(form)
+        && problem.values.is_some_and(|values| is_aligned(values, |axis| axis.values_stride, results * size))
+}
+
+/// For narrow elements, and a step of 2.
+fn halving_form(problem: &Problem) -> Option<Form> {
+    let [lanes, inner, outer, batch] = problem.axes;
+    let (slots, chunk_words) = (CHUNK_BYTES / problem.dtype.size(), CHUNK_BYTES / WORD_BYTES);
+    if lanes.len > 1 {
+        let form =
+            Form { code: PATCH_LANES, branch: "lanes", lanes: slots, windows: 1, words: inner.size * chunk_words };
+        return has_vectors(problem, &lanes, &[inner, outer, batch], slots).then_some(form);
+    }
+    let (lead, windows) = (inner.size - inner.step, slots / inner.step);
+    let ends_with_chunks = inner.start == -(lead as isize) && inner.results * inner.step <= inner.len;
+    let form = Form { code: PATCH_RUN, branch: "run", lanes: 1, windows, words: chunk_words + lead };
+    (ends_with_chunks && has_vectors(problem, &inner, &[outer, batch], windows)).then_some(form)
+}
+
+/// For a step of 1. Also returns the problem with its lanes made part of the inner axis.
+fn centred_form(problem: &Problem) -> Option<(Problem, Form)> {
+    let [lanes, inner, outer, batch] = problem.axes;
+    let size = problem.dtype.size() as isize;
+    let pixel_bytes = size.checked_mul(lanes.len as isize).filter(|&bytes| bytes <= WORD_BYTES as isize)?;
+    let is_packed = (lanes.len == 1 || (lanes.stride, lanes.values_stride) == (size, size))
+        && (inner.stride, inner.values_stride) == (pixel_bytes, pixel_bytes);
+    let len = inner.len * lanes.len;
+    let line = Axis { len, results: len, stride: size, values_stride: size, ..inner };
+    let windows = CHUNK_BYTES / size as usize;
+    let words = (CHUNK_BYTES / WORD_BYTES + 2).max(windows * 3 / 4);
+    let form = Form { code: PATCH_CENTRED, branch: "centred", lanes: 1, windows, words };
+    let is_centred = inner.start == -1 && inner.results == inner.len;
+    (is_packed && is_centred && has_vectors(problem, &line, &[outer, batch], windows))
+        .then_some((Problem { axes: [Axis::UNIT, line, outer, batch], ..*problem }, form))
 }

@@ -37,10 +37,6 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
     let word = size.max(4);
     let word_bytes = row_bytes / word * word;
     let sharers_log2 = (WARP / per_warp).max(1).ilog2();
-    // The sharers of a row read neighbouring banks, so a step clashes as much as the nearest multiple of their words.
-    let reach = word << sharers_log2;
-    let near_step = (step + reach / 2) / reach * reach;
-    let clash = 1 << ((near_step | BANKS_BYTES) / word).trailing_zeros().min((word_bytes / word + 1).ilog2());
     let params = RowsParams {
         job: job::job(&Problem { axes, ..*problem }),
         stretches: job::divisor(stretches),
@@ -50,11 +46,20 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
         word_bytes: word_bytes as u32,
         rest_mask: (1 << (8 * (row_bytes - word_bytes))) - 1,
         sharers_log2,
-        clash_log2: usize::ilog2(clash).into(),
+        clash_log2: clash_log2(step, word, word_bytes / word, 1 << sharers_log2).into(),
     };
     let kernel = Reducer::of(problem).kernel_if_built("rows_")?;
     let branch = if params.sharers_log2 > 0 { "shared" } else { "rounds" };
     Some(Launch::new(kernel, branch, warps.div_ceil(NARROW_BLOCK / WARP), NARROW_BLOCK, &params).into())
+}
+
+/// The sharers of a row read neighbouring banks, so a step clashes as the nearest multiple of their words does, unless
+/// the difference spreads the rows about as much as the kernel's remedy would.
+fn clash_log2(step: usize, word: usize, words: usize, sharers: usize) -> u32 {
+    let reach = word * sharers;
+    let nearest = (step + reach / 2) / reach * reach;
+    let clash_log2 = ((nearest | BANKS_BYTES) / word).trailing_zeros().min((words + 1).ilog2());
+    if 2 * WARP * step.abs_diff(nearest) <= reach << clash_log2 { clash_log2 } else { 0 }
 }
 
 /// Drops the few rows that would cost a warp another round.

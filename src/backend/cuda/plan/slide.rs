@@ -130,7 +130,7 @@ fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         row_step: row_step as u32,
         starts: (0..build.step).step_by(row_step).map(|row| 1 << row).sum(),
         period: period as u32,
-        overhang_rows: (1 << build.step) - (1 << (build.step - rows.size % build.step)),
+        is_usual: (!job::converts(problem) && i32::try_from(rows.values_stride).is_ok()).into(),
     };
     let branch = if gap > 0 {
         "gap"

@@ -56,11 +56,12 @@ impl Build {
         self.most_threads.min(self.states_in_block(device) / self.states(period))
     }
 
-    /// All the steps that fit in a window, if the checkpoints leave room for enough threads.
-    fn period(&self, rows: &Axis, device: &DeviceTraits) -> usize {
+    /// All the steps that fit in a window, if the checkpoints leave room for enough threads, and for a strip
+    /// that is twice as wide as a window.
+    fn period(&self, rows: &Axis, width: usize, device: &DeviceTraits) -> usize {
         let (whole, full) = (rows.size / self.step, self.resident(1, device));
         let longest = |threads: usize| self.states_in_block(device) / threads.max(1) + 1 - self.states(1);
-        if whole <= longest(full * tuning::SLIDE_LEAST_OCCUPANCY / 100) {
+        if whole <= longest((full * tuning::SLIDE_LEAST_OCCUPANCY / 100).max(width.saturating_mul(2).min(full))) {
             whole
         } else {
             longest(full).max(tuning::SLIDE_LEAST_PERIOD)
@@ -79,9 +80,11 @@ pub struct Shape {
 impl Shape {
     /// `None` if the shared memory holds no strip.
     pub fn new(problem: &Problem, device: &DeviceTraits) -> Option<Self> {
-        let [_, _, rows, batch] = problem.axes;
+        let [lanes, columns, rows, batch] = problem.axes;
         let build = Build::of(problem);
-        let period = build.period(&rows, device).min(rows.size / build.step);
+        let period = build
+            .period(&rows, columns.size.saturating_mul(lanes.len.min(tuning::SLIDE_LANES)), device)
+            .min(rows.size / build.step);
         let resident = build.resident(period, device);
         let strip = Strip::new(problem, &build, resident)?;
         let band = if period < rows.size / build.step {

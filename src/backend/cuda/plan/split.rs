@@ -68,12 +68,20 @@ impl<'a> Parts<'a> {
     pub fn new(problem: &'a Problem, split: &Split, merger: Merger) -> Self {
         let (reducer, results, count) = (Reducer::of(problem), problem.results(), split.parts.value as usize);
         let mut parts = Self { problem, count, merger, redo: Redo::default(), scratch_bytes: 0 };
-        if count == 1 {
-            return parts;
+        if count > 1 {
+            parts.scratch_bytes = COUNTER_BYTES + results * count * reducer.state_bytes;
         }
-        parts.scratch_bytes = COUNTER_BYTES + results * count * reducer.state_bytes;
-        let redoes_itself = parts.merger == Merger::LastPart && elements(problem) <= tuning::WARP_REDO_ELEMENTS;
-        if !reducer.always_settles && !redoes_itself {
+        let is_flagged = match parts.merger {
+            Merger::Kernel => count > 1,
+            // One warp would redo a whole block's work.
+            Merger::LastPart => {
+                let is_long = elements(problem).saturating_mul(results) > tuning::WARP_REDO_INPUT;
+                let fits = results <= (MAX_SCRATCH_BYTES - SLACK_BYTES) / redo_bytes(&reducer).max(1);
+                (count > 1 && elements(problem) > tuning::WARP_REDO_ELEMENTS) || (is_long && fits)
+            }
+        };
+        if is_flagged && !reducer.always_settles {
+            parts.scratch_bytes = parts.scratch_bytes.max(COUNTER_BYTES);
             let sums_offset =
                 (parts.scratch_bytes + results * size_of::<u32>()).next_multiple_of(align_of::<ExactSum>());
             parts.redo = Redo { flags_offset: parts.scratch_bytes as u64, sums_offset: sums_offset as u64 };

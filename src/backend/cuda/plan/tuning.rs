@@ -6,10 +6,10 @@ pub const LOADS_PER_THREAD: usize = 16;
 /// With this many threads for each multiprocessor, enough loads are in flight to keep the memory busy.
 pub const BUSY_THREADS: usize = 1024;
 
-/// Split results are cut until there are this many threads for each multiprocessor. It holds them all at once, which
+/// Split results are cut until there are this many threads, or blocks, for each multiprocessor. It holds them all at once, which
 /// leaves the fewest parts to merge.
 pub const ALONG_SPLIT_THREADS: usize = 1024;
-pub const ACROSS_SPLIT_THREADS: usize = 768;
+pub const ACROSS_SPLIT_BLOCKS: usize = 6;
 
 /// Splitting costs scratch memory and more launches: as long as a thread takes for about this many loads.
 pub const LOADS_WORTH_SPLITTING: usize = 24;
@@ -21,20 +21,25 @@ pub const INPUT_BYTES_PER_STATE_BYTE: usize = 64;
 /// spares every small call the launch of `exact`.
 pub const WARP_REDO_ELEMENTS: usize = 1 << 20;
 
+/// In an input of more elements than this, that launch hardly counts, and `exact` redoes whatever a whole block summed.
+pub const WARP_REDO_INPUT: usize = 1 << 27;
+
 /// `rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `along`.
-pub const SHORT_ROW_BYTES: usize = 2048;
+pub const SHORT_ROW_BYTES: usize = 1024;
 
 /// A warp of `rows` leaves out up to one row in this many, to save a round.
 pub const ROWS_WASTE: usize = 3;
 
-/// A thread of `patch` makes this many laps, or more where windows overlap and its first rows are read twice, as long
-/// as this many threads remain for each multiprocessor.
-pub const PATCH_LAPS: usize = 1;
-pub const PATCH_OVERLAPPING_LAPS: usize = 4;
+/// Where windows overlap, a thread of `patch` makes laps until it has this many rows for each one that it reads twice,
+/// but no more than this many laps: longer walks scatter the memory's accesses.
+pub const PATCH_ROWS_PER_REREAD: usize = 8;
+pub const PATCH_LAPS: usize = 4;
+
+/// It makes fewer laps unless this many threads remain for each multiprocessor.
 pub const PATCH_THREADS: usize = 2048;
 
-/// `patch` takes sums with clipped windows where a matrix has this many results each way.
-pub const PATCH_CLIPPED_RESULTS: usize = 128;
+/// `patch` takes sums with clipped windows, which other launches redo, where a matrix has this many results each way.
+pub const PATCH_CLIPPED_RESULTS: usize = 24;
 
 /// Rows of this many bytes or more are faster with `along`, which spares them the trip through shared memory.
 pub const TILE_ROW_BYTES: usize = 400;
@@ -51,6 +56,9 @@ pub const TILE_WASTE: usize = 10;
 
 /// With fewer taps than this, a thread of `across` has too few loads to pay for its set-up.
 pub const ACROSS_FEWEST_TAPS: usize = 8;
+
+/// A block of `across` may leave one thread in this many idle.
+pub const ACROSS_WASTE: usize = 4;
 
 /// With many taps, an `across` team spans this many chunks of lanes, and spends its other threads on the taps.
 pub const DEEP_TEAM_WIDTH: usize = 32;
