@@ -87,6 +87,27 @@ struct Tally {
 
   // The mask says which elements are real. `index_at(i)` gives one's index, which rises with i.
   template <class IndexAt> DEVICE void add(Batch &words, u32 real, Word signs, IndexAt index_at, LongSum &sum) {
+    if (real != WHOLE_BATCH || reaches_bars(words, signs))
+      examine(words, real, signs, index_at);
+    running.add(words, signs, sum);
+  }
+
+private:
+  DEVICE static u32 top_of(Word key) { return key >> (8 * sizeof(Word) - 32); }
+
+  // Infinities and NaNs always do, since their keys lie beyond all others.
+  DEVICE bool reaches_bars(const Batch &words, Word signs) const {
+    u32 highest = 0, lowest = ~0u;
+    UNROLLED for (int i = 0; i < R::BATCH; i++) {
+      const u32 top = top_of(R::slot(R::keys(words[i / R::PER_WORD], signs), i));
+      highest = greater(highest, top);
+      lowest = lesser(lowest, top);
+    }
+    return highest >= bars.max || (lowest ^ top_of(R::ALL)) >= bars.min;
+  }
+
+  // Updates the findings, and leaves only the finite elements.
+  template <class IndexAt> DEVICE void examine(Batch &words, u32 real, Word signs, IndexAt index_at) {
     const auto first_index = [&](u32 mask) { return index_at(__ffs(mask) - 1); };
     Range range = range_of_keys(words, signs, WHOLE_BATCH);
     const bool all_finite = R::is_finite(R::bits(range.highest, signs)) && R::is_finite(R::bits(range.lowest, signs));
@@ -95,14 +116,12 @@ struct Tally {
       findings.nans += __popc(nans);
       real &= ~nans;
     }
-    if (real == 0)
-      return;
     if (real != WHOLE_BATCH)
       range = range_of_keys(words, signs, real);
 
     // Only an element that may win is looked for.
     const auto offer = [&](Candidate &best, u32 &bar, u32 &lane_bar, Word key, Word bits) {
-      const u32 top = key >> (8 * sizeof(Word) - 32);
+      const u32 top = top_of(key);
       if (top > bar)
         bar = greater(top, atomicMax(&lane_bar, top));
       if (top < bar || !beats({key, first_index(real)}, best))
@@ -111,14 +130,15 @@ struct Tally {
       if (beats(found, best))
         best = found;
     };
-    offer(findings.max, bars.max, lane_bars.max, range.highest, R::bits(range.highest, signs));
-    offer(findings.min, bars.min, lane_bars.min, range.lowest ^ R::ALL, R::bits(range.lowest, signs));
+    if (real) {
+      offer(findings.max, bars.max, lane_bars.max, range.highest, R::bits(range.highest, signs));
+      offer(findings.min, bars.min, lane_bars.min, range.lowest ^ R::ALL, R::bits(range.lowest, signs));
+    }
 
     if (!all_finite) {
       UNROLLED for (int i = 0; i < R::BATCH; i++) words[i / R::PER_WORD] &=
           R::is_finite(element(words, i)) ? ~Word(0) : ~(R::ALL << i % R::PER_WORD * R::BITS);
     }
-    running.add(words, signs, sum);
   }
 };
 

@@ -77,13 +77,6 @@ DEVICE const char *stepped(const char *at, int steps, int stride) {
 // The nearest position in [0, len).
 DEVICE int clamped(int position, int len) { return greater(lesser(position, len - 1), 0); }
 
-// Starts bringing a sector into the L2 cache, which keeps more bytes in flight than a thread has registers for.
-DEVICE void prefetch([[maybe_unused]] const char *at) {
-#ifdef __CUDACC__
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
-#endif
-}
-
 // A type that one instruction stores.
 template <u32 BYTES>
 using Block = std::conditional_t<

@@ -22,9 +22,34 @@ DEVICE void add_integers(i128 &total, const Batch &batch, const Format &format) 
   UNROLLED for (const u64 bits : batch) total += i128((bits ^ format.lowest) & mask) + format.lowest;
 }
 
+// The quick way through a region of one run, with many loads in flight. Leaves the region what fills no whole round.
+template <class Float>
+DEVICE void add_rounds(Cascade<4> &cascade, Spill &spill, Region &region, i64 stride, u32 share, u32 count) {
+  using Bits = typename Float::Bits;
+  constexpr u32 LOADS = 2 * LOADS_IN_FLIGHT;
+  const i64 step = count * stride;
+  const char *at = region.origin + share * stride;
+  ROLLED for (; region.inner >= LOADS * count; region.inner -= LOADS * count, region.origin += LOADS * step) {
+    Bits loaded[LOADS];
+    UNROLLED for (Bits &bits : loaded) {
+      bits = load_element<Bits>(at);
+      at = opaque(at + step);
+    }
+    UNROLLED for (u32 first = 0; first < LOADS; first += LOADS_IN_FLIGHT) {
+      double terms[LOADS_IN_FLIGHT];
+      UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = Float::widen(loaded[first + i], 0, 0);
+      cascade.add(terms, spill);
+    }
+  }
+}
+
 // Sets the spill's sum to that of one of `count` shares of a region.
-DEVICE void sum_share(const Job &job, Spill &spill, const Region &region, u32 share, u32 count) {
+DEVICE void sum_share(const Job &job, Spill &spill, Region region, u32 share, u32 count) {
   Cascade<4> cascade;
+  if (region.outer == 1 && job.input.fraction_bits == 23)
+    add_rounds<F32>(cascade, spill, region, job.inner.tap_stride, share, count);
+  if (region.outer == 1 && job.input.fraction_bits == 52)
+    add_rounds<F64>(cascade, spill, region, job.inner.tap_stride, share, count);
   i128 integers = 0;
   read_share(region, {job.inner.tap_stride, job.outer.tap_stride}, job.input.bytes, share, count,
              [&](const Batch &batch) {

@@ -52,14 +52,18 @@ template <class E> struct Extreme {
   DEVICE static State state_of(Term key) { return key; }
   DEVICE static bool is_plain(State) { return true; }
 
-  // The element that has this key, with NaNs made the one quiet NaN.
-  DEVICE static E plain_bits(const Job &job, Term key) {
+  // The element that has this key, in the top bits.
+  DEVICE static Term element_of(const Job &job, Term key) {
     const Term flipped = key * Term(job.keys.scale) + Term(job.keys.result_offset);
-    if (sizeof(E) == 1)
-      return flipped >> SPARE_BITS;
     const Term negative = std::make_signed_t<Term>(flipped) >> (8 * sizeof(Term) - 1);
-    const Term value = flipped ^ (negative & Term(job.keys.result_flip) << SPARE_BITS);
-    return (2 * value > Term(job.keys.twice_highest) ? Term(job.input.nan) << SPARE_BITS : value) >> SPARE_BITS;
+    return sizeof(E) == 1 ? flipped : flipped ^ (negative & Term(job.keys.result_flip) << SPARE_BITS);
+  }
+
+  // With NaNs made the one quiet NaN.
+  DEVICE static E plain_bits(const Job &job, Term key) {
+    const Term value = element_of(job, key);
+    const bool is_nan = sizeof(E) > 1 && 2 * value > Term(job.keys.twice_highest);
+    return (is_nan ? Term(job.input.nan) << SPARE_BITS : value) >> SPARE_BITS;
   }
 
   DEVICE static void store_value(const Job &job, E bits, const Target &target) {

@@ -30,6 +30,11 @@ template <class E, class Total = std::conditional_t<sizeof(E) <= 2, u64, u128>> 
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
     using Signed = std::conditional_t<sizeof(E) <= 2, i64, i128>;
     const Signed total = Signed(state) + Signed(target.elements) * job.input.lowest;
+    if (sizeof(E) == 1 && job.output.fraction_bits == 23 && (target.divisor | target.elements) < 1 << 16) {
+      // A float holds both numbers exactly.
+      *reinterpret_cast<float *>(target.value) = __fdiv_rn(int(total), u32(target.divisor));
+      return true;
+    }
     const u64 bits = round_ratio(total, target.divisor, quick_divisor(job, target.divisor), job.output);
     store(target.value, bits, job.output.bytes);
     return true;
@@ -38,15 +43,6 @@ template <class E, class Total = std::conditional_t<sizeof(E) <= 2, u64, u128>> 
 
 // For at most TILE_WINDOW_ELEMENTS narrow elements, where finishing a result is much of the work.
 template <class E> struct SmallSum : IntegerSum<E, u32> {
-  DEVICE static bool finish(const Job &job, u32 state, const Target &target) {
-    if (sizeof(E) > 1 || job.output.fraction_bits != 23 || target.divisor >= 1 << 24)
-      return IntegerSum<E, u32>::finish(job, state, target);
-    // A float holds both numbers exactly.
-    const int total = state + int(target.elements) * int(job.input.lowest);
-    *reinterpret_cast<float *>(target.value) = __fdiv_rn(total, u32(target.divisor));
-    return true;
-  }
-
   DEVICE static u32 state_of(u32 term) { return term; }
   DEVICE static bool is_plain(u32) { return true; }
   DEVICE static E plain_bits(const Job &job, u32 total) {

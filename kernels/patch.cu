@@ -114,17 +114,19 @@ template <class R> DEVICE u32 reduce_as_planned(const PatchParams &params, const
     if (params.form == PATCH_RUN)
       return overlaps ? reduce<RunForm, 3, 2>(params, column) : reduce<RunForm, 2, 2>(params, column);
   }
-  switch (u32(params.job.inner.step)) {
-  case 1:
-    return reduce<ElementForm, 3, 1>(params, column);
-  case 2:
-    return overlaps ? reduce<ElementForm, 3, 2>(params, column) : reduce<ElementForm, 2, 2>(params, column);
-  default:
-    return reduce<ElementForm, 3, 3>(params, column);
+  if constexpr (sizeof(typename R::Element) == sizeof(u32) || R::USES_COUNTS) {
+    if (params.job.inner.step == 3)
+      return reduce<ElementForm, 3, 3>(params, column);
   }
+  if (params.job.inner.step == 1)
+    return reduce<ElementForm, 3, 1>(params, column);
+  return overlaps ? reduce<ElementForm, 3, 2>(params, column) : reduce<ElementForm, 2, 2>(params, column);
 }
 
-extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
+// The most blocks on a multiprocessor that leave each thread enough registers.
+constexpr int RESIDENT_BLOCKS = std::is_same_v<R, SmallSum<u8>> ? 3 : 4;
+
+extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ PatchParams params, char *) {
   const Column column(params, thread_in_grid());
   const u32 apart = column.rows ? reduce_as_planned<R>(params, column) : 0;

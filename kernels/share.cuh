@@ -55,9 +55,6 @@ DEVICE u64 take_first(Chunk<u32> &chunk, u32 bytes) {
   return bytes == 8 ? u64(b) << 32 | a : a;
 }
 
-// Few warps work on an exact sum, so each prefetches this many loads ahead.
-constexpr i64 READ_AHEAD = 8;
-
 // Words that each have an element, or 0, at their low end.
 using Batch = u64[LOADS_IN_FLIGHT];
 
@@ -80,8 +77,6 @@ DEVICE void read_share(Region region, TapStrides strides, u32 bytes, u32 share, 
   const i64 step = count * stride + runs_apart * wrap;
   const char *at = region.origin + i64(share * stride + first_run * wrap);
   i64 position = share - first_run * divisor - run;
-  // With even steps, the address of a later load is known. Whole chunks need no help.
-  const bool reads_ahead = !in_chunks && (advance == 0 || region.outer == 1);
   ROLLED while (left > 0) {
     Chunk<u32> loaded[LOADS_IN_FLIGHT] = {};
     UNROLLED for (Chunk<u32> &chunk : loaded) {
@@ -89,8 +84,6 @@ DEVICE void read_share(Region region, TapStrides strides, u32 bytes, u32 share, 
         chunk = Chunk<u32>::load(at);
       if (left > 0 && !in_chunks)
         load_first(chunk, at, bytes);
-      if (reads_ahead && left > READ_AHEAD * count)
-        prefetch(at + READ_AHEAD * step);
       left -= count;
       position += advance;
       at += step;

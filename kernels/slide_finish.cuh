@@ -69,8 +69,11 @@ private:
         holds = __all_sync(ALL_LANES, holds || !column.has_window);
       }
       if (holds && column.has_window) {
-        UNROLLED for (u32 i = 0; i < ROWS; i++)
-            store_if(true, stepped(values, result + i, job.outer.values_stride), usual.bits(job, states[i]));
+        R::Element bits[ROWS];
+        usual.bits(job, states, bits);
+        const char *const first = stepped(values, result, job.outer.values_stride);
+        UNROLLED for (u32 i = 0; i < ROWS; i++) store_if(
+            true, i > 1 ? stepped(first, i, job.outer.values_stride) : first + i * job.outer.values_stride, bits[i]);
       }
       return holds;
     } else {

@@ -14,8 +14,18 @@ template <class E> struct Usual<Extreme<E>> {
   static constexpr bool applies = true;
 
   DEVICE Usual(const Job &, const Target &) {}
-  DEVICE static bool holds(WordOf<E>) { return true; }
-  DEVICE static E bits(const Job &job, WordOf<E> key) { return Extreme<E>::plain_bits(job, key); }
+  template <u32 N> DEVICE static void bits(const Job &job, const WordOf<E> (&keys)[N], E (&bits)[N]) {
+    using R = Extreme<E>;
+    WordOf<E> highest = 0;
+    UNROLLED for (u32 i = 0; i < N; i++) {
+      bits[i] = R::element_of(job, keys[i]) >> R::SPARE_BITS;
+      highest = greater(highest, keys[i]);
+    }
+    // NaNs have the highest keys, unless they are skipped.
+    if (sizeof(E) > 1 && (highest >= WordOf<E>(job.keys.ceiling) || job.skips_nan)) {
+      UNROLLED for (u32 i = 0; i < N; i++) bits[i] = R::plain_bits(job, sizeof(E) < 8 ? afresh(keys[i]) : keys[i]);
+    }
+  }
 };
 
 template <class Float> struct Usual<QuickSum<Float>> {
@@ -29,10 +39,10 @@ template <class Float> struct Usual<QuickSum<Float>> {
   DEVICE static bool holds(Bracket sum) { return sum.high - sum.low == 0; }
 
   // The upper end starts from +0, and so is never -0.
-  DEVICE typename Float::Bits bits(const Job &job, Bracket sum) const {
+  template <u32 N> DEVICE void bits(const Job &job, const Bracket (&sums)[N], typename Float::Bits (&bits)[N]) const {
     Format output = job.output;
     output.fraction_bits = Float::FRACTION_BITS;
-    return round_to_float(divide(sum.high, divisor), output);
+    UNROLLED for (u32 i = 0; i < N; i++) bits[i] = round_to_float(divide(sums[i].high, divisor), output);
   }
 };
 
@@ -49,5 +59,7 @@ template <class E> struct Usual<SmallSum<E>> {
 
   DEVICE static bool holds(u32) { return true; }
 
-  DEVICE E bits(const Job &job, u32 total) const { return SmallSum<E>::mean_of(job, total, divisor, reciprocal); }
+  template <u32 N> DEVICE void bits(const Job &job, const u32 (&totals)[N], E (&bits)[N]) const {
+    UNROLLED for (u32 i = 0; i < N; i++) bits[i] = SmallSum<E>::mean_of(job, totals[i], divisor, reciprocal);
+  }
 };

@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
         large.test(a_matrix_may_pass_32_bits),
         large.test(the_results_may_pass_32_bits),
         large.test(floats_may_pass_32_bits),
+        large.test(one_of_many_long_rows_may_cancel),
         large.test(a_sum_may_pass_64_bits),
         Needs::Size(Size::Normal).test(a_mean_of_more_than_2_to_the_24_ones_is_one),
     ]
@@ -149,6 +150,13 @@ fn floats_may_pass_32_bits() {
     let whole = |op| Case::new(op, Scope::Global, F32, SIDE, SIDE);
     input.check(whole(Op::Max), 1, Sparse(F32.of(huge), &[]), Some(all(FAR)));
     input.check(whole(Op::Mean), 1, Sparse(F32.of(1.0), &[]), None);
+}
+
+fn one_of_many_long_rows_may_cancel() {
+    let (side, huge) = (16_384, 2f64.powi(100));
+    let planted = [(7 * side, huge), (7 * side + 1, side as f64), (8 * side - 1, -huge)].map(|(at, x)| (at, F32.of(x)));
+    let case = Case::new(Op::Mean, Scope::PerRow, F32, side, side);
+    Input::new(F32, side * side, Sparse(0, &planted)).check(case, side, Sparse(0, &[(7, F32.of(1.0))]), None);
 }
 
 fn a_sum_may_pass_64_bits() {

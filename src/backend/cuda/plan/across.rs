@@ -31,10 +31,10 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let chunks = (lane_bytes * period).div_ceil(CHUNK_BYTES);
 
     let periods = inner.most_taps() / period;
-    let useful_depth = (periods * outer.most_taps() / tuning::LOADS_PER_THREAD).clamp(1, NARROW_BLOCK);
+    let useful_depth = (periods * outer.most_taps() / tuning::ACROSS_LOADS_PER_THREAD).clamp(1, NARROW_BLOCK);
     let widest = (NARROW_BLOCK >> useful_depth.ilog2()).max(tuning::DEEP_TEAM_WIDTH);
     let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
-    let width = if fills_block(chunks) { chunks } else { even_share };
+    let width = if period > 1 { chunks } else { even_share };
     let depth = useful_depth.min(NARROW_BLOCK / width);
     let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
     let outer_threads = (depth / inner_threads).min(outer.most_taps());

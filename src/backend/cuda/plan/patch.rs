@@ -70,6 +70,7 @@ fn launch(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     let elements = Form { code: PATCH_ELEMENTS, branch: "elements", lanes: 1, windows: 1, words: size };
     let (problem, form) = match (step, problem.dtype.size()) {
         (1, _) if reducer.always_settles => centred_form(problem),
+        (3, ..WORD_BYTES) if problem.op.is_extreme() => return None,
         (2, ..WORD_BYTES) => halving_form(problem).map(|form| (*problem, form)),
         _ => None,
     }
@@ -77,9 +78,10 @@ fn launch(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     let [lanes, inner, outer, batch] = problem.axes;
     let columns = lanes.len / form.lanes * (inner.results / form.windows) * batch.len;
 
-    // Whole laps, less the rows that a column starts early. Single narrow elements take more to pay for the set-up.
+    // Whole laps, less the rows that a column starts early. Narrow elements take more laps to pay for the set-up,
+    // unless a thread halves whole chunks.
     let (lap, early) = ((PATCH_LAP_WORDS / (step * form.words)).max(1), (size - step).div_ceil(step));
-    let narrowness = if form.code == PATCH_ELEMENTS { WORD_BYTES / problem.dtype.size() } else { 1 };
+    let narrowness = if form.code == PATCH_ELEMENTS || step == 1 { WORD_BYTES / problem.dtype.size() } else { 1 };
     let wanted = (early * tuning::PATCH_ROWS_PER_REREAD).div_ceil(lap).clamp(1, tuning::PATCH_LAPS) * narrowness;
     let busy_rows = columns * outer.results / (device.multiprocessors * tuning::PATCH_THREADS);
     let laps = wanted.min((busy_rows + early).div_ceil(lap)).min(PATCH_ROWS / lap).max(early / lap + 1);

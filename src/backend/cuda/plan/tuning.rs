@@ -2,6 +2,7 @@
 
 /// A thread's work should be this many loads, to outweigh finding its result and merging its state.
 pub const LOADS_PER_THREAD: usize = 16;
+pub const ACROSS_LOADS_PER_THREAD: usize = 32;
 
 /// With this many threads for each multiprocessor, enough loads are in flight to keep the memory busy.
 pub const BUSY_THREADS: usize = 1024;
@@ -36,7 +37,7 @@ pub const PATCH_ROWS_PER_REREAD: usize = 8;
 pub const PATCH_LAPS: usize = 4;
 
 /// It makes fewer laps unless this many threads remain for each multiprocessor.
-pub const PATCH_THREADS: usize = 2048;
+pub const PATCH_THREADS: usize = 1024;
 
 /// `patch` takes sums with clipped windows, which other launches redo, where a matrix has this many results each way.
 pub const PATCH_CLIPPED_RESULTS: usize = 24;
