@@ -166,11 +166,11 @@ private:
     // The entering rows straddle two steps of the next period.
     const u32 overhang = u32(job.outer.size) % STEP;
     if (step > 0) {
-      jump_to<0, STEP>(STEP - overhang, [&](u32 row) { add(open, cells[row]); });
+      count_to<0, STEP>(STEP - overhang, [&](u32 row) { add(open, cells[row]); });
       slot(step) = open;
     }
     open = R::identity();
-    jump_to<0, STEP - 1>(overhang, [&](u32 below) { add(open, cells[STEP - 1 - below]); });
+    count_to<0, STEP - 1>(overhang, [&](u32 below) { add(open, cells[STEP - 1 - below]); });
     step = step + 1 == strips.period ? 0 : step + 1;
   }
 };

@@ -49,7 +49,7 @@ private:
     UNROLLED for (u32 i = 0; i < STEP; i++) windows[i] = run[i].rows[row];
     if (overhang) {
       State head = windows[0];
-      jump_to<1, STEP - 1>(overhang, [&](u32 i) { head = R::merge(head, windows[i]); });
+      count_to<1, STEP - 1>(overhang, [&](u32 i) { head = R::merge(head, windows[i]); });
       records[threadIdx.x].head = head;
     }
     UNROLLED for (int i = STEP - 2; i >= 0; i--) windows[i] = R::merge(windows[i], windows[i + 1]);

@@ -43,26 +43,6 @@ template <u32 FIRST, u32 LIMIT, class Use> DEVICE void count_to(u32 end, Use use
   }
 }
 
-// As count_to, in no order, but with fewer branches.
-template <u32 FIRST, u32 LIMIT, class Use> DEVICE void jump_to(u32 end, Use use) {
-  const auto visit = [&](u32 i) {
-    if (i - FIRST < LIMIT - FIRST)
-      use(i);
-  };
-  // clang-format off
-  switch (end) {
-  case 8: visit(7); [[fallthrough]];
-  case 7: visit(6); [[fallthrough]];
-  case 6: visit(5); [[fallthrough]];
-  case 5: visit(4); [[fallthrough]];
-  case 4: visit(3); [[fallthrough]];
-  case 3: visit(2); [[fallthrough]];
-  case 2: visit(1); [[fallthrough]];
-  case 1: visit(0);
-  }
-  // clang-format on
-}
-
 // One lane of one pixel of a strip, through the rows of a band. Threads take the lanes fastest, as memory has them.
 struct Column {
   // The first result that starts here, if `has_window`.

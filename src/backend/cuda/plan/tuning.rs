@@ -45,8 +45,8 @@ pub const PATCH_CLIPPED_RESULTS: usize = 24;
 /// Rows of this many bytes or more are faster with `along`, which spares them the trip through shared memory.
 pub const TILE_ROW_BYTES: usize = 400;
 
-/// `rows` and `tile` read short rows as one line, gaps and all, up to this gap in bytes. Memory moves in sectors of this size, so
-/// such a gap costs nothing; and being smaller than a page, it is always mapped.
+/// `rows` and `tile` read short rows as one line, gaps and all, up to this gap in bytes. Memory moves in sectors of
+/// this size, so such a gap costs nothing; and being smaller than a page, it is always mapped.
 pub const GAP_BYTES: usize = 32;
 
 /// A block of `tile` must hold this many windows, or too much of it is halo or unused.
