@@ -13,7 +13,7 @@ use std::{env, fs};
 type Result<T> = std::result::Result<T, Box<dyn Error + Send + Sync>>;
 
 fn main() -> Result<()> {
-    for path in ["cbindgen.toml", "kernels", "src/ffi", "src/backend/cuda/params.rs"] {
+    for path in ["cbindgen.toml", "kernels", "src/ffi", "src/backend/cuda/params"] {
         println!("cargo::rerun-if-changed={path}");
     }
     println!("cargo::rerun-if-env-changed=MATREDUCE_REGENERATE");
@@ -43,7 +43,7 @@ fn c_header() -> Result<cbindgen::Bindings> {
 }
 
 fn params_header() -> Result<cbindgen::Bindings> {
-    const SOURCE: &str = "src/backend/cuda/params.rs";
+    const SOURCE: &str = "src/backend/cuda/params";
     let mut config = cbindgen::Config::from_file("cbindgen.toml")?;
     config.language = cbindgen::Language::Cxx;
     config.include_guard = None;
@@ -52,8 +52,11 @@ fn params_header() -> Result<cbindgen::Bindings> {
 
     config.documentation = false;
     // No function mentions these structs, so cbindgen must be told of each.
-    let source = fs::read_to_string(SOURCE)?;
-    let structs = source.lines().filter_map(|line| line.strip_prefix("pub struct ")?.strip_suffix(" {"));
-    config.export.include = structs.map(String::from).collect();
-    Ok(cbindgen::Builder::new().with_config(config).with_src(SOURCE).generate()?)
+    for file in fs::read_dir(SOURCE)? {
+        let source = fs::read_to_string(file?.path())?;
+        let structs = source.lines().filter_map(|line| line.strip_prefix("pub struct ")?.strip_suffix(" {"));
+        config.export.include.extend(structs.map(String::from));
+    }
+    config.export.include.sort();
+    Ok(cbindgen::Builder::new().with_config(config).with_src(format!("{SOURCE}/mod.rs")).generate()?)
 }

@@ -51,7 +51,14 @@ class Library:
         self.c.matreduce_version.restype = self.c.matreduce_last_error.restype = ctypes.c_char_p
         self.version: str = self.c.matreduce_version().decode()
 
-    def reduce(self, case: Case, matrix: NDArray[np.float32], values: NDArray[np.float32], indices: Array, op: int | None = None) -> None:
+    def reduce(
+        self,
+        case: Case,
+        matrix: NDArray[np.float32],
+        values: NDArray[np.float32],
+        indices: Array,
+        op: int | None = None,
+    ) -> None:
         """With `op`, makes one plain call for that op in place of the case's own."""
         source = Input(data=matrix.ctypes.data, dtype=DTYPES["f32"], rows=case.rows, cols=case.cols)
         output = Output(values=values.ctypes.data, dtype=DTYPES["f32"], len=values.size)

@@ -9,12 +9,11 @@ import time
 from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
-from typing import Any
 
 import numpy as np
 from binding import Array
 from case import Case, size_of
-from gpu_peers import PEERS, Call, Peer
+from gpu_peers import PEERS, Call, Peer, Tensor
 from reference import check
 
 POOL_BYTES = 2**30
@@ -37,11 +36,11 @@ def _peer(name: str) -> Peer:
 
 
 @cache
-def _device_pool(name: str, dtype: str) -> Any:
+def _device_pool(name: str, dtype: str) -> Tensor:
     return _peer(name).upload(_host_pool(dtype))
 
 
-def _time(peer: Peer, call: Call, inputs: list[Any]) -> float:
+def _time(peer: Peer, call: Call, inputs: list[Tensor]) -> float:
     """Small inputs take turns, so that none is still in the L2 cache."""
 
     def queue(length: int) -> float:

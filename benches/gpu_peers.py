@@ -8,14 +8,15 @@ from typing import Any, Protocol
 from binding import Array
 from case import Case
 
-Call = Callable[[Any], Any]
+Tensor = Any  # an array of whichever framework
+Call = Callable[[Tensor], Tensor]
 AXES = {"global": (1, 2), "rows": (2,), "cols": (1,)}
 
 
 class Peer(Protocol):
-    def upload(self, array: Array) -> Any: ...
+    def upload(self, array: Array) -> Tensor: ...
     def call(self, case: Case) -> Call | None: ...
-    def wait(self, result: Any) -> None: ...
+    def wait(self, result: Tensor) -> None: ...
 
 
 def _arg_max(case: Case) -> Call | None:
@@ -28,10 +29,10 @@ class Torch:
     def __init__(self) -> None:
         self.torch = import_module("torch")
 
-    def upload(self, array: Array) -> Any:
+    def upload(self, array: Array) -> Tensor:
         return self.torch.from_numpy(array).cuda()
 
-    def wait(self, _: Any) -> None:
+    def wait(self, _: Tensor) -> None:
         self.torch.cuda.synchronize()
 
     def call(self, case: Case) -> Call | None:
@@ -69,10 +70,10 @@ class Jax:
         self.jax = import_module("jax")
         self.jax.config.update("jax_enable_x64", True)
 
-    def upload(self, array: Array) -> Any:
+    def upload(self, array: Array) -> Tensor:
         return self.jax.device_put(array)
 
-    def wait(self, result: Any) -> None:
+    def wait(self, result: Tensor) -> None:
         result.block_until_ready()
 
     def call(self, case: Case) -> Call | None:
@@ -90,10 +91,10 @@ class Jax:
         geometry = (1, k, k, 1), (1, s, s, 1), ((0, 0), pads, pads, (0, 0))
         lowest = 0 if case.dtype == "u8" else float("-inf")
 
-        def maximum(x: Any) -> Any:
+        def maximum(x: Tensor) -> Tensor:
             return lax.reduce_window(x, x.dtype.type(lowest), lax.max, *geometry)
 
-        def mean(x: Any) -> Any:
+        def mean(x: Tensor) -> Tensor:
             wide = x if case.dtype == "f64" else x.astype("float32")
             return (lax.reduce_window(wide, wide.dtype.type(0), lax.add, *geometry) / k**2).astype(x.dtype)
 
@@ -104,10 +105,10 @@ class Cupy:
     def __init__(self) -> None:
         self.cupy, self.filters = import_module("cupy"), import_module("cupyx.scipy.ndimage")
 
-    def upload(self, array: Array) -> Any:
+    def upload(self, array: Array) -> Tensor:
         return self.cupy.asarray(array)
 
-    def wait(self, _: Any) -> None:
+    def wait(self, _: Tensor) -> None:
         self.cupy.cuda.get_current_stream().synchronize()
 
     def call(self, case: Case) -> Call | None:

@@ -118,7 +118,13 @@ def cpu() -> list[str]:
     """The CPU back end, on all cores."""
     windows = (f"{window} max" for window in ("win2s2", "win8s8", "win3s1", "win15s1", "win63s1"))
     jobs = ("global max", "global mean", "global argmax", "rows max", "cols max", *windows)
-    return [*(f"{job} f32 8192x8192" for job in jobs), "rows max f32 4194304x16", "global mean f32 8192x8192 timing=accumulated"]
+    return [
+        *(f"{job} f32 8192x8192" for job in jobs),
+        "rows max f32 4194304x16",
+        "global mean f32 8192x8192 timing=accumulated",
+    ]
 
 
-GROUPS = {group.__name__: group for group in (core, more, sliding, real, small, sweep, widths, large, cancel, host, cpu)}
+GROUPS = {
+    group.__name__: group for group in (core, more, sliding, real, small, sweep, widths, large, cancel, host, cpu)
+}

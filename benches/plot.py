@@ -7,14 +7,16 @@ import json
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 from case import Case
 from matplotlib import pyplot, ticker
+from matplotlib.axes import Axes
 from report import OURS, Row
 
 
-def draw(axes: Any, rows: list[Row], x: Callable[[Case], int], y: Callable[[Row, float], float], names: list[str]) -> None:
+def draw(
+    axes: Axes, rows: list[Row], x: Callable[[Case], int], y: Callable[[Row, float], float], names: list[str]
+) -> None:
     for number, name in enumerate(names):
         points = [(x(Case(row.case)), y(row, row.us[name])) for row in rows if name in row.us]
         style = {"color": "black", "linewidth": 2.5, "zorder": 3} if name == OURS else {"color": f"C{number - 1}"}

@@ -14,7 +14,9 @@ def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int
     Unless `exact`, a mean may be off by rounding errors, and may count the padding.
     """
     for i in np.linspace(0, case.results - 1, min(case.results, samples), dtype=int):
-        matrix, row, col, channel = map(int, np.unravel_index(i, (case.batch, case.out_rows, case.out_cols, case.channels)))
+        matrix, row, col, channel = map(
+            int, np.unravel_index(i, (case.batch, case.out_rows, case.out_cols, case.channels))
+        )
         top, left = row * case.stride - case.pad, col * case.stride - case.pad
         box = data[matrix, max(top, 0) : top + case.box_rows, max(left, 0) : left + case.box_cols, channel]
         tolerance = 0.0

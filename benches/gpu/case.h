@@ -6,11 +6,11 @@
 enum class Scope { global, rows, cols, window };
 
 enum class Timing {
-  queued,     // device to device, many calls on one stream
-  to_host,    // one call at a time, until the host holds the result
-  pageable,   // the same, from ordinary host memory
-  pinned,     // the same, from pinned host memory
-  first_call, // the process's first call, until the host holds the result
+  queued,      // device to device, many calls on one stream
+  to_host,     // one call at a time, until the host holds the result
+  pageable,    // the same, from ordinary host memory
+  pinned,      // the same, from pinned host memory
+  first_call,  // the process's first call, until the host holds the result
   accumulated, // as to_host, through an accumulator
 };
 

@@ -13,8 +13,8 @@ __device__ double normal(uint64_t key) {
 }
 
 // Huge values lie among tiny ones like a chessboard's black squares. They cancel in every row and column of each
-// 4 x 4 cell, so a sum is wrong unless it keeps over 100 bits on the way. Each cell picks its colours at random: otherwise
-// a thread that takes every other row would meet only huge values or only tiny ones, and lose nothing.
+// 4 x 4 cell, so a sum is wrong unless it keeps over 100 bits on the way. Each cell picks its colours at random:
+// otherwise a thread that takes every other row would meet only huge values or only tiny ones, and lose nothing.
 __device__ double cancelling(size_t index, size_t pitch) {
   size_t row = index / pitch, col = index % pitch, cell = row / 4 * pitch + col / 4;
   if ((row + col + (normal(cell + pitch / 2) > 0)) % 2)

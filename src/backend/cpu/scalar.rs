@@ -1,6 +1,7 @@
 //! The plain way: one result at a time, one element at a time, in exact arithmetic.
 //!
-//! It needs no work space, so it serves the smallest calls. It also redoes the sums that the vector loops cannot settle.
+//! It needs no work space, so it serves the smallest calls. It also redoes the sums that the vector loops cannot
+//! settle.
 
 use std::array;
 use std::cmp::Reverse;

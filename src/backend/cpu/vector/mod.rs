@@ -40,8 +40,8 @@ pub struct Kernels {
     pub idempotent: bool,
     /// `to[i]` becomes the reduction of `seed[i]` and element `i` of each row. The seed may be `to` itself.
     pub absorb: unsafe fn(&Rules, &Block, seed: Option<Line>, to: Line, len: usize) -> Evidence,
-    /// Reduces each row to `width` states, one of [`Self::wrap_widths`]. The block's first axis is along the rows, which
-    /// are at least that long.
+    /// Reduces each row to `width` states, one of [`Self::wrap_widths`]. The block's first axis is along the rows,
+    /// which are at least that long.
     pub wrap: unsafe fn(&Rules, &Block, width: usize, to: Line) -> Evidence,
     /// `to[i]` becomes the reduction of state `i` of each line, one of which may be `to` itself.
     pub merge: unsafe fn(from: &[Line], to: Line, len: usize),

@@ -95,7 +95,8 @@ impl Patch {
         let Self { address, along, lines, .. } = *self;
         let size = size_of::<Stored>() as isize;
         let to = staging.0.as_mut_ptr().cast::<E>();
-        // SAFETY: the caller promises the patch, which fits the staging buffer. Widening to the same size changes no bit.
+        // SAFETY: the caller promises the patch, which fits the staging buffer. Widening to the same size changes no
+        // bit.
         unsafe {
             if size_of::<Stored>() == size_of::<E>() && along.stride == size && lines.len == 1 {
                 return slice::from_raw_parts(address as *const E, along.len);

@@ -7,8 +7,8 @@ pub const ACROSS_LOADS_PER_THREAD: usize = 32;
 /// With this many threads for each multiprocessor, enough loads are in flight to keep the memory busy.
 pub const BUSY_THREADS: usize = 1024;
 
-/// Split results are cut until there are this many threads, or blocks, for each multiprocessor. It holds them all at once, which
-/// leaves the fewest parts to merge.
+/// Split results are cut until there are this many threads, or blocks, for each multiprocessor. It holds them all at
+/// once, which leaves the fewest parts to merge.
 pub const ALONG_SPLIT_THREADS: usize = 1024;
 pub const ACROSS_SPLIT_BLOCKS: usize = 6;
 
