@@ -23,6 +23,7 @@ pub fn trials() -> Vec<Trial> {
         Needs::Size(Size::Normal).test(a_window_may_be_huge_both_ways),
         test(a_mean_counts_padding_only_on_request_and_never_overhang),
         test(counted_padding_remains_when_every_value_is_skipped),
+        test(a_large_total_of_bytes_is_rounded_once),
         test(dilation_steps_over_elements),
         test(window_shape_follows_the_formula),
         test(window_shape_takes_huge_sizes),
@@ -101,6 +102,13 @@ fn a_window_may_be_huge_both_ways() {
         let case = Case::new(op, Scope::PerWindow(window), dtype, 1530, 1700);
         case.check(&Data::Ordinary.generate(&mut Rng::with_seed(1), &case));
     }
+}
+
+/// The total passes 2^24, beyond which a float no longer holds it.
+fn a_large_total_of_bytes_is_rounded_once() {
+    let window = Window::new(Axis::sliding(259, 0), Axis::sliding(259, 0));
+    let case = Case { output: Some(Dtype::F32), ..Case::new(Op::Mean, Scope::PerWindow(window), Dtype::U8, 300, 300) };
+    assert_eq!(case.check(&[255; 300 * 300]).values, [Dtype::F32.of(255.0); 42 * 42]);
 }
 
 fn along_a_row(op: Op, window: Window, skip_nan: bool, row: &[f64], expected: &[f64]) {

@@ -21,12 +21,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     if !is_worthwhile(normalised, cells(&problem, device)?, device) {
         return None;
     }
-    // If pieces had to be smaller than this, most of their work would be halo.
-    let least = |piece: Problem, slot| piece.select(slot, 0..least_results(&piece, slot).min(piece.axes[slot].results));
-    plan_whole(&problem, device).or_else(|| {
-        plan_whole(&[LANES, INNER, OUTER, BATCH].into_iter().fold(problem, least), device)?;
-        plan_halves(&problem, device)
-    })
+    plan_whole(&problem, device).or_else(|| plan_halves(&problem, device))
 }
 
 /// A window one column wide has had its columns made lanes. It is better slid down them.
@@ -59,19 +54,26 @@ fn is_worthwhile(problem: &Problem, cells: u128, device: &DeviceTraits) -> bool 
         && (beats_tile || tile::plan(problem, device).is_none())
 }
 
-/// How many results along an axis the smallest piece has.
-fn least_results(problem: &Problem, slot: usize) -> usize {
-    let axis = &problem.axes[slot];
-    if slot == LANES { tuning::SLIDE_LANES } else { axis.size.div_ceil(axis.step) }
+/// Where to cut a problem in two: an axis, and a result. Pieces narrower than a strip's lanes waste bandwidth, and those
+/// shorter than a window are mostly halo, so such cuts come last.
+fn middle(problem: &Problem) -> Option<(usize, usize)> {
+    let cut = |(lanes, share): (usize, usize)| {
+        let least = |slot: usize| match &problem.axes[slot] {
+            _ if slot == LANES => lanes,
+            axis => axis.most_taps().div_ceil(axis.step).div_ceil(share),
+        };
+        let pieces = |slot: usize| problem.axes[slot].results.div_ceil(least(slot));
+        let slot =
+            if pieces(BATCH) > 1 { BATCH } else { [LANES, INNER, OUTER].into_iter().max_by_key(|&s| pieces(s))? };
+        (pieces(slot) > 1).then(|| (slot, pieces(slot) / 2 * least(slot)))
+    };
+    [(tuning::SLIDE_LANES, 1), (1, 1), (1, tuning::SLIDE_PIECES_PER_WINDOW)].into_iter().find_map(cut)
 }
 
 /// Halves the problem until the tables of each piece fit the scratch memory, which the pieces use in turn.
 fn plan_halves(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
-    let pieces = |slot: usize| problem.axes[slot].results.div_ceil(least_results(problem, slot));
-    let slot =
-        if pieces(BATCH) > 1 { BATCH } else { [LANES, INNER, OUTER].into_iter().max_by_key(|&slot| pieces(slot))? };
-    let (results, least) = (problem.axes[slot].results, least_results(problem, slot));
-    let half = Some(pieces(slot) / 2 * least).filter(|&half| half > 0)?;
+    let (slot, half) = middle(problem)?;
+    let results = problem.axes[slot].results;
     let mut plan = Plan::default();
     for range in [0..half, half..results] {
         let piece = problem.select(slot, range);
@@ -143,4 +145,43 @@ fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let launch = Launch::new(build.kernel, branch, blocks, strip.threads, &params);
     tables.plan.launches.push(Launch { shared_bytes: shape.shared_bytes() as u32, ..launch });
     Some(tables.plan)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::{MAX_SCRATCH_BYTES, plan};
+    use super::*;
+    use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
+
+    /// A mean that keeps the size, with windows that are centred or end at their result.
+    fn sliding(dtype: Dtype, [rows, cols, channels]: [usize; 3], sizes: [usize; 2], is_centred: bool) -> Problem {
+        let layout = Layout { rows, cols, channels, batch: 1, strides: [None; 4] };
+        let [down, along] = sizes.map(|size| {
+            let pad_after = if is_centred { size / 2 } else { 0 };
+            WindowAxis { size, stride: 1, pad_before: size - 1 - pad_after, pad_after, dilation: 1 }
+        });
+        let scope = Scope::PerWindow(Window { rows: down, cols: along, ceil: false, count_padding: false });
+        let len = rows * cols * channels;
+        let output = Output { values: Some(1 << 44), dtype: Some(dtype), len, indices: None, row_stride: None };
+        Problem::new(Op::Mean, false, &Input::new(1 << 20, dtype, layout).unwrap(), &scope, &output).unwrap().unwrap()
+    }
+
+    #[test]
+    fn huge_windows_slide_within_the_scratch_memory() {
+        let problems = [
+            sliding(Dtype::F64, [2048, 2048, 16], [513, 513], true),
+            sliding(Dtype::F32, [2048, 2048, 16], [769, 769], true),
+            sliding(Dtype::F32, [8192, 8192, 1], [6145, 6145], true),
+            sliding(Dtype::F32, [32768, 32768, 1], [16385, 16385], true),
+            sliding(Dtype::F32, [8192, 8192, 1], [8192, 8192], false),
+            sliding(Dtype::F64, [4096, 4096, 3], [4096, 4096], false),
+            sliding(Dtype::F64, [1_000_000, 16, 1], [1_000_000, 1], false),
+            sliding(Dtype::F64, [1, 100_000_000, 1], [1, 100_000_000], false),
+        ];
+        for (problem, shared_kib) in problems.iter().flat_map(|problem| [(problem, 64), (problem, 227)]) {
+            let plan = plan(problem, &DeviceTraits { multiprocessors: 100, shared_bytes_per_block: shared_kib << 10 });
+            let slides = plan.launches.iter().all(|launch| launch.kernel.name.to_bytes().starts_with(b"slide"));
+            assert!(slides && plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem} with {shared_kib} KiB: {plan}");
+        }
+    }
 }

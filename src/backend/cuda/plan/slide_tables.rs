@@ -5,7 +5,7 @@ use bytemuck::Zeroable;
 use super::slide_shape::Build;
 use super::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, job, threads_for, tuning};
 use crate::backend::cuda::params::{CHUNK_BYTES, Fold, Job, SlideParams, Strips, Totals, WIDE_BLOCK};
-use crate::problem::{OUTER, Problem};
+use crate::problem::{INNER, OUTER, Problem};
 
 /// `count` ranges of `size` positions along an axis, `step` apart.
 #[derive(Clone, Copy)]
@@ -30,13 +30,17 @@ pub struct Tables<'a> {
     pub input: Table,
     job: Job,
     build: Build,
+    least_group: usize,
     device: &'a DeviceTraits,
 }
 
 impl<'a> Tables<'a> {
     pub fn new(problem: &Problem, job: Job, device: &'a DeviceTraits) -> Self {
         let input = Table { offset: None, lens: problem.axes.map(|axis| axis.len) };
-        Self { plan: Plan::default(), input, job, build: Build::of(problem), device }
+        let (build, area) = (Build::of(problem), problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps());
+        let most_totals = MAX_SCRATCH_BYTES / tuning::SLIDE_SCRATCH_PER_TOTALS / build.state_bytes;
+        let least_group = (area / most_totals).max(tuning::SLIDE_LEAST_GROUP);
+        Self { plan: Plan::default(), input, job, build, least_group, device }
     }
 
     /// Totals that stand in for the middle of each range, unless reading every range in full is about as quick.
@@ -44,7 +48,7 @@ impl<'a> Tables<'a> {
         let len = source.lens[ranges.slot];
         let size = ranges.size.min(len);
         // The loose ends of a range then cost as much as its totals.
-        let group = (size.isqrt() * tuning::SLIDE_GROUP_FACTOR).max(tuning::SLIDE_LEAST_GROUP);
+        let group = (size.isqrt() * tuning::SLIDE_GROUP_FACTOR).max(self.least_group);
         let is_reread = size.saturating_mul(ranges.count) > tuning::SLIDE_REREADS.saturating_mul(len);
         let is_serial = size > tuning::SLIDE_LONGEST_WALK;
         if size < 2 * group || !(is_reread || is_serial) {

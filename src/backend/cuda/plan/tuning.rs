@@ -115,6 +115,12 @@ pub const SLIDE_LONGEST_WALK: usize = 1024;
 pub const SLIDE_GROUP_FACTOR: usize = 2;
 pub const SLIDE_LEAST_GROUP: usize = 64;
 
+/// Where tables outgrow the scratch memory, a window's length of results may be cut into this many pieces.
+pub const SLIDE_PIECES_PER_WINDOW: usize = 64;
+
+/// Totals span enough positions that those of one window take at most this fraction of the scratch memory.
+pub const SLIDE_SCRATCH_PER_TOTALS: usize = 8;
+
 /// A thread that folds makes this many loads, and takes an entry alone where this many entries are neighbours.
 pub const FOLD_LOADS_PER_THREAD: usize = 32;
 pub const FOLD_NEIGHBOURS: usize = 8;
