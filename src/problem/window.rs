@@ -153,7 +153,7 @@ mod tests {
             let [len, size, stride, pad, dilation] =
                 [case % 5 + 1, case / 5 % 4 + 1, case / 20 % 6 + 1, case / 120 % 14, case / 1680 + 1];
             let span = (size - 1) * dilation + 1;
-            let Some(room) = (len + 2 * pad as usize).checked_sub(span) else { continue };
+            let Some(room) = (len + 2 * pad).checked_sub(span) else { continue };
             let all_hold_one =
                 (0..=room / stride).all(|i| (0..size).any(|j| (pad..pad + len).contains(&(i * stride + j * dilation))));
             let window = WindowAxis { size, stride, pad_before: pad, pad_after: pad, dilation };
