@@ -150,7 +150,7 @@ mod tests {
     #[test]
     fn a_dilated_window_is_refused_just_when_it_misses_every_element() {
         for case in 0..5 * 4 * 6 * 14 * 9 {
-            let [len, size, stride, pad, dilation] =
+            let [len, size, stride, pad, dilation]: [usize; 5] =
                 [case % 5 + 1, case / 5 % 4 + 1, case / 20 % 6 + 1, case / 120 % 14, case / 1680 + 1];
             let span = (size - 1) * dilation + 1;
             let Some(room) = (len + 2 * pad).checked_sub(span) else { continue };

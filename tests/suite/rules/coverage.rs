@@ -30,8 +30,8 @@ const PLANS: [(&[&str], &str); 8] = [
     (
         &["slide"],
         concat!(
-            include_str!("../../../src/backend/cuda/plan/slide.rs"),
-            include_str!("../../../src/backend/cuda/plan/slide_tables.rs")
+            include_str!("../../../src/backend/cuda/plan/slide_tables.rs"),
+            include_str!("../../../src/backend/cuda/plan/slide.rs")
         ),
     ),
     (&["merge", "exact"], include_str!("../../../src/backend/cuda/plan/split.rs")),
