@@ -3,6 +3,8 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from itertools import pairwise
+from math import prod
 from typing import Any, Protocol
 
 from binding import Array
@@ -53,9 +55,13 @@ class Torch:
         pool = {"max": layers.MaxPool2d(*geometry), "mean": layers.AvgPool2d(*geometry, count_include_pad=False)}
         if not (layer := pool.get(case.op)):
             return None
-        if case.dtype == "u8":  # which its pooling refuses
-            return lambda x: layer(x.permute(0, 3, 1, 2).half()).permute(0, 2, 3, 1).round().byte()
-        return lambda x: layer(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+        def pooled(x: Tensor) -> Tensor:
+            if case.channels == 1:  # or it takes the slower kernel for interleaved channels
+                return layer(x.view(case.batch, 1, case.rows, case.cols))
+            return layer(x.permute(0, 3, 1, 2)).permute(0, 2, 3, 1)
+
+        return (lambda x: pooled(x.half()).round().byte()) if case.dtype == "u8" else pooled  # it refuses bytes
 
 
 class CompiledTorch(Torch):
@@ -112,19 +118,28 @@ class Cupy:
         self.cupy.cuda.get_current_stream().synchronize()
 
     def call(self, case: Case) -> Call | None:
-        if case.indices:
-            return _arg_max(case)
         if case.scope != "window":
-            axes = AXES[case.scope]
-            return lambda x: abs(x).max(axes) if case.op == "maxabs" else getattr(x, case.op)(axes)
+            return self._reduce(case)
         k, rows, cols = case.box_rows, case.out_rows, case.out_cols
         if case.stride == 1 and case.op != "maxabs":
             sliding = self.filters.maximum_filter if case.op == "max" else self.filters.uniform_filter
             edge = k // 2 - case.pad
+            if case.batch == case.channels == 1:
+                return lambda x: sliding(x[0, :, :, 0], k)[edge : edge + rows, edge : edge + cols]
             return lambda x: sliding(x, (1, k, k, 1))[:, edge : edge + rows, edge : edge + cols]
         if case.stride == k and (rows * k, cols * k) == (case.rows, case.cols) and case.op != "maxabs":
             return lambda x: getattr(x.reshape(case.batch, rows, k, cols, k, case.channels), case.op)((2, 4))
         return None
+
+    def _reduce(self, case: Case) -> Call:
+        """Its quick reductions need an array without axes of length 1, and no `axis` for a single result."""
+        counts, axes = (case.batch, case.rows, case.cols, case.channels), AXES[case.scope]
+        before, along, after = (prod(counts[i:j]) for i, j in pairwise((0, axes[0], axes[-1] + 1, 4)))
+        shape = [n for n in (before, along, after) if n > 1]
+        axis = int(before > 1) if len(shape) > 1 else None
+        if case.op == "maxabs":
+            return lambda x: abs(x.reshape(shape)).max(axis)
+        return lambda x: getattr(x.reshape(shape), case.op)(axis)
 
 
 # By name: the module that must be installed, and the peer.

@@ -70,8 +70,8 @@ static Methods filters(const Case &c, NppStreamContext context) {
       return function(in + radius * (c.pitch + 1), step, out, out_step, out_size, shape..., context);
     });
   };
-  auto bordered = [=](auto function, auto... shape) {
-    return npp_method<Npp8u, Npp8u>(c.dtype, [=](auto in, auto out) {
+  auto bordered = [=](auto element, auto function, auto... shape) {
+    return npp_method<decltype(element), decltype(element)>(c.dtype, [=](auto in, auto out) {
       return function(in, step, size, NppiPoint{}, out, out_step, out_size, shape..., NPP_BORDER_REPLICATE, context);
     });
   };
@@ -82,10 +82,16 @@ static Methods filters(const Case &c, NppStreamContext context) {
     methods.push_back(inside(max ? nppiFilterMax_32f_C1R_Ctx : nppiFilterBox_32f_C1R_Ctx, mask, centre));
     if (max && radius == 1)
       methods.push_back(inside(nppiDilate3x3_32f_C1R_Ctx));
-  } else if (c.dtype == MATREDUCE_U8 && c.channels == 3 && int(c.pad) == radius) {
-    methods.push_back(bordered(max ? nppiFilterMaxBorder_8u_C3R_Ctx : nppiFilterBoxBorder_8u_C3R_Ctx, mask, centre));
+  } else if (c.dtype == MATREDUCE_F32 && c.channels == 1 && int(c.pad) == radius) {
+    methods.push_back(
+        bordered(0.f, max ? nppiFilterMaxBorder_32f_C1R_Ctx : nppiFilterBoxBorder_32f_C1R_Ctx, mask, centre));
     if (max && radius == 1)
-      methods.push_back(bordered(nppiDilate3x3Border_8u_C3R_Ctx));
+      methods.push_back(bordered(0.f, nppiDilate3x3Border_32f_C1R_Ctx));
+  } else if (c.dtype == MATREDUCE_U8 && c.channels == 3 && int(c.pad) == radius) {
+    methods.push_back(
+        bordered(Npp8u(), max ? nppiFilterMaxBorder_8u_C3R_Ctx : nppiFilterBoxBorder_8u_C3R_Ctx, mask, centre));
+    if (max && radius == 1)
+      methods.push_back(bordered(Npp8u(), nppiDilate3x3Border_8u_C3R_Ctx));
   }
   return methods;
 }

@@ -7,6 +7,7 @@ mod environment;
 mod log;
 mod packing;
 mod tile;
+pub mod tiny;
 
 use std::num::NonZeroUsize;
 use std::ptr;

@@ -170,7 +170,16 @@ unsafe fn reduce(
 ) -> Result<()> {
     // SAFETY: the caller promises the structs.
     let (input, output) = unsafe { (required("input", input)?, required("output", output)?) };
-    // SAFETY: as above.
+    let is_plain =
+        || *input == packed(input.data.cast(), input.rows, input.cols) && *output == floats(output.values.cast(), 1);
+    if let (Scope::Global, true, Ok(op)) = (scope, options.is_null(), arguments::op(op))
+        && is_plain()
+        // SAFETY: the caller promises the buffers.
+        && unsafe { backend::tiny::reduce(op, input.data.cast(), input.rows.saturating_mul(input.cols), output.values.cast()) }
+    {
+        return Ok(());
+    }
+    // SAFETY: the caller promises the options.
     let (options, skip_nan) = unsafe { arguments::options(options) }?;
     match Problem::new(arguments::op(op)?, skip_nan, &arguments::input(input)?, scope, &arguments::output(output)?)? {
         // SAFETY: the caller promises the buffers.

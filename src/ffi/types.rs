@@ -51,7 +51,7 @@ pub const MATREDUCE_INPUT_LITERAL: u32 = 0x10000;
 /// Strides may be negative. They and `data` must be multiples of the element's size. A stride left 0 is packed; but
 /// once a column or channel stride is not the packed one, every axis longer than 1 needs its stride.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct matreduce_input {
     /// The element (0, 0, 0, 0). May be NULL where there are no elements.
     pub data: *const c_void,
@@ -83,7 +83,7 @@ pub struct matreduce_input {
 ///
 /// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct matreduce_output {
     /// May be NULL where only indices are wanted.
     pub values: *mut c_void,

@@ -26,7 +26,7 @@ mod upload;
 
 pub use accumulate::accumulate;
 pub use allocation::{copy, device_alloc, device_free};
-pub use loader::initialise;
+pub use loader::{initialise, is_loaded};
 pub use memory::{Buffer, Buffers, Kind};
 
 use super::{Options, log};

@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         test(global_mean_divides_the_exact_sum),
         test(global_max_loses_no_value),
         test(short_calls_are_exact),
+        test(a_few_floats_are_exact),
         test(short_calls_refuse_as_the_general_ones_do),
         test(short_calls_take_empty_input),
     ]
@@ -55,6 +56,19 @@ fn check(case: &Case, elements: &[u64]) -> Vec<u64> {
     let staged = Staged::new(case, elements);
     staged.verify(invoke(&staged.call));
     case.check(elements).values
+}
+
+fn a_few_floats_are_exact() {
+    for_each_seed("a_few_floats", F32, by_size(100, 4000), |seed, rng| {
+        let case = job(JOBS[seed as usize % 2], rng.usize(1..=4), rng.usize(1..=17));
+        check(&case, &data::random(rng, &case));
+    });
+    // The most elements, of the largest significand, at each distance in size from the smallest.
+    for binades in 30..40 {
+        let mut values = [f64::from(2f32.next_down()) * 2f64.powi(binades); 64];
+        values[9] = 1.0;
+        check(&job(JOBS[1], 8, 8), &F32.all_of(&values));
+    }
 }
 
 fn floats(values: &[u16]) -> Vec<u64> {

@@ -19,6 +19,11 @@ pub struct Reducer {
 
 impl Reducer {
     pub fn of(problem: &Problem) -> Self {
+        Self::new(problem, false)
+    }
+
+    /// With `is_careful`, a float sum is slower, but hardly ever unsettled.
+    pub fn new(problem: &Problem, is_careful: bool) -> Self {
         let size = problem.dtype.size();
         let of_width = |names: [&'static str; 4]| names[size.ilog2() as usize];
         let new = |name, merged_as, state_bytes, always_settles| Self {
@@ -38,7 +43,7 @@ impl Reducer {
             let name = of_width(["extreme8", "extreme16", "extreme32", "extreme64"]);
             return new(name, name, size.max(4), true);
         }
-        let needs_care = problem.skip_nan || problem.output_dtype == Dtype::F64;
+        let needs_care = is_careful || problem.skip_nan || problem.output_dtype == Dtype::F64;
         let float = |quick, careful| match quick {
             Some(name) if !needs_care => new(name, "quick_f32", 16, false),
             _ => new(careful, "careful_f64", 32, false),

@@ -27,7 +27,8 @@ pub struct Build {
 
 impl Build {
     pub fn of(problem: &Problem) -> Self {
-        let reducer = Reducer::of(problem);
+        let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
+        let reducer = Reducer::new(problem, taps > tuning::SLIDE_CAREFUL_TAPS);
         let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
         let is_small = reducer.small_state_bytes < reducer.state_bytes && area <= 1 << (31 - problem.dtype.bits());
         let (traversal, state_bytes) =

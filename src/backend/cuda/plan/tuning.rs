@@ -85,6 +85,9 @@ pub const SLIDE_TAPS_PER_TWO_CELLS: u128 = 5;
 pub const TILE_RESULT_COST: usize = 7;
 pub const SLIDE_CELL_COST: u128 = 8;
 
+/// Among millions of sums a few are unsettled, and one warp redoes each. Beyond this many taps, a careful sum costs less.
+pub const SLIDE_CAREFUL_TAPS: usize = 1 << 21;
+
 /// The most lanes in a strip of `slide`: enough to fill a sector, and few enough to leave room for pixels.
 pub const SLIDE_LANES: usize = 16;
 
