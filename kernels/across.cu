@@ -10,9 +10,6 @@ using R = REDUCER;
 template <class R> struct Slots {
   using Vector = Chunk<typename R::Element>;
   static constexpr u32 COUNT = Vector::SLOTS;
-  // These reducers' states leave room for few threads, but their additions are short.
-  static constexpr bool IS_HEAVY = sizeof(typename R::State) * COUNT == 128 && sizeof(typename R::Element) < 4;
-  static constexpr u32 LOADS = IS_HEAVY ? 2 * LOADS_IN_FLIGHT : LOADS_IN_FLIGHT;
   typename R::State states[COUNT];
   // This thread's first element among its team's, and how many from there on are real.
   u32 column;
@@ -29,17 +26,18 @@ template <class R> struct Slots {
     const u32 apart = params.inner_threads.value;
     const i64 stride = params.period * job.inner.tap_stride, weight = params.period * job.inner.tap_weight;
     const char *at = opaque(run + i64(first) * stride);
-    ROLLED for (; first < periods; first += LOADS * apart, at = opaque(at + LOADS * apart * stride)) {
-      const u32 left = lesser<u64>(periods - first, LOADS * apart);
+    ROLLED for (; first < periods;
+                first += LOADS_IN_FLIGHT * apart, at = opaque(at + LOADS_IN_FLIGHT * apart * stride)) {
+      const u32 left = lesser<u64>(periods - first, LOADS_IN_FLIGHT * apart);
       const Loads loads = loads_between<typename R::Element>(job, u32(params.aligned), at, at + (left - 1) * stride);
-      Vector loaded[LOADS];
+      Vector loaded[LOADS_IN_FLIGHT];
       UNROLLED for (Vector &chunk : loaded) chunk = Vector::neutral(job);
       load_chunks(loaded, loads, [&](u32 i) {
         return Span{at + i * apart * stride, i * apart < left ? real * int(sizeof(typename R::Element)) : 0};
       });
       UNROLLED for (u32 slot = 0; slot < COUNT; slot++) {
-        typename R::Term terms[LOADS];
-        UNROLLED for (u32 i = 0; i < LOADS; i++) terms[i] = term_in<R>(job, loaded[i], slot);
+        typename R::Term terms[LOADS_IN_FLIGHT];
+        UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = term_in<R>(job, loaded[i], slot);
         R::add(job, states[slot], terms, index + i64(first) * weight + index_offset(params, slot), apart * weight);
       }
     }

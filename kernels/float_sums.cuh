@@ -102,8 +102,12 @@ DEVICE u64 round_quickly(const Format &output, double sum, QuickDivisor divisor)
 OUT_OF_LINE u64 round_bracket(Format output, Bracket sum, u64 divisor, QuickDivisor quick) {
   if (!is_finite(sum.high))
     return special_sum(kind_of_special(sum.high), output);
-  if (divisor >= QUICK_DIVISORS)
-    return round_enclosed(output, 0, sum, divisor);
+  if (divisor >= QUICK_DIVISORS) {
+    // The margin is wider than the four roundings on the way. It leaves a tie unsettled, which is rare at this size.
+    const double scale = reciprocal_of(divisor), low = sum.low * scale, high = sum.high * scale;
+    const u64 bits = round_to_float(low - fabs(low) * 0x1p-50 + 0.0, output);
+    return bits == round_to_float(high + fabs(high) * 0x1p-50 + 0.0, output) ? bits : UNSETTLED;
+  }
   const u64 bits = round_quickly(output, sum.low, quick);
   return bits == round_quickly(output, sum.high, quick) ? bits : UNSETTLED;
 }

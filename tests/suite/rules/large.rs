@@ -20,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
         large.test(the_results_may_pass_32_bits),
         large.test(floats_may_pass_32_bits),
         large.test(one_of_many_long_rows_may_cancel),
+        large.test(a_mean_of_very_many_elements_rounds_a_tie_to_even),
         large.test(a_sum_may_pass_64_bits),
         Needs::Size(Size::Normal).test(a_mean_of_more_than_2_to_the_24_ones_is_one),
     ]
@@ -153,10 +154,19 @@ fn floats_may_pass_32_bits() {
 }
 
 fn one_of_many_long_rows_may_cancel() {
-    let (side, huge) = (16_384, 2f64.powi(100));
-    let planted = [(7 * side, huge), (7 * side + 1, side as f64), (8 * side - 1, -huge)].map(|(at, x)| (at, F32.of(x)));
-    let case = Case::new(Op::Mean, Scope::PerRow, F32, side, side);
-    Input::new(F32, side * side, Sparse(0, &planted)).check(case, side, Sparse(0, &[(7, F32.of(1.0))]), None);
+    let (rows, cols, huge) = (8192, 32_768, 2f64.powi(100));
+    let planted = [(7 * cols, huge), (7 * cols + 1, cols as f64), (8 * cols - 1, -huge)].map(|(at, x)| (at, F32.of(x)));
+    let case = Case::new(Op::Mean, Scope::PerRow, F32, rows, cols);
+    Input::new(F32, rows * cols, Sparse(0, &planted)).check(case, rows, Sparse(0, &[(7, F32.of(1.0))]), None);
+}
+
+fn a_mean_of_very_many_elements_rounds_a_tie_to_even() {
+    let (len, whole) = (3 << 27, |len| Case::new(Op::Mean, Scope::Global, F32, 1, len));
+    // Each extra 48 moves the mean on by one float's spacing.
+    for (extra, spacings) in [(23.0, 0), (24.0, 0), (25.0, 1), (72.0, 2)] {
+        let input = Input::new(F32, len, Sparse(F32.of(1.0), &[(5, F32.of(1.0 + extra))]));
+        input.check(whole(len), 1, Sparse(F32.of(1.0) + spacings, &[]), None);
+    }
 }
 
 fn a_sum_may_pass_64_bits() {

@@ -29,9 +29,11 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD } else { LOADS_IN_FLIGHT }, most);
     let sharers = threads_for(run_loads, LOADS_IN_FLIGHT, team);
 
+    let wave_loads = device.multiprocessors * tuning::ALONG_SPLIT_THREADS * tuning::ALONG_TWO_WAVES_LOADS;
+    let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
     let unsplit = Unsplit {
         threads: results * team,
-        split_threads: tuning::ALONG_SPLIT_THREADS,
+        split_threads: waves * tuning::ALONG_SPLIT_THREADS,
         inner_round: sharers * LOADS_IN_FLIGHT * taps_per_load,
         outer_round: team / sharers,
     };

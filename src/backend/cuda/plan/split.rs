@@ -75,7 +75,8 @@ impl<'a> Parts<'a> {
             Merger::Kernel => count > 1,
             // One warp would redo a whole block's work.
             Merger::LastPart => {
-                let is_long = elements(problem).saturating_mul(results) > tuning::WARP_REDO_INPUT;
+                let is_long = elements(problem).saturating_mul(results) > tuning::WARP_REDO_INPUT
+                    && elements(problem) > tuning::WARP_REDO_BYTES / problem.dtype.size();
                 let fits = results <= (MAX_SCRATCH_BYTES - SLACK_BYTES) / redo_bytes(&reducer).max(1);
                 (count > 1 && elements(problem) > tuning::WARP_REDO_ELEMENTS) || (is_long && fits)
             }

@@ -12,6 +12,9 @@ pub const BUSY_THREADS: usize = 1024;
 pub const ALONG_SPLIT_THREADS: usize = 1024;
 pub const ACROSS_SPLIT_BLOCKS: usize = 6;
 
+/// With this many loads for each of those threads, `along` makes twice as many parts, so that all finish together.
+pub const ALONG_TWO_WAVES_LOADS: usize = 128;
+
 /// Splitting costs scratch memory and more launches: as long as a thread takes for about this many loads.
 pub const LOADS_WORTH_SPLITTING: usize = 24;
 
@@ -22,8 +25,10 @@ pub const INPUT_BYTES_PER_STATE_BYTE: usize = 64;
 /// spares every small call the launch of `exact`.
 pub const WARP_REDO_ELEMENTS: usize = 1 << 20;
 
-/// In an input of more elements than this, that launch hardly counts, and `exact` redoes whatever a whole block summed.
+/// In an input of more elements than this, that launch hardly counts, and `exact` redoes every sum of more than this many
+/// bytes.
 pub const WARP_REDO_INPUT: usize = 1 << 27;
+pub const WARP_REDO_BYTES: usize = 64 << 10;
 
 /// `rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `along`.
 pub const SHORT_ROW_BYTES: usize = 1024;
