@@ -68,7 +68,7 @@ static void run(enum job job, const char *name, const struct work *w, float *res
   if (count > 4)
     width += printf(" ... (%zu results)", count);
   double gigabytes = w->rows * w->cols * sizeof(float) * 1e-9;
-  printf("%*s [%9.3f ms, %6.1f GB/s]\n", width < 64 ? 64 - width : 0, "", best * 1e3, gigabytes / best);
+  printf("%*s [%9.3f ms, %6.1f GB/s]\n", width < 72 ? 72 - width : 0, "", best * 1e3, gigabytes / best);
 }
 
 struct results run_jobs(const float *matrix, size_t rows, size_t cols) {
