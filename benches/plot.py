@@ -25,7 +25,6 @@ def draw(
     axes.set_xscale("log", base=2)
     axes.spines[["top", "right"]].set_visible(False)
     axes.grid(alpha=0.25)
-    axes.legend(frameon=False, fontsize=8)
 
 
 def main(figures: Path, picture: Path) -> None:
@@ -46,6 +45,8 @@ def main(figures: Path, picture: Path) -> None:
     sizes = [Case(row.case).box_rows for row in sliding]
     right.set_xticks(sizes, map(str, sizes))
     right.yaxis.set_major_formatter("{x:g}")
+    lines = {line.get_label(): line for line in (*left.lines, *right.lines)}
+    figure.legend(lines.values(), map(str, lines), loc="outside right center", frameon=False)
     figure.savefig(picture, metadata={"Date": None, "Creator": None})
 
 
