@@ -137,7 +137,16 @@ template <class C> device_buffer(const C &, int = 0) -> device_buffer<detail::el
 
 // Each channel of each matrix is reduced by itself. Unlike in C, 0 always means none.
 struct shape {
-  size_t rows, cols, channels = 1, batch = 1;
+  size_t rows = 0, cols = 0, channels = 1, batch = 1;
+
+  shape() = default;
+
+  // From integers of any type. A negative one becomes a count that every call refuses.
+  template <class R, class C, class K = size_t, class B = size_t,
+            class = std::enable_if_t<std::is_integral_v<decltype(R() + C() + K() + B())>>>
+  constexpr shape(R row_count, C col_count, K channel_count = 1, B matrix_count = 1) noexcept
+      : rows(static_cast<size_t>(row_count)), cols(static_cast<size_t>(col_count)),
+        channels(static_cast<size_t>(channel_count)), batch(static_cast<size_t>(matrix_count)) {}
 
   // Saturates, where the product would wrap.
   constexpr size_t size() const noexcept {
@@ -148,9 +157,11 @@ struct shape {
   }
 };
 
-// From one row, column, channel and matrix to the next. Unlike in C, 0 is a broadcast.
+// From one row, column, channel and matrix to the next. Unlike in C, 0 is a broadcast. The last two may be left out
+// where there is one channel or one matrix.
 struct byte_strides {
-  ptrdiff_t row, col, channel = 0, batch = 0;
+  static constexpr ptrdiff_t omitted = PTRDIFF_MIN;
+  ptrdiff_t row, col, channel = omitted, batch = omitted;
 };
 
 // Elements in host or GPU memory, which the view neither owns nor changes. The type of a view<void> is known only at
@@ -189,8 +200,8 @@ public:
     input_.batch = counts.batch;
     input_.row_stride_bytes = strides.row;
     input_.col_stride_bytes = strides.col;
-    input_.channel_stride_bytes = strides.channel;
-    input_.batch_stride_bytes = strides.batch;
+    input_.channel_stride_bytes = given(strides.channel, counts.channels, "channels");
+    input_.batch_stride_bytes = given(strides.batch, counts.batch, "matrices");
   }
 
   // `rows` x `cols` elements of each matrix, from (top, left) on.
@@ -225,6 +236,12 @@ public:
   const matreduce_input &raw() const noexcept { return input_; }
 
 private:
+  static ptrdiff_t given(ptrdiff_t stride, size_t count, const char *axis) {
+    if (stride == byte_strides::omitted && count > 1)
+      detail::refuse("the shape has ", count, " ", axis, ", but their stride is not given");
+    return stride == byte_strides::omitted ? 0 : stride;
+  }
+
   // Unsigned arithmetic, here and below: absurd sizes then reach the library, which refuses them.
   static byte_strides packed(matreduce::shape counts) {
     const size_t col = sizeof(T) * counts.channels, row = col * counts.cols;

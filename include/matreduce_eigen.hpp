@@ -13,8 +13,8 @@ template <> inline constexpr matreduce_dtype dtype_of<Eigen::half> = MATREDUCE_F
 template <> inline constexpr matreduce_dtype dtype_of<Eigen::bfloat16> = MATREDUCE_BF16;
 
 // A matrix, array, block, map, reference or transpose. Rows and columns are Eigen's, whatever the storage order; so
-// results are row-major, and an index is row * cols() + col.
-template <class Derived> auto view_of(const Eigen::DenseBase<Derived> &dense) {
+// results are row-major, and an index is row * cols() + col. The int keeps view_of<T> of other headers apart.
+template <int = 0, class Derived> auto view_of(const Eigen::DenseBase<Derived> &dense) {
   static_assert(Derived::Flags & Eigen::DirectAccessBit, "matreduce: an expression has no memory. Store it first.");
   using T = std::remove_const_t<typename Derived::Scalar>;
   constexpr ptrdiff_t size = sizeof(T);

@@ -48,13 +48,14 @@ template <class T = void> view<T> view_of(const cv::Mat &image) {
           {static_cast<ptrdiff_t>(image.step[0]), channel * image.channels(), channel}};
 }
 
-template <class Pixel> auto view_of(const cv::Mat_<Pixel> &image) {
+// The int keeps view_of<T> from choosing this one.
+template <int = 0, class Pixel> auto view_of(const cv::Mat_<Pixel> &image) {
   return view_of<typename cv::DataType<Pixel>::channel_type>(static_cast<const cv::Mat &>(image));
 }
 
 // An image or a region of one, to receive results of the given shape, such as window.results(input.shape()).
 // The image's depth is the results' type.
-inline output output_of(cv::Mat &image, shape results) {
+inline output output_of(const cv::Mat &image, shape results) {
   const shape has = view_of(image).shape();
   if (has.rows != results.rows * results.batch || has.cols != results.cols || has.channels != results.channels)
     detail::refuse("the cv::Mat is ", has.rows, "x", has.cols, "x", has.channels, ", but the results are ",

@@ -170,13 +170,8 @@ unsafe fn reduce(
 ) -> Result<()> {
     // SAFETY: the caller promises the structs.
     let (input, output) = unsafe { (required("input", input)?, required("output", output)?) };
-    let is_plain =
-        || *input == packed(input.data.cast(), input.rows, input.cols) && *output == floats(output.values.cast(), 1);
-    if let (Scope::Global, true, Ok(op)) = (scope, options.is_null(), arguments::op(op))
-        && is_plain()
-        // SAFETY: the caller promises the buffers.
-        && unsafe { backend::tiny::reduce(op, input.data.cast(), input.rows.saturating_mul(input.cols), output.values.cast()) }
-    {
+    // SAFETY: the caller promises the buffers.
+    if matches!(scope, Scope::Global) && options.is_null() && unsafe { answered_as_tiny(op, input, output) } {
         return Ok(());
     }
     // SAFETY: the caller promises the options.
@@ -186,4 +181,13 @@ unsafe fn reduce(
         Some(problem) => unsafe { backend::run(&problem, &options) },
         None => Ok(()),
     }
+}
+
+/// # Safety
+/// The structs describe buffers that exist.
+unsafe fn answered_as_tiny(op: matreduce_op, input: &matreduce_input, output: &matreduce_output) -> bool {
+    let (data, values, len) = (input.data.cast(), output.values.cast(), input.rows.saturating_mul(input.cols));
+    let is_plain = *input == packed(data, input.rows, input.cols) && *output == floats(values, 1);
+    // SAFETY: as for this function; a plain input has `len` floats, and a plain output one.
+    is_plain && arguments::op(op).is_ok_and(|op| unsafe { backend::tiny::reduce(op, data.cast(), len, values.cast()) })
 }

@@ -34,11 +34,11 @@ SCENARIO(a_sliding_max_into_a_region_is_opencvs_dilation) {
       const Note note(words(channels, " channels, kernel ", size));
       const cv::Rect box(3, 2, 17, 11);
       const cv::Mat region = random_image(CV_8U, channels)(box);
-      cv::Mat found = cv::Mat::zeros(20, 30, region.type()), expected = found.clone(), target = found(box);
+      cv::Mat found = cv::Mat::zeros(20, 30, region.type()), expected = found.clone();
       cv::dilate(region.clone(), expected(box), cv::getStructuringElement(cv::MORPH_RECT, size));
       const auto view = mr::view_of(region);
       mr::per_window(mr::max, view, mr::window::sliding(size_t(size.height), size_t(size.width)),
-                     mr::output_of(target, view.shape()));
+                     mr::output_of(found(box), view.shape()));
       CHECK(cv::norm(found, expected, cv::NORM_INF) == 0);
     }
 }

@@ -59,6 +59,19 @@ SCENARIO(a_view_comes_from_a_pointer_an_array_or_a_container) {
   check_refused("but the container has 12", [&] { mr::view(flat, {(size_t{1} << 62) + 3, 4}); });
 }
 
+SCENARIO(counts_may_have_any_integer_type) {
+  int rows = 3;
+  long cols = 4;
+  CHECK(is(mr::sum(mr::view(&matrix[0][0], {rows, cols})), 36.f));
+  check_refused("input.rows", [&] { mr::sum(mr::view(&matrix[0][0], {-rows, cols})); });
+}
+
+SCENARIO(a_stride_that_matters_must_be_given) {
+  check_refused("2 channels, but their stride", [] { mr::view(&matrix[0][0], {3, 2, 2}, {16, 8}); });
+  check_refused("3 matrices, but their stride", [] { mr::view(&matrix[0][0], {1, 2, 2, 3}, {16, 8, 4}); });
+  check_results(mr::global(mr::max, mr::view(&matrix[0][0], {3, 2, 2}, {16, 8, 0})), {8, 8});
+}
+
 SCENARIO(channels_and_matrices_are_reduced_apart) {
   const mr::view view(&matrix[0][0], {1, 2, 2, 3});
   check_results(mr::global(mr::max, view), {2, 8, 8, 4, 7, 6});
