@@ -1,12 +1,13 @@
 //! Summarises a part on the host's cores, in patches that fit the nearest cache, so that memory is read once.
 
 use std::num::NonZeroUsize;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use super::float_mode::DefaultFloatMode;
-use super::pool::{Tasks, share};
+use super::memory::Steps;
+use super::pool::{Tasks, lock, share};
 use super::vector::InstructionSet;
-use super::vector::patch::{self, Patch, Side, Staging, Summarise};
+use super::vector::patch::{self, Patch, Staging, Summarise};
 use crate::error::Result;
 use crate::exact::Summary;
 use crate::problem::{BATCH, INNER, LANES, OUTER, Problem};
@@ -92,7 +93,7 @@ impl<'a> Walk<'a> {
                     patch.address = patch.address.wrapping_add_signed(lanes.stride);
                 }
             }
-            let _lock = self.locks[number % LOCKS].lock().unwrap_or_else(PoisonError::into_inner);
+            let _lock = lock(&self.locks[number % LOCKS]);
             for (lane, summary) in summaries.iter().enumerate() {
                 add(group.accumulator(lane, 0), summary);
             }
@@ -111,15 +112,15 @@ impl<'a> Walk<'a> {
     /// For the group's first lane.
     fn patch(&self, group: &Problem, number: usize) -> Patch {
         let per_row = group.axes[INNER].len.div_ceil(self.width);
-        let (mut address, mut index) = (group.data, group.first_index);
+        let mut corner = (group.data, group.first_index);
         let mut side = |slot: usize, number: usize, most: usize| {
             let (axis, first) = (&group.axes[slot], number * most);
-            address = address.wrapping_add_signed(first as isize * axis.stride);
-            index += first as i64 * axis.index_weight;
-            Side { len: most.min(axis.len - first), stride: axis.stride, index_weight: axis.index_weight }
+            let steps = Steps::along(axis, most.min(axis.len - first), 1);
+            corner = steps.advance(corner, first);
+            steps
         };
         let sides = (side(INNER, number % per_row, self.width), side(OUTER, number / per_row, self.height));
-        Patch::new(address, index, sides, group.skip_nan)
+        Patch::new(corner, sides, group.skip_nan)
     }
 }
 
@@ -152,8 +153,8 @@ mod tests {
                 expected.sum.add(dtype, bits, false);
                 [Op::Max, Op::Min].into_iter().for_each(|op| expected.offer(op, bits, 0, || i as i64));
             }
-            let line = Side { len, stride: (step * size) as isize, index_weight: 1 };
-            let patch = Patch::new(words.as_ptr().expose_provenance(), 0, (line, Side { len: 1, ..line }), true);
+            let line = Steps { count: len, stride: (step * size) as isize, index_weight: 1 };
+            let patch = Patch::new((words.as_ptr().expose_provenance(), 0), (line, Steps::ONE), true);
             for instructions in InstructionSet::available() {
                 let mut found = Summary::new(dtype);
                 // SAFETY: the patch lies in `words`, and is small.

@@ -65,7 +65,7 @@ pub unsafe fn redo_sum(problem: &Problem, at: &Position, threads: Option<NonZero
         let total = Mutex::new(ExactSum::ZERO);
         parallel_for(parts, threads, &|part| {
             let piece = part_of(problem, slot, part, parts);
-            let sum: ExactSum = sum(&piece, &Region::of(&piece, at), ExactSum::ZERO);
+            let sum = sum(&piece, &Region::of(&piece, at), ExactSum::ZERO);
             lock(&total).merge(&sum);
         })?;
         write_sum(problem, at, &lock(&total));

@@ -8,6 +8,7 @@ use num_traits::{AsPrimitive, Float, PrimInt};
 use super::convert::{self, Bf16, F16};
 use super::isa::{self, InstructionSet, Isa, Level};
 use super::slices::{self, Survey};
+use crate::backend::cpu::memory::Steps;
 use crate::error::Result;
 use crate::exact::{Number, Summary};
 use crate::problem::{Dtype, Op};
@@ -20,20 +21,12 @@ pub fn most_elements(dtype: Dtype) -> usize {
     MOST_BYTES / dtype.size().max(if dtype.is_float() { size_of::<f32>() } else { 1 })
 }
 
-#[derive(Clone, Copy)]
-pub struct Side {
-    pub len: usize,
-    pub stride: isize,
-    /// Never negative.
-    pub index_weight: i64,
-}
-
 pub struct Patch {
     pub address: usize,
-    /// The first element's, which is the lowest.
+    /// The first element's, which is the lowest: no index weight is negative.
     index: i64,
-    along: Side,
-    lines: Side,
+    along: Steps,
+    lines: Steps,
     skip_nan: bool,
 }
 
@@ -79,10 +72,10 @@ impl Staging {
 
 impl Patch {
     /// The side that is faster in memory comes first.
-    pub fn new(address: usize, index: i64, (faster, slower): (Side, Side), skip_nan: bool) -> Self {
+    pub fn new((address, index): (usize, i64), (faster, slower): (Steps, Steps), skip_nan: bool) -> Self {
         /// Shorter lines cost more to start than a stride costs to follow.
         const SHORT: usize = 16;
-        let (along, lines) = if faster.len < slower.len.min(SHORT) { (slower, faster) } else { (faster, slower) };
+        let (along, lines) = if faster.count < slower.count.min(SHORT) { (slower, faster) } else { (faster, slower) };
         Self { address, index, along, lines, skip_nan }
     }
 
@@ -98,27 +91,27 @@ impl Patch {
         // SAFETY: the caller promises the patch, which fits the staging buffer. Widening to the same size changes no
         // bit.
         unsafe {
-            if size_of::<Stored>() == size_of::<E>() && along.stride == size && lines.len == 1 {
-                return slice::from_raw_parts(address as *const E, along.len);
+            if size_of::<Stored>() == size_of::<E>() && along.stride == size && lines.count == 1 {
+                return slice::from_raw_parts(address as *const E, along.count);
             }
             I::run(
                 #[inline(always)]
                 move || {
-                    for line in 0..lines.len {
+                    for line in 0..lines.count {
                         let from = (address as *const Stored).byte_offset(line as isize * lines.stride);
-                        let to = to.add(line * along.len);
+                        let to = to.add(line * along.count);
                         // A constant step lets the usual numbers of channels be shuffled out of whole vectors.
                         match along.stride / size {
-                            1 => gather(from, 1, to, along.len, widen),
-                            2 => gather(from, 2, to, along.len, widen),
-                            3 => gather(from, 3, to, along.len, widen),
-                            4 => gather(from, 4, to, along.len, widen),
-                            step => gather(from, step, to, along.len, widen),
+                            1 => gather(from, 1, to, along.count, widen),
+                            2 => gather(from, 2, to, along.count, widen),
+                            3 => gather(from, 3, to, along.count, widen),
+                            4 => gather(from, 4, to, along.count, widen),
+                            step => gather(from, step, to, along.count, widen),
                         }
                     }
                 },
             );
-            slice::from_raw_parts(to, along.len * lines.len)
+            slice::from_raw_parts(to, along.count * lines.count)
         }
     }
 
@@ -129,7 +122,7 @@ impl Patch {
             let position = unsafe { slices::position::<I, E>(elements, matches) }?;
             Some(self.index + line * self.lines.index_weight + position as i64 * self.along.index_weight)
         };
-        (0..).zip(elements.chunks(self.along.len)).filter_map(first_in).min().expect("an element matches")
+        (0..).zip(elements.chunks(self.along.count)).filter_map(first_in).min().expect("an element matches")
     }
 }
 
