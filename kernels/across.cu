@@ -7,6 +7,9 @@
 
 using R = REDUCER;
 
+// What a thread adds its own share with.
+using Own = std::conditional_t<std::is_same_v<R, IntegerSum<u8>>, SmallSum<u8>, R>;
+
 template <class R> struct Slots {
   using Vector = Chunk<typename R::Element>;
   static constexpr u32 COUNT = Vector::SLOTS;
@@ -21,35 +24,64 @@ template <class R> struct Slots {
   }
 
   // Adds every `inner_threads`-th period of a run, from the period `first` on.
-  DEVICE void add_periods(const AcrossParams &params, const char *run, i64 index, u64 first, u64 periods) {
+  DEVICE void add_periods(const AcrossParams &params, const char *run, i64 index, u32 first, u32 periods) {
+    using Element = typename R::Element;
     const Job &job = params.job;
     const u32 apart = params.inner_threads.value;
     const i64 stride = params.period * job.inner.tap_stride, weight = params.period * job.inner.tap_weight;
-    const char *at = opaque(run + i64(first) * stride);
-    ROLLED for (; first < periods;
-                first += LOADS_IN_FLIGHT * apart, at = opaque(at + LOADS_IN_FLIGHT * apart * stride)) {
-      const u32 left = lesser<u64>(periods - first, LOADS_IN_FLIGHT * apart);
-      const Loads loads = loads_between<typename R::Element>(job, u32(params.aligned), at, at + (left - 1) * stride);
-      Vector loaded[LOADS_IN_FLIGHT];
-      UNROLLED for (Vector &chunk : loaded) chunk = Vector::neutral(job);
-      load_chunks(loaded, loads, [&](u32 i) {
-        return Span{at + i * apart * stride, i * apart < left ? real * int(sizeof(typename R::Element)) : 0};
+    const i64 step = apart * stride;
+    const int bytes = lesser<int>(real, COUNT) * int(sizeof(Element));
+    __builtin_assume(bytes > 0);
+    int left = (periods + (apart - 1 - first)) / params.inner_threads;
+    const char *at = opaque(run + first * stride);
+    index += first * weight;
+    const auto loads_for = [&](int count) {
+      return loads_between<Element>(job, params.aligned, at, at + (count - 1) * step);
+    };
+    const Loads loads = loads_for(left);
+
+    ROLLED for (; left > 0; left -= LOADS_IN_FLIGHT, index += LOADS_IN_FLIGHT * apart * weight) {
+      // Single bytes are slow, so only the round that needs them takes them.
+      const bool has_bytes = sizeof(Element) < 4 && loads == Loads::BYTES;
+      Vector loaded[LOADS_IN_FLIGHT] = {};
+      // The last period is read again in place of those beyond it, which keeps their checks out of the loads.
+      load_chunks(loaded, has_bytes ? loads_for(lesser<int>(left, LOADS_IN_FLIGHT)) : loads, [&](int i) {
+        const Span span = {at, bytes};
+        at = opaque(i + 1 < left ? at + step : at);
+        return span;
       });
-      UNROLLED for (u32 slot = 0; slot < COUNT; slot++) {
-        typename R::Term terms[LOADS_IN_FLIGHT];
-        UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = term_in<R>(job, loaded[i], slot);
-        R::add(job, states[slot], terms, index + i64(first) * weight + index_offset(params, slot), apart * weight);
+      if (params.lookahead && left > int(params.lookahead + LOADS_IN_FLIGHT)) {
+        UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) prefetch(at + (params.lookahead - 1 + i) * step);
       }
+      if (left < int(LOADS_IN_FLIGHT)) {
+        UNROLLED for (int i = 1; i < int(LOADS_IN_FLIGHT); i++) loaded[i] = i < left ? loaded[i] : Vector::neutral(job);
+      }
+      UNROLLED for (u32 slot = 0; slot < COUNT; slot++)
+          add(job, loaded, slot, index + index_offset(params, slot), apart * weight);
+    }
+  }
+
+  DEVICE void add(const Job &job, const Vector (&chunks)[LOADS_IN_FLIGHT], u32 slot, i64 index, i64 index_step) {
+    if constexpr (std::is_same_v<R, SmallSum<u8>>) {
+      UNROLLED for (const Vector &chunk : chunks) states[slot] =
+          R::add_bytes(job, states[slot], chunk.words[slot / 4], 1u << slot % 4 * 8);
+    } else {
+      typename R::Term terms[LOADS_IN_FLIGHT];
+      UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) terms[i] = term_in<R>(job, chunks[i], slot);
+      R::add(job, states[slot], terms, index, index_step);
     }
   }
 
   // Adds the `taps` taps at the end of a run that make no whole period.
   DEVICE void add_rest(const AcrossParams &params, const char *at, i64 index, u32 taps) {
     const Job &job = params.job;
-    UNROLLED for (u32 slot = 0; slot < COUNT; slot++) {
-      if (column + slot < taps * u32(job.lanes.len))
-        add_term<R>(job, states[slot], term_at<R>(job, at + slot * sizeof(typename R::Element)),
-                    index + index_offset(params, slot));
+    const int count = taps * u32(job.lanes.len) - column;
+    WordOf<typename R::Element> words[COUNT];
+    UNROLLED for (int slot = 0; slot < int(COUNT); slot++) words[slot] =
+        slot < count ? load_element<typename R::Element>(at + slot * sizeof(typename R::Element)) : 0;
+    UNROLLED for (int slot = 0; slot < int(COUNT); slot++) {
+      if (slot < count)
+        add_term<R>(job, states[slot], R::term(job, words[slot], 0), index + index_offset(params, slot));
     }
   }
 };
@@ -67,10 +99,8 @@ DEVICE void fold_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool liv
   }
 }
 
-constexpr u32 STATE_BYTES = sizeof(Slots<R>::states);
-constexpr u32 RESIDENT_BLOCKS = STATE_BYTES <= 32   ? ACROSS_BLOCKS_32
-                                : STATE_BYTES <= 64 ? ACROSS_BLOCKS_64
-                                                    : ACROSS_BLOCKS_MORE;
+constexpr u32 RESIDENT_BLOCKS =
+    sizeof(Slots<Own>::states) <= ACROSS_LIGHT_BYTES ? ACROSS_LIGHT_BLOCKS : ACROSS_HEAVY_BLOCKS;
 
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ AcrossParams params, char *scratch) {
@@ -91,15 +121,15 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
   const Region region = part_of(job, params.split, result.region, part);
   const u32 lanes = lesser<u64>(job.lanes.len - first_lane, width * SLOTS);
 
-  Slots<R> slots;
-  UNROLLED for (R::State &state : slots.states) state = R::identity();
+  Slots<Own> slots;
+  UNROLLED for (Own::State &state : slots.states) state = Own::identity();
   u32 outer_thread = member;
   slots.column = take_digit(outer_thread, params.width) * SLOTS;
   slots.real = live ? lanes * params.period - slots.column : 0;
   const u32 inner_thread = take_digit(outer_thread, params.inner_threads);
   // A period is a power of two.
   const u32 rest = region.inner & (params.period - 1);
-  const u64 periods = region.inner >> (__ffs(params.period) - 1);
+  const u32 periods = region.inner >> (__ffs(params.period) - 1);
   ROLLED for (u64 tap = outer_thread; slots.real > 0 && tap < region.outer; tap += params.outer_threads) {
     const char *run = region.origin + i64(tap) * job.outer.tap_stride + slots.column * sizeof(R::Element);
     const i64 index = region.index + i64(tap) * job.outer.tap_weight, whole = region.inner - rest;
@@ -110,7 +140,9 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
 
   const u32 first_state = (threadIdx.x - member) * SLOTS;
   const u32 row_len = params.period > 1 ? lanes : width * SLOTS;
-  shared.set_run<SLOTS>(threadIdx.x * SLOTS, slots.states);
+  R::State states[SLOTS];
+  UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) states[slot] = slots.states[slot];
+  shared.set_run<SLOTS>(threadIdx.x * SLOTS, states);
   fold_rows<R>(shared, first_state, team / params.width * params.period, row_len, live, member, team);
   const u32 parts = params.split.parts.value;
   u32 unsettled = 0;

@@ -9,57 +9,57 @@ struct Sharers {
   u32 lane, count;
 };
 
-// Adds chunks whose indices rise. The first is real; later ones may be neutral filling.
+// Adds a thread's chunks, in the order of their indices. The first is real; later ones may be neutral filling.
+// `index_of(i)` is the index in the i-th one's first slot.
 template <class R> struct ChunkAdder {
   using Vector = Chunk<typename R::Element>;
 
-  template <class IndexOf>
-  DEVICE void add(const Job &job, typename R::State &state, const Vector &chunk, u64 number, IndexOf index_of) {
-    typename R::Term terms[Vector::SLOTS];
-    UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, chunk, slot);
-    R::add(job, state, terms, index_of(number), job.inner.tap_weight);
+  DEVICE explicit ChunkAdder(const Job &) {}
+
+  DEVICE void add(const Job &job, typename R::State &state, const Vector &chunk) {
+    if constexpr (std::is_same_v<R, IntegerSum<u8>>) {
+      u32 total = 0;
+      UNROLLED for (const u32 word : chunk.words) total = R::add_bytes(job, total, word);
+      state += total;
+    } else {
+      typename R::Term terms[Vector::SLOTS];
+      UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, chunk, slot);
+      R::add(job, state, terms, 0, 0);
+    }
   }
 
   template <class IndexOf> DEVICE void end(const Job &, typename R::State &, IndexOf) {}
 };
 
-// One instruction adds up a word's bytes.
-template <> struct ChunkAdder<IntegerSum<u8>> {
-  template <class IndexOf> DEVICE void add(const Job &job, u64 &state, const Chunk<u8> &chunk, u64, IndexOf) {
-    u32 total = 0;
-    UNROLLED for (const u32 word : chunk.words) total = __dp4a(word ^ u32(job.keys.neutral), 0x01010101u, total);
-    state += total;
-  }
-
-  template <class IndexOf> DEVICE void end(const Job &, u64 &, IndexOf) {}
-};
-
 // Finding an extreme's place costs more than finding its key, so that is done for the best chunk alone.
 template <class E> struct ChunkAdder<IndexedExtreme<E>> {
   using R = IndexedExtreme<E>;
-  static constexpr u64 NONE = ~u64(0);
-  Chunk<E> best = {};
+  // Until a key is above 0, this is as good as the first chunk.
+  Chunk<E> best;
   typename R::Term best_key = 0;
-  u64 best_number = NONE;
+  // No GPU holds more chunks for one thread than these can count.
+  u32 best_number = 0, count = 0;
 
-  template <class IndexOf>
-  DEVICE void add(const Job &job, typename R::State &, const Chunk<E> &chunk, u64 number, IndexOf) {
+  DEVICE explicit ChunkAdder(const Job &job) : best(Chunk<E>::neutral(job)) {}
+
+  DEVICE void add(const Job &job, typename R::State &, const Chunk<E> &chunk) {
     constexpr int PER_WORD = Chunk<E>::SLOTS_PER_WORD;
     typename R::Term key = 0;
     UNROLLED for (int slot = 0; slot < Chunk<E>::SLOTS; slot++) key =
         greater(key, R::rough_key(job, chunk.words[slot / PER_WORD], slot % PER_WORD));
     key = R::clean(job, key);
-    if (key > best_key || i64(best_number) < 0) {
+    if (key > best_key) {
       best = chunk;
       best_key = key;
-      best_number = number;
+      best_number = count;
     }
+    count++;
   }
 
   template <class IndexOf> DEVICE void end(const Job &job, typename R::State &state, IndexOf index_of) {
     typename R::Term terms[Chunk<E>::SLOTS];
     UNROLLED for (int slot = 0; slot < Chunk<E>::SLOTS; slot++) terms[slot] = term_in<R>(job, best, slot);
-    if (best_number != NONE)
+    if (count > 0)
       R::add(job, state, terms, index_of(best_number), job.inner.tap_weight);
   }
 };
@@ -83,18 +83,23 @@ DEVICE void add_run(const Job &job, typename R::State &state, const char *run, u
 
   const char *at = opaque(run + head * SIZE + sharers.lane * CHUNK_BYTES);
   const u32 stride = sharers.count * CHUNK_BYTES;
-  const auto index_of = [&](u64 chunk) { return index + i64(head + chunk * Vector::SLOTS) * weight; };
-  ChunkAdder<R> adder;
-  ROLLED for (u64 first = sharers.lane; first < chunks; first += LOADS_IN_FLIGHT * sharers.count) {
-    const u32 left = lesser<u64>(chunks - first, LOADS_IN_FLIGHT * WIDE_BLOCK);
-    Vector loaded[LOADS_IN_FLIGHT];
-    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) loaded[i] =
-        i * sharers.count < left ? Vector::load_once(at + i * stride) : Vector::neutral(job);
-    at = opaque(at + LOADS_IN_FLIGHT * stride);
-    UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++)
-        adder.add(job, state, loaded[i], first + i * sharers.count, index_of);
+  i64 left = chunks - sharers.lane;
+  Vector loaded[LOADS_IN_FLIGHT];
+  const auto load = [&] {
+    const int near = lesser<i64>(left, LOADS_IN_FLIGHT * WIDE_BLOCK);
+    UNROLLED for (int i = 0; i < int(LOADS_IN_FLIGHT); i++) loaded[i] =
+        i * int(sharers.count) < near ? Vector::load_once(stepped(at, i, stride)) : Vector::neutral(job);
+  };
+  // With the loads at the loop's end, ptxas cannot save registers by waiting for some before it starts the others.
+  ChunkAdder<R> adder(job);
+  ROLLED for (load(); left > 0; load()) {
+    UNROLLED for (const Vector &chunk : loaded) adder.add(job, state, chunk);
+    at = stepped(at, LOADS_IN_FLIGHT, stride);
+    left -= LOADS_IN_FLIGHT * sharers.count;
   }
-  adder.end(job, state, index_of);
+  adder.end(job, state, [&](u64 number) {
+    return index + i64(head + (sharers.lane + number * sharers.count) * Vector::SLOTS) * weight;
+  });
 
   ROLLED for (u32 i = sharers.lane; i < loose; loose_word = load_loose(i += sharers.count))
       add_term<R>(job, state, R::term(job, loose_word, 0), index + i64(loose_position(i)) * weight);

@@ -74,6 +74,24 @@ DEVICE const char *stepped(const char *at, int steps, int stride) {
 #endif
 }
 
+// Calls `use(i)` for each i from FIRST to below `end`, which is at most LIMIT. Unlike a loop's, this i can pick a
+// register.
+template <u32 FIRST, u32 LIMIT, class Use> DEVICE void count_to(u32 end, Use use) {
+  if constexpr (FIRST < LIMIT) {
+    if (FIRST < end) {
+      use(FIRST);
+      count_to<FIRST + 1, LIMIT>(end, use);
+    }
+  }
+}
+
+// Asks for an address's bytes to be brought into the L2 cache.
+DEVICE void prefetch([[maybe_unused]] const char *at) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+#endif
+}
+
 // The nearest position in [0, len).
 DEVICE int clamped(int position, int len) { return greater(lesser(position, len - 1), 0); }
 

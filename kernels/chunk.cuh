@@ -87,9 +87,9 @@ template <class Element> DEVICE Loads loads_between(const Job &job, bool aligned
   return interior ? widest : NARROW ? Loads::BYTES : Loads::WORDS;
 }
 
-// Loads the chunks that `span_of(i)` names, all in flight together. An unwanted chunk stays as it is, if all its words
-// are the same; the unwanted slots of a wanted one may hold anything. A load never leaves the aligned word or chunk
-// of a wanted byte, so it cannot fault in a gap between rows.
+// Loads the chunks that `span_of(i)` names in turn, all in flight together. An unwanted chunk stays as it is, if all
+// its words are the same; the unwanted slots of a wanted one may hold anything. A load never leaves the aligned word or
+// chunk of a wanted byte, so it cannot fault in a gap between rows.
 template <class Element, int N, class SpanOf>
 DEVICE void load_chunks(Chunk<Element> (&chunks)[N], Loads loads, SpanOf span_of) {
   if (loads == Loads::VECTORS) {

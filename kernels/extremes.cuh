@@ -59,9 +59,15 @@ template <class E> struct Extreme {
     return sizeof(E) == 1 ? flipped : flipped ^ (negative & Term(job.keys.result_flip) << SPARE_BITS);
   }
 
-  // With NaNs made the one quiet NaN.
-  DEVICE static E plain_bits(const Job &job, Term key) {
-    const Term value = element_of(job, key);
+  DEVICE static E plain_bits(const Job &job, Term key) { return with_one_nan(job, element_of(job, key)); }
+
+  // Whether any key up to this one can be a NaN's. Those are the highest, unless they are skipped.
+  DEVICE static bool may_be_nan(const Job &job, Term key) {
+    return sizeof(E) > 1 && (key >= Term(job.keys.ceiling) || job.skips_nan);
+  }
+
+  // The element in the top bits, with NaNs made the one quiet NaN.
+  DEVICE static E with_one_nan(const Job &job, Term value) {
     const bool is_nan = sizeof(E) > 1 && 2 * value > Term(job.keys.twice_highest);
     return (is_nan ? Term(job.input.nan) << SPARE_BITS : value) >> SPARE_BITS;
   }

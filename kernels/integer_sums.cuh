@@ -27,21 +27,37 @@ template <class E, class Total = std::conditional_t<sizeof(E) <= 2, u64, u128>> 
     state += total;
   }
 
+  // Adds the bytes of a word that have a one in `taken`, in one instruction.
+  DEVICE static u32 add_bytes(const Job &job, u32 total, u32 word, u32 taken = 0x01010101) {
+    return __dp4a(word ^ u32(job.keys.neutral), taken, total);
+  }
+
+  // Whether the result is a float, which also holds the total and the divisor exactly.
+  DEVICE static bool fits_floats(const Job &job, const Target &target) {
+    return sizeof(E) == 1 && job.output.fraction_bits == 23 && (target.divisor | target.elements) < 1 << 16;
+  }
+
+  // Such a quotient is over 2^-41 of its size from any tie, and one Newton step comes closer to it than that.
+  DEVICE static float float_of(const Job &job, u32 state, const Target &target) {
+    const float total = int(state + u32(target.elements) * u32(job.input.lowest)), divisor = u32(target.divisor);
+    const float reciprocal = rough_reciprocal(divisor), estimate = __fmul_rn(total, reciprocal);
+    return __fmaf_rn(__fmaf_rn(-estimate, divisor, total), reciprocal, estimate);
+  }
+
   DEVICE static bool finish(const Job &job, State state, const Target &target) {
-    using Signed = std::conditional_t<sizeof(E) <= 2, i64, i128>;
-    const Signed total = Signed(state) + Signed(target.elements) * job.input.lowest;
-    if (sizeof(E) == 1 && job.output.fraction_bits == 23 && (target.divisor | target.elements) < 1 << 16) {
-      // A float holds both numbers exactly.
-      *reinterpret_cast<float *>(target.value) = __fdiv_rn(int(total), u32(target.divisor));
+    if (fits_floats(job, target)) {
+      *reinterpret_cast<float *>(target.value) = float_of(job, state, target);
       return true;
     }
+    using Signed = std::conditional_t<sizeof(E) <= 2, i64, i128>;
+    const Signed total = Signed(state) + Signed(target.elements) * job.input.lowest;
     const u64 bits = round_ratio(total, target.divisor, quick_divisor(job, target.divisor), job.output);
     store(target.value, bits, job.output.bytes);
     return true;
   }
 };
 
-// For at most TILE_WINDOW_ELEMENTS narrow elements, where finishing a result is much of the work.
+// For totals of narrow elements that stay below 2^31, where finishing a result is much of the work.
 template <class E> struct SmallSum : IntegerSum<E, u32> {
   DEVICE static u32 state_of(u32 term) { return term; }
   DEVICE static bool is_plain(u32) { return true; }

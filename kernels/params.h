@@ -32,6 +32,16 @@ constexpr static const size_t NARROW_BATCH_BYTES = 32;
 
 constexpr static const size_t WIDE_BATCH_BYTES = 64;
 
+constexpr static const size_t FILTER_BLOCK = 640;
+
+constexpr static const size_t FILTER_COLUMNS = 2;
+
+constexpr static const size_t FILTER_RUN = 4;
+
+constexpr static const size_t FILTER_LEVELS = 3;
+
+constexpr static const size_t FILTER_RADIX = 4;
+
 constexpr static const uint32_t PATCH_ELEMENTS = 0;
 
 constexpr static const uint32_t PATCH_LANES = 1;
@@ -43,6 +53,12 @@ constexpr static const uint32_t PATCH_CENTRED = 3;
 constexpr static const size_t PATCH_LAP_WORDS = 24;
 
 constexpr static const size_t PATCH_ROWS = 32;
+
+constexpr static const size_t POOL_LINES = 4;
+
+constexpr static const size_t POOL_HEIGHT = 257;
+
+constexpr static const size_t POOL_AREA = 2048;
 
 constexpr static const size_t SLIDE_STEP = 8;
 
@@ -58,11 +74,13 @@ constexpr static const size_t SLIDE_HEAVY_BLOCK = 512;
 
 constexpr static const size_t TILE_STATE_BYTES = 128;
 
-constexpr static const size_t ACROSS_BLOCKS_32 = 8;
+constexpr static const size_t ACROSS_LIGHT_BLOCKS = 8;
 
-constexpr static const size_t ACROSS_BLOCKS_64 = 5;
+constexpr static const size_t ACROSS_HEAVY_BLOCKS = 4;
 
-constexpr static const size_t ACROSS_BLOCKS_MORE = 4;
+constexpr static const size_t ACROSS_LIGHT_BYTES = 64;
+
+constexpr static const size_t ACROSS_THREAD_TAPS = (1 << 23);
 
 constexpr static const size_t STRETCH_BYTES = 4096;
 
@@ -174,6 +192,8 @@ struct Split {
   Divisor inner_parts;
   uint64_t inner_share;
   uint64_t outer_share;
+  uint64_t large_parts;
+  uint64_t small_share;
 };
 
 struct AcrossParams {
@@ -187,7 +207,8 @@ struct AcrossParams {
   Divisor inner_threads;
   uint32_t outer_threads;
   uint32_t period;
-  uint64_t aligned;
+  uint32_t aligned;
+  uint32_t lookahead;
 };
 
 struct Redo {
@@ -223,6 +244,24 @@ struct ExactSum {
   uint64_t skipped;
   uint32_t specials;
   uint32_t arrivals;
+};
+
+struct FilterGrid {
+  Divisor strips;
+  Divisor bands;
+  Divisor windows;
+  Divisor rows;
+  uint64_t flags_offset;
+};
+
+struct FilterParams {
+  Job job;
+  FilterGrid grid;
+  uint32_t totals[FILTER_LEVELS];
+  uint32_t levels;
+  uint32_t delayed_rows;
+  uint32_t stores_vectors;
+  uint64_t most_unsettled;
 };
 
 struct Findings {
@@ -271,6 +310,16 @@ struct PatchParams {
   uint64_t pixel_bits;
 };
 
+struct PoolParams {
+  Job job;
+  Divisor segments;
+  Divisor strips;
+  uint32_t warps;
+  uint32_t windows;
+  uint32_t lines;
+  uint32_t lanes_reciprocal;
+};
+
 struct Report {
   int64_t digits[SUM_DIGITS];
   Findings findings;
@@ -285,7 +334,8 @@ struct RowsParams {
   uint32_t word_bytes;
   uint32_t rest_mask;
   uint32_t sharers_log2;
-  uint64_t clash_log2;
+  uint32_t clash_log2;
+  uint32_t is_tiny;
 };
 
 struct Strips {
@@ -318,6 +368,7 @@ struct SlideParams {
   Job job;
   Strips strips;
   Fold fold;
+  FilterGrid filtered;
 };
 
 struct TileParams {

@@ -104,9 +104,11 @@ DEVICE Target moved(const Job &job, Target target, u32 lanes, u32 windows) {
 DEVICE Region part_of(const Job &job, const Split &split, const Region &region, u32 part) {
   if (split.parts.value == 1)
     return region;
-  const u64 inner = lesser(take_digit(part, split.inner_parts) * split.inner_share, region.inner);
+  const u32 before = take_digit(part, split.inner_parts), large = lesser<u32>(before, split.large_parts);
+  const u64 inner = lesser(large * split.inner_share + (before - large) * split.small_share, region.inner);
+  const u64 inner_share = before < u32(split.large_parts) ? split.inner_share : split.small_share;
   const u64 outer = lesser(part * split.outer_share, region.outer);
   return {region.origin + i64(inner * job.inner.tap_stride + outer * job.outer.tap_stride),
           region.index + i64(inner * job.inner.tap_weight + outer * job.outer.tap_weight),
-          lesser(region.inner - inner, split.inner_share), lesser(region.outer - outer, split.outer_share)};
+          lesser(region.inner - inner, inner_share), lesser(region.outer - outer, split.outer_share)};
 }

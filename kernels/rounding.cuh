@@ -62,6 +62,23 @@ DEVICE QuickDivisor quick_divisor(const Job &job, u32 divisor) {
   return {value, divisor == job.usual_divisor.value ? job.usual_reciprocal : reciprocal_of(value)};
 }
 
+// Within a unit in the last place, for a normal number. On the host it is always off, to show that this suffices.
+DEVICE float rough_reciprocal(float value) {
+#ifdef __CUDACC__
+  asm("rcp.approx.ftz.f32 %0,%0;" : "+f"(value));
+  return value;
+#else
+  return __uint_as_float(__float_as_uint(1 / value) + 1);
+#endif
+}
+
+// For a count below 2^24, without a call. The reciprocal has 44 good bits, which is plenty for a quotient that is
+// rounded to a float.
+DEVICE QuickDivisor small_divisor(int count) {
+  const double value = count, estimate = rough_reciprocal(count);
+  return {value, __fma_rn(__fma_rn(-value, estimate, 1), estimate, estimate)};
+}
+
 // A quotient that rounds to a float, or to an integer below 2^51, as the exact one does. A tie of that format times
 // the divisor is a double, so the exact quotient is a tie or over half a double's spacing from one; one Newton step
 // lands on it in the first case and keeps its side in the second. `total` is finite and far from underflow.

@@ -63,9 +63,13 @@ template <class R> struct RowReader {
     Word word = words[0];
     if constexpr (PER_WORD > 1)
       word = (__funnelshift_r(word, words[1], phase) & mask) | (Word(job.keys.neutral) & ~mask);
-    typename R::Term terms[PER_WORD];
-    UNROLLED for (u32 slot = 0; slot < PER_WORD; slot++) terms[slot] = R::term(job, word, slot);
-    R::add(job, state, terms, at / SIZE * job.inner.tap_weight, job.inner.tap_weight);
+    if constexpr (std::is_same_v<R, SmallSum<u8>>) {
+      state = R::add_bytes(job, state, word);
+    } else {
+      typename R::Term terms[PER_WORD];
+      UNROLLED for (u32 slot = 0; slot < PER_WORD; slot++) terms[slot] = R::term(job, word, slot);
+      R::add(job, state, terms, at / SIZE * job.inner.tap_weight, job.inner.tap_weight);
+    }
   }
 
   DEVICE typename R::State reduce() const {
@@ -93,6 +97,50 @@ template <class R> DEVICE bool finish_row(const Job &job, typename R::State stat
   return R::finish(job, state, target);
 }
 
+// For rows of a few bytes, whose results lie side by side. A lane takes several at a time, which share the loop and the
+// addressing. `bits_of` makes a value of a state.
+template <class BitsOf>
+DEVICE void reduce_tiny_rows(const RowsParams &params, const u8 *first, u32 rows, char *values, BitsOf bits_of) {
+  constexpr u32 BATCH = 4;
+  using Value = decltype(bits_of(R::identity()));
+  const Job &job = params.job;
+  ROLLED for (u32 own = threadIdx.x % WARP; own < rows; own += BATCH * WARP) {
+    const u8 *starts[BATCH];
+    R::State states[BATCH];
+    UNROLLED for (u32 i = 0; i < BATCH; i++) {
+      starts[i] = first + lesser(own + i * WARP, rows - 1) * params.step;
+      add_term<R>(job, states[i] = R::identity(), R::term(job, *starts[i], 0), 0);
+    }
+    ROLLED for (u32 tap = 1; tap < u32(job.inner.size); tap++) {
+      UNROLLED for (u32 i = 0; i < BATCH; i++) add_term<R>(job, states[i], R::term(job, starts[i][tap], 0), 0);
+    }
+    const char *const at = opaque(values + own * sizeof(Value));
+    UNROLLED for (u32 i = 0; i < BATCH; i++)
+        store_if<Value>(own + i * WARP < rows, at + i * WARP * sizeof(Value), afresh(bits_of(states[i])));
+  }
+}
+
+// Returns false where the general way must follow.
+template <class R> DEVICE bool finish_tiny_rows(const RowsParams &params, const u8 *first, u32 rows, Target target) {
+  if constexpr (sizeof(typename R::Element) == 1) {
+    const Job &job = params.job;
+    if (!params.is_tiny)
+      return false;
+    if (!job.converts && (job.is_mean || !R::USES_COUNTS)) {
+      reduce_tiny_rows(params, first, rows, target.value, [&](u32 state) { return R::plain_bits(job, state); });
+      return true;
+    }
+    if constexpr (R::USES_COUNTS) {
+      if (R::fits_floats(job, target)) {
+        reduce_tiny_rows(params, first, rows, target.value,
+                         [&](u32 state) { return __float_as_uint(R::float_of(job, state, target)); });
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
     KERNEL_NAME(const __grid_constant__ RowsParams launched, char *) {
   // The plan sends no extremes here that change their type. Saying so, in a copy, keeps that code out of the loop.
@@ -112,6 +160,11 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
   const u32 lead = origin % CHUNK_BYTES;
   Stretch<R::Element> &stretch = stretches[threadIdx.x / WARP];
   stretch.fill(job, origin - lead, lead, lead + (rows - 1) * params.step + width * Reader::SIZE);
+  Target target = target_of(job, place, {0, width, width}, {0, 1, 1});
+  target.index_base += first_row * job.outer.index_weight;
+  target.divisor = job.usual_divisor.value;
+  if (finish_tiny_rows<R>(params, &stretch.at<u8>(lead), rows, target))
+    return;
 
   const u32 sharers = 1 << params.sharers_log2, member = threadIdx.x & (sharers - 1);
   const u32 own = threadIdx.x % WARP >> params.sharers_log2, start = lead + lesser(own, rows - 1) * params.step;
@@ -122,9 +175,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
                    member * WORD,
                    sharers * WORD,
                    (own << params.clash_log2) / WARP * sharers * WORD};
-  Target target = below(job, target_of(job, place, {0, width, width}, {0, 1, 1}), own);
-  target.index_base += first_row * job.outer.index_weight;
-  target.divisor = job.usual_divisor.value;
+  target = below(job, target, own);
 
   // Rows are shared only where one round takes them all.
   R::State state = merge_over_lanes<R>(reader.reduce(), sharers);

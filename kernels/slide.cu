@@ -4,6 +4,7 @@
 // taken apart, so an element reaches no window but its own.
 //
 // Where a window is far higher or wider than a block's share, earlier launches of this kernel fold its middle.
+#include "slide_after_filter.cuh"
 #include "slide_columns.cuh"
 #include "slide_finish.cuh"
 #include "slide_fold.cuh"
@@ -44,6 +45,7 @@ DEVICE ResultRows slide(const Job &job, const Strips &strips, const char *scratc
   }
 }
 
+constexpr bool FOLLOWS_FILTER = std::is_same_v<R, QuickSum<F32>>;
 constexpr u32 MOST_THREADS = sizeof(State) <= 8    ? SLIDE_LIGHT_BLOCK
                              : sizeof(State) <= 16 ? SLIDE_MEDIUM_BLOCK
                                                    : SLIDE_HEAVY_BLOCK;
@@ -52,6 +54,7 @@ extern "C" __global__ void __launch_bounds__(MOST_THREADS, 1)
     KERNEL_NAME(const __grid_constant__ SlideParams params, char *scratch) {
   if (params.fold.entries)
     fold(params.job, params.fold, scratch);
-  else
+  else if (!FOLLOWS_FILTER || !params.filtered.flags_offset ||
+           is_given_up(params.job, params.strips, params.filtered, scratch))
     redo_marked<R>(params.job, params.strips, slide(params.job, params.strips, scratch));
 }

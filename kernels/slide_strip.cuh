@@ -32,17 +32,6 @@ template <class Number> DEVICE u32 rows_before(Number row) {
   return (1 << lesser<Number>(greater<Number>(row, 0), STEP)) - 1;
 }
 
-// Calls `use(i)` for each i from FIRST to below `end`, which is at most LIMIT. Unlike a loop's, this i can pick a
-// register.
-template <u32 FIRST, u32 LIMIT, class Use> DEVICE void count_to(u32 end, Use use) {
-  if constexpr (FIRST < LIMIT) {
-    if (FIRST < end) {
-      use(FIRST);
-      count_to<FIRST + 1, LIMIT>(end, use);
-    }
-  }
-}
-
 // One lane of one pixel of a strip, through the rows of a band. Threads take the lanes fastest, as memory has them.
 struct Column {
   // The first result that starts here, if `has_window`.

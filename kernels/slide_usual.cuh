@@ -21,8 +21,7 @@ template <class E> struct Usual<Extreme<E>> {
       bits[i] = R::element_of(job, keys[i]) >> R::SPARE_BITS;
       highest = greater(highest, keys[i]);
     }
-    // NaNs have the highest keys, unless they are skipped.
-    if (sizeof(E) > 1 && (highest >= WordOf<E>(job.keys.ceiling) || job.skips_nan)) {
+    if (R::may_be_nan(job, highest)) {
       UNROLLED for (u32 i = 0; i < N; i++) bits[i] = R::plain_bits(job, sizeof(E) < 8 ? afresh(keys[i]) : keys[i]);
     }
   }

@@ -132,6 +132,12 @@ inline unsigned __byte_perm(unsigned low, unsigned high, unsigned selector) {
     result |= (bytes >> 8 * (selector >> 4 * i & 7) & 0xff) << 8 * i;
   return result;
 }
+inline unsigned __vmaxu4(unsigned a, unsigned b) {
+  unsigned result = 0;
+  for (unsigned mask = 0xff; mask; mask <<= 8)
+    result |= max(a & mask, b & mask);
+  return result;
+}
 inline unsigned __dp4a(unsigned a, unsigned b, unsigned sum) {
   for (unsigned shift = 0; shift < 32; shift += 8)
     sum += (a >> shift & 0xff) * (b >> shift & 0xff);
@@ -152,7 +158,8 @@ inline double __hiloint2double(int high, int low) {
   return __longlong_as_double(static_cast<uint64_t>(high) << 32 | static_cast<unsigned>(low));
 }
 
-inline float __fdiv_rn(float a, float b) { return a / b; }
+inline float __fmul_rn(float a, float b) { return a * b; }
+inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
 inline double __dadd_rn(double a, double b) { return a + b; }
 inline double __dadd_rd(double a, double b) { return stand_in::add_down(a, b); }
 inline double __dadd_ru(double a, double b) { return -stand_in::add_down(-a, -b); }

@@ -20,10 +20,12 @@ pub fn trials() -> Vec<Trial> {
 const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
 
 /// How the names of some kernels begin, and the part of the plan that launches them.
-const PLANS: [(&[&str], &str); 8] = [
+const PLANS: [(&[&str], &str); 10] = [
     (&["accumulate"], include_str!("../../../src/backend/cuda/plan/accumulate.rs")),
     (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
     (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
+    (&["filter"], include_str!("../../../src/backend/cuda/plan/filter.rs")),
+    (&["pool"], include_str!("../../../src/backend/cuda/plan/pool.rs")),
     (&["patch"], include_str!("../../../src/backend/cuda/plan/patch.rs")),
     (&["rows"], include_str!("../../../src/backend/cuda/plan/rows.rs")),
     (&["tile"], include_str!("../../../src/backend/cuda/plan/tile.rs")),
@@ -61,6 +63,8 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::tiles(3, 3), [2, 9, 48, 3]),
     (Scope::centred(3, 3), [1, 20, 64, 1]),
     (Scope::centred(15, 31), [1, 40, 96, 1]),
+    (Scope::centred(121, 9), [1, 60, 96, 1]),
+    (Scope::tiles(4, 4), [1, 20, 448, 1]),
     (Scope::centred(3, 2101), [1, 3, 300, 1]),
     (Scope::centred(301, 3), [1, 140, 20, 1]),
     (Scope::centred(301, 30_001), [1, 130, 9, 1]),
@@ -83,6 +87,11 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
                 case.check(&kind.generate(rng, &case));
             }
         }
+    }
+    if dtype == Dtype::F32 {
+        // Large enough for `filter` to try the sums, and to leave some of them to `slide`.
+        let case = Case::new(Op::Mean, Scope::centred(7, 41), dtype, 512, 512);
+        case.check(&super::filters::blemished(rng, &case));
     }
     for shape in [[1, 3, 700, 1], [1, 3, 70, 3]] {
         let case = Case::batched(Op::Mean, Scope::Global, dtype, shape);

@@ -8,6 +8,7 @@ mod coverage;
 mod device;
 mod empty;
 mod extremes;
+mod filters;
 mod large;
 mod layouts;
 mod oracle;
@@ -27,6 +28,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         coverage::trials,
         streaming::trials,
         properties::trials,
+        filters::trials,
         accumulators::trials,
         saved_accumulators::trials,
         bad_accumulators::trials,

@@ -1,13 +1,17 @@
 //! The data that the host and the kernels share. cbindgen turns this folder into `kernels/params.h`.
 
 mod accumulate;
+mod filter;
 mod patch;
+mod pool;
 mod slide;
 mod teams;
 
 pub use accumulate::*;
 use bytemuck::{Pod, Zeroable};
+pub use filter::*;
 pub use patch::*;
+pub use pool::*;
 pub use slide::*;
 pub use teams::*;
 

@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Divisor, Job};
+use super::{Divisor, FilterGrid, Job};
 
 /// Rows that `slide` takes in one step; half as many where a state and two loaded words exceed `SLIDE_CELL_BYTES`.
 pub const SLIDE_STEP: usize = 8;
@@ -98,4 +98,6 @@ pub struct SlideParams {
     pub job: Job,
     pub strips: Strips,
     pub fold: Fold,
+    /// All zero, unless `filter` has gone before.
+    pub filtered: FilterGrid,
 }

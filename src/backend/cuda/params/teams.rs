@@ -7,10 +7,13 @@ use super::{Divisor, Job};
 /// A thread of the `tile` kernel takes as many chunks as have states of this many bytes, and at least one.
 pub const TILE_STATE_BYTES: usize = 128;
 
-/// The most blocks of `across` on a multiprocessor that leave each thread enough registers, by its states' bytes.
-pub const ACROSS_BLOCKS_32: usize = 8;
-pub const ACROSS_BLOCKS_64: usize = 5;
-pub const ACROSS_BLOCKS_MORE: usize = 4;
+/// The most blocks of `across` on a multiprocessor that leave each thread enough registers. It is light where
+/// its states take up to `ACROSS_LIGHT_BYTES`.
+pub const ACROSS_LIGHT_BLOCKS: usize = 8;
+pub const ACROSS_HEAVY_BLOCKS: usize = 4;
+pub const ACROSS_LIGHT_BYTES: usize = 64;
+/// A thread of `across` adds at most this many taps, so that their count and a sum of bytes fit 32 bits.
+pub const ACROSS_THREAD_TAPS: usize = 1 << 23;
 /// The input that a warp of the `rows` kernel holds at once.
 pub const STRETCH_BYTES: usize = 4096;
 /// The front of the scratch memory, with a counter for each split result whose last part merges the others.
@@ -29,6 +32,9 @@ pub struct Split {
     /// Taps in a part, along each axis.
     pub inner_share: u64,
     pub outer_share: u64,
+    /// Along the inner axis, the parts after this many have a smaller share.
+    pub large_parts: u64,
+    pub small_share: u64,
 }
 
 #[repr(C)]
@@ -64,7 +70,8 @@ pub struct AcrossParams {
     /// How many inner taps lie side by side in `width` chunks. Above 1, the lanes of that many taps fill them exactly.
     pub period: u32,
     /// Whether every chunk is aligned.
-    pub aligned: u64,
+    pub aligned: u32,
+    pub lookahead: u32,
 }
 
 /// The rows are the job's outer axis.
@@ -85,7 +92,9 @@ pub struct RowsParams {
     pub sharers_log2: u32,
     /// 2^clash_log2 of 32 rows start on nearly the same bank of shared memory. That is at most one more than a row's
     /// whole words.
-    pub clash_log2: u64,
+    pub clash_log2: u32,
+    /// Whether rows have only a few bytes, and their values lie side by side.
+    pub is_tiny: u32,
 }
 
 #[repr(C)]

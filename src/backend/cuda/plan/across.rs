@@ -5,7 +5,8 @@ use super::reducer::Reducer;
 use super::split::{self, Merger, Parts, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
 use crate::backend::cuda::params::{
-    ACROSS_BLOCKS_32, ACROSS_BLOCKS_64, ACROSS_BLOCKS_MORE, AcrossParams, CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK,
+    ACROSS_HEAVY_BLOCKS, ACROSS_LIGHT_BLOCKS, ACROSS_LIGHT_BYTES, ACROSS_THREAD_TAPS, AcrossParams, CHUNK_BYTES,
+    LOADS_IN_FLIGHT, NARROW_BLOCK,
 };
 use crate::problem::{INNER, LANES, OUTER, Problem};
 
@@ -51,7 +52,10 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     };
     let split = split::choose(&problem, &unsplit, device);
     let teams = unsplit_teams * split.parts.value as usize;
-    if teams > MAX_BLOCKS {
+    let thread_taps = (split.inner_share as usize)
+        .div_ceil(inner_threads * period)
+        .saturating_mul((split.outer_share as usize).div_ceil(outer_threads));
+    if teams > MAX_BLOCKS || thread_taps > ACROSS_THREAD_TAPS {
         return None;
     }
     let blocks = teams.div_ceil(teams_per_block);
@@ -72,6 +76,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         outer_threads: outer_threads as u32,
         period: period as u32,
         aligned: aligned.into(),
+        lookahead: tuning::ACROSS_LOOKAHEAD as u32,
     };
     let branch = match (period > 1, aligned) {
         (false, true) => "aligned",
@@ -89,9 +94,7 @@ fn fills_block(width: usize) -> bool {
 }
 
 fn resident_blocks(problem: &Problem) -> usize {
-    match Reducer::of(problem).state_bytes * CHUNK_BYTES / problem.dtype.size() {
-        ..=32 => ACROSS_BLOCKS_32,
-        33..=64 => ACROSS_BLOCKS_64,
-        _ => ACROSS_BLOCKS_MORE,
-    }
+    let (reducer, size) = (Reducer::of(problem), problem.dtype.size());
+    let state_bytes = if size == 1 { reducer.small_state_bytes } else { reducer.state_bytes };
+    if state_bytes * CHUNK_BYTES / size <= ACROSS_LIGHT_BYTES { ACROSS_LIGHT_BLOCKS } else { ACROSS_HEAVY_BLOCKS }
 }

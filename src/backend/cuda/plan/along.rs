@@ -31,6 +31,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
 
     let wave_loads = device.multiprocessors * tuning::ALONG_SPLIT_THREADS * tuning::ALONG_TWO_WAVES_LOADS;
     let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
+    let tapers = waves > 1 && results == 1 && outer.most_taps() == 1 && tuning::ALONG_TAPER > 0;
+    let waves = if tapers { 1 } else { waves };
     let unsplit = Unsplit {
         threads: results * team,
         split_threads: waves * tuning::ALONG_SPLIT_THREADS,
@@ -38,6 +40,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
         outer_round: team / sharers,
     };
     let split = split::choose(&problem, &unsplit, device);
+    let split = if tapers { split::tapered(split, inner.most_taps(), unsplit.inner_round) } else { split };
     let (branch, alignment) = match contiguous {
         // A whole warp's load then touches no more cache lines than it must.
         true if sharers >= WARP && sharers * size >= CACHE_LINE_BYTES => ("lines", CACHE_LINE_BYTES),

@@ -3,8 +3,10 @@
 pub mod accumulate;
 mod across;
 mod along;
+mod filter;
 mod job;
 mod patch;
+mod pool;
 mod reducer;
 mod rows;
 mod slide;
@@ -66,6 +68,7 @@ pub struct Plan {
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let problem = problem.normalised();
     rows::plan(&problem)
+        .or_else(|| pool::plan(&problem, device))
         .or_else(|| patch::plan(&problem, device))
         .or_else(|| slide::plan(&problem, device))
         .or_else(|| tile::plan(&problem, device))

@@ -113,6 +113,12 @@ fn has_vectors(problem: &Problem, packed: &Axis, others: &[Axis], results: usize
         && problem.values.is_some_and(|values| is_aligned(values, |axis| axis.values_stride, results * size))
 }
 
+/// Whether these windows are halved a whole vector at a time, which nothing beats.
+pub fn halves_in_vectors(problem: &Problem) -> bool {
+    let is_halved = |axis: &Axis| (axis.size, axis.step) == (2, 2);
+    problem.axes[INNER..=OUTER].iter().all(is_halved) && halving_form(problem).is_some()
+}
+
 /// For narrow elements, and a step of 2.
 fn halving_form(problem: &Problem) -> Option<Form> {
     let [lanes, inner, outer, batch] = problem.axes;

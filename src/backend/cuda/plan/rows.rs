@@ -30,13 +30,19 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
     let is_aligned = [problem.data as isize, batch.stride].iter().all(|offset| offset % CHUNK_BYTES as isize == 0);
     let fitting = |lead: usize| whole_rounds((STRETCH_BYTES - lead - row_bytes) / step + 1);
     let keeps_alignment = is_aligned && fitting(0) * step % CHUNK_BYTES == 0;
-    let per_warp = fitting(if keeps_alignment { 0 } else { CHUNK_BYTES - size }).min(rows.len);
+    let per_warp = fitting(if keeps_alignment { 0 } else { CHUNK_BYTES - size });
+    if per_warp < STRETCH_BYTES / tuning::SHORT_ROW_BYTES {
+        return None;
+    }
+    let per_warp = per_warp.min(rows.len);
     let stretches = rows.len.div_ceil(per_warp);
     let warps = stretches.checked_mul(batch.len).filter(|&warps| warps <= MAX_BLOCKS - NARROW_BLOCK)?;
 
     let word = size.max(4);
     let word_bytes = row_bytes / word * word;
     let sharers_log2 = (WARP / per_warp).max(1).ilog2();
+    let is_tiny =
+        size == 1 && row_bytes <= tuning::TINY_ROW_BYTES && rows.values_stride == problem.output_dtype.size() as isize;
     let params = RowsParams {
         job: job::job(&Problem { axes, ..*problem }),
         stretches: job::divisor(stretches),
@@ -46,10 +52,17 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
         word_bytes: word_bytes as u32,
         rest_mask: (1 << (8 * (row_bytes - word_bytes))) - 1,
         sharers_log2,
-        clash_log2: clash_log2(step, word, word_bytes / word, 1 << sharers_log2).into(),
+        clash_log2: clash_log2(step, word, word_bytes / word, 1 << sharers_log2),
+        is_tiny: is_tiny.into(),
     };
     let kernel = Reducer::of(problem).kernel_if_built("rows_")?;
-    let branch = if params.sharers_log2 > 0 { "shared" } else { "rounds" };
+    let branch = if is_tiny {
+        "tiny"
+    } else if sharers_log2 > 0 {
+        "shared"
+    } else {
+        "rounds"
+    };
     Some(Launch::new(kernel, branch, warps.div_ceil(NARROW_BLOCK / WARP), NARROW_BLOCK, &params).into())
 }
 

@@ -4,8 +4,10 @@ use bytemuck::Zeroable;
 
 use super::slide_shape::Shape;
 use super::slide_tables::{Ranges, Tables};
-use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tile, tuning};
-use crate::backend::cuda::params::{Fold, SlideParams, Strips};
+use super::{
+    COUNTER_BYTES, DeviceTraits, Launch, MAX_BLOCKS, MAX_SCRATCH_BYTES, Plan, SLOT_BYTES, filter, job, tile, tuning,
+};
+use crate::backend::cuda::params::{FilterGrid, Fold, SlideParams, Strips};
 use crate::problem::{Axis, BATCH, INNER, LANES, OUTER, Problem};
 
 /// Below this size, the positions around a window fit 63 bits with room to spare.
@@ -18,10 +20,16 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         return None;
     }
     let (normalised, problem) = (problem, lanes_as_columns(problem).unwrap_or(*problem));
-    if !is_worthwhile(normalised, cells(&problem, device)?, device) {
+    let shape = Shape::new(&problem, device)?;
+    if !is_worthwhile(normalised, cells(&problem, &shape), device) {
         return None;
     }
-    plan_whole(&problem, device).or_else(|| plan_halves(&problem, device))
+    if problem.op.is_extreme()
+        && let Some((launch, _)) = filter::plan(&problem, 0, device)
+    {
+        return Some(launch.into());
+    }
+    plan_whole(&problem, shape, device).or_else(|| plan_halves(&problem, device))
 }
 
 /// A window one column wide has had its columns made lanes. It is better slid down them.
@@ -32,12 +40,12 @@ fn lanes_as_columns(problem: &Problem) -> Option<Problem> {
 }
 
 /// How many cells the blocks would work on, idle ones included.
-fn cells(problem: &Problem, device: &DeviceTraits) -> Option<u128> {
+fn cells(problem: &Problem, shape: &Shape) -> u128 {
     let [_, _, rows, batch] = problem.axes;
-    let Shape { build, strip, band, .. } = Shape::new(problem, device)?;
+    let Shape { build, strip, band, .. } = *shape;
     let band_rows = ((band - 1) * rows.step + 1).next_multiple_of(build.step);
     let cells = product(&[strip.tiles, strip.count, strip.threads, rows.results.div_ceil(band), band_rows, batch.len]);
-    Some(cells.max(product(&problem.axes.map(|axis| axis.len))))
+    cells.max(product(&problem.axes.map(|axis| axis.len)))
 }
 
 fn product(factors: &[usize]) -> u128 {
@@ -77,22 +85,22 @@ fn plan_halves(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let mut plan = Plan::default();
     for range in [0..half, half..results] {
         let piece = problem.select(slot, range);
-        let part = plan_whole(&piece, device).or_else(|| plan_halves(&piece, device))?;
+        let part = plan_whole(&piece, Shape::new(&piece, device)?, device).or_else(|| plan_halves(&piece, device))?;
         plan.launches.extend(part.launches);
         plan.scratch_bytes = plan.scratch_bytes.max(part.scratch_bytes);
     }
     Some(plan)
 }
 
-fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+fn plan_whole(problem: &Problem, shape: Shape, device: &DeviceTraits) -> Option<Plan> {
     let [_, columns, rows, batch] = problem.axes;
-    let shape @ Shape { build, strip, period, band } = Shape::new(problem, device)?;
+    let Shape { build, strip, period, band } = shape;
     let bands = rows.results.div_ceil(band);
     let blocks = product(&[strip.tiles, strip.count, bands, batch.len]).try_into().ok().filter(|&n| n <= MAX_BLOCKS)?;
     let (job, gap) = (job::job(problem), columns.size - strip.width);
     let pitch = if strip.count > 1 { strip.windows * columns.step } else { 0 };
 
-    let mut tables = Tables::new(problem, job, device);
+    let mut tables = Tables::new(problem, job, build, device);
     let input = tables.input;
     let windows = Ranges { slot: OUTER, start: rows.start, step: rows.step, size: rows.size, count: rows.results };
     let below_periods = Ranges { size: rows.size - period * build.step, count: bands, ..windows };
@@ -141,15 +149,31 @@ fn plan_whole(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     } else {
         "neighbours"
     };
-    let params = SlideParams { job, strips, fold: Fold::zeroed() };
+    let filtered = filter_first(problem, &mut tables.plan, device).unwrap_or(FilterGrid::zeroed());
+    let params = SlideParams { job, strips, fold: Fold::zeroed(), filtered };
     let launch = Launch::new(build.kernel, branch, blocks, strip.threads, &params);
     tables.plan.launches.push(Launch { shared_bytes: shape.shared_bytes() as u32, ..launch });
     Some(tables.plan)
 }
 
+/// Lets `filter` try a sum, so that `slide` only has to do what that gives up.
+fn filter_first(problem: &Problem, plan: &mut Plan, device: &DeviceTraits) -> Option<FilterGrid> {
+    if problem.op.is_extreme() || problem.results() < tuning::FILTER_SUM_RESULTS {
+        return None;
+    }
+    let flags_offset = plan.scratch_bytes.max(COUNTER_BYTES);
+    let spares_counters = plan.scratch_bytes == 0;
+    let (launch, grid) = filter::plan(problem, flags_offset, device)?;
+    let end = flags_offset + launch.blocks as usize * size_of::<u32>();
+    plan.scratch_bytes = Some(end).filter(|&end| end <= MAX_SCRATCH_BYTES)?;
+    plan.reusable = spares_counters && end <= SLOT_BYTES;
+    plan.launches.push(launch);
+    Some(grid)
+}
+
 #[cfg(test)]
 mod tests {
-    use super::super::{MAX_SCRATCH_BYTES, plan};
+    use super::super::plan;
     use super::*;
     use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
 

@@ -107,7 +107,7 @@ impl Shape {
 }
 
 /// The rows of results in a band that finish soonest, where the GPU holds `resident` blocks.
-fn band_for(rows: &Axis, side_by_side: usize, resident: usize) -> usize {
+pub fn band_for(rows: &Axis, side_by_side: usize, resident: usize) -> usize {
     let start = rows.size / 2 + tuning::SLIDE_START_ROWS;
     if rows.step > rows.size + start {
         return 1;

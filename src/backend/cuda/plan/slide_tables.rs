@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::slide_shape::Build;
 use super::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, job, threads_for, tuning};
-use crate::backend::cuda::params::{CHUNK_BYTES, Fold, Job, SlideParams, Strips, Totals, WIDE_BLOCK};
+use crate::backend::cuda::params::{CHUNK_BYTES, Fold, Job, SlideParams, Totals, WIDE_BLOCK};
 use crate::problem::{INNER, OUTER, Problem};
 
 /// `count` ranges of `size` positions along an axis, `step` apart.
@@ -35,9 +35,9 @@ pub struct Tables<'a> {
 }
 
 impl<'a> Tables<'a> {
-    pub fn new(problem: &Problem, job: Job, device: &'a DeviceTraits) -> Self {
+    pub fn new(problem: &Problem, job: Job, build: Build, device: &'a DeviceTraits) -> Self {
         let input = Table { offset: None, lens: problem.axes.map(|axis| axis.len) };
-        let (build, area) = (Build::of(problem), problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps());
+        let area = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
         let most_totals = MAX_SCRATCH_BYTES / tuning::SLIDE_SCRATCH_PER_TOTALS / build.state_bytes;
         let least_group = (area / most_totals).max(tuning::SLIDE_LEAST_GROUP);
         Self { plan: Plan::default(), input, job, build, least_group, device }
@@ -95,7 +95,7 @@ impl<'a> Tables<'a> {
             reads_input: source.offset.is_none().into(),
             team_log2: team.ilog2().into(),
         };
-        let params = SlideParams { job: self.job, strips: Strips::zeroed(), fold };
+        let params = SlideParams { job: self.job, fold, ..SlideParams::zeroed() };
         let blocks = entries.div_ceil(WIDE_BLOCK / team);
         self.plan.launches.push(Launch::new(self.build.kernel, branch, blocks, WIDE_BLOCK, &params));
         Some(Table { offset: Some(offset), lens })

@@ -43,7 +43,19 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
         inner_parts: divisor(inner_parts),
         inner_share: inner_share as u64,
         outer_share: outer_share as u64,
+        large_parts: inner_parts as u64,
+        small_share: 0,
     }
+}
+
+/// Follows the parts of one long run with smaller ones, which go to whichever multiprocessor is free first.
+pub fn tapered(split: Split, taps: usize, round: usize) -> Split {
+    let large_parts = split.parts.value as usize;
+    let small_parts = large_parts * tuning::ALONG_TAPER_PARTS / 100;
+    let small_share = taps.div_ceil(large_parts * tuning::ALONG_TAPER + small_parts).next_multiple_of(round);
+    let inner_share = (taps - small_parts * small_share).div_ceil(large_parts).next_multiple_of(round);
+    let parts = divisor(large_parts + taps.saturating_sub(large_parts * inner_share).div_ceil(small_share));
+    Split { parts, inner_parts: parts, inner_share: inner_share as u64, small_share: small_share as u64, ..split }
 }
 
 /// Who merges the parts of a split result.

@@ -10,7 +10,7 @@ pub const BUSY_THREADS: usize = 1024;
 /// Split results are cut until there are this many threads, or blocks, for each multiprocessor. It holds them all at
 /// once, which leaves the fewest parts to merge.
 pub const ALONG_SPLIT_THREADS: usize = 1024;
-pub const ACROSS_SPLIT_BLOCKS: usize = 6;
+pub const ACROSS_SPLIT_BLOCKS: usize = 8;
 
 /// With this many loads for each of those threads, `along` makes twice as many parts, so that all finish together.
 pub const ALONG_TWO_WAVES_LOADS: usize = 128;
@@ -135,3 +135,22 @@ pub const FOLD_NEIGHBOURS: usize = 8;
 
 /// Where checkpoints cover only part of a window, they are for at least this many steps.
 pub const SLIDE_LEAST_PERIOD: usize = 4;
+
+pub const FILTER_LARGEST: usize = 1024;
+pub const FILTER_ANY_STORES: usize = 1;
+pub const FILTER_DELAY_THREADS: usize = 300;
+pub const FILTER_REDO_READS: usize = 1;
+pub const FILTER_MOST_TOTALS: usize = 8;
+pub const FILTER_BUSY_THREADS: usize = 640;
+pub const FILTER_BLOCK_PENALTY: usize = 2048;
+pub const FILTER_FORCE: usize = 0;
+pub const FILTER_LEAST_USE: usize = 40;
+pub const FILTER_SUM_RESULTS: usize = 1 << 18;
+pub const POOL_TALLEST: usize = 16;
+pub const POOL_LEAST_USE: usize = 60;
+pub const POOL_WARPS: usize = 64;
+pub const POOL_ROWS: usize = 32;
+pub const ACROSS_LOOKAHEAD: usize = 0;
+pub const ALONG_TAPER: usize = 0;
+pub const ALONG_TAPER_PARTS: usize = 50;
+pub const TINY_ROW_BYTES: usize = 7;

@@ -1,0 +1,130 @@
+// The last part of `filter`: a thread rounds and writes a run of results, in each row of a group.
+#pragma once
+#include "filter_rows.cuh"
+
+// The block's unsettled sums, each as its row times the strip's width, plus its column.
+struct Unsettled {
+  u32 &count;
+  u32 *const list;
+};
+
+class Finisher {
+public:
+  // How many of the run's results exist.
+  const int windows;
+
+  DEVICE Finisher(const FilterParams &params, const Tile &tile, u32 run, Unsettled unsettled)
+      : windows(int(tile.windows - run * FILTER_RUN)), params(params), job(params.job), tile(tile),
+        left(run * FILTER_RUN), unsettled(unsettled),
+        values(opaque(target_of(job, tile.first, {}, {}).value + left * sizeof(u32))) {}
+
+  // For the group from this row of the band on. Returns false if the block must give up.
+  DEVICE bool finish(const Windows &states, u32 top) const {
+    Bits bits;
+    const bool goes_on = round(R(), states, top, bits);
+    const auto address = [&](u32 row) { return stepped(values, top + row, job.outer.values_stride); };
+    if (params.stores_vectors && windows >= int(FILTER_RUN)) {
+      UNROLLED for (u32 row = 0; row < GROUP; row++)
+          store_if(top + row < tile.rows, address(row), bit_cast<Block<sizeof bits[row]>>(bits[row]));
+    } else {
+      UNROLLED for (u32 row = 0; row < GROUP; row++) {
+        u32 *const run = reinterpret_cast<u32 *>(const_cast<char *>(address(row)));
+        UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) {
+          if (exists(top + row, i))
+            __stcg(run + i, bits[row][i]);
+        }
+      }
+    }
+    return goes_on;
+  }
+
+private:
+  using Bits = u32[GROUP][FILTER_RUN];
+  const FilterParams &params;
+  const Job &job;
+  const Tile &tile;
+  const u32 left;
+  const Unsettled unsettled;
+  const char *const values;
+
+  DEVICE bool exists(u32 row, u32 i) const { return row < tile.rows && int(i) < windows; }
+
+  template <class E, class Keys> DEVICE bool round(Extreme<E>, const Keys &keys, u32, Bits &bits) const {
+    u32 highest = 0;
+    UNROLLED for (u32 row = 0; row < GROUP; row++) {
+      UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) {
+        bits[row][i] = Extreme<E>::element_of(job, keys[row][i]);
+        highest = greater(highest, keys[row][i]);
+      }
+    }
+    if (Extreme<E>::may_be_nan(job, highest)) {
+      UNROLLED for (u32 row = 0; row < GROUP; row++) {
+        UNROLLED for (u32 &value : bits[row]) value = Extreme<E>::with_one_nan(job, afresh(value));
+      }
+    }
+    return true;
+  }
+
+  // A window's factor in the divisor, along one axis.
+  DEVICE static int counted(const Axis &axis, u32 result) {
+    const int start = int(axis.start) + result;
+    return lesser<int>(start + axis.size, axis.counted_end) - greater<int>(start, axis.counted_start);
+  }
+
+  DEVICE static bool are_unclipped(const Axis &axis, u32 first, u32 count) {
+    const int start = int(axis.start) + first;
+    return start >= int(axis.counted_start) && start + int(count - 1 + axis.size) <= int(axis.counted_end);
+  }
+
+  template <class Float, class Sums> DEVICE bool round(QuickSum<Float>, const Sums &sums, u32 top, Bits &bits) const {
+    const u32 first_row = tile.first.outer + top, first_column = tile.first.inner + left;
+    bool are_plain = are_unclipped(job.inner, first_column, FILTER_RUN) && are_unclipped(job.outer, first_row, GROUP);
+    UNROLLED for (u32 row = 0; row < GROUP; row++) {
+      UNROLLED for (const Bracket &sum : sums[row]) are_plain &= sum.low == sum.high;
+    }
+    const auto rounded = [](double sum, QuickDivisor divisor) {
+      return __float_as_uint(__double2float_rn(divide(sum, divisor)));
+    };
+    if (are_plain) {
+      // The upper end includes the slack's +0, and so is never -0.
+      UNROLLED for (u32 row = 0; row < GROUP; row++) {
+        UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) bits[row][i] =
+            rounded(sums[row][i].high, {job.usual_count, job.usual_reciprocal});
+      }
+      return true;
+    }
+
+    u32 left_over = 0;
+    UNROLLED for (u32 row = 0; row < GROUP; row++) {
+      UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) {
+        const int count = counted(job.outer, first_row + row) * counted(job.inner, afresh(first_column) + i);
+        const QuickDivisor divisor = small_divisor(job.is_mean ? count : 1);
+        bits[row][i] = rounded(sums[row][i].high, divisor);
+        left_over |= bits[row][i] == rounded(sums[row][i].low + 0.0, divisor) ? 0 : 1 << (row * FILTER_RUN + i);
+      }
+    }
+    ROLLED for (; left_over; left_over &= left_over - 1) {
+      const u32 bit = __ffs(left_over) - 1, row = top + bit / FILTER_RUN, i = bit % FILTER_RUN;
+      if (exists(row, i)) {
+        const u32 entry = atomicAdd(&unsettled.count, 1u);
+        if (entry >= params.most_unsettled)
+          return false;
+        unsettled.list[entry] = row * u32(params.grid.windows.value) + left + i;
+      }
+    }
+    return true;
+  }
+};
+
+// Shares the listed sums out over the warps. The whole block calls it.
+template <class R> DEVICE void redo_listed(const FilterParams &params, Unsettled unsettled) {
+  const u32 entry = threadIdx.x % WARP * (blockDim.x / WARP) + threadIdx.x / WARP;
+  const bool is_listed = entry < unsettled.count;
+  if (const u32 lanes = __ballot_sync(ALL_LANES, is_listed)) {
+    u32 row = is_listed ? unsettled.list[entry] : 0;
+    Place place = Tile(params, afresh(blockIdx.x)).first;
+    place.inner += take_digit(row, params.grid.windows);
+    place.outer += row;
+    redo(R(), params.job, lanes, result_at(params.job, place));
+  }
+}

@@ -1,0 +1,43 @@
+//! The parameters of `filter`.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Divisor, Job};
+
+/// The most threads in a block of `filter`. So many also fill a multiprocessor's registers.
+pub const FILTER_BLOCK: usize = 640;
+/// Each thread reads this many columns, and finishes a *run* of this many neighbouring results.
+pub const FILTER_COLUMNS: usize = 2;
+pub const FILTER_RUN: usize = 4;
+/// Levels of totals: of one run, and each further one of `FILTER_RADIX` times as many.
+pub const FILTER_LEVELS: usize = 3;
+pub const FILTER_RADIX: usize = 4;
+
+/// How the blocks of `filter` share a matrix's results: in *strips* of `windows` columns, and *bands* of `rows` rows.
+/// Blocks are numbered by strip, band and matrix, the fastest first.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct FilterGrid {
+    pub strips: Divisor,
+    pub bands: Divisor,
+    pub windows: Divisor,
+    pub rows: Divisor,
+    /// For a sum, the scratch memory has a word for each block here, which is not 0 if the block gave up.
+    pub flags_offset: u64,
+}
+
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct FilterParams {
+    pub job: Job,
+    pub grid: FilterGrid,
+    /// How many totals of each level lie between a window's first run and its last, and how many levels that takes.
+    pub totals: [u32; FILTER_LEVELS],
+    pub levels: u32,
+    /// The rows that shared memory keeps until they leave the window. With none, they are read a second time.
+    pub delayed_rows: u32,
+    /// Whether each whole run of values is an aligned vector.
+    pub stores_vectors: u32,
+    /// A block gives up where it has more unsettled sums than this, which is at most its threads.
+    pub most_unsettled: u64,
+}

@@ -1,0 +1,126 @@
+//! The `filter` kernel: a window for each element of a single channel of 32-bit elements.
+
+use super::reducer::Reducer;
+use super::slide_shape::band_for;
+use super::{DeviceTraits, Launch, MAX_BLOCKS, WARP, job, tuning};
+use crate::backend::cuda::params::{
+    CHUNK_BYTES, FILTER_BLOCK, FILTER_COLUMNS, FILTER_LEVELS, FILTER_RADIX, FILTER_RUN, FilterGrid, FilterParams,
+};
+use crate::problem::{Axis, Problem};
+
+/// The kernel counts positions and strides in 32 bits.
+const LIMIT: usize = 1 << 30;
+/// So many rows of a strip can be numbered in 32 bits, element by element.
+const MAX_BAND_ROWS: usize = 1 << 20;
+const ELEMENT_BYTES: usize = size_of::<u32>();
+const RECORD_BYTES: usize = (FILTER_RUN + FILTER_LEVELS) * CHUNK_BYTES;
+const WORDS_BYTES: usize = FILTER_COLUMNS * ELEMENT_BYTES;
+/// What the driver and the kernel take of the shared memory, for each block.
+const FIXED_SHARED_BYTES: usize = 1024 + 128;
+/// Strips this many results wide share no sector of the memory.
+const SECTOR_RESULTS: usize = 8;
+
+/// The launch, and how its blocks share the results. For a sum, they leave a word each at `flags_offset`.
+pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Option<(Launch, FilterGrid)> {
+    let [lanes, columns, rows, batch] = problem.axes;
+    let kernel = Reducer::of(problem).kernel_if_built("filter_")?;
+    let is_sum = !problem.op.is_extreme();
+    let step = FILTER_RUN / FILTER_COLUMNS * CHUNK_BYTES / if is_sum { size_of::<f64>() } else { ELEMENT_BYTES };
+    let suits = |axis: &Axis, least: usize| {
+        let numbers = [axis.len, axis.counted_before, axis.counted_after];
+        let strides = [axis.stride, axis.values_stride].map(isize::unsigned_abs);
+        (axis.step, axis.dilation) == (1, 1)
+            && (least..=tuning::FILTER_LARGEST).contains(&axis.size)
+            && numbers.iter().chain(&strides).all(|&n| n < LIMIT / 2)
+    };
+    let is_packed = lanes.len == 1 && [columns.stride, columns.values_stride] == [ELEMENT_BYTES as isize; 2];
+    if !(is_packed && suits(&columns, FILTER_RUN) && suits(&rows, step)) || job::converts(problem) {
+        return None;
+    }
+    let stores_vectors = [problem.values? as isize, rows.values_stride, batch.values_stride]
+        .iter()
+        .all(|offset| offset % CHUNK_BYTES as isize == 0);
+    if !(stores_vectors || is_sum || tuning::FILTER_ANY_STORES > 0) {
+        return None;
+    }
+
+    let own_bytes = RECORD_BYTES + if is_sum { size_of::<u32>() } else { (rows.size / step - 1) * WORDS_BYTES };
+    let strip_with =
+        |delayed_rows| Some((delayed_rows, Strip::new(&columns, own_bytes + delayed_rows * WORDS_BYTES, device)?));
+    let (delayed_rows, strip) = strip_with(rows.size - 1)
+        .filter(|(_, strip)| strip.resident * strip.threads >= tuning::FILTER_DELAY_THREADS)
+        .or_else(|| strip_with(0))?;
+    let side_by_side = strip.count.checked_mul(batch.len)?;
+    let band = band_for(&rows, side_by_side, device.multiprocessors * strip.resident).min(MAX_BAND_ROWS);
+    let bands = rows.results.div_ceil(band);
+    let blocks = side_by_side.checked_mul(bands).filter(|&blocks| blocks <= MAX_BLOCKS)?;
+
+    let grid = FilterGrid {
+        strips: job::divisor(strip.count),
+        bands: job::divisor(bands),
+        windows: job::divisor(strip.windows),
+        rows: job::divisor(band),
+        flags_offset: flags_offset as u64,
+    };
+    let (totals, levels) = totals(columns.size / FILTER_RUN - 1);
+    let affordable = tuning::FILTER_REDO_READS * band * strip.windows / (rows.size * columns.size);
+    let params = FilterParams {
+        job: job::job(problem),
+        grid,
+        totals,
+        levels: levels as u32,
+        delayed_rows: delayed_rows as u32,
+        stores_vectors: stores_vectors.into(),
+        most_unsettled: affordable.clamp(1, strip.threads) as u64,
+    };
+    let branch = if delayed_rows > 0 { "delayed" } else { "reread" };
+    let launch = Launch::new(kernel, branch, blocks, strip.threads, &params);
+    Some((Launch { shared_bytes: strip.shared_bytes as u32, ..launch }, grid))
+}
+
+/// How many totals of each level make up so many runs, and how many levels that takes.
+fn totals(mut runs: usize) -> ([u32; FILTER_LEVELS], usize) {
+    let (mut totals, mut level) = ([0; FILTER_LEVELS], 0);
+    while runs > tuning::FILTER_MOST_TOTALS && level + 1 < FILTER_LEVELS {
+        totals[level] = (runs % FILTER_RADIX) as u32;
+        (runs, level) = (runs / FILTER_RADIX, level + 1);
+    }
+    totals[level] = runs as u32;
+    (totals, level + 1)
+}
+
+/// A block's columns.
+struct Strip {
+    threads: usize,
+    windows: usize,
+    count: usize,
+    shared_bytes: usize,
+    /// How many such blocks a multiprocessor holds.
+    resident: usize,
+}
+
+impl Strip {
+    /// The one that takes the least time. Small blocks take turns at waiting, so a larger one must save enough halo.
+    fn new(columns: &Axis, thread_bytes: usize, device: &DeviceTraits) -> Option<Self> {
+        let cost = |strip: &Self| {
+            let idleness = (tuning::FILTER_BUSY_THREADS as f64 / (strip.resident * strip.threads) as f64).max(1.0);
+            (strip.count * strip.threads) as f64 * (tuning::FILTER_BLOCK_PENALTY + strip.threads) as f64 * idleness
+        };
+        let sizes =
+            (WARP..=FILTER_BLOCK).step_by(WARP).filter(|&t| tuning::FILTER_FORCE == 0 || t == tuning::FILTER_FORCE);
+        sizes
+            .filter_map(|threads| Self::with(columns, threads, thread_bytes, device))
+            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+    }
+
+    /// `None` where it does not fit, or most of its columns would have no result.
+    fn with(columns: &Axis, threads: usize, thread_bytes: usize, device: &DeviceTraits) -> Option<Self> {
+        let windows = (FILTER_COLUMNS * threads).checked_sub(columns.size - 1)? / SECTOR_RESULTS * SECTOR_RESULTS;
+        let (count, shared_bytes) = (columns.results.div_ceil(windows.max(1)), threads * thread_bytes);
+        let resident =
+            (FILTER_BLOCK / threads).min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES));
+        let is_useful =
+            windows > 0 && 100 * columns.results >= tuning::FILTER_LEAST_USE * count * FILTER_COLUMNS * threads;
+        (resident > 0 && is_useful).then_some(Self { threads, windows, count, shared_bytes, resident })
+    }
+}

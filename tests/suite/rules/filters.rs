@@ -1,0 +1,123 @@
+//! Images that are large enough for the GPU's kernels for filters and for pooling bytes.
+
+use crate::case::{Axis, Case, Op, Scope, Window};
+use crate::dtype::Dtype;
+use crate::random::data::{self, Data};
+use crate::random::{for_each_seed, magnitude, one_in, pick};
+use crate::region::{Layout, Shape};
+use crate::settings::by_size;
+use crate::trial::{test, typed};
+use fastrand::Rng;
+use libtest_mimic::Trial;
+
+pub fn trials() -> Vec<Trial> {
+    let mut trials = vec![test(a_filter_sums_exactly), test(a_blemish_changes_only_its_own_sums)];
+    trials.extend(typed(&[Dtype::F32, Dtype::I32, Dtype::U32], a_filter_finds_each_extreme));
+    trials.extend(typed(&[Dtype::U8, Dtype::I8], pooled_bytes_are_exact));
+    trials.extend(typed(&[Dtype::U8, Dtype::I8], every_total_of_bytes_is_rounded_to_nearest));
+    trials
+}
+
+/// With rows that are packed or a little apart, on or off alignment, and often touching the ends of their allocation.
+fn image(rng: &mut Rng, op: Op, window: Window, dtype: Dtype, shape: Shape) -> Case {
+    let gap = pick(rng, &[0, 0, 1, 7, 64]);
+    let layout = Layout::nested(shape, [3, 2, 1, 0], |axis, least| least + if axis == 1 { gap } else { 0 });
+    let layout = Layout { margins: [pick(rng, &[0, 0, 1, 3, 128]), pick(rng, &[0, 128])], ..layout };
+    let (output_gap, output_flipped) = (pick(rng, &[0, 0, 1, 4]), one_in(rng, 4));
+    Case {
+        layout,
+        indices: false,
+        output_gap,
+        output_flipped,
+        ..Case::batched(op, Scope::PerWindow(window), dtype, shape)
+    }
+}
+
+/// About `results` each way, with a stride of 1 and any padding.
+fn filter(rng: &mut Rng, op: Op, dtype: Dtype, batch: usize, results: [usize; 2]) -> Case {
+    let [(rows, down), (cols, along)] = results.map(|results| {
+        let size = magnitude(rng, 4, 330);
+        let [before, after] = [(); 2].map(|()| pick(rng, &[0, size / 2, size / 2, size - 1]));
+        ((results + size - 1).saturating_sub(before + after).max(1), Axis { before, after, ..Axis::sliding(size, 0) })
+    });
+    let window = Window { count_padding: rng.bool(), ..Window::new(down, along) };
+    image(rng, op, window, dtype, [batch, rows, cols, 1])
+}
+
+fn large_sum(rng: &mut Rng) -> Case {
+    let (op, batch, cols) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), rng.usize(1..3), 4 * rng.usize(80..400));
+    let results = [(1_usize << 18).div_ceil(batch * cols), cols + pick(rng, &[0, 0, 1, 3])];
+    filter(rng, op, Dtype::F32, batch, results)
+}
+
+fn a_filter_finds_each_extreme(dtype: Dtype) {
+    for_each_seed("filter_extremes", dtype, by_size(24, 100), |_, rng| {
+        let results = [magnitude(rng, 2, 300), 4 * magnitude(rng, 8, 400) + pick(rng, &[0, 0, 1, 2])];
+        let (op, batch) = (pick(rng, &Op::EXTREMES), rng.usize(1..3));
+        let case = Case { skip_nan: rng.bool(), ..filter(rng, op, dtype, batch, results) };
+        case.check(&data::random(rng, &case));
+    });
+}
+
+fn a_filter_sums_exactly() {
+    for_each_seed("filter_sums", Dtype::F32, by_size(4, 24), |seed, rng| {
+        let case = large_sum(rng);
+        case.check(&if seed % 2 == 0 { Data::Ordinary.generate(rng, &case) } else { data::random(rng, &case) });
+    });
+}
+
+fn a_blemish_changes_only_its_own_sums() {
+    for_each_seed("blemishes", Dtype::F32, by_size(6, 30), |_, rng| {
+        let case = large_sum(rng);
+        case.check(&blemished(rng, &case));
+    });
+}
+
+/// Ordinary floats, with a few that a running sum in doubles cannot take back: tiny and huge ones, pairs that cancel,
+/// infinities and NaNs.
+pub fn blemished(rng: &mut Rng, case: &Case) -> Vec<u64> {
+    let mut elements = Data::Ordinary.generate(rng, case);
+    let big = 2f64.powi(rng.i32(12..32));
+    let blemishes: [&[f64]; 7] =
+        [&[1e-30], &[-3e-12], &[1e-30, big, -big], &[big, 1e-9], &[1e30, -1e30], &[f64::NEG_INFINITY], &[f64::NAN]];
+    for blemish in blemishes {
+        let at = rng.usize(..elements.len() - blemish.len());
+        elements[at..][..blemish.len()].copy_from_slice(&Dtype::F32.all_of(blemish));
+    }
+    elements
+}
+
+fn pooled_bytes_are_exact(dtype: Dtype) {
+    for_each_seed("pooled_bytes", dtype, by_size(40, 300), |_, rng| {
+        let (height, width, channels) = (magnitude(rng, 2, 16), magnitude(rng, 1, 20), pick(rng, &[1, 1, 2, 3, 4, 64]));
+        let along =
+            Axis { stride: pick(rng, &[width, width, width + 1, width.div_ceil(2)]), ..Axis::side_by_side(width) };
+        let cols = (pick(rng, &[1, 16]) * rng.usize(300..1500).div_ceil(16 * channels) * 16).clamp(width, 1500)
+            + rng.usize(..2);
+        let shape = [rng.usize(1..3), rng.usize(4 * height..14 * height), cols, channels];
+        let op = pick(rng, &[Op::Max, Op::Min, Op::Mean, Op::Mean]);
+        let case = image(rng, op, Window::new(Axis::side_by_side(height), along), dtype, shape);
+        case.check(&data::random(rng, &case));
+    });
+}
+
+/// The window in the column i has the i-th total, from the lowest on, or from the highest where there are too many.
+fn every_total_of_bytes_is_rounded_to_nearest(dtype: Dtype) {
+    for (height, width, output) in [(2, 3, dtype), (6, 6, dtype), (14, 146, dtype), (1, 6, dtype), (1, 7, Dtype::F32)] {
+        let area: usize = height * width;
+        let (totals, lines) = (255 * area + 1, 4);
+        let windows = totals.div_ceil(lines).min(by_size(1 << 18, 1 << 21) / area);
+        let cols = windows * width;
+        let element = |i: usize| {
+            let (row, col) = (i / cols, i % cols);
+            let total = (totals - 1).saturating_sub(row / height * windows + col / width);
+            ((total + row % height * width + col % width) / area) as u64 ^ dtype.lowest()
+        };
+        let elements: Vec<u64> = (0..lines * height * cols).map(element).collect();
+        let (scope, [rows, cols]) = match height {
+            1 => (Scope::PerRow, [lines * windows, width]),
+            _ => (Scope::tiles(height, width), [lines * height, cols]),
+        };
+        Case { output: Some(output), ..Case::new(Op::Mean, scope, dtype, rows, cols) }.check(&elements);
+    }
+}
