@@ -8,12 +8,16 @@ import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
+from statistics import median
 
 from case import DTYPES, OPS, SCOPES, TIMINGS, Case
 from report import OURS, Machine, Row
 
 # These peers read every window in full, which takes seconds beyond so many elements.
 MAX_VISITS = {"NPP": 2e12, "cuDNN": 1e11, "PyTorch": 1e11, "torch.compile": 1e11, "JAX": 2e12, "CuPy": 2e13}
+# Up to this size, a call's time is the host's, which drifts. So the contenders in C and C++ take turns.
+SMALL_BYTES = 4 << 20
+SMALL_TURNS = 5
 
 
 class Failure(Exception):
@@ -86,6 +90,15 @@ class Gpu:
             fresh.stop()
             return row
 
+        if case.bytes_read > SMALL_BYTES or self.python_peers:
+            return self._side_by_side(row, case, with_peers)
+        turns = [self._side_by_side(Row(row.case, row.floor_us), case, with_peers) for _ in range(SMALL_TURNS)]
+        row.log = turns[0].log
+        row.failures = {column: why for turn in turns for column, why in turn.failures.items()}
+        row.us = {column: median(turn.us[column] for turn in turns) for column in turns[0].us if column not in row.failures}
+        return row
+
+    def _side_by_side(self, row: Row, case: Case, with_peers: bool) -> Row:
         self._time(self.worker, row, OURS, OURS, case)
         row.log = self.worker.log
         if case.cancels:  # no peer gets these right

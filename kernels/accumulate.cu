@@ -2,6 +2,7 @@
 //
 // A thread stays with one lane, and takes its elements a batch at a time. A block adds its sums to the results' digits
 // with atomics, which integers allow in any order. The last block of a group merges the findings, and reports.
+#include "arrival.cuh"
 #include "running_sums.cuh"
 
 using R = REDUCER;
@@ -11,9 +12,6 @@ using Batch = R::Batch;
 // A batch is some chunks, each as many elements as one vector load takes.
 constexpr int CHUNK = CHUNK_BYTES / sizeof(R::Element), CHUNKS = R::BATCH / CHUNK;
 constexpr u32 WHOLE_BATCH = ~0u >> (32 - R::BATCH);
-// That many blocks on a multiprocessor keep enough loads in flight, and leave each thread 64 registers.
-constexpr int RESIDENT_BLOCKS = 4;
-
 // Where a batch's elements lie along their line. A team's threads take turns by chunk where the line is contiguous,
 // and by element elsewhere, so that neighbours in a warp read neighbours in memory.
 struct Spacing {
@@ -207,16 +205,6 @@ DEVICE void add_to_digits(const LongSum &sum, u32 lanes, i64 *digits) {
   }
 }
 
-// Whether all the other blocks that share the counter have finished. What they wrote can then be read past the cache,
-// and the counter is 0 again.
-DEVICE bool is_last_to_arrive(u32 *counter, u32 blocks) {
-  __threadfence();
-  __syncthreads();
-  const bool is_last = __syncthreads_or(threadIdx.x == 0 && atomicInc(counter, blocks - 1) == blocks - 1);
-  __threadfence();
-  return is_last;
-}
-
 DEVICE Findings load_findings(const Findings *findings) {
   uint4 chunks[sizeof(Findings) / sizeof(uint4)];
   const uint4 *from = reinterpret_cast<const uint4 *>(findings);
@@ -224,7 +212,7 @@ DEVICE Findings load_findings(const Findings *findings) {
   return bit_cast<Findings>(chunks);
 }
 
-extern "C" __global__ void __launch_bounds__(ACCUMULATE_BLOCK, RESIDENT_BLOCKS)
+extern "C" __global__ void __launch_bounds__(ACCUMULATE_BLOCK, ACCUMULATE_BLOCKS)
     KERNEL_NAME(const __grid_constant__ AccumulateParams params, char *scratch) {
   const u32 first_lane = blockIdx.x % params.groups * params.group_lanes, rest = blockIdx.x / params.groups;
   const u32 part = rest % params.parts, matrix = rest / params.parts;

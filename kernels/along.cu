@@ -1,5 +1,6 @@
 // A team reduces one result, or one part of it, reading along its inner axis: in vectors where that is contiguous, and
 // an element at a time otherwise. It takes any problem.
+#include "arrival.cuh"
 #include "parts.cuh"
 
 using R = REDUCER;
@@ -122,40 +123,61 @@ DEVICE void add_strided(const Job &job, typename R::State &state, const char *ru
   }
 }
 
-extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
-    KERNEL_NAME(const __grid_constant__ AlongParams params, char *scratch) {
-  const Job &job = params.job;
-  const u32 member = threadIdx.x & ((1 << params.team_log2) - 1);
-  const Sharers sharers = {member & ((1 << params.inner_log2) - 1), 1u << params.inner_log2};
-  u64 number = thread_in_grid() >> params.team_log2;
-  const u32 part = take_digit(number, params.split.parts);
-  const bool live = number < job.results;
-  const Result result = result_of(job, place_of(job, live ? number : 0));
-  const Region region = part_of(job, params.split, result.region, part);
+// The result that a thread works on, and which part of it.
+struct Task {
+  u64 number;
+  u32 part;
+  bool live;
 
+  DEVICE Task(const AlongParams &params, u64 thread) : number(thread >> params.team_log2) {
+    part = take_digit(number, params.split.parts);
+    live = number < params.job.results;
+  }
+
+  DEVICE Result result(const Job &job) const { return result_of(job, place_of(job, live ? number : 0)); }
+};
+
+DEVICE R::State add_share(const AlongParams &params, const Task &task, u32 member) {
+  const Job &job = params.job;
+  const Region region = part_of(job, params.split, task.result(job).region, task.part);
+  const Sharers sharers = {member & ((1 << params.inner_log2) - 1), 1u << params.inner_log2};
+  const u32 first_run = member >> params.inner_log2, runs_at_once = 1 << (params.team_log2 - params.inner_log2);
+  const char *run = opaque(region.origin + first_run * job.outer.tap_stride);
+  i64 index = region.index + first_run * job.outer.tap_weight;
   R::State state = R::identity();
-  const u32 runs_at_once = 1 << (params.team_log2 - params.inner_log2);
-  ROLLED for (u64 outer = member >> params.inner_log2; live && outer < region.outer; outer += runs_at_once) {
-    const char *run = region.origin + i64(outer) * job.outer.tap_stride;
-    const i64 index = region.index + i64(outer) * job.outer.tap_weight;
+  ROLLED for (i64 left = task.live ? region.outer - first_run : 0; left > 0; left -= runs_at_once) {
     if (params.alignment)
       add_run<R>(job, state, run, region.inner, index, params.alignment, sharers);
     else
       add_strided<R>(job, state, run, region.inner, index, sharers);
+    run = opaque(run + runs_at_once * job.outer.tap_stride);
+    index += runs_at_once * job.outer.tap_weight;
   }
+  return state;
+}
 
-  state = merge_over_team<R>(state, params.team_log2);
-  const bool leads = live && member == 0;
+extern "C" __global__ void __launch_bounds__(WIDE_BLOCK, 4)
+    KERNEL_NAME(const __grid_constant__ AlongParams params, char *scratch) {
+  const Job &job = params.job;
+  const u32 member = threadIdx.x & ((1 << params.team_log2) - 1);
+  R::State state = merge_over_team<R>(add_share(params, Task(params, thread_in_grid()), member), params.team_log2);
+
+  // Worked out again, since what the registers cannot keep meanwhile would go all the way to memory.
+  const Task task(params, u64(afresh(blockIdx.x)) * WIDE_BLOCK + afresh(threadIdx.x));
+  const bool leads = task.live && member == 0;
   if (const u32 parts = params.split.parts.value; parts > 1) {
-    R::State *states = states_of<R>(scratch, number, parts);
+    R::State *states = states_of<R>(scratch, task.number, parts);
     if (leads)
-      states[part] = state;
-    if (!params.merges || !is_last_part(scratch, number, parts))
+      states[task.part] = state;
+    if (!params.merges || !is_last_to_arrive(reinterpret_cast<u32 *>(scratch) + task.number, parts))
       return;
     state = merge_parts<R>(states, parts, params.team_log2);
   }
+  if (member >= WARP)
+    return;
+  const Target target = task.result(job).target;
   if (R::ALWAYS_SETTLES || !params.redo.flags_offset)
-    finish_warp<R>(job, leads, state, result.target, number);
+    finish_warp<R>(job, leads, state, target, task.number);
   else if (leads)
-    finish_or_flag<R>(job, params.redo, scratch, state, result.target, number);
+    finish_or_flag<R>(job, params.redo, scratch, state, target, task.number);
 }

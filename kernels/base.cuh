@@ -85,13 +85,6 @@ template <u32 FIRST, u32 LIMIT, class Use> DEVICE void count_to(u32 end, Use use
   }
 }
 
-// Asks for an address's bytes to be brought into the L2 cache.
-DEVICE void prefetch([[maybe_unused]] const char *at) {
-#ifdef __CUDACC__
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
-#endif
-}
-
 // The nearest position in [0, len).
 DEVICE int clamped(int position, int len) { return greater(lesser(position, len - 1), 0); }
 

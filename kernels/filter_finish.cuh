@@ -16,7 +16,14 @@ public:
   DEVICE Finisher(const FilterParams &params, const Tile &tile, u32 run, Unsettled unsettled)
       : windows(int(tile.windows - run * FILTER_RUN)), params(params), job(params.job), tile(tile),
         left(run * FILTER_RUN), unsettled(unsettled),
-        values(opaque(target_of(job, tile.first, {}, {}).value + left * sizeof(u32))) {}
+        values(opaque(target_of(job, tile.first, {}, {}).value + left * sizeof(u32))) {
+    const int first_top = job.outer.start + tile.first.outer, start = job.inner.start + tile.first.inner + left;
+    const bool is_inside = start >= int(job.inner.counted_start) &&
+                           start + int(FILTER_RUN - 1 + job.inner.size) <= int(job.inner.counted_end);
+    first_unclipped = int(job.outer.counted_start) - first_top;
+    const int tops = job.outer.counted_end - job.outer.counted_start - job.outer.size + 1;
+    unclipped = afresh(is_inside ? greater(tops - int(GROUP - 1), 0) : 0);
+  }
 
   // For the group from this row of the band on. Returns false if the block must give up.
   DEVICE bool finish(const Windows &states, u32 top) const {
@@ -46,6 +53,8 @@ private:
   const u32 left;
   const Unsettled unsettled;
   const char *const values;
+  // The rows from which on a whole group of this run's windows has the usual divisor: the first, and how many.
+  u32 first_unclipped, unclipped;
 
   DEVICE bool exists(u32 row, u32 i) const { return row < tile.rows && int(i) < windows; }
 
@@ -71,14 +80,9 @@ private:
     return lesser<int>(start + axis.size, axis.counted_end) - greater<int>(start, axis.counted_start);
   }
 
-  DEVICE static bool are_unclipped(const Axis &axis, u32 first, u32 count) {
-    const int start = int(axis.start) + first;
-    return start >= int(axis.counted_start) && start + int(count - 1 + axis.size) <= int(axis.counted_end);
-  }
-
   template <class Float, class Sums> DEVICE bool round(QuickSum<Float>, const Sums &sums, u32 top, Bits &bits) const {
     const u32 first_row = tile.first.outer + top, first_column = tile.first.inner + left;
-    bool are_plain = are_unclipped(job.inner, first_column, FILTER_RUN) && are_unclipped(job.outer, first_row, GROUP);
+    bool are_plain = top - first_unclipped < unclipped;
     UNROLLED for (u32 row = 0; row < GROUP; row++) {
       UNROLLED for (const Bracket &sum : sums[row]) are_plain &= sum.low == sum.high;
     }

@@ -27,25 +27,21 @@ public:
   // The whole block calls it. Afterwards the columns may be shared again, but the totals are still being read.
   DEVICE void slide(Windows &windows, bool has_windows, Slack &slack) const {
     Record *const own = records + threadIdx.x;
-    const u32 width = params.job.inner.size;
     Middle middle;
     UNROLLED for (State &state : middle) state = R::identity();
 
     add_suffixes(windows, *own, slack);
     if (has_windows) {
-      add_prefixes(windows, own, width);
-      const Cells *const head = own[width / FILTER_RUN].columns;
-      UNROLLED for (u32 i = 0; i < FILTER_RUN - 1; i++) {
-        if (i < width % FILTER_RUN)
-          add(middle, head[i]);
-      }
+      add_prefixes(windows, own);
+      count_to<0, FILTER_RUN - 1>(u32(params.job.inner.size) % FILTER_RUN,
+                                  [&](u32 i) { (i == 0 ? set : add)(middle, (&cells_at(own, params.head))[i]); });
     }
     slack.publish();
     __syncthreads();
     add_totals(middle, own, has_windows, slack);
     slack.learn();
     UNROLLED for (u32 row = 0; row < GROUP; row++) {
-      const State shared = R::merge(middle[row], slack.allowance(width));
+      const State shared = R::merge(middle[row], slack.allowance(params.window_cells));
       UNROLLED for (State &window : windows[row]) window = R::merge(window, shared);
     }
   }
@@ -54,6 +50,10 @@ private:
   using Middle = State[GROUP];
   const FilterParams &params;
   Record *const records;
+
+  DEVICE static const Cells &cells_at(const Record *record, u32 offset) {
+    return *reinterpret_cast<const Cells *>(reinterpret_cast<const char *>(record) + offset);
+  }
 
   DEVICE static void add(Middle &states, Cells cells) {
     UNROLLED for (u32 row = 0; row < GROUP; row++) states[row] = R::merge(states[row], R::state_of(cells.rows[row]));
@@ -79,11 +79,10 @@ private:
     own.totals[0] = narrow(suffix, slack);
   }
 
-  DEVICE static void add_prefixes(Windows &windows, const Record *own, u32 width) {
+  DEVICE void add_prefixes(Windows &windows, const Record *own) const {
     Middle prefix;
     UNROLLED for (u32 i = 1; i < FILTER_RUN; i++) {
-      const u32 last = width + i - 1;
-      (i == 1 ? set : add)(prefix, own[last / FILTER_RUN].columns[last % FILTER_RUN]);
+      (i == 1 ? set : add)(prefix, cells_at(own, params.following[i - 1]));
       UNROLLED for (u32 row = 0; row < GROUP; row++) windows[row][i] = R::merge(windows[row][i], prefix[row]);
     }
   }
@@ -97,7 +96,7 @@ private:
       if (level + 1 == FILTER_LEVELS || params.levels == level + 1)
         return;
       // A total that would reach past the last run is in no window.
-      if (run + FILTER_RADIX * apart <= runs) {
+      if (run + u32(FILTER_RADIX * apart) <= runs) {
         Middle total;
         UNROLLED for (u32 i = 0; i < FILTER_RADIX; i++)(i == 0 ? set : add)(total, own[i * apart].totals[level]);
         own->totals[level + 1] = narrow(total, slack);

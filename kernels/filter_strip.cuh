@@ -64,12 +64,12 @@ public:
   }
   DEVICE void learn() { known = IS_SUM ? widest : 0; }
 
-  DEVICE bool is_finite() const { return ::is_finite(__hiloint2double(known, 0)) && int(known) >= 0; }
+  DEVICE bool is_finite() const { return known < 0x7ff00000; }
 
-  // A state that adds all that a window can have lost. Its columns and totals are fewer than 1.5 times its width.
-  template <class S = State> DEVICE S allowance(u32 width) const {
+  // A state that adds all that so many cells can have lost. The count leaves room for the widths' lower halves.
+  template <class S = State> DEVICE S allowance(double cells) const {
     if constexpr (IS_SUM)
-      return S{0, __hiloint2double(known, 0) * (2 * width)};
+      return S{0, __hiloint2double(known, 0) * cells};
     else
       return R::identity();
   }

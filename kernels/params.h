@@ -26,6 +26,8 @@ constexpr static const uint32_t SAW_MINUS_INFINITY = 4;
 
 constexpr static const size_t ACCUMULATE_BLOCK = 256;
 
+constexpr static const size_t ACCUMULATE_BLOCKS = 4;
+
 constexpr static const size_t ACCUMULATE_LANES = 32;
 
 constexpr static const size_t NARROW_BATCH_BYTES = 32;
@@ -81,6 +83,8 @@ constexpr static const size_t ACROSS_HEAVY_BLOCKS = 4;
 constexpr static const size_t ACROSS_LIGHT_BYTES = 64;
 
 constexpr static const size_t ACROSS_THREAD_TAPS = (1 << 23);
+
+constexpr static const size_t ACROSS_HALF_TAPS = (1 << 13);
 
 constexpr static const size_t STRETCH_BYTES = 4096;
 
@@ -207,8 +211,9 @@ struct AcrossParams {
   Divisor inner_threads;
   uint32_t outer_threads;
   uint32_t period;
-  uint32_t aligned;
-  uint32_t lookahead;
+  int64_t step;
+  int64_t index_step;
+  uint64_t aligned;
 };
 
 struct Redo {
@@ -257,6 +262,9 @@ struct FilterGrid {
 struct FilterParams {
   Job job;
   FilterGrid grid;
+  uint32_t head;
+  uint32_t following[3];
+  double window_cells;
   uint32_t totals[FILTER_LEVELS];
   uint32_t levels;
   uint32_t delayed_rows;

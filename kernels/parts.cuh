@@ -6,18 +6,6 @@ template <class R> DEVICE typename R::State *states_of(char *scratch, u64 result
   return reinterpret_cast<typename R::State *>(scratch + COUNTER_BYTES) + result * parts;
 }
 
-// Whether this block, whose first thread has left its state, is the result's last. That one sets the counter back to 0.
-DEVICE bool is_last_part(char *scratch, u64 result, u32 parts) {
-  bool is_last = false;
-  if (threadIdx.x == 0) {
-    __threadfence();
-    is_last = atomicInc(reinterpret_cast<u32 *>(scratch) + result, parts - 1) == parts - 1;
-    if (is_last)
-      __threadfence();
-  }
-  return __syncthreads_or(is_last);
-}
-
 // Gives the first thread of each team the merged states of its result. The whole block calls it.
 template <class R> DEVICE typename R::State merge_parts(const typename R::State *states, u32 parts, u32 team_log2) {
   const u32 team = 1 << team_log2;

@@ -40,6 +40,19 @@ template <class Element> struct Stretch {
   }
 };
 
+// Adds a word's elements, of which the first has this index.
+template <class R>
+DEVICE void add_word(const Job &job, typename R::State &state, WordOf<typename R::Element> word, i64 index) {
+  if constexpr (std::is_same_v<R, SmallSum<u8>>) {
+    state = R::add_bytes(job, state, word);
+  } else {
+    constexpr u32 PER_WORD = Chunk<typename R::Element>::SLOTS_PER_WORD;
+    typename R::Term terms[PER_WORD];
+    UNROLLED for (u32 slot = 0; slot < PER_WORD; slot++) terms[slot] = R::term(job, word, slot);
+    R::add(job, state, terms, index, job.inner.tap_weight);
+  }
+}
+
 // A lane's rows, or its shares of them: one in each round. All start at the same place in a word.
 template <class R> struct RowReader {
   using Word = WordOf<typename R::Element>;
@@ -63,13 +76,7 @@ template <class R> struct RowReader {
     Word word = words[0];
     if constexpr (PER_WORD > 1)
       word = (__funnelshift_r(word, words[1], phase) & mask) | (Word(job.keys.neutral) & ~mask);
-    if constexpr (std::is_same_v<R, SmallSum<u8>>) {
-      state = R::add_bytes(job, state, word);
-    } else {
-      typename R::Term terms[PER_WORD];
-      UNROLLED for (u32 slot = 0; slot < PER_WORD; slot++) terms[slot] = R::term(job, word, slot);
-      R::add(job, state, terms, at / SIZE * job.inner.tap_weight, job.inner.tap_weight);
-    }
+    add_word<R>(job, state, word, at / SIZE * job.inner.tap_weight);
   }
 
   DEVICE typename R::State reduce() const {
@@ -100,20 +107,28 @@ template <class R> DEVICE bool finish_row(const Job &job, typename R::State stat
 // For rows of a few bytes, whose results lie side by side. A lane takes several at a time, which share the loop and the
 // addressing. `bits_of` makes a value of a state.
 template <class BitsOf>
-DEVICE void reduce_tiny_rows(const RowsParams &params, const u8 *first, u32 rows, char *values, BitsOf bits_of) {
+DEVICE void reduce_tiny_rows(const RowsParams &params, Stretch<u8> &stretch, u32 lead, u32 rows, char *values,
+                             BitsOf bits_of) {
   constexpr u32 BATCH = 4;
   using Value = decltype(bits_of(R::identity()));
   const Job &job = params.job;
   ROLLED for (u32 own = threadIdx.x % WARP; own < rows; own += BATCH * WARP) {
-    const u8 *starts[BATCH];
+    u32 starts[BATCH];
     R::State states[BATCH];
     UNROLLED for (u32 i = 0; i < BATCH; i++) {
-      starts[i] = first + lesser(own + i * WARP, rows - 1) * params.step;
-      add_term<R>(job, states[i] = R::identity(), R::term(job, *starts[i], 0), 0);
+      starts[i] = lead + lesser(own + i * WARP, rows - 1) * params.step;
+      states[i] = R::identity();
     }
-    ROLLED for (u32 tap = 1; tap < u32(job.inner.size); tap++) {
-      UNROLLED for (u32 i = 0; i < BATCH; i++) add_term<R>(job, states[i], R::term(job, starts[i][tap], 0), 0);
+    ROLLED for (u32 left = params.word_bytes; left > 0; left -= sizeof(u32)) {
+      UNROLLED for (u32 i = 0; i < BATCH; starts[i++] += sizeof(u32)) {
+        const u32 *const words = &stretch.at<u32>(starts[i] & -sizeof(u32));
+        add_word<R>(job, states[i], __funnelshift_r(words[0], words[1], 8 * starts[i]), 0);
+      }
     }
+    count_to<0, sizeof(u32) - 1>(u32(job.inner.size) % sizeof(u32), [&](u32 tap) {
+      UNROLLED for (u32 i = 0; i < BATCH; i++)
+          add_term<R>(job, states[i], R::term(job, stretch.at<u8>(starts[i] + tap), 0), 0);
+    });
     const char *const at = opaque(values + own * sizeof(Value));
     UNROLLED for (u32 i = 0; i < BATCH; i++)
         store_if<Value>(own + i * WARP < rows, at + i * WARP * sizeof(Value), afresh(bits_of(states[i])));
@@ -121,18 +136,20 @@ DEVICE void reduce_tiny_rows(const RowsParams &params, const u8 *first, u32 rows
 }
 
 // Returns false where the general way must follow.
-template <class R> DEVICE bool finish_tiny_rows(const RowsParams &params, const u8 *first, u32 rows, Target target) {
+template <class R>
+DEVICE bool finish_tiny_rows(const RowsParams &params, Stretch<typename R::Element> &stretch, u32 lead, u32 rows,
+                             Target target) {
   if constexpr (sizeof(typename R::Element) == 1) {
     const Job &job = params.job;
     if (!params.is_tiny)
       return false;
     if (!job.converts && (job.is_mean || !R::USES_COUNTS)) {
-      reduce_tiny_rows(params, first, rows, target.value, [&](u32 state) { return R::plain_bits(job, state); });
+      reduce_tiny_rows(params, stretch, lead, rows, target.value, [&](u32 state) { return R::plain_bits(job, state); });
       return true;
     }
     if constexpr (R::USES_COUNTS) {
       if (R::fits_floats(job, target)) {
-        reduce_tiny_rows(params, first, rows, target.value,
+        reduce_tiny_rows(params, stretch, lead, rows, target.value,
                          [&](u32 state) { return __float_as_uint(R::float_of(job, state, target)); });
         return true;
       }
@@ -163,7 +180,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
   Target target = target_of(job, place, {0, width, width}, {0, 1, 1});
   target.index_base += first_row * job.outer.index_weight;
   target.divisor = job.usual_divisor.value;
-  if (finish_tiny_rows<R>(params, &stretch.at<u8>(lead), rows, target))
+  if (finish_tiny_rows<R>(params, stretch, lead, rows, target))
     return;
 
   const u32 sharers = 1 << params.sharers_log2, member = threadIdx.x & (sharers - 1);

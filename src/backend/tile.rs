@@ -101,7 +101,9 @@ impl Tile {
     /// In the order of [`Self::ranges`].
     pub fn pieces(self, problem: &Problem) -> impl Iterator<Item = Problem> {
         self.ranges(problem).map(|ranges| {
-            ranges.into_iter().enumerate().fold(*problem, |piece, (slot, results)| piece.select(slot, results))
+            let mut piece = *problem;
+            ranges.into_iter().enumerate().for_each(|(slot, results)| piece.narrow(slot, results));
+            piece
         })
     }
 }

@@ -8,8 +8,8 @@ use crate::problem::{Dtype, Op};
 
 const MOST_ELEMENTS: usize = 64;
 const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
-/// That many terms, over this many binades, add up within an `i64`.
-const MOST_BINADES: u32 = i64::BITS - 1 - f32::MANTISSA_DIGITS - MOST_ELEMENTS.ilog2();
+/// That many terms, over this many binades, add up exactly in an `f64`.
+const MOST_BINADES: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS - MOST_ELEMENTS.ilog2();
 
 /// Writes the result and returns true, or leaves the call to the general path, which also names any fault.
 ///
@@ -47,22 +47,27 @@ fn max(elements: &[u32]) -> Option<u32> {
     elements.iter().map(|&bits| order.loose_key(bits)).max().map(|key| order.element(key))
 }
 
-/// For normal numbers of like size, and zeros.
+/// For normal numbers of like size, and zeros. Their sum needs no rounding, so the caller's floating-point mode neither
+/// matters nor changes.
 fn mean(elements: &[u32]) -> Option<u32> {
-    let binade = |bits: u32| bits << 1 >> 1 >> FRACTION_BITS;
-    let (lowest, highest) = elements.iter().fold((u32::MAX, 0), |(lowest, highest), &bits| {
-        (lowest.min(if bits << 1 == 0 { u32::MAX } else { binade(bits) }), highest.max(binade(bits)))
+    // Without their signs, floats order as integers. Taking one off wraps a zero round to the top.
+    let (below_least, greatest) = elements.iter().fold((u32::MAX, 0), |(least, greatest), &bits| {
+        (least.min((bits << 1).wrapping_sub(1)), greatest.max(bits << 1))
     });
-    if lowest == 0 || highest == binade(f32::INFINITY.to_bits()) || highest.checked_sub(lowest)? > MOST_BINADES {
+    let binade = |magnitude: u32| magnitude >> (FRACTION_BITS + 1);
+    let (lowest, highest) = (binade(below_least), binade(greatest));
+    if lowest == 0 || highest == binade(u32::MAX) || highest.checked_sub(lowest)? > MOST_BINADES {
         return None;
     }
-    let units = |bits: u32| {
-        let significand = i64::from(bits % (1 << FRACTION_BITS) + (u32::from(binade(bits) > 0) << FRACTION_BITS));
-        let magnitude = significand << binade(bits).saturating_sub(lowest);
-        if (bits as i32) < 0 { -magnitude } else { magnitude }
-    };
-    let total: i64 = elements.iter().map(|&bits| units(bits)).sum();
-    let exponent = lowest as i32 + f32::MIN_EXP - 2 - FRACTION_BITS as i32;
-    let sum = Finite { negative: total < 0, magnitude: total.unsigned_abs().into(), exponent, inexact: false };
-    Some(Number::Finite(sum).divided_by(elements.len() as u64).to_bits(Dtype::F32) as u32)
+    let mut sums = [0.0; 4];
+    for chunk in elements.chunks(sums.len()) {
+        sums.iter_mut().zip(chunk).for_each(|(sum, &bits)| *sum += f64::from(f32::from_bits(bits)));
+    }
+    let total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+    let Number::Finite(sum) = Number::from_bits(Dtype::F64, total.to_bits()) else { return None };
+
+    // The quotient has over 20 bits more than a float, and its last one stands for any remainder.
+    let (dividend, count) = (sum.magnitude as u64, elements.len() as u64);
+    let magnitude = ((dividend / count) | u64::from(dividend % count != 0)).into();
+    Some(Number::Finite(Finite { negative: sum.negative && magnitude > 0, magnitude, ..sum }).to_bits(Dtype::F32) as u32)
 }

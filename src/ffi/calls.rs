@@ -18,8 +18,8 @@ pub unsafe extern "C" fn matreduce_global_max(
     cols: usize,
     max: *mut f32,
 ) -> matreduce_status {
-    // SAFETY: the structs describe just the buffers that the caller promises.
-    unsafe { matreduce_global(MATREDUCE_MAX, &packed(data, rows, cols), &floats(max, 1), ptr::null()) }
+    // SAFETY: the caller promises the buffers.
+    unsafe { global_of_floats(MATREDUCE_MAX, data, rows, cols, max) }
 }
 
 /// The exact mean of `rows` x `cols` packed floats, rounded once.
@@ -30,8 +30,8 @@ pub unsafe extern "C" fn matreduce_global_mean(
     cols: usize,
     mean: *mut f32,
 ) -> matreduce_status {
-    // SAFETY: the structs describe just the buffers that the caller promises.
-    unsafe { matreduce_global(MATREDUCE_MEAN, &packed(data, rows, cols), &floats(mean, 1), ptr::null()) }
+    // SAFETY: the caller promises the buffers.
+    unsafe { global_of_floats(MATREDUCE_MEAN, data, rows, cols, mean) }
 }
 
 /// The largest value of each row. Writes `rows` floats; `out` has room for `out_len`.
@@ -148,6 +148,24 @@ pub unsafe extern "C" fn matreduce_window_shape(
         // SAFETY: the caller promises room for two sizes.
         unsafe { (*out_rows, *out_cols) = shape };
         Ok(())
+    })
+}
+
+/// # Safety
+/// As for `matreduce_global_max`.
+unsafe fn global_of_floats(
+    op: matreduce_op,
+    data: *const f32,
+    rows: usize,
+    cols: usize,
+    value: *mut f32,
+) -> matreduce_status {
+    // SAFETY: the structs describe just the buffers that the caller promises. A tiny call would notice their making.
+    guard(|| unsafe {
+        if backend::tiny::reduce(arguments::op(op)?, data.cast(), rows.saturating_mul(cols), value.cast()) {
+            return Ok(());
+        }
+        reduce(op, &packed(data, rows, cols), &Scope::Global, &floats(value, 1), ptr::null())
     })
 }
 

@@ -160,11 +160,16 @@ impl Problem {
 
     /// The piece that gives these results along one axis, and reads only the elements under their windows.
     pub fn select(&self, slot: usize, results: Range<usize>) -> Self {
-        let (axis, dropped) = self.axes[slot].select(results.clone());
         let mut piece = *self;
-        piece.advance(slot, dropped, results.start);
-        piece.axes[slot] = axis;
+        piece.narrow(slot, results);
         piece
+    }
+
+    /// As [`Self::select`], in place.
+    pub fn narrow(&mut self, slot: usize, results: Range<usize>) {
+        let (axis, dropped) = self.axes[slot].select(results.clone());
+        self.advance(slot, dropped, results.start);
+        self.axes[slot] = axis;
     }
 
     /// Moves the origin along an axis by some elements and some results.

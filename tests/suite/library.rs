@@ -1,7 +1,7 @@
 //! The shared library under test, loaded at run time.
 
 use crate::abi::{Accumulator, Input, Options, Output, Status, Window};
-use crate::settings::SETTINGS;
+use crate::settings::{SETTINGS, Target};
 use std::ffi::{CStr, c_char, c_void};
 use std::sync::LazyLock;
 
@@ -67,6 +67,20 @@ pub fn last_error() -> String {
 pub fn device_count() -> i32 {
     // SAFETY: the function takes nothing.
     unsafe { (LIBRARY.device_count)() }
+}
+
+/// Of the GPU under test, or `None` on the CPU.
+pub fn multiprocessors() -> Option<usize> {
+    const MULTIPROCESSOR_COUNT: i32 = 16;
+    type GetAttribute = unsafe extern "C" fn(*mut i32, i32, i32) -> u32;
+    // SAFETY: counting the GPUs has loaded and initialised the driver, whose function has this signature.
+    (SETTINGS.target != Target::Cpu && device_count() > 0).then(|| unsafe {
+        let driver = libloading::Library::new("libcuda.so.1").expect("the driver is loaded");
+        let mut count = 0;
+        let get: GetAttribute = *driver.get("cuDeviceGetAttribute").expect("every driver has it");
+        assert_eq!(get(&mut count, MULTIPROCESSOR_COUNT, 0), 0);
+        count as usize
+    })
 }
 
 #[track_caller]

@@ -2,15 +2,14 @@
 
 use std::{ptr, slice};
 
-use super::launch::{self, queue};
+use super::launch::launch;
 use super::memory::Buffers;
 use super::params::Report;
 use super::plan::accumulate::{MOST_AXIS_ELEMENTS, MOST_ELEMENTS, MOST_RESULTS, plan};
 use super::ring::Ring;
-use super::scratch::Scratch;
 use super::session::Session;
 use super::upload::Uploads;
-use super::{driver, input_address, site_of_gpu_call};
+use super::{input_address, site_of_gpu_call};
 use crate::backend::tile::Tile;
 use crate::backend::{Options, environment, log};
 use crate::error::Result;
@@ -53,7 +52,7 @@ pub unsafe fn accumulate(
             pending[turn].take().map(collect);
             let reports = ring.buffer(piece.results() * size_of::<Report>())?;
             // SAFETY: the GPU reaches the piece, and the pinned buffer.
-            unsafe { launch(session, &piece, reports) }?;
+            unsafe { launch(session, &plan(&piece, reports, &session.device.traits)) }?;
             pending[turn] = Some((piece, reports));
         }
         drop(uploads);
@@ -77,21 +76,6 @@ fn tile(problem: &Problem, most_bytes: usize) -> Tile {
             && tile.results() <= MOST_ELEMENTS
             && tile.input_bytes(&elements) <= most_bytes
     })
-}
-
-unsafe fn launch(session: &Session, piece: &Problem, reports: usize) -> Result<()> {
-    let (plan, zeroed_bytes) = plan(piece, reports, &session.device.traits);
-    if plan.reusable {
-        // SAFETY: the caller promises the plan's addresses.
-        return unsafe { launch::launch(session, &plan) };
-    }
-    session.trace.add(&plan);
-    let scratch = Scratch::new(session, plan.scratch_bytes)?;
-    // SAFETY: the scratch memory is as the plan asks, and the caller promises the rest.
-    unsafe {
-        driver::cuMemsetD8Async(scratch.address(), 0, zeroed_bytes, session.queue())?;
-        queue(session, &plan, scratch.address())
-    }
 }
 
 /// # Safety

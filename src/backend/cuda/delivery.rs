@@ -69,7 +69,8 @@ impl Routes {
         // Small budgets are for tests, and may be exceeded by the padding between the two outputs.
         let room = if bytes > 2 * ALIGNMENT { bytes - ALIGNMENT } else { bytes };
         let fits = |tile: Tile| tile.results().saturating_mul(result_bytes) <= room;
-        Tile::efficient(problem, bytes).shrunk(fits).grown(problem, fits)
+        let whole = Tile(problem.axes.each_ref().map(|axis| axis.results));
+        if fits(whole) { whole } else { Tile::efficient(problem, bytes).shrunk(fits).grown(problem, fits) }
     }
 }
 

@@ -10,8 +10,8 @@ use once_cell::sync::OnceCell;
 
 use super::driver::{self, Failure, written};
 use super::kernels::{KERNEL_COUNT, KERNELS, Kernel};
-use super::plan::{Plan, SLOT_BYTES};
-use super::scratch::{Scratch, zero_counters};
+use super::plan::{COUNTER_BYTES, Plan, SLOT_BYTES};
+use super::scratch::{Scratch, zero};
 use super::session::Session;
 use super::slot::Claim;
 use crate::error::Result;
@@ -28,15 +28,15 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
         if plan.scratch_bytes == 0 {
             return queue(session, plan, 0);
         }
-        if plan.reusable
+        if plan.zeroed_bytes == COUNTER_BYTES
             && plan.scratch_bytes <= SLOT_BYTES
             && let Some(slot) = Claim::new(session)?
         {
             return queue(session, plan, slot.address).map(|()| slot.complete());
         }
         let scratch = Scratch::new(session, plan.scratch_bytes)?;
-        if plan.reusable {
-            zero_counters(session, scratch.address())?;
+        if plan.zeroed_bytes > 0 {
+            zero(session, scratch.address(), plan.zeroed_bytes)?;
         }
         queue(session, plan, scratch.address())
     }
@@ -44,7 +44,7 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
 
 /// # Safety
 /// As for [`launch`], and `scratch` is memory as the plan asks.
-pub unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
+unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
     for launch in &plan.launches {
         let function = function(session, launch.kernel, launch.shared_bytes > 0)?;
         let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];

@@ -2,7 +2,6 @@
 
 use super::driver::{self, written};
 use super::lease::{Lease, Side};
-use super::plan::COUNTER_BYTES;
 use super::session::Session;
 use crate::error::{Result, ensure};
 
@@ -65,8 +64,8 @@ pub fn allocate_pooled(session: &Session, bytes: usize) -> Result<usize> {
 }
 
 /// # Safety
-/// `address` is scratch memory of the session's stream, with room for the counters.
-pub unsafe fn zero_counters(session: &Session, address: usize) -> Result<()> {
+/// `address` is scratch memory of the session's stream, of at least these bytes.
+pub unsafe fn zero(session: &Session, address: usize, bytes: usize) -> Result<()> {
     // SAFETY: as for this function.
-    Ok(unsafe { driver::cuMemsetD8Async(address, 0, COUNTER_BYTES, session.queue()) }?)
+    Ok(unsafe { driver::cuMemsetD8Async(address, 0, bytes, session.queue()) }?)
 }

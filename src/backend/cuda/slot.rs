@@ -7,8 +7,8 @@ use std::sync::{Mutex, MutexGuard};
 
 use once_cell::sync::OnceCell;
 
-use super::plan::SLOT_BYTES;
-use super::scratch::{allocate_pooled, zero_counters};
+use super::plan::{COUNTER_BYTES, SLOT_BYTES};
+use super::scratch::{allocate_pooled, zero};
 use super::session::{Session, StreamId};
 use crate::error::Result;
 
@@ -50,7 +50,7 @@ impl Claim {
         };
         if !memory.is_clean {
             // SAFETY: the slot is this stream's, and larger than the counters.
-            unsafe { zero_counters(session, address) }?;
+            unsafe { zero(session, address, COUNTER_BYTES) }?;
         }
         memory.is_clean = false;
         Ok(Some(Self { memory, address }))

@@ -1,5 +1,6 @@
 //! Every kernel and every branch of the plan gives right answers, as the library's own log shows.
 
+use super::filters;
 use crate::accumulator::Matrices;
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{self, Dtype};
@@ -63,7 +64,7 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::tiles(3, 3), [2, 9, 48, 3]),
     (Scope::centred(3, 3), [1, 20, 64, 1]),
     (Scope::centred(15, 31), [1, 40, 96, 1]),
-    (Scope::centred(121, 9), [1, 60, 96, 1]),
+    (Scope::centred(71, 9), [1, 40, 400, 1]),
     (Scope::tiles(4, 4), [1, 20, 448, 1]),
     (Scope::centred(3, 2101), [1, 3, 300, 1]),
     (Scope::centred(301, 3), [1, 140, 20, 1]),
@@ -89,9 +90,9 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
         }
     }
     if dtype == Dtype::F32 {
-        // Large enough for `filter` to try the sums, and to leave some of them to `slide`.
-        let case = Case::new(Op::Mean, Scope::centred(7, 41), dtype, 512, 512);
-        case.check(&super::filters::blemished(rng, &case));
+        // `filter` tries these sums, and leaves some of them to `slide`.
+        let case = Case::new(Op::Mean, Scope::centred(7, 41), dtype, filters::results_of_a_large_sum() / 512, 512);
+        case.check(&filters::blemished(rng, &case));
     }
     for shape in [[1, 3, 700, 1], [1, 3, 70, 3]] {
         let case = Case::batched(Op::Mean, Scope::Global, dtype, shape);

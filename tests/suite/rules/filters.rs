@@ -2,6 +2,7 @@
 
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::Dtype;
+use crate::library::multiprocessors;
 use crate::random::data::{self, Data};
 use crate::random::{for_each_seed, magnitude, one_in, pick};
 use crate::region::{Layout, Shape};
@@ -44,9 +45,14 @@ fn filter(rng: &mut Rng, op: Op, dtype: Dtype, batch: usize, results: [usize; 2]
     image(rng, op, window, dtype, [batch, rows, cols, 1])
 }
 
+/// With this many results, the GPU's `filter` kernel tries a sum.
+pub fn results_of_a_large_sum() -> usize {
+    multiprocessors().unwrap_or(4) << 14
+}
+
 fn large_sum(rng: &mut Rng) -> Case {
-    let (op, batch, cols) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), rng.usize(1..3), 4 * rng.usize(80..400));
-    let results = [(1_usize << 18).div_ceil(batch * cols), cols + pick(rng, &[0, 0, 1, 3])];
+    let (op, batch, cols) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), rng.usize(1..3), 4 * rng.usize(40..300));
+    let results = [results_of_a_large_sum().div_ceil(batch * cols), cols + pick(rng, &[0, 0, 1, 3])];
     filter(rng, op, Dtype::F32, batch, results)
 }
 
@@ -60,14 +66,14 @@ fn a_filter_finds_each_extreme(dtype: Dtype) {
 }
 
 fn a_filter_sums_exactly() {
-    for_each_seed("filter_sums", Dtype::F32, by_size(4, 24), |seed, rng| {
+    for_each_seed("filter_sums", Dtype::F32, by_size(8, 16), |seed, rng| {
         let case = large_sum(rng);
         case.check(&if seed % 2 == 0 { Data::Ordinary.generate(rng, &case) } else { data::random(rng, &case) });
     });
 }
 
 fn a_blemish_changes_only_its_own_sums() {
-    for_each_seed("blemishes", Dtype::F32, by_size(6, 30), |_, rng| {
+    for_each_seed("blemishes", Dtype::F32, by_size(8, 16), |_, rng| {
         let case = large_sum(rng);
         case.check(&blemished(rng, &case));
     });

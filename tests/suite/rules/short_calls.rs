@@ -64,9 +64,9 @@ fn a_few_floats_are_exact() {
         check(&case, &data::random(rng, &case));
     });
     // The most elements, of the largest significand, at each distance in size from the smallest.
-    for binades in 30..40 {
+    for binades in 20..40 {
         let mut values = [f64::from(2f32.next_down()) * 2f64.powi(binades); 64];
-        values[9] = 1.0;
+        values[9] = 1f32.next_up().into();
         check(&job(JOBS[1], 8, 8), &F32.all_of(&values));
     }
 }

@@ -6,6 +6,8 @@ use super::SUM_DIGITS;
 
 /// Threads in a block of the `accumulate` kernels.
 pub const ACCUMULATE_BLOCK: usize = 256;
+/// That many blocks on a multiprocessor keep enough loads in flight, and leave each thread 64 registers.
+pub const ACCUMULATE_BLOCKS: usize = 4;
 /// A block there takes at most this many interleaved lanes: a whole sector of memory even where they are bytes.
 pub const ACCUMULATE_LANES: usize = 32;
 /// A thread there takes a batch of elements at a time: fewer bytes of those narrower than 32 bits, which cost more

@@ -31,6 +31,11 @@ pub struct FilterGrid {
 pub struct FilterParams {
     pub job: Job,
     pub grid: FilterGrid,
+    /// Bytes of shared memory from a run's record to its first window's head, and to each column that follows it.
+    pub head: u32,
+    pub following: [u32; 3],
+    /// More than the columns and totals of one window.
+    pub window_cells: f64,
     /// How many totals of each level lie between a window's first run and its last, and how many levels that takes.
     pub totals: [u32; FILTER_LEVELS],
     pub levels: u32,

@@ -12,8 +12,10 @@ pub const TILE_STATE_BYTES: usize = 128;
 pub const ACROSS_LIGHT_BLOCKS: usize = 8;
 pub const ACROSS_HEAVY_BLOCKS: usize = 4;
 pub const ACROSS_LIGHT_BYTES: usize = 64;
-/// A thread of `across` adds at most this many taps, so that their count and a sum of bytes fit 32 bits.
+/// A thread of `across` adds at most this many taps, so that counts and sums of bytes fit 32 bits. Of halves, it adds
+/// no more than a double holds exactly.
 pub const ACROSS_THREAD_TAPS: usize = 1 << 23;
+pub const ACROSS_HALF_TAPS: usize = 1 << 13;
 /// The input that a warp of the `rows` kernel holds at once.
 pub const STRETCH_BYTES: usize = 4096;
 /// The front of the scratch memory, with a counter for each split result whose last part merges the others.
@@ -69,9 +71,11 @@ pub struct AcrossParams {
     pub outer_threads: u32,
     /// How many inner taps lie side by side in `width` chunks. Above 1, the lanes of that many taps fill them exactly.
     pub period: u32,
+    /// From one of a thread's periods to its next: in bytes, and what that adds to an index.
+    pub step: i64,
+    pub index_step: i64,
     /// Whether every chunk is aligned.
-    pub aligned: u32,
-    pub lookahead: u32,
+    pub aligned: u64,
 }
 
 /// The rows are the job's outer axis.

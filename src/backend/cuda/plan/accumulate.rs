@@ -2,8 +2,8 @@
 
 use super::{COUNTER_BYTES, DeviceTraits, Launch, Plan, WARP, kernels, tuning};
 use crate::backend::cuda::params::{
-    ACCUMULATE_BLOCK, ACCUMULATE_LANES, AccumulateParams, CHUNK_BYTES, Findings, NARROW_BATCH_BYTES, SUM_DIGITS, Steps,
-    WIDE_BATCH_BYTES,
+    ACCUMULATE_BLOCK, ACCUMULATE_BLOCKS, ACCUMULATE_LANES, AccumulateParams, CHUNK_BYTES, Findings, NARROW_BATCH_BYTES,
+    SUM_DIGITS, Steps, WIDE_BATCH_BYTES,
 };
 use crate::problem::{Axis, Dtype, Encoding, Problem};
 
@@ -16,9 +16,8 @@ pub const MOST_ELEMENTS: usize = 1 << 36;
 /// It counts the positions along an axis in 32 bits.
 pub const MOST_AXIS_ELEMENTS: usize = 1 << 30;
 
-/// Writes each result's `Report` at the address `reports`. Also returns how many of the scratch memory's first bytes
-/// must be zero. The problem is a piece of a part's.
-pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> (Plan, usize) {
+/// Writes each result's `Report` at the address `reports`. The problem is a piece of a part's.
+pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> Plan {
     let [lanes, inner, outer, batch] = &problem.axes;
     let size = problem.dtype.size();
     let per_batch = if size < 4 { NARROW_BATCH_BYTES } else { WIDE_BATCH_BYTES } / size;
@@ -39,7 +38,7 @@ pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> (Plan, 
     let team_threads = lane_threads / teams;
     let rounds = batches.div_ceil(team_threads);
 
-    let filling = (device.multiprocessors * tuning::ACCUMULATE_BLOCKS).div_ceil(groups * batch.len);
+    let filling = (device.multiprocessors * ACCUMULATE_BLOCKS).div_ceil(groups * batch.len);
     let worthwhile = (rounds * lines.len).div_ceil(teams * tuning::ACCUMULATE_FEWEST_ROUNDS);
     let parts = filling.min(worthwhile).max((along.len * lines.len).div_ceil(MOST_BLOCK_ELEMENTS));
 
@@ -72,7 +71,7 @@ pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> (Plan, 
     let kernel = kernels::named(kernel_name(problem.dtype), "");
     let launch = Launch::new(kernel, branch, groups * parts * batch.len, ACCUMULATE_BLOCK, &params);
     let scratch_bytes = findings_offset + results * parts * size_of::<Findings>();
-    (Plan { scratch_bytes, reusable: findings_offset == COUNTER_BYTES, ..launch.into() }, findings_offset)
+    Plan { scratch_bytes, zeroed_bytes: findings_offset, ..launch.into() }
 }
 
 fn steps(axis: &Axis) -> Steps {

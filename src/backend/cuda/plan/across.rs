@@ -5,8 +5,8 @@ use super::reducer::Reducer;
 use super::split::{self, Merger, Parts, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
 use crate::backend::cuda::params::{
-    ACROSS_HEAVY_BLOCKS, ACROSS_LIGHT_BLOCKS, ACROSS_LIGHT_BYTES, ACROSS_THREAD_TAPS, AcrossParams, CHUNK_BYTES,
-    LOADS_IN_FLIGHT, NARROW_BLOCK,
+    ACROSS_HALF_TAPS, ACROSS_HEAVY_BLOCKS, ACROSS_LIGHT_BLOCKS, ACROSS_LIGHT_BYTES, ACROSS_THREAD_TAPS, AcrossParams,
+    CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK,
 };
 use crate::problem::{INNER, LANES, OUTER, Problem};
 
@@ -32,7 +32,12 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let chunks = (lane_bytes * period).div_ceil(CHUNK_BYTES);
 
     let periods = inner.most_taps() / period;
-    let useful_depth = (periods * outer.most_taps() / tuning::ACROSS_LOADS_PER_THREAD).clamp(1, NARROW_BLOCK);
+    let (build, loads) = (Build::of(&problem), periods * outer.most_taps());
+    let resident_threads = build.resident_blocks * NARROW_BLOCK;
+    let filling_depth = device.multiprocessors * resident_threads / chunks / (problem.results() / lanes.len);
+    let useful_depth = (loads / tuning::ACROSS_LOADS_PER_THREAD)
+        .max(filling_depth.min(loads / tuning::ACROSS_FEWEST_TAPS))
+        .clamp(1, NARROW_BLOCK);
     let widest = (NARROW_BLOCK >> useful_depth.ilog2()).max(tuning::DEEP_TEAM_WIDTH);
     let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
     let width = if period > 1 { chunks } else { even_share };
@@ -46,16 +51,16 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let unsplit_teams = tiles * (problem.results() / lanes.len);
     let unsplit = Unsplit {
         threads: unsplit_teams * NARROW_BLOCK.div_ceil(teams_per_block),
-        split_threads: resident_blocks(&problem).min(tuning::ACROSS_SPLIT_BLOCKS) * NARROW_BLOCK,
+        split_threads: build.resident_blocks.min(tuning::ACROSS_SPLIT_BLOCKS) * NARROW_BLOCK,
+        most_rounds: build.most_taps / LOADS_IN_FLIGHT,
         inner_round: inner_threads * LOADS_IN_FLIGHT * period,
         outer_round: outer_threads,
     };
     let split = split::choose(&problem, &unsplit, device);
     let teams = unsplit_teams * split.parts.value as usize;
-    let thread_taps = (split.inner_share as usize)
-        .div_ceil(inner_threads * period)
-        .saturating_mul((split.outer_share as usize).div_ceil(outer_threads));
-    if teams > MAX_BLOCKS || thread_taps > ACROSS_THREAD_TAPS {
+    let inner_taps = (split.inner_share as usize).min(inner.most_taps()).div_ceil(inner_threads * period);
+    let outer_taps = (split.outer_share as usize).min(outer.most_taps()).div_ceil(outer_threads);
+    if teams > MAX_BLOCKS || inner_taps * outer_taps > build.most_taps {
         return None;
     }
     let blocks = teams.div_ceil(teams_per_block);
@@ -75,8 +80,9 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         inner_threads: divisor(inner_threads),
         outer_threads: outer_threads as u32,
         period: period as u32,
+        step: job.inner.tap_stride.wrapping_mul((inner_threads * period) as i64),
+        index_step: job.inner.tap_weight.wrapping_mul((inner_threads * period) as i64),
         aligned: aligned.into(),
-        lookahead: tuning::ACROSS_LOOKAHEAD as u32,
     };
     let branch = match (period > 1, aligned) {
         (false, true) => "aligned",
@@ -93,8 +99,22 @@ fn fills_block(width: usize) -> bool {
     width <= NARROW_BLOCK && NARROW_BLOCK % width <= NARROW_BLOCK / tuning::ACROSS_WASTE
 }
 
-fn resident_blocks(problem: &Problem) -> usize {
-    let (reducer, size) = (Reducer::of(problem), problem.dtype.size());
-    let state_bytes = if size == 1 { reducer.small_state_bytes } else { reducer.state_bytes };
-    if state_bytes * CHUNK_BYTES / size <= ACROSS_LIGHT_BYTES { ACROSS_LIGHT_BLOCKS } else { ACROSS_HEAVY_BLOCKS }
+/// The kernel as it is compiled for a problem's reducer.
+struct Build {
+    resident_blocks: usize,
+    /// For one thread.
+    most_taps: usize,
+}
+
+impl Build {
+    fn of(problem: &Problem) -> Self {
+        let (reducer, size) = (Reducer::of(problem), problem.dtype.size());
+        let (state_bytes, most_taps) = match size {
+            _ if reducer.is_quick_f16() => (size_of::<f64>(), ACROSS_HALF_TAPS),
+            1 => (reducer.small_state_bytes, ACROSS_THREAD_TAPS),
+            _ => (reducer.state_bytes, ACROSS_THREAD_TAPS),
+        };
+        let is_light = state_bytes * CHUNK_BYTES / size <= ACROSS_LIGHT_BYTES;
+        Self { resident_blocks: if is_light { ACROSS_LIGHT_BLOCKS } else { ACROSS_HEAVY_BLOCKS }, most_taps }
+    }
 }

@@ -36,6 +36,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let unsplit = Unsplit {
         threads: results * team,
         split_threads: waves * tuning::ALONG_SPLIT_THREADS,
+        most_rounds: usize::MAX,
         inner_round: sharers * LOADS_IN_FLIGHT * taps_per_load,
         outer_round: team / sharers,
     };

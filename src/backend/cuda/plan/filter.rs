@@ -1,5 +1,8 @@
 //! The `filter` kernel: a window for each element of a single channel of 32-bit elements.
 
+use std::array;
+use std::ops::RangeInclusive;
+
 use super::reducer::Reducer;
 use super::slide_shape::band_for;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, WARP, job, tuning};
@@ -40,16 +43,21 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
     let stores_vectors = [problem.values? as isize, rows.values_stride, batch.values_stride]
         .iter()
         .all(|offset| offset % CHUNK_BYTES as isize == 0);
-    if !(stores_vectors || is_sum || tuning::FILTER_ANY_STORES > 0) {
-        return None;
-    }
 
     let own_bytes = RECORD_BYTES + if is_sum { size_of::<u32>() } else { (rows.size / step - 1) * WORDS_BYTES };
-    let strip_with =
-        |delayed_rows| Some((delayed_rows, Strip::new(&columns, own_bytes + delayed_rows * WORDS_BYTES, device)?));
-    let (delayed_rows, strip) = strip_with(rows.size - 1)
-        .filter(|(_, strip)| strip.resident * strip.threads >= tuning::FILTER_DELAY_THREADS)
-        .or_else(|| strip_with(0))?;
+    let delayed = Strip::new(
+        &columns,
+        own_bytes + (rows.size - 1) * WORDS_BYTES,
+        tuning::FILTER_DELAY_THREADS..=FILTER_BLOCK,
+        device,
+    );
+    let (delayed_rows, strip) = match delayed {
+        Some(strip) => (rows.size - 1, strip),
+        None if is_sum => (0, Strip::new(&columns, own_bytes, 0..=FILTER_BLOCK, device)?),
+        // The rows that are read again crowd half-written sectors out of the L2 cache.
+        None if !stores_vectors => return None,
+        None => (0, Strip::new(&columns, own_bytes, 0..=tuning::FILTER_REREAD_THREADS, device)?),
+    };
     let side_by_side = strip.count.checked_mul(batch.len)?;
     let band = band_for(&rows, side_by_side, device.multiprocessors * strip.resident).min(MAX_BAND_ROWS);
     let bands = rows.results.div_ceil(band);
@@ -67,6 +75,9 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
     let params = FilterParams {
         job: job::job(problem),
         grid,
+        head: column_offset(columns.size / FILTER_RUN * FILTER_RUN),
+        following: array::from_fn(|i| column_offset(columns.size + i)),
+        window_cells: (3 * columns.size / 2) as f64,
         totals,
         levels: levels as u32,
         delayed_rows: delayed_rows as u32,
@@ -76,6 +87,10 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
     let branch = if delayed_rows > 0 { "delayed" } else { "reread" };
     let launch = Launch::new(kernel, branch, blocks, strip.threads, &params);
     Some((Launch { shared_bytes: strip.shared_bytes as u32, ..launch }, grid))
+}
+
+fn column_offset(column: usize) -> u32 {
+    (column / FILTER_RUN * RECORD_BYTES + column % FILTER_RUN * CHUNK_BYTES) as u32
 }
 
 /// How many totals of each level make up so many runs, and how many levels that takes.
@@ -100,17 +115,19 @@ struct Strip {
 }
 
 impl Strip {
-    /// The one that takes the least time. Small blocks take turns at waiting, so a larger one must save enough halo.
-    fn new(columns: &Axis, thread_bytes: usize, device: &DeviceTraits) -> Option<Self> {
-        let cost = |strip: &Self| {
-            let idleness = (tuning::FILTER_BUSY_THREADS as f64 / (strip.resident * strip.threads) as f64).max(1.0);
-            (strip.count * strip.threads) as f64 * (tuning::FILTER_BLOCK_PENALTY + strip.threads) as f64 * idleness
-        };
+    /// The one that takes the least time, of those that give a multiprocessor so many threads. Small blocks take turns
+    /// at waiting, so a larger one must save enough halo.
+    fn new(
+        columns: &Axis,
+        thread_bytes: usize,
+        resident: RangeInclusive<usize>,
+        device: &DeviceTraits,
+    ) -> Option<Self> {
+        let cost = |strip: &Self| strip.count * (tuning::FILTER_BLOCK_PENALTY + strip.threads) / strip.resident;
         let sizes =
             (WARP..=FILTER_BLOCK).step_by(WARP).filter(|&t| tuning::FILTER_FORCE == 0 || t == tuning::FILTER_FORCE);
-        sizes
-            .filter_map(|threads| Self::with(columns, threads, thread_bytes, device))
-            .min_by(|a, b| cost(a).total_cmp(&cost(b)))
+        let strips = sizes.filter_map(|threads| Self::with(columns, threads, thread_bytes, device));
+        strips.filter(|strip| resident.contains(&(strip.resident * strip.threads))).min_by_key(cost)
     }
 
     /// `None` where it does not fit, or most of its columns would have no result.

@@ -18,22 +18,20 @@ mod tuning;
 
 use std::fmt;
 
-use arrayvec::ArrayVec;
 use bytemuck::Pod;
 
 use super::kernels::{self, Kernel};
 pub use super::params::COUNTER_BYTES;
-use super::params::{Redo, SlideParams};
+use super::params::Redo;
 use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
-/// The scratch memory that a stream keeps for reusable plans.
+/// The scratch memory that a stream keeps from call to call.
 pub const SLOT_BYTES: usize = 128 << 10;
 /// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 const WARP: usize = 32;
-const PARAMS_WORDS: usize = size_of::<SlideParams>() / size_of::<u64>();
 
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceTraits {
@@ -50,18 +48,19 @@ pub struct Launch {
     pub blocks: u32,
     pub threads: u32,
     pub shared_bytes: u32,
-    pub params: ArrayVec<u64, PARAMS_WORDS>,
+    /// Boxed, since a launch is moved several times, and a small call would notice copies of this size.
+    pub params: Box<[u64]>,
 }
 
 /// Launches to queue in order on one stream.
 #[derive(Default)]
 pub struct Plan {
     pub launches: Vec<Launch>,
-    /// Device memory that the launches share, aligned to 256 bytes. It may hold anything at the start.
+    /// Device memory that the launches share, aligned to 256 bytes.
     pub scratch_bytes: usize,
-    /// The scratch memory's first [`COUNTER_BYTES`] must be zero at the start, and the launches leave them zero. Up to
-    /// [`SLOT_BYTES`], such memory usually costs no driver call.
-    pub reusable: bool,
+    /// How many of its first bytes must be zero at the start. If those are [`COUNTER_BYTES`], the launches leave them
+    /// zero, and up to [`SLOT_BYTES`] of such memory usually cost no driver call.
+    pub zeroed_bytes: usize,
 }
 
 /// Every address in the problem is one that the device can use.
@@ -85,8 +84,7 @@ pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) ->
 impl Launch {
     /// Without dynamic shared memory.
     fn new<P: Pod>(kernel: &'static Kernel, branch: &'static str, blocks: usize, threads: usize, params: &P) -> Self {
-        const { assert!(size_of::<P>() <= size_of::<[u64; PARAMS_WORDS]>()) };
-        let params = bytemuck::cast_slice(std::slice::from_ref(params)).try_into().expect("the parameters fit");
+        let params = bytemuck::cast_slice(std::slice::from_ref(params)).into();
         let blocks = u32::try_from(blocks).expect("the grid fits");
         Self { kernel, branch, blocks, threads: threads as u32, shared_bytes: 0, params }
     }

@@ -60,6 +60,10 @@ impl Reducer {
         }
     }
 
+    pub fn is_quick_f16(&self) -> bool {
+        self.name == "quick_f16"
+    }
+
     /// `traversal` is how the kernel's name begins, such as `along_`.
     pub fn kernel(&self, traversal: &str) -> &'static Kernel {
         kernels::named(traversal, self.name)

@@ -158,7 +158,7 @@ fn plan_whole(problem: &Problem, shape: Shape, device: &DeviceTraits) -> Option<
 
 /// Lets `filter` try a sum, so that `slide` only has to do what that gives up.
 fn filter_first(problem: &Problem, plan: &mut Plan, device: &DeviceTraits) -> Option<FilterGrid> {
-    if problem.op.is_extreme() || problem.results() < tuning::FILTER_SUM_RESULTS {
+    if problem.op.is_extreme() || problem.results() < device.multiprocessors * tuning::FILTER_SUM_RESULTS {
         return None;
     }
     let flags_offset = plan.scratch_bytes.max(COUNTER_BYTES);
@@ -166,7 +166,7 @@ fn filter_first(problem: &Problem, plan: &mut Plan, device: &DeviceTraits) -> Op
     let (launch, grid) = filter::plan(problem, flags_offset, device)?;
     let end = flags_offset + launch.blocks as usize * size_of::<u32>();
     plan.scratch_bytes = Some(end).filter(|&end| end <= MAX_SCRATCH_BYTES)?;
-    plan.reusable = spares_counters && end <= SLOT_BYTES;
+    plan.zeroed_bytes = if spares_counters && end <= SLOT_BYTES { COUNTER_BYTES } else { 0 };
     plan.launches.push(launch);
     Some(grid)
 }

@@ -16,6 +16,8 @@ pub struct Unsplit {
     pub threads: usize,
     /// How many threads a split should make for each multiprocessor.
     pub split_threads: usize,
+    /// The most rounds that a part should have.
+    pub most_rounds: usize,
     /// Taps that a team takes in one round of loads, along the inner and the outer axis.
     pub inner_round: usize,
     pub outer_round: usize,
@@ -25,14 +27,17 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
     let (inner, outer) = (problem.axes[INNER].most_taps().max(1), problem.axes[OUTER].most_taps().max(1));
     let (inner_rounds, outer_rounds) = (inner.div_ceil(unsplit.inner_round), outer.div_ceil(unsplit.outer_round));
     let is_busy = unsplit.threads >= device.multiprocessors * tuning::BUSY_THREADS;
-    let wanted = if is_busy || inner_rounds * outer_rounds <= tuning::LOADS_WORTH_SPLITTING / LOADS_IN_FLIGHT {
+    let rounds = inner_rounds * outer_rounds;
+    // Rounding the shares may make a part twice as long as the average.
+    let needed = if rounds > unsplit.most_rounds { rounds.div_ceil(unsplit.most_rounds / 2) } else { 1 };
+    let wanted = if needed == 1 && (is_busy || rounds <= tuning::LOADS_WORTH_SPLITTING / LOADS_IN_FLIGHT) {
         1
     } else {
         let reducer = Reducer::of(problem);
         let room = ((MAX_SCRATCH_BYTES - SLACK_BYTES) / problem.results()).saturating_sub(redo_bytes(&reducer));
         let worthwhile = inner * outer / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
         let filling = device.multiprocessors * unsplit.split_threads / unsplit.threads;
-        filling.min(room.min(worthwhile) / reducer.state_bytes).max(1)
+        filling.max(needed).min(room.min(worthwhile) / reducer.state_bytes).max(1)
     };
     let outer_share = outer_rounds.div_ceil(wanted) * unsplit.outer_round;
     let outer_parts = outer.div_ceil(outer_share);
@@ -106,8 +111,9 @@ impl<'a> Parts<'a> {
     /// Follows the traversal's launch with those that finish its results.
     pub fn complete(self, traversal: Launch, job: Job, device: &DeviceTraits) -> Plan {
         let Self { problem, count, merger, redo, scratch_bytes } = self;
-        let reusable = count > 1 && (merger == Merger::LastPart || scratch_bytes <= SLOT_BYTES);
-        let mut plan = Plan { scratch_bytes, reusable, ..traversal.into() };
+        let has_counters = count > 1 && (merger == Merger::LastPart || scratch_bytes <= SLOT_BYTES);
+        let mut plan =
+            Plan { scratch_bytes, zeroed_bytes: if has_counters { COUNTER_BYTES } else { 0 }, ..traversal.into() };
         if count > 1 && merger == Merger::Kernel {
             let team = threads_for(count, LOADS_IN_FLIGHT, WIDE_BLOCK);
             let params = MergeParams { job, redo, parts: count as u64, team_log2: team.ilog2().into() };

@@ -69,9 +69,7 @@ pub const ACROSS_WASTE: usize = 4;
 /// With many taps, an `across` team spans this many chunks of lanes, and spends its other threads on the taps.
 pub const DEEP_TEAM_WIDTH: usize = 32;
 
-/// The blocks of `accumulate` that a multiprocessor holds at once, and a thread's fewest batches that outweigh merging
-/// what it found.
-pub const ACCUMULATE_BLOCKS: usize = 4;
+/// A thread of `accumulate` takes at least this many batches, to outweigh merging what it found.
 pub const ACCUMULATE_FEWEST_ROUNDS: usize = 4;
 
 /// The warps of `exact` that a multiprocessor holds at once, and the fewest elements that are worth one.
@@ -137,20 +135,18 @@ pub const FOLD_NEIGHBOURS: usize = 8;
 pub const SLIDE_LEAST_PERIOD: usize = 4;
 
 pub const FILTER_LARGEST: usize = 1024;
-pub const FILTER_ANY_STORES: usize = 1;
-pub const FILTER_DELAY_THREADS: usize = 300;
+pub const FILTER_REREAD_THREADS: usize = 512;
+pub const FILTER_DELAY_THREADS: usize = 512;
 pub const FILTER_REDO_READS: usize = 1;
 pub const FILTER_MOST_TOTALS: usize = 8;
-pub const FILTER_BUSY_THREADS: usize = 640;
 pub const FILTER_BLOCK_PENALTY: usize = 2048;
 pub const FILTER_FORCE: usize = 0;
 pub const FILTER_LEAST_USE: usize = 40;
-pub const FILTER_SUM_RESULTS: usize = 1 << 18;
+pub const FILTER_SUM_RESULTS: usize = 1 << 14;
 pub const POOL_TALLEST: usize = 16;
 pub const POOL_LEAST_USE: usize = 60;
 pub const POOL_WARPS: usize = 64;
 pub const POOL_ROWS: usize = 32;
-pub const ACROSS_LOOKAHEAD: usize = 0;
-pub const ALONG_TAPER: usize = 0;
-pub const ALONG_TAPER_PARTS: usize = 50;
-pub const TINY_ROW_BYTES: usize = 7;
+pub const ALONG_TAPER: usize = 4;
+pub const ALONG_TAPER_PARTS: usize = 200;
+pub const TINY_ROW_BYTES: usize = 15;
