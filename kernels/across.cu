@@ -45,7 +45,9 @@ DEVICE void fold_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool liv
   }
 }
 
-constexpr u32 RESIDENT_BLOCKS = Slots<R>::BYTES <= ACROSS_LIGHT_BYTES ? ACROSS_LIGHT_BLOCKS : ACROSS_HEAVY_BLOCKS;
+// Keys of bytes need a few registers more, or ptxas waits for some loads before it starts the others.
+constexpr u32 RESIDENT_BLOCKS =
+    Slots<R>::BYTES > ACROSS_LIGHT_BYTES ? ACROSS_HEAVY_BLOCKS : ACROSS_LIGHT_BLOCKS - std::is_same_v<R, Extreme<u8>>;
 
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ AcrossParams params, char *scratch) {
@@ -74,7 +76,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
   const Target target = result_of(job, team.place).target;
   u32 unsettled = 0;
   ROLLED for (u32 lane = team.member, round = 1; lane < team.lanes; lane += threads, round *= 2) {
-    if (!R::finish(job, shared.get(first_state + lane), moved(job, target, lane, 0)))
+    if (!finish_quickly<R>(job, shared.get(first_state + lane), moved(job, target, lane, 0)))
       unsettled |= round;
   }
   redo_masked<R>(job, unsettled, team.first_result + team.member, threads);

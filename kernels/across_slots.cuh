@@ -92,20 +92,23 @@ private:
       return loads_between<Element>(job, params.aligned, at, at + (count - 1) * params.step);
     };
     const Loads loads = loads_for(left);
-    ROLLED for (; left > 0; left -= LOADS_IN_FLIGHT, index += LOADS_IN_FLIGHT * params.index_step) {
+    // The odd periods go first. At the end, the memory would idle while they are waited for.
+    ROLLED for (int count = u32(left - 1) % LOADS_IN_FLIGHT + 1; left > 0; left -= count, count = LOADS_IN_FLIGHT) {
       // Single bytes are slow, so only the round that needs them takes them.
       const bool has_bytes = sizeof(Element) < 4 && loads == Loads::BYTES;
       Vector loaded[LOADS_IN_FLIGHT] = {};
-      // The last period is read again in place of those beyond it, which keeps their checks out of the loads.
-      load_chunks(loaded, has_bytes ? loads_for(lesser<int>(left, LOADS_IN_FLIGHT)) : loads, [&](int i) {
+      // A round's last period is read again in place of any that it lacks, which keeps checks out of the loads.
+      load_chunks(loaded, has_bytes ? loads_for(count) : loads, [&](int i) {
         const Span span = {at, bytes};
-        at = opaque(i + 1 < left ? at + params.step : at);
+        at = opaque(i + 1 < count || i + 1 == LOADS_IN_FLIGHT ? at + params.step : at);
         return span;
       });
-      if (left < int(LOADS_IN_FLIGHT)) {
-        UNROLLED for (int i = 1; i < int(LOADS_IN_FLIGHT); i++) loaded[i] = i < left ? loaded[i] : Vector::neutral(job);
+      if (count < int(LOADS_IN_FLIGHT)) {
+        UNROLLED for (int i = 1; i < int(LOADS_IN_FLIGHT); i++) loaded[i] =
+            i < count ? loaded[i] : Vector::neutral(job);
       }
       UNROLLED for (u32 slot = 0; slot < COUNT; slot++) add(loaded, slot, index + index_offset(slot));
+      index += count * params.index_step;
     }
   }
 

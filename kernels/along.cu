@@ -17,15 +17,22 @@ template <class R> struct ChunkAdder {
 
   DEVICE explicit ChunkAdder(const Job &) {}
 
-  DEVICE void add(const Job &job, typename R::State &state, const Vector &chunk) {
+  DEVICE void add(const Job &job, typename R::State &state, const Vector (&chunks)[LOADS_IN_FLIGHT]) {
     if constexpr (std::is_same_v<R, IntegerSum<u8>>) {
       u32 total = 0;
-      UNROLLED for (const u32 word : chunk.words) total = R::add_bytes(job, total, word);
+      UNROLLED for (const Vector &chunk : chunks) {
+        UNROLLED for (const u32 word : chunk.words) total = R::add_bytes(job, total, word);
+      }
       state += total;
     } else {
-      typename R::Term terms[Vector::SLOTS];
-      UNROLLED for (int slot = 0; slot < Vector::SLOTS; slot++) terms[slot] = term_in<R>(job, chunk, slot);
-      R::add(job, state, terms, 0, 0);
+      // A chunk has too few of the widest elements to be worth a call of `add`.
+      constexpr u32 AT_ONCE = sizeof(typename R::Element) == 8 ? LOADS_IN_FLIGHT : 1;
+      UNROLLED for (u32 first = 0; first < LOADS_IN_FLIGHT; first += AT_ONCE) {
+        typename R::Term terms[AT_ONCE * Vector::SLOTS];
+        UNROLLED for (u32 i = 0; i < AT_ONCE * Vector::SLOTS; i++) terms[i] =
+            term_in<R>(job, chunks[first + i / Vector::SLOTS], i % Vector::SLOTS);
+        R::add(job, state, terms, 0, 0);
+      }
     }
   }
 
@@ -43,7 +50,11 @@ template <class E> struct ChunkAdder<IndexedExtreme<E>> {
 
   DEVICE explicit ChunkAdder(const Job &job) : best(Chunk<E>::neutral(job)) {}
 
-  DEVICE void add(const Job &job, typename R::State &, const Chunk<E> &chunk) {
+  DEVICE void add(const Job &job, typename R::State &, const Chunk<E> (&chunks)[LOADS_IN_FLIGHT]) {
+    UNROLLED for (const Chunk<E> &chunk : chunks) offer(job, chunk);
+  }
+
+  DEVICE void offer(const Job &job, const Chunk<E> &chunk) {
     constexpr int PER_WORD = Chunk<E>::SLOTS_PER_WORD;
     typename R::Term key = 0;
     UNROLLED for (int slot = 0; slot < Chunk<E>::SLOTS; slot++) key =
@@ -94,7 +105,7 @@ DEVICE void add_run(const Job &job, typename R::State &state, const char *run, u
   // With the loads at the loop's end, ptxas cannot save registers by waiting for some before it starts the others.
   ChunkAdder<R> adder(job);
   ROLLED for (load(); left > 0; load()) {
-    UNROLLED for (const Vector &chunk : loaded) adder.add(job, state, chunk);
+    adder.add(job, state, loaded);
     at = stepped(at, LOADS_IN_FLIGHT, stride);
     left -= LOADS_IN_FLIGHT * sharers.count;
   }

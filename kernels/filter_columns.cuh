@@ -29,26 +29,26 @@ public:
     end_real = lesser<int>(job.outer.len - top, tile.rows + job.outer.size - 1);
     UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) is_real[i] = u32(left) + i * WARP < u32(job.inner.len);
     UNROLLED for (u32 row = 0; row < STEP; row++) loaded.entering[row] = loaded.leaving[row] = neutral();
-    ROLLED for (u32 row = 0; row < params.delayed_rows; row++) this->line[row * blockDim.x] = {};
+    ROLLED for (u32 row = 0; row < delayed_rows(); row++) this->line[row * blockDim.x] = {};
   }
 
   // Starts the loads for the step whose first window has this top.
   DEVICE void request(int top) {
     load<false>(loaded.entering, top + int(params.job.outer.size) - 1);
-    if (!params.delayed_rows)
+    if (!delayed_rows())
       load<true>(loaded.leaving, top);
   }
 
   DEVICE Rows receive() {
     Rows rows;
     UNROLLED for (u32 row = 0; row < STEP; row++) rows.entering[row] = prepared(loaded.entering[row]);
-    if (params.delayed_rows) {
+    if (delayed_rows()) {
       UNROLLED for (u32 row = 0; row < STEP; row++) {
         Words &slot = *reinterpret_cast<Words *>(reinterpret_cast<char *>(line) + oldest);
         rows.leaving[row] = slot;
         slot = rows.entering[row];
         oldest += blockDim.x * sizeof(Words);
-        oldest = lesser<u32>(oldest, oldest - params.delayed_rows * blockDim.x * sizeof(Words));
+        oldest = lesser<u32>(oldest, oldest - delayed_rows() * blockDim.x * sizeof(Words));
       }
     } else {
       UNROLLED for (u32 row = 0; row < STEP; row++) rows.leaving[row] = prepared(loaded.leaving[row]);
@@ -70,6 +70,8 @@ private:
     UNROLLED for (u32 &word : words.columns) word = IS_SUM ? word : Extreme<u32>::term(params.job, word, 0);
     return words;
   }
+
+  DEVICE u32 delayed_rows() const { return IS_SUM ? 0 : params.delayed_rows; }
 
   DEVICE Words neutral() const {
     Words words;

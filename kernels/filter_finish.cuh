@@ -80,33 +80,40 @@ private:
     return lesser<int>(start + axis.size, axis.counted_end) - greater<int>(start, axis.counted_start);
   }
 
-  template <class Float, class Sums> DEVICE bool round(QuickSum<Float>, const Sums &sums, u32 top, Bits &bits) const {
-    const u32 first_row = tile.first.outer + top, first_column = tile.first.inner + left;
-    bool are_plain = top - first_unclipped < unclipped;
-    UNROLLED for (u32 row = 0; row < GROUP; row++) {
-      UNROLLED for (const Bracket &sum : sums[row]) are_plain &= sum.low == sum.high;
-    }
-    const auto rounded = [](double sum, QuickDivisor divisor) {
-      return __float_as_uint(__double2float_rn(divide(sum, divisor)));
-    };
-    if (are_plain) {
-      // The upper end includes the slack's +0, and so is never -0.
-      UNROLLED for (u32 row = 0; row < GROUP; row++) {
-        UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) bits[row][i] =
-            rounded(sums[row][i].high, {job.usual_count, job.usual_reciprocal});
-      }
-      return true;
-    }
+  DEVICE static u32 rounded(double sum, QuickDivisor divisor) {
+    return __float_as_uint(__double2float_rn(divide(sum, divisor)));
+  }
 
-    u32 left_over = 0;
-    UNROLLED for (u32 row = 0; row < GROUP; row++) {
-      UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) {
-        const int count = counted(job.outer, first_row + row) * counted(job.inner, afresh(first_column) + i);
-        const QuickDivisor divisor = small_divisor(job.is_mean ? count : 1);
+  // Returns a bit for each sum whose ends round apart. The upper end includes the slack's +0, and so is never -0.
+  template <bool ARE_EXACT, class Sums, class DivisorOf>
+  DEVICE static u32 round_ends(const Sums &sums, Bits &bits, DivisorOf divisor_of) {
+    u32 apart = 0;
+    UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) {
+      UNROLLED for (u32 row = 0; row < GROUP; row++) {
+        const QuickDivisor divisor = divisor_of(row, i);
         bits[row][i] = rounded(sums[row][i].high, divisor);
-        left_over |= bits[row][i] == rounded(sums[row][i].low + 0.0, divisor) ? 0 : 1 << (row * FILTER_RUN + i);
+        if (!ARE_EXACT && bits[row][i] != rounded(sums[row][i].low + 0.0, divisor))
+          apart |= 1 << (row * FILTER_RUN + i);
       }
     }
+    return apart;
+  }
+
+  template <class Float, class Sums> DEVICE bool round(QuickSum<Float>, const Sums &sums, u32 top, Bits &bits) const {
+    bool are_exact = true;
+    UNROLLED for (u32 row = 0; row < GROUP; row++) {
+      UNROLLED for (const Bracket &sum : sums[row]) are_exact &= sum.low == sum.high;
+    }
+    const auto usual = [&](u32, u32) { return QuickDivisor{job.usual_count, job.usual_reciprocal}; };
+    const auto clipped = [&, row = afresh(tile.first.outer + top), column = afresh(tile.first.inner + left)](u32 r,
+                                                                                                             u32 i) {
+      const QuickDivisor down = small_divisor(counted(job.outer, row + r)),
+                         along = small_divisor(counted(job.inner, column + i));
+      return QuickDivisor{down.value * along.value, down.reciprocal * along.reciprocal};
+    };
+    u32 left_over = job.is_mean && top - first_unclipped >= unclipped ? round_ends<false>(sums, bits, clipped)
+                    : are_exact                                       ? round_ends<true>(sums, bits, usual)
+                                                                      : round_ends<false>(sums, bits, usual);
     ROLLED for (; left_over; left_over &= left_over - 1) {
       const u32 bit = __ffs(left_over) - 1, row = top + bit / FILTER_RUN, i = bit % FILTER_RUN;
       if (exists(row, i)) {

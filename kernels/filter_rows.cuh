@@ -1,6 +1,6 @@
 // The second part of `filter`: the block slides the window along a step's rows. Each thread takes the windows that
 // start in one record. Each of them is a suffix of that run, a middle that they share, and a prefix of the columns that
-// follow. The middle is made of the totals of whole runs, and of the *head* of one more.
+// follow. The middle is made of the run's last column, the totals of whole runs, and the *head* of one more.
 #pragma once
 #include "filter_columns.cuh"
 
@@ -27,27 +27,40 @@ public:
   // The whole block calls it. Afterwards the columns may be shared again, but the totals are still being read.
   DEVICE void slide(Windows &windows, bool has_windows, Slack &slack) const {
     Record *const own = records + threadIdx.x;
-    Middle middle;
-    UNROLLED for (State &state : middle) state = R::identity();
-
-    add_suffixes(windows, *own, slack);
+    // Cells take fewer registers than states, so these wait as they are until the middle is known.
+    Cells columns[FILTER_RUN], following[FILTER_RUN - 1] = {};
+    UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) columns[i] = own->columns[i];
+    own->totals[0] = total_of(columns, slack);
+    States middle = states_of(columns[FILTER_RUN - 1]);
     if (has_windows) {
-      add_prefixes(windows, own);
-      count_to<0, FILTER_RUN - 1>(u32(params.job.inner.size) % FILTER_RUN,
-                                  [&](u32 i) { (i == 0 ? set : add)(middle, (&cells_at(own, params.head))[i]); });
+      UNROLLED for (u32 i = 0; i < FILTER_RUN - 1; i++) {
+        following[i] = cells_at(own, params.following[i]);
+        if (i < u32(params.job.inner.size) % FILTER_RUN)
+          add(middle, (&cells_at(own, params.head))[i]);
+      }
     }
     slack.publish();
     __syncthreads();
     add_totals(middle, own, has_windows, slack);
     slack.learn();
+
     UNROLLED for (u32 row = 0; row < GROUP; row++) {
-      const State shared = R::merge(middle[row], slack.allowance(params.window_cells));
-      UNROLLED for (State &window : windows[row]) window = R::merge(window, shared);
+      State suffix = windows[row][FILTER_RUN - 1] = R::merge(middle.rows[row], slack.allowance(params.window_cells));
+      UNROLLED for (int i = FILTER_RUN - 2; i >= 0; i--) windows[row][i] = suffix =
+          R::merge(suffix, R::state_of(columns[i].rows[row]));
+      State prefix = R::state_of(following[0].rows[row]);
+      UNROLLED for (u32 i = 1; i < FILTER_RUN; i++) {
+        windows[row][i] = R::merge(windows[row][i], prefix);
+        if (i + 1 < FILTER_RUN)
+          prefix = R::merge(prefix, R::state_of(following[i].rows[row]));
+      }
     }
   }
 
 private:
-  using Middle = State[GROUP];
+  struct States {
+    State rows[GROUP];
+  };
   const FilterParams &params;
   Record *const records;
 
@@ -55,51 +68,45 @@ private:
     return *reinterpret_cast<const Cells *>(reinterpret_cast<const char *>(record) + offset);
   }
 
-  DEVICE static void add(Middle &states, Cells cells) {
-    UNROLLED for (u32 row = 0; row < GROUP; row++) states[row] = R::merge(states[row], R::state_of(cells.rows[row]));
+  DEVICE static States states_of(Cells cells) {
+    States states;
+    UNROLLED for (u32 row = 0; row < GROUP; row++) states.rows[row] = R::state_of(cells.rows[row]);
+    return states;
   }
 
-  DEVICE static void set(Middle &states, Cells cells) {
-    UNROLLED for (u32 row = 0; row < GROUP; row++) states[row] = R::state_of(cells.rows[row]);
+  DEVICE static void add(States &states, Cells cells) {
+    UNROLLED for (u32 row = 0; row < GROUP; row++) states.rows[row] =
+        R::merge(states.rows[row], R::state_of(cells.rows[row]));
   }
 
-  DEVICE static Cells narrow(const Middle &states, Slack &slack) {
+  template <u32 N> DEVICE static Cells total_of(const Cells (&parts)[N], Slack &slack) {
+    States total = states_of(parts[0]);
+    UNROLLED for (u32 i = 1; i < N; i++) add(total, parts[i]);
     Cells cells;
-    UNROLLED for (u32 row = 0; row < GROUP; row++) cells.rows[row] = slack.narrow(states[row]);
+    UNROLLED for (u32 row = 0; row < GROUP; row++) cells.rows[row] = slack.narrow(total.rows[row]);
     return cells;
   }
 
-  // Also leaves the run's total.
-  DEVICE static void add_suffixes(Windows &windows, Record &own, Slack &slack) {
-    Middle suffix;
-    UNROLLED for (int i = FILTER_RUN - 1; i >= 0; i--) {
-      (i == FILTER_RUN - 1 ? set : add)(suffix, own.columns[i]);
-      UNROLLED for (u32 row = 0; row < GROUP; row++) windows[row][i] = suffix[row];
-    }
-    own.totals[0] = narrow(suffix, slack);
-  }
-
-  DEVICE void add_prefixes(Windows &windows, const Record *own) const {
-    Middle prefix;
-    UNROLLED for (u32 i = 1; i < FILTER_RUN; i++) {
-      (i == 1 ? set : add)(prefix, cells_at(own, params.following[i - 1]));
-      UNROLLED for (u32 row = 0; row < GROUP; row++) windows[row][i] = R::merge(windows[row][i], prefix[row]);
-    }
-  }
-
-  DEVICE void add_totals(Middle &middle, Record *own, bool has_windows, Slack &slack) const {
+  DEVICE void add_totals(States &middle, Record *own, bool has_windows, Slack &slack) const {
     const Record *next = own + 1;
     UNROLLED for (u32 level = 0, apart = 1; level < FILTER_LEVELS; level++, apart *= FILTER_RADIX) {
       if (has_windows) {
-        ROLLED for (u32 left = params.totals[level]; left > 0; left--, next += apart) add(middle, next->totals[level]);
+        ROLLED for (int left = params.totals[level]; left > 0; left -= FILTER_RADIX - 1) {
+          // These are waited for together.
+          Cells totals[FILTER_RADIX - 1];
+          UNROLLED for (int i = 0; i < int(FILTER_RADIX - 1); i++) totals[i] =
+              i < left ? next[i * apart].totals[level] : Cells{};
+          UNROLLED for (const Cells &total : totals) add(middle, total);
+          next += lesser<int>(left, FILTER_RADIX - 1) * apart;
+        }
       }
       if (level + 1 == FILTER_LEVELS || params.levels == level + 1)
         return;
       // A total that would reach past the last run is in no window.
       if (run + u32(FILTER_RADIX * apart) <= runs) {
-        Middle total;
-        UNROLLED for (u32 i = 0; i < FILTER_RADIX; i++)(i == 0 ? set : add)(total, own[i * apart].totals[level]);
-        own->totals[level + 1] = narrow(total, slack);
+        Cells parts[FILTER_RADIX];
+        UNROLLED for (u32 i = 0; i < FILTER_RADIX; i++) parts[i] = own[i * apart].totals[level];
+        own->totals[level + 1] = total_of(parts, slack);
       }
       slack.publish();
       __syncthreads();

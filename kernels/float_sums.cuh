@@ -158,7 +158,9 @@ struct alignas(16) CompensatedSum {
   u64 tally;
 };
 
-OUT_OF_LINE u64 tally_special(u64 tally, double value, bool skips_nan) {
+OUT_OF_LINE u64 tally_if_special(u64 tally, double value, bool skips_nan) {
+  if (is_finite(value))
+    return tally;
   const u64 kind = kind_of_special(value);
   return kind == SAW_NAN && skips_nan ? tally + 1 : tally | kind << CompensatedSum::SPECIALS_SHIFT;
 }
@@ -181,12 +183,18 @@ template <class Float> struct CarefulSum {
             (a.tally + (b.tally & State::SKIPPED)) | (b.tally & ~State::SKIPPED)};
   }
 
+  // One check for all the terms lets their additions overlap.
   template <int N> DEVICE static void add(const Job &job, State &state, const Term (&terms)[N], i64, i64) {
-    UNROLLED for (double value : terms) {
-      if (!is_finite(value)) {
-        state.tally = tally_special(state.tally, value, job.skips_nan);
-        value = 0;
+    double finite[N];
+    bool are_finite = true;
+    UNROLLED for (int i = 0; i < N; i++) are_finite &= is_finite(finite[i] = terms[i]);
+    if (!are_finite) {
+      UNROLLED for (double &value : finite) {
+        state.tally = tally_if_special(state.tally, value, job.skips_nan);
+        value = is_finite(value) ? value : 0;
       }
+    }
+    UNROLLED for (const double value : finite) {
       const double lost = add_and_get_error(state.rounded, value);
       state.error = state.error + Bracket{lost, lost};
     }

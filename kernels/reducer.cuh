@@ -31,6 +31,17 @@ template <class R> DEVICE bool finish_plainly(const Job &job, typename R::State 
   return is_plain;
 }
 
+// As R::finish, but plainly where it can be.
+template <class R> DEVICE bool finish_quickly(const Job &job, typename R::State state, const Target &target) {
+  if constexpr (FINISHES_PLAINLY<R>) {
+    const bool is_usual =
+        !R::USES_COUNTS || (target.divisor == job.usual_divisor.value && target.divisor < QUICK_DIVISORS);
+    if (!job.converts && is_usual && finish_plainly<R>(job, state, target.value))
+      return true;
+  }
+  return R::finish(job, state, target);
+}
+
 template <class R> DEVICE void add_term(const Job &job, typename R::State &state, typename R::Term term, i64 index) {
   const typename R::Term terms[] = {term};
   R::add(job, state, terms, index, 0);

@@ -72,8 +72,8 @@ DEVICE float rough_reciprocal(float value) {
 #endif
 }
 
-// For a count below 2^24, without a call. The reciprocal has 44 good bits, which is plenty for a quotient that is
-// rounded to a float.
+// For a count below 2^24, without a call. The reciprocal has 44 good bits. For a quotient that is rounded to a
+// float, even the product of two is plenty.
 DEVICE QuickDivisor small_divisor(int count) {
   const double value = count, estimate = rough_reciprocal(count);
   return {value, __fma_rn(__fma_rn(-value, estimate, 1), estimate, estimate)};

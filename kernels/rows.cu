@@ -96,14 +96,6 @@ DEVICE Target below(const Job &job, Target target, u32 rows) {
   return target;
 }
 
-template <class R> DEVICE bool finish_row(const Job &job, typename R::State state, const Target &target) {
-  if constexpr (FINISHES_PLAINLY<R>) {
-    if (!job.converts && finish_plainly<R>(job, state, target.value))
-      return true;
-  }
-  return R::finish(job, state, target);
-}
-
 // For rows of a few bytes, whose results lie side by side. A lane takes several at a time, which share the loop and the
 // addressing. `bits_of` makes a value of a state.
 template <class BitsOf>
@@ -112,11 +104,12 @@ DEVICE void reduce_tiny_rows(const RowsParams &params, Stretch<u8> &stretch, u32
   constexpr u32 BATCH = 4;
   using Value = decltype(bits_of(R::identity()));
   const Job &job = params.job;
+  const u32 last = lead + (rows - 1) * params.step, apart = WARP * params.step;
   ROLLED for (u32 own = threadIdx.x % WARP; own < rows; own += BATCH * WARP) {
     u32 starts[BATCH];
     R::State states[BATCH];
     UNROLLED for (u32 i = 0; i < BATCH; i++) {
-      starts[i] = lead + lesser(own + i * WARP, rows - 1) * params.step;
+      starts[i] = i ? lesser(starts[i - 1] + apart, last) : lead + own * params.step;
       states[i] = R::identity();
     }
     ROLLED for (u32 left = params.word_bytes; left > 0; left -= sizeof(u32)) {
@@ -198,7 +191,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
   R::State state = merge_over_lanes<R>(reader.reduce(), sharers);
   u64 unsettled = 0;
   ROLLED for (u32 row = member == 0 ? own : rows; row < rows; state = reader.reduce()) {
-    if (!finish_row<R>(job, state, target))
+    if (!finish_quickly<R>(job, state, target))
       unsettled |= u64(1) << row / WARP;
     if ((row += WARP) >= rows)
       break;

@@ -27,9 +27,8 @@ template <class R> DEVICE typename R::State merge_over_team(typename R::State st
     if (threadIdx.x % WARP == 0)
       of_warp[threadIdx.x / WARP] = state;
     __syncthreads();
-    if (threadIdx.x % team == 0) {
-      ROLLED for (u32 warp = 1; warp < team / WARP; warp++) state = R::merge(state, of_warp[threadIdx.x / WARP + warp]);
-    }
+    if (threadIdx.x % team < WARP)
+      state = merge_over_lanes<R>(of_warp[threadIdx.x / WARP + (threadIdx.x & (team / WARP - 1))], team / WARP);
   }
   return state;
 }

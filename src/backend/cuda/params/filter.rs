@@ -39,7 +39,8 @@ pub struct FilterParams {
     /// How many totals of each level lie between a window's first run and its last, and how many levels that takes.
     pub totals: [u32; FILTER_LEVELS],
     pub levels: u32,
-    /// The rows that shared memory keeps until they leave the window. With none, they are read a second time.
+    /// The rows that shared memory keeps until they leave the window. With none, as for every sum, they are
+    /// read a second time.
     pub delayed_rows: u32,
     /// Whether each whole run of values is an aligned vector.
     pub stores_vectors: u32,

@@ -35,9 +35,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let (build, loads) = (Build::of(&problem), periods * outer.most_taps());
     let resident_threads = build.resident_blocks * NARROW_BLOCK;
     let filling_depth = device.multiprocessors * resident_threads / chunks / (problem.results() / lanes.len);
-    let useful_depth = (loads / tuning::ACROSS_LOADS_PER_THREAD)
-        .max(filling_depth.min(loads / tuning::ACROSS_FEWEST_TAPS))
-        .clamp(1, NARROW_BLOCK);
+    let each = if period > 1 { tuning::WRAPPED_LOADS_PER_THREAD } else { tuning::ACROSS_LOADS_PER_THREAD };
+    let useful_depth = (loads / each).max(filling_depth.min(loads / tuning::ACROSS_FEWEST_TAPS)).clamp(1, NARROW_BLOCK);
     let widest = (NARROW_BLOCK >> useful_depth.ilog2()).max(tuning::DEEP_TEAM_WIDTH);
     let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
     let width = if period > 1 { chunks } else { even_share };

@@ -44,19 +44,16 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         .iter()
         .all(|offset| offset % CHUNK_BYTES as isize == 0);
 
-    let own_bytes = RECORD_BYTES + if is_sum { size_of::<u32>() } else { (rows.size / step - 1) * WORDS_BYTES };
-    let delayed = Strip::new(
-        &columns,
-        own_bytes + (rows.size - 1) * WORDS_BYTES,
-        tuning::FILTER_DELAY_THREADS..=FILTER_BLOCK,
-        device,
-    );
-    let (delayed_rows, strip) = match delayed {
-        Some(strip) => (rows.size - 1, strip),
-        None if is_sum => (0, Strip::new(&columns, own_bytes, 0..=FILTER_BLOCK, device)?),
-        // The rows that are read again crowd half-written sectors out of the L2 cache.
-        None if !stores_vectors => return None,
-        None => (0, Strip::new(&columns, own_bytes, 0..=tuning::FILTER_REREAD_THREADS, device)?),
+    let (delayed_rows, strip) = if is_sum {
+        (0, Strip::new(&columns, RECORD_BYTES + size_of::<u32>(), 0..=FILTER_BLOCK, device)?)
+    } else {
+        let bytes = |delayed_rows: usize| RECORD_BYTES + (rows.size / step - 1 + delayed_rows) * WORDS_BYTES;
+        match Strip::new(&columns, bytes(rows.size - 1), tuning::FILTER_DELAY_THREADS..=FILTER_BLOCK, device) {
+            Some(strip) => (rows.size - 1, strip),
+            // The rows that are read again would crowd half-written sectors out of the L2 cache.
+            None if !stores_vectors => return None,
+            None => (0, Strip::new(&columns, bytes(0), 0..=tuning::FILTER_REREAD_THREADS, device)?),
+        }
     };
     let side_by_side = strip.count.checked_mul(batch.len)?;
     let band = band_for(&rows, side_by_side, device.multiprocessors * strip.resident).min(MAX_BAND_ROWS);
@@ -96,7 +93,7 @@ fn column_offset(column: usize) -> u32 {
 /// How many totals of each level make up so many runs, and how many levels that takes.
 fn totals(mut runs: usize) -> ([u32; FILTER_LEVELS], usize) {
     let (mut totals, mut level) = ([0; FILTER_LEVELS], 0);
-    while runs > tuning::FILTER_MOST_TOTALS && level + 1 < FILTER_LEVELS {
+    while runs > tuning::FILTER_MOST_TOTALS << level && level + 1 < FILTER_LEVELS {
         totals[level] = (runs % FILTER_RADIX) as u32;
         (runs, level) = (runs / FILTER_RADIX, level + 1);
     }

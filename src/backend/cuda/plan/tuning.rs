@@ -3,6 +3,7 @@
 /// A thread's work should be this many loads, to outweigh finding its result and merging its state.
 pub const LOADS_PER_THREAD: usize = 16;
 pub const ACROSS_LOADS_PER_THREAD: usize = 32;
+pub const WRAPPED_LOADS_PER_THREAD: usize = 64;
 
 /// With this many threads for each multiprocessor, enough loads are in flight to keep the memory busy.
 pub const BUSY_THREADS: usize = 1024;
@@ -10,7 +11,7 @@ pub const BUSY_THREADS: usize = 1024;
 /// Split results are cut until there are this many threads, or blocks, for each multiprocessor. It holds them all at
 /// once, which leaves the fewest parts to merge.
 pub const ALONG_SPLIT_THREADS: usize = 1024;
-pub const ACROSS_SPLIT_BLOCKS: usize = 8;
+pub const ACROSS_SPLIT_BLOCKS: usize = 6;
 
 /// With this many loads for each of those threads, `along` makes twice as many parts, so that all finish together.
 pub const ALONG_TWO_WAVES_LOADS: usize = 128;
@@ -136,10 +137,10 @@ pub const SLIDE_LEAST_PERIOD: usize = 4;
 
 pub const FILTER_LARGEST: usize = 1024;
 pub const FILTER_REREAD_THREADS: usize = 512;
-pub const FILTER_DELAY_THREADS: usize = 512;
+pub const FILTER_DELAY_THREADS: usize = 640;
 pub const FILTER_REDO_READS: usize = 1;
 pub const FILTER_MOST_TOTALS: usize = 8;
-pub const FILTER_BLOCK_PENALTY: usize = 2048;
+pub const FILTER_BLOCK_PENALTY: usize = 1536;
 pub const FILTER_FORCE: usize = 0;
 pub const FILTER_LEAST_USE: usize = 40;
 pub const FILTER_SUM_RESULTS: usize = 1 << 14;
@@ -147,6 +148,6 @@ pub const POOL_TALLEST: usize = 16;
 pub const POOL_LEAST_USE: usize = 60;
 pub const POOL_WARPS: usize = 64;
 pub const POOL_ROWS: usize = 32;
-pub const ALONG_TAPER: usize = 4;
-pub const ALONG_TAPER_PARTS: usize = 200;
+pub const ALONG_TAPER: usize = 3;
+pub const ALONG_TAPER_PARTS: usize = 93;
 pub const TINY_ROW_BYTES: usize = 15;
