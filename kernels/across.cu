@@ -45,9 +45,9 @@ DEVICE void fold_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool liv
   }
 }
 
-// Keys of bytes need a few registers more, or ptxas waits for some loads before it starts the others.
-constexpr u32 RESIDENT_BLOCKS =
-    Slots<R>::BYTES > ACROSS_LIGHT_BYTES ? ACROSS_HEAVY_BLOCKS : ACROSS_LIGHT_BLOCKS - std::is_same_v<R, Extreme<u8>>;
+constexpr u32 RESIDENT_BLOCKS = Slots<R>::BYTES > ACROSS_LIGHT_BYTES ? ACROSS_HEAVY_BLOCKS
+                                : sizeof(R::Element) == 1            ? ACROSS_BYTE_BLOCKS
+                                                                     : ACROSS_LIGHT_BLOCKS;
 
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ AcrossParams params, char *scratch) {

@@ -2,19 +2,6 @@
 #pragma once
 #include "reducer.cuh"
 
-// A sum of at most ACROSS_HALF_TAPS halves, which a double holds exactly.
-struct ShortHalfSum {
-  using Element = u16;
-  using Term = double;
-  using State = double;
-
-  DEVICE static State identity() { return 0; }
-  DEVICE static Term term(const Job &, u32 word, int slot) { return F16::widen(word, slot, 0); }
-  template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
-    UNROLLED for (const double value : terms) state += value;
-  }
-};
-
 // What a thread adds its own share with. A lighter state leaves room for more threads.
 template <class R>
 using OwnReducer = std::conditional_t<std::is_same_v<R, IntegerSum<u8>>, SmallSum<u8>,

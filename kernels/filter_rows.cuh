@@ -88,16 +88,16 @@ private:
   }
 
   DEVICE void add_totals(States &middle, Record *own, bool has_windows, Slack &slack) const {
+    // A sum waits for several at once, since its steps are short.
+    constexpr int AT_ONCE = IS_SUM ? FILTER_RADIX - 1 : 1;
     const Record *next = own + 1;
     UNROLLED for (u32 level = 0, apart = 1; level < FILTER_LEVELS; level++, apart *= FILTER_RADIX) {
       if (has_windows) {
-        ROLLED for (int left = params.totals[level]; left > 0; left -= FILTER_RADIX - 1) {
-          // These are waited for together.
-          Cells totals[FILTER_RADIX - 1];
-          UNROLLED for (int i = 0; i < int(FILTER_RADIX - 1); i++) totals[i] =
-              i < left ? next[i * apart].totals[level] : Cells{};
+        ROLLED for (int left = params.totals[level]; left > 0; left -= AT_ONCE) {
+          Cells totals[AT_ONCE];
+          UNROLLED for (int i = 0; i < AT_ONCE; i++) totals[i] = i < left ? next[i * apart].totals[level] : Cells{};
           UNROLLED for (const Cells &total : totals) add(middle, total);
-          next += lesser<int>(left, FILTER_RADIX - 1) * apart;
+          next += lesser<int>(left, AT_ONCE) * apart;
         }
       }
       if (level + 1 == FILTER_LEVELS || params.levels == level + 1)

@@ -148,6 +148,38 @@ template <class Float> struct QuickSum {
   }
 };
 
+// For at most SHORT_SUM_HALVES halves, whose sum a double holds exactly. Otherwise it stands in for QuickSum<F16>.
+struct ShortHalfSum {
+  using Element = u16;
+  using Term = double;
+  using State = double;
+  static constexpr bool ALWAYS_SETTLES = true, USES_COUNTS = true;
+
+  DEVICE static State identity() { return 0; }
+  DEVICE static State merge(State a, State b) { return a + b; }
+  DEVICE static Term term(const Job &, u32 word, int slot) { return F16::widen(word, slot, 0); }
+
+  template <int N> DEVICE static void add(const Job &, State &state, const Term (&terms)[N], i64, i64) {
+    UNROLLED for (const double value : terms) state += value;
+  }
+
+  DEVICE static bool finish(const Job &job, State sum, const Target &target) {
+    const u64 bits = is_finite(sum) ? round_quickly(job.output, sum, quick_divisor(job, target.divisor))
+                                    : special_sum(kind_of_special(sum), job.output);
+    store(target.value, bits, job.output.bytes);
+    return true;
+  }
+
+  DEVICE static State state_of(Term value) { return value; }
+  DEVICE static bool is_plain(State) { return true; }
+
+  DEVICE static Element plain_bits(const Job &job, State sum) {
+    const double quotient = divide(sum + 0.0, {job.usual_count, job.usual_reciprocal});
+    const Element bits = __half_as_ushort(__double2half(is_finite(sum) ? quotient : sum));
+    return sum == sum ? bits : job.output.nan;
+  }
+};
+
 // The finite terms add up to `rounded` plus a value within `error`.
 struct alignas(16) CompensatedSum {
   static constexpr int SPECIALS_SHIFT = 61;

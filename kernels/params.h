@@ -14,6 +14,8 @@ constexpr static const size_t NARROW_BLOCK = 128;
 
 constexpr static const size_t LOADS_IN_FLIGHT = 4;
 
+constexpr static const size_t SHORT_SUM_HALVES = (1 << 13);
+
 constexpr static const size_t SUM_DIGITS = 68;
 
 constexpr static const size_t SUM_UNIT_DIGIT = 34;
@@ -60,8 +62,6 @@ constexpr static const size_t POOL_LINES = 4;
 
 constexpr static const size_t POOL_HEIGHT = 257;
 
-constexpr static const size_t POOL_AREA = 2048;
-
 constexpr static const size_t SLIDE_STEP = 8;
 
 constexpr static const size_t SLIDE_CELL_BYTES = 24;
@@ -78,15 +78,23 @@ constexpr static const size_t TILE_STATE_BYTES = 128;
 
 constexpr static const size_t ACROSS_LIGHT_BLOCKS = 8;
 
+constexpr static const size_t ACROSS_BYTE_BLOCKS = 7;
+
 constexpr static const size_t ACROSS_HEAVY_BLOCKS = 4;
 
 constexpr static const size_t ACROSS_LIGHT_BYTES = 64;
 
 constexpr static const size_t ACROSS_THREAD_TAPS = (1 << 23);
 
-constexpr static const size_t ACROSS_HALF_TAPS = (1 << 13);
-
 constexpr static const size_t STRETCH_BYTES = 4096;
+
+constexpr static const uint32_t ROWS_ROUNDS = 0;
+
+constexpr static const uint32_t ROWS_TINY = 1;
+
+constexpr static const uint32_t ROWS_LANES = 2;
+
+constexpr static const size_t ROWS_BATCH = 4;
 
 constexpr static const size_t COUNTER_BYTES = 4096;
 
@@ -343,7 +351,8 @@ struct RowsParams {
   uint32_t rest_mask;
   uint32_t sharers_log2;
   uint32_t clash_log2;
-  uint32_t is_tiny;
+  uint32_t form;
+  uint64_t lanes_reciprocal;
 };
 
 struct Strips {

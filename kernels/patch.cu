@@ -104,15 +104,21 @@ DEVICE void finish_apart(const Job &job, Place place, u32 rows) {
 
 template <class R> DEVICE u32 reduce_as_planned(const PatchParams &params, const Column &column) {
   const bool overlaps = params.job.inner.size > params.job.inner.step;
-  if constexpr (R::ALWAYS_SETTLES) {
+  // The registers hold the vector forms' states only where those are words, or few.
+  constexpr bool IS_NARROW = sizeof(typename R::Element) < sizeof(u32), HAS_WORDS = sizeof(State) == sizeof(u32);
+  if constexpr (HAS_WORDS) {
     if (params.form == PATCH_CENTRED)
       return reduce<CentredForm, 3, 1>(params, column);
   }
-  if constexpr (sizeof(typename R::Element) < sizeof(u32)) {
-    if (params.form == PATCH_LANES)
-      return overlaps ? reduce<LanesForm, 3, 2>(params, column) : reduce<LanesForm, 2, 2>(params, column);
-    if (params.form == PATCH_RUN)
-      return overlaps ? reduce<RunForm, 3, 2>(params, column) : reduce<RunForm, 2, 2>(params, column);
+  if constexpr (IS_NARROW && HAS_WORDS) {
+    if (params.form != PATCH_ELEMENTS && overlaps)
+      return params.form == PATCH_LANES ? reduce<LanesForm, 3, 2>(params, column)
+                                        : reduce<RunForm, 3, 2>(params, column);
+  }
+  if constexpr (IS_NARROW && R::ALWAYS_SETTLES) {
+    if (params.form != PATCH_ELEMENTS)
+      return params.form == PATCH_LANES ? reduce<LanesForm, 2, 2>(params, column)
+                                        : reduce<RunForm, 2, 2>(params, column);
   }
   if constexpr (sizeof(typename R::Element) == sizeof(u32) || R::USES_COUNTS) {
     if (params.job.inner.step == 3)

@@ -28,9 +28,11 @@ template <> struct alignas(CHUNK_BYTES) Columns<SmallSum<u8>> {
     words[2 * i + 1] += __byte_perm(bytes, 0, 0x4342);
   }
 
-  // The quotient plus a half, in fixed point. With at most POOL_AREA elements, it is less than half as far off as any
+  // The quotient plus a half, in fixed point. With at most 2048 elements, it is less than half as far off as any
   // fraction is from 0, so a tie shows.
   DEVICE static u32 bits(const Job &job, u32 total) {
+    if (u32(job.usual_divisor.value) > 2048)
+      return SmallSum<u8>::plain_bits(job, total);
     const u32 inverse = u32(job.usual_inverse) + 1;
     const u64 quotient = u64(total) * inverse + (1u << 31);
     const u32 rounded_up = quotient >> 32;
@@ -86,7 +88,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
   Columns<R> columns = {};
   ROLLED for (u32 line = 0, rows = 0; reader.request(), true;) {
     // The next rows are in flight meanwhile.
-    if (line == POOL_LINES) {
+    if (int(line) >= lesser<int>(lines_left, POOL_LINES)) {
       __syncwarp();
       finish(params, lines, lines_left, windows * lanes, values);
       if ((lines_left -= POOL_LINES) <= 0)

@@ -22,9 +22,14 @@
 template <class R, class = void> constexpr bool FINISHES_PLAINLY = false;
 template <class R> constexpr bool FINISHES_PLAINLY<R, std::void_t<decltype(&R::plain_bits)>> = true;
 
-// Writes a plain result, or returns false.
+// Whether a result is `plain_bits` wherever its state `is_plain`, and its divisor the usual one.
+template <class R> DEVICE bool has_plain_results(const Job &job) {
+  return !job.converts && (job.is_mean || !std::is_same_v<R, SmallSum<typename R::Element>>);
+}
+
+// Writes such a result, or returns false.
 template <class R> DEVICE bool finish_plainly(const Job &job, typename R::State state, char *value) {
-  const bool is_plain = R::is_plain(state) && (job.is_mean || !(R::USES_COUNTS && R::ALWAYS_SETTLES));
+  const bool is_plain = R::is_plain(state) && has_plain_results<R>(job);
   const typename R::Element bits = R::plain_bits(job, state);
   if (is_plain)
     *reinterpret_cast<typename R::Element *>(value) = bits;
@@ -36,7 +41,7 @@ template <class R> DEVICE bool finish_quickly(const Job &job, typename R::State 
   if constexpr (FINISHES_PLAINLY<R>) {
     const bool is_usual =
         !R::USES_COUNTS || (target.divisor == job.usual_divisor.value && target.divisor < QUICK_DIVISORS);
-    if (!job.converts && is_usual && finish_plainly<R>(job, state, target.value))
+    if (is_usual && has_plain_results<R>(job) && finish_plainly<R>(job, state, target.value))
       return true;
   }
   return R::finish(job, state, target);

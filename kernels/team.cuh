@@ -21,14 +21,17 @@ template <class R> DEVICE typename R::State merge_over_lanes(typename R::State s
 // barrier between one call and the next.
 template <class R> DEVICE typename R::State merge_over_team(typename R::State state, u32 team_log2) {
   const u32 team = 1u << team_log2;
-  state = merge_over_lanes<R>(state, lesser(team, WARP));
-  if (team > WARP) {
-    __shared__ typename R::State of_warp[WIDE_BLOCK / WARP];
+  __shared__ typename R::State of_warp[WIDE_BLOCK / WARP];
+  // First within each warp, then over the warps.
+  ROLLED for (u32 left = team;; left /= WARP) {
+    state = merge_over_lanes<R>(state, lesser(left, WARP));
+    if (left <= WARP)
+      return state;
     if (threadIdx.x % WARP == 0)
       of_warp[threadIdx.x / WARP] = state;
     __syncthreads();
-    if (threadIdx.x % team < WARP)
-      state = merge_over_lanes<R>(of_warp[threadIdx.x / WARP + (threadIdx.x & (team / WARP - 1))], team / WARP);
+    if ((threadIdx.x & (team - 1)) >= WARP)
+      return state;
+    state = of_warp[threadIdx.x / WARP + (threadIdx.x & (team / WARP - 1))];
   }
-  return state;
 }

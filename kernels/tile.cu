@@ -82,7 +82,8 @@ template <class R> struct Windows {
 
 // The most blocks on a multiprocessor that leave each thread enough registers.
 constexpr int STATE_BYTES = sizeof(Columns<R>::states);
-constexpr int RESIDENT_BLOCKS = STATE_BYTES <= 64 ? 8 : STATE_BYTES > 128 ? 4 : sizeof(R::Element) > 1 ? 6 : 5;
+constexpr bool IS_LEAN = FINISHES_PLAINLY<R> && sizeof(R::Element) >= sizeof(u32);
+constexpr int RESIDENT_BLOCKS = STATE_BYTES <= 64 ? 8 : STATE_BYTES > 128 ? 3 : IS_LEAN ? 6 : 5;
 
 extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
     KERNEL_NAME(const __grid_constant__ TileParams params, char *) {

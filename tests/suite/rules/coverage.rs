@@ -53,6 +53,7 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::PerCol, [1, 20_000, 3, 1]),
     (Scope::PerRow, [1, 300, 7, 1]),
     (Scope::PerRow, [1, 40, 300, 1]),
+    (Scope::PerRow, [1, 90, 21, 3]),
     (Scope::tiles(2, 2), [1, 10, 160, 1]),
     (Scope::tiles(2, 2), [2, 7, 5, 16]),
     (Scope::tiles(4, 4), [1, 12, 160, 1]),

@@ -95,12 +95,12 @@ pub fn blemished(rng: &mut Rng, case: &Case) -> Vec<u64> {
 
 fn pooled_bytes_are_exact(dtype: Dtype) {
     for_each_seed("pooled_bytes", dtype, by_size(40, 300), |_, rng| {
-        let (height, width, channels) = (magnitude(rng, 2, 16), magnitude(rng, 1, 20), pick(rng, &[1, 1, 2, 3, 4, 64]));
+        let (height, width, channels) = (magnitude(rng, 2, 60), magnitude(rng, 1, 70), pick(rng, &[1, 1, 2, 3, 4, 64]));
         let along =
             Axis { stride: pick(rng, &[width, width, width + 1, width.div_ceil(2)]), ..Axis::side_by_side(width) };
         let cols = (pick(rng, &[1, 16]) * rng.usize(300..1500).div_ceil(16 * channels) * 16).clamp(width, 1500)
             + rng.usize(..2);
-        let shape = [rng.usize(1..3), rng.usize(4 * height..14 * height), cols, channels];
+        let shape = [rng.usize(1..3), rng.usize(height..height + 200), cols, channels];
         let op = pick(rng, &[Op::Max, Op::Min, Op::Mean, Op::Mean]);
         let case = image(rng, op, Window::new(Axis::side_by_side(height), along), dtype, shape);
         case.check(&data::random(rng, &case));
@@ -109,7 +109,9 @@ fn pooled_bytes_are_exact(dtype: Dtype) {
 
 /// The window in the column i has the i-th total, from the lowest on, or from the highest where there are too many.
 fn every_total_of_bytes_is_rounded_to_nearest(dtype: Dtype) {
-    for (height, width, output) in [(2, 3, dtype), (6, 6, dtype), (14, 146, dtype), (1, 6, dtype), (1, 7, Dtype::F32)] {
+    for (height, width, output) in
+        [(2, 3, dtype), (6, 6, dtype), (14, 146, dtype), (14, 148, dtype), (1, 6, dtype), (1, 7, Dtype::F32)]
+    {
         let area: usize = height * width;
         let (totals, lines) = (255 * area + 1, 4);
         let windows = totals.div_ceil(lines).min(by_size(1 << 18, 1 << 21) / area);

@@ -23,6 +23,8 @@ pub const WIDE_BLOCK: usize = 256;
 pub const NARROW_BLOCK: usize = 128;
 /// Vector loads that a thread keeps in flight.
 pub const LOADS_IN_FLIGHT: usize = 4;
+/// A double holds the sum of this many halves exactly.
+pub const SHORT_SUM_HALVES: usize = 1 << 13;
 /// How many digits an [`ExactSum`] has: enough for 2^63 times the largest double.
 pub const SUM_DIGITS: usize = 68;
 /// The digit of an [`ExactSum`] that counts ones.

@@ -6,9 +6,8 @@ use super::{Divisor, Job};
 
 /// A warp of `pool` finishes this many *lines*, or rows of results, together.
 pub const POOL_LINES: usize = 4;
-/// The highest window whose columns' sums fit 16 bits, and the most elements in one.
+/// The highest window whose columns' sums fit 16 bits.
 pub const POOL_HEIGHT: usize = 257;
-pub const POOL_AREA: usize = 2048;
 
 /// Warps are numbered by segment of a line, strip of lines and matrix, the fastest first.
 #[repr(C)]

@@ -8,16 +8,21 @@ use super::{Divisor, Job};
 pub const TILE_STATE_BYTES: usize = 128;
 
 /// The most blocks of `across` on a multiprocessor that leave each thread enough registers. It is light where
-/// its states take up to `ACROSS_LIGHT_BYTES`.
+/// its states take up to `ACROSS_LIGHT_BYTES`. Bytes need a few more, or some loads would wait for others.
 pub const ACROSS_LIGHT_BLOCKS: usize = 8;
+pub const ACROSS_BYTE_BLOCKS: usize = 7;
 pub const ACROSS_HEAVY_BLOCKS: usize = 4;
 pub const ACROSS_LIGHT_BYTES: usize = 64;
-/// A thread of `across` adds at most this many taps, so that counts and sums of bytes fit 32 bits. Of halves, it adds
-/// no more than a double holds exactly.
+/// A thread of `across` adds at most this many taps, so that counts and sums of bytes fit 32 bits.
 pub const ACROSS_THREAD_TAPS: usize = 1 << 23;
-pub const ACROSS_HALF_TAPS: usize = 1 << 13;
 /// The input that a warp of the `rows` kernel holds at once.
 pub const STRETCH_BYTES: usize = 4096;
+/// The forms of `rows`: a thread takes one row in each round, several tiny ones at a time, or several lanes of rows.
+pub const ROWS_ROUNDS: u32 = 0;
+pub const ROWS_TINY: u32 = 1;
+pub const ROWS_LANES: u32 = 2;
+/// In the last two forms, it takes this many results at a time.
+pub const ROWS_BATCH: usize = 4;
 /// The front of the scratch memory, with a counter for each split result whose last part merges the others.
 pub const COUNTER_BYTES: usize = 4096;
 
@@ -92,13 +97,14 @@ pub struct RowsParams {
     /// A row's bytes that fill whole words, and a mask of the rest within one more.
     pub word_bytes: u32,
     pub rest_mask: u32,
-    /// 2^sharers_log2 lanes share a row.
+    /// 2^sharers_log2 threads share a result.
     pub sharers_log2: u32,
     /// 2^clash_log2 of 32 rows start on nearly the same bank of shared memory. That is at most one more than a row's
     /// whole words.
     pub clash_log2: u32,
-    /// Whether rows have only a few bytes, and their values lie side by side.
-    pub is_tiny: u32,
+    pub form: u32,
+    /// 2^31 / lanes, rounded up.
+    pub lanes_reciprocal: u64,
 }
 
 #[repr(C)]

@@ -5,8 +5,8 @@ use super::reducer::Reducer;
 use super::split::{self, Merger, Parts, Unsplit};
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
 use crate::backend::cuda::params::{
-    ACROSS_HALF_TAPS, ACROSS_HEAVY_BLOCKS, ACROSS_LIGHT_BLOCKS, ACROSS_LIGHT_BYTES, ACROSS_THREAD_TAPS, AcrossParams,
-    CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK,
+    ACROSS_BYTE_BLOCKS, ACROSS_HEAVY_BLOCKS, ACROSS_LIGHT_BLOCKS, ACROSS_LIGHT_BYTES, ACROSS_THREAD_TAPS, AcrossParams,
+    CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, SHORT_SUM_HALVES,
 };
 use crate::problem::{INNER, LANES, OUTER, Problem};
 
@@ -37,17 +37,26 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let filling_depth = device.multiprocessors * resident_threads / chunks / (problem.results() / lanes.len);
     let each = if period > 1 { tuning::WRAPPED_LOADS_PER_THREAD } else { tuning::ACROSS_LOADS_PER_THREAD };
     let useful_depth = (loads / each).max(filling_depth.min(loads / tuning::ACROSS_FEWEST_TAPS)).clamp(1, NARROW_BLOCK);
-    let widest = (NARROW_BLOCK >> useful_depth.ilog2()).max(tuning::DEEP_TEAM_WIDTH);
-    let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
-    let width = if period > 1 { chunks } else { even_share };
-    let depth = useful_depth.min(NARROW_BLOCK / width);
-    let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
-    let outer_threads = (depth / inner_threads).min(outer.most_taps());
-    let team = width * inner_threads * outer_threads;
+    let shape_for = |depth: usize, least_width: usize| {
+        let widest = (NARROW_BLOCK >> depth.ilog2()).max(least_width);
+        let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
+        let width = if period > 1 { chunks } else { even_share };
+        let depth = depth.min(NARROW_BLOCK / width);
+        let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
+        let outer_threads = (depth / inner_threads).min(outer.most_taps());
+        Team { width, inner_threads, outer_threads, count: chunks.div_ceil(width) * (problem.results() / lanes.len) }
+    };
+    let mut shape = shape_for(useful_depth, tuning::DEEP_TEAM_WIDTH);
+    let resident = device.multiprocessors * build.resident_blocks;
+    if (resident + 1..resident * tuning::ACROSS_RAGGED_WAVES / 100)
+        .contains(&shape.count.div_ceil(NARROW_BLOCK / shape.threads()))
+    {
+        shape = shape_for((shape.inner_threads * shape.outer_threads).div_ceil(2), 1);
+    }
+    let Team { width, inner_threads, outer_threads, count: unsplit_teams } = shape;
+    let (team, tiles) = (shape.threads(), chunks.div_ceil(width));
     let teams_per_block = NARROW_BLOCK / team;
 
-    let tiles = chunks.div_ceil(width);
-    let unsplit_teams = tiles * (problem.results() / lanes.len);
     let unsplit = Unsplit {
         threads: unsplit_teams * NARROW_BLOCK.div_ceil(teams_per_block),
         split_threads: build.resident_blocks.min(tuning::ACROSS_SPLIT_BLOCKS) * NARROW_BLOCK,
@@ -93,6 +102,20 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     Some(Parts::new(&problem, &split, Merger::Kernel).complete(launch, job, device))
 }
 
+/// The threads that work on the same results, and how many such teams there are without a split.
+struct Team {
+    width: usize,
+    inner_threads: usize,
+    outer_threads: usize,
+    count: usize,
+}
+
+impl Team {
+    fn threads(&self) -> usize {
+        self.width * self.inner_threads * self.outer_threads
+    }
+}
+
 /// Whether rows of this many threads leave few of a block's idle.
 fn fills_block(width: usize) -> bool {
     width <= NARROW_BLOCK && NARROW_BLOCK % width <= NARROW_BLOCK / tuning::ACROSS_WASTE
@@ -109,11 +132,15 @@ impl Build {
     fn of(problem: &Problem) -> Self {
         let (reducer, size) = (Reducer::of(problem), problem.dtype.size());
         let (state_bytes, most_taps) = match size {
-            _ if reducer.is_quick_f16() => (size_of::<f64>(), ACROSS_HALF_TAPS),
+            _ if reducer.is_quick_f16() => (size_of::<f64>(), SHORT_SUM_HALVES),
             1 => (reducer.small_state_bytes, ACROSS_THREAD_TAPS),
             _ => (reducer.state_bytes, ACROSS_THREAD_TAPS),
         };
-        let is_light = state_bytes * CHUNK_BYTES / size <= ACROSS_LIGHT_BYTES;
-        Self { resident_blocks: if is_light { ACROSS_LIGHT_BLOCKS } else { ACROSS_HEAVY_BLOCKS }, most_taps }
+        let resident_blocks = match state_bytes * CHUNK_BYTES / size {
+            ..=ACROSS_LIGHT_BYTES if size == 1 => ACROSS_BYTE_BLOCKS,
+            ..=ACROSS_LIGHT_BYTES => ACROSS_LIGHT_BLOCKS,
+            _ => ACROSS_HEAVY_BLOCKS,
+        };
+        Self { resident_blocks, most_taps }
     }
 }

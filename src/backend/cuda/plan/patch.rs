@@ -71,7 +71,9 @@ fn launch(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     let (problem, form) = match (step, problem.dtype.size()) {
         (1, _) if reducer.always_settles => centred_form(problem),
         (3, ..WORD_BYTES) if problem.op.is_extreme() => return None,
-        (2, ..WORD_BYTES) => halving_form(problem).map(|form| (*problem, form)),
+        (2, ..WORD_BYTES) if reducer.always_settles || (reducer.is_quick_f16() && size == 2) => {
+            halving_form(problem).map(|form| (*problem, form))
+        }
         _ => None,
     }
     .unwrap_or((*problem, elements));

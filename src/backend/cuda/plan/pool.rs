@@ -2,7 +2,7 @@
 
 use super::reducer::Reducer;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, patch, tuning};
-use crate::backend::cuda::params::{CHUNK_BYTES, NARROW_BLOCK, POOL_AREA, POOL_HEIGHT, POOL_LINES, PoolParams};
+use crate::backend::cuda::params::{CHUNK_BYTES, NARROW_BLOCK, POOL_HEIGHT, POOL_LINES, PoolParams};
 use crate::problem::{Axis, Op, Problem};
 
 const SEGMENT_BYTES: usize = WARP * CHUNK_BYTES;
@@ -13,8 +13,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let is_packed = (lanes.len == 1 || (lanes.stride, lanes.values_stride) == (1, 1))
         && (columns.stride, columns.values_stride) == (lanes.len as isize, lanes.len as isize);
     let is_stacked = rows.step == rows.size && rows.stride > 0 && i32::try_from(rows.values_stride).is_ok();
-    let is_small =
-        (2..=tuning::POOL_TALLEST.min(POOL_HEIGHT)).contains(&rows.size) && columns.size <= POOL_AREA / rows.size;
+    let is_small = (2..=tuning::POOL_TALLEST.min(POOL_HEIGHT)).contains(&rows.size);
     if !(is_bytes && is_packed && is_stacked && is_small && is_unclipped(&columns) && is_unclipped(&rows))
         || patch::halves_in_vectors(problem)
     {
@@ -30,15 +29,21 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let windows = fitting(if is_aligned { SEGMENT_BYTES } else { SEGMENT_BYTES - CHUNK_BYTES })?;
     let segments = columns.results.div_ceil(windows);
     let used_bytes = columns.results.checked_mul(window.min(step))? / segments;
-    if 100 * used_bytes < tuning::POOL_LEAST_USE * SEGMENT_BYTES || rows.results < POOL_LINES {
+    if 100 * used_bytes < tuning::POOL_LEAST_USE * SEGMENT_BYTES {
         return None;
     }
 
     let side_by_side = segments.checked_mul(batch.len)?;
     let busy_lines = side_by_side.saturating_mul(rows.results) / (device.multiprocessors * tuning::POOL_WARPS);
-    let lines = tuning::POOL_ROWS.div_ceil(rows.size).min(busy_lines).max(1).next_multiple_of(POOL_LINES);
+    let lines = tuning::POOL_ROWS.div_ceil(rows.size).min(busy_lines.max(1));
+    // Under high windows, it costs little to finish lines that are not there.
+    let lines = if rows.size < tuning::POOL_HIGH_WINDOW { lines.next_multiple_of(POOL_LINES) } else { lines };
     let strips = rows.results.div_ceil(lines);
     let warps = side_by_side.checked_mul(strips).filter(|&warps| warps <= MAX_BLOCKS - NARROW_BLOCK)?;
+    // Few, high windows are better split, which this kernel cannot do.
+    if warps * WARP < device.multiprocessors * tuning::BUSY_THREADS / 4 && rows.size > tuning::LOADS_WORTH_SPLITTING {
+        return None;
+    }
     let params = PoolParams {
         job: job::job(problem),
         segments: job::divisor(segments),

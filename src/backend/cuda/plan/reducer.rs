@@ -49,7 +49,8 @@ impl Reducer {
             _ => new(careful, "careful_f64", 32, false),
         };
         match problem.dtype {
-            Dtype::F16 => float(Some("quick_f16"), "careful_half"),
+            Dtype::F16 if !needs_care => Self { small_state_bytes: 8, ..new("quick_f16", "quick_f32", 16, false) },
+            Dtype::F16 => float(None, "careful_half"),
             Dtype::Bf16 => float(Some("quick_bf16"), "careful_half"),
             Dtype::F32 => float(Some("quick_f32"), "careful_f32"),
             Dtype::F64 => float(None, "careful_f64"),
@@ -58,6 +59,10 @@ impl Reducer {
             Dtype::U32 | Dtype::I32 => new("sum32", "sum64", 16, true),
             Dtype::U64 | Dtype::I64 => new("sum64", "sum64", 16, true),
         }
+    }
+
+    pub fn has_indices(&self) -> bool {
+        self.name.starts_with("indexed")
     }
 
     pub fn is_quick_f16(&self) -> bool {

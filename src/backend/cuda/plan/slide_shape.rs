@@ -30,7 +30,9 @@ impl Build {
         let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
         let reducer = Reducer::new(problem, taps > tuning::SLIDE_CAREFUL_TAPS);
         let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
-        let is_small = reducer.small_state_bytes < reducer.state_bytes && area <= 1 << (31 - problem.dtype.bits());
+        let is_small = reducer.small_state_bytes < reducer.state_bytes
+            && !problem.dtype.is_float()
+            && area <= 1 << (31 - problem.dtype.bits());
         let (traversal, state_bytes) =
             if is_small { ("slide_small_", reducer.small_state_bytes) } else { ("slide_", reducer.state_bytes) };
         let cell_bytes = state_bytes + 2 * problem.dtype.size().max(size_of::<u32>());

@@ -3,7 +3,7 @@
 use super::reducer::Reducer;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
 use crate::backend::cuda::params::{
-    CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, TILE_STATE_BYTES, TILE_WINDOW_ELEMENTS, TileParams,
+    CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, SHORT_SUM_HALVES, TILE_STATE_BYTES, TILE_WINDOW_ELEMENTS, TileParams,
 };
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
@@ -18,7 +18,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let line = Line { axis: inner, lanes: lanes.len, slots };
     let (window, step) = (inner.size.saturating_mul(lanes.len), inner.step.saturating_mul(lanes.len));
     let is_small = window.max(step) <= NARROW_BLOCK * thread_elements / tuning::TILE_FEWEST_WINDOWS
-        && inner.size.saturating_mul(outer.size) <= TILE_WINDOW_ELEMENTS;
+        && inner.size.saturating_mul(outer.size)
+            <= if reducer.is_quick_f16() { SHORT_SUM_HALVES } else { TILE_WINDOW_ELEMENTS };
     if !is_small
         || (window * size >= tuning::TILE_ROW_BYTES && outer.size == 1 && lanes.len == 1 && step >= window)
         || step.saturating_sub(window) * size > tuning::GAP_BYTES.max(window * size)
