@@ -110,6 +110,9 @@ DEVICE u32 operator/(u32 number, const Divisor &divisor) {
   return __umulhi(2 * number, divisor.magic32) >> divisor.shift;
 }
 
+// Divides a block's count of elements by the lanes, given 2^31 / lanes, rounded up.
+DEVICE u32 whole_pixels(u32 elements, u32 lanes_reciprocal) { return __umulhi(2 * elements, lanes_reciprocal); }
+
 // Removes and returns the lowest digit of a mixed-radix number.
 template <class Number> DEVICE Number take_digit(Number &number, const Divisor &radix) {
   if (sizeof(Number) == 8 && radix.value == 1)

@@ -62,6 +62,8 @@ constexpr static const size_t POOL_LINES = 4;
 
 constexpr static const size_t POOL_HEIGHT = 257;
 
+constexpr static const size_t POOL_MEAN_AREA = 2048;
+
 constexpr static const size_t SLIDE_STEP = 8;
 
 constexpr static const size_t SLIDE_CELL_BYTES = 24;

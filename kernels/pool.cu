@@ -28,11 +28,9 @@ template <> struct alignas(CHUNK_BYTES) Columns<SmallSum<u8>> {
     words[2 * i + 1] += __byte_perm(bytes, 0, 0x4342);
   }
 
-  // The quotient plus a half, in fixed point. With at most 2048 elements, it is less than half as far off as any
-  // fraction is from 0, so a tie shows.
+  // The quotient plus a half, in fixed point. With at most POOL_MEAN_AREA elements, it is less than half as far off as
+  // any fraction is from 0, so a tie shows.
   DEVICE static u32 bits(const Job &job, u32 total) {
-    if (u32(job.usual_divisor.value) > 2048)
-      return SmallSum<u8>::plain_bits(job, total);
     const u32 inverse = u32(job.usual_inverse) + 1;
     const u64 quotient = u64(total) * inverse + (1u << 31);
     const u32 rounded_up = quotient >> 32;
@@ -51,7 +49,7 @@ DEVICE void finish(const PoolParams &params, const Line (&lines)[POOL_LINES], in
   const u32 lanes = job.lanes.len, skip = (u32(job.inner.step) - 1) * lanes;
   ROLLED for (u32 result = threadIdx.x % WARP; result < results; result += WARP) {
     const Cell *tap =
-        reinterpret_cast<const Cell *>(lines) + result + __umulhi(2 * result, params.lanes_reciprocal) * skip;
+        reinterpret_cast<const Cell *>(lines) + result + whole_pixels(result, params.lanes_reciprocal) * skip;
     u32 states[POOL_LINES];
     UNROLLED for (u32 line = 0; line < POOL_LINES; line++) states[line] = tap[line * CELLS];
     ROLLED for (u32 left = job.inner.size - 1; left > 0; left--) {

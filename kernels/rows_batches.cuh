@@ -15,17 +15,18 @@ public:
   // Returns a bit for each of this thread's results that is unsettled. The whole warp calls it.
   DEVICE u64 reduce() const {
     u64 unsettled = 0;
-    ROLLED for (u32 done = 0; done < results; done += BATCH * apart) {
+    // Sharers shuffle, so then the whole warp makes every round.
+    ROLLED for (u32 next = own; (HAS_LANES ? next - own : next) < results; next += BATCH * apart) {
       States states;
       UNROLLED for (State &state : states) state = R::identity();
       if constexpr (HAS_LANES)
-        add_taps(states, done + own);
+        add_taps(states, next);
       else
-        add_words(states, done + own);
+        add_words(states, next);
       // The other sharers have no results.
-      const u32 result = member == 0 ? done + own : results;
+      const u32 result = member == 0 ? next : results;
       if (!finish_together(states, result))
-        unsettled |= u64(finish_each(states, result)) << (done << sharers_log2) / WARP;
+        unsettled |= u64(finish_each(states, result)) << (next << sharers_log2) / WARP;
     }
     return unsettled;
   }
@@ -54,7 +55,8 @@ private:
     constexpr u32 PER_WORD = sizeof(u32) / SIZE;
     const u32 last = lead + (results - 1) * params.step;
     u32 starts[BATCH];
-    UNROLLED for (u32 i = 0; i < BATCH; i++) starts[i] = lesser(lead + (row + i * WARP) * params.step, last);
+    UNROLLED for (u32 i = 0; i < BATCH; i++) starts[i] =
+        i ? lesser(starts[i - 1] + WARP * params.step, last) : lead + row * params.step;
     ROLLED for (u32 left = params.word_bytes; left > 0; left -= sizeof(u32)) {
       UNROLLED for (u32 i = 0; i < BATCH; starts[i++] += sizeof(u32)) {
         const u32 *const words = &stretch.template at<u32>(starts[i] & -sizeof(u32));
@@ -71,7 +73,7 @@ private:
     u32 starts[BATCH];
     UNROLLED for (u32 i = 0; i < BATCH; i++) {
       const u32 number = lesser(result + i * apart, results - 1);
-      starts[i] = lead + number * SIZE + __umulhi(2 * number, u32(params.lanes_reciprocal)) * (params.step - pixel);
+      starts[i] = lead + number * SIZE + whole_pixels(number, params.lanes_reciprocal) * (params.step - pixel);
     }
     ROLLED for (u32 tap = member * pixel; tap < end; tap += pixel << sharers_log2) {
       UNROLLED for (u32 i = 0; i < BATCH; i++) add_element(states[i], starts[i] + tap);

@@ -6,10 +6,6 @@
 
 using R = REDUCER;
 
-DEVICE u32 whole_pixels(const TileParams &params, u32 elements) {
-  return __umulhi(2 * elements, params.lanes_reciprocal);
-}
-
 // A segment's windows, over its columns' states in shared memory.
 template <class R> struct Windows {
   using State = typename R::State;
@@ -38,7 +34,7 @@ template <class R> struct Windows {
       UNROLLED for (u32 i = 0; i < BATCH; i++) {
         // Past the end, the last result is done again.
         result[i] = lesser(first + i * team, results - 1);
-        at[i] = first_state + result[i] + whole_pixels(params, result[i]) * skip;
+        at[i] = first_state + result[i] + whole_pixels(result[i], params.lanes_reciprocal) * skip;
         states[i] = shared.get(at[i]);
       }
       ROLLED for (u32 tap = lanes; tap < params.state_size; tap += lanes) {
@@ -58,7 +54,7 @@ template <class R> struct Windows {
     u32 unsettled = 0;
     ROLLED for (u32 done = 0, round = 1; done < params.results; done += team >> params.sharers_log2, round *= 2) {
       const u32 result = done + (member >> params.sharers_log2);
-      const u32 window = whole_pixels(params, result), lane = result - window * lanes;
+      const u32 window = whole_pixels(result, params.lanes_reciprocal), lane = result - window * lanes;
       const u32 left = first_state + window * params.state_step;
       State state = R::identity();
       Target target = moved(job, first_target, lane, window);
@@ -110,7 +106,8 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, RESIDENT_BLOCKS)
   const bool has_padding = base < 0 || columns.end < reach;
   const Region region = region_of(job, place, {0, 0, 0}, rows);
   columns.reduce(params, region.origin + base * Tile::SIZE, live ? rows.count : 0, [&](int element) {
-    const i64 position = job.inner.start + i64(place.inner) * job.inner.step + whole_pixels(params, element - lead);
+    const i64 position =
+        job.inner.start + i64(place.inner) * job.inner.step + whole_pixels(element - lead, params.lanes_reciprocal);
     return region.index + i64(u64(position) * job.inner.index_weight);
   });
   if (has_padding)

@@ -4,7 +4,7 @@ use super::traversals::{assert_everywhere, lengths, reduction, spread};
 use crate::case::{Case, Op, Scope};
 use crate::dtype::{self, Dtype};
 use crate::settings::by_size;
-use crate::trial::typed;
+use crate::trial::{test, typed};
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
@@ -18,6 +18,7 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(typed(&dtype::FLOATS, skipped_nans_leave_the_divisor));
     trials.extend(typed(&dtype::INTEGERS, integers_round_ties_to_even));
     trials.extend(typed(&dtype::ALL, every_op_writes_every_allowed_type));
+    trials.push(test(the_smallest_half_counts_among_thousands_of_the_largest));
     trials
 }
 
@@ -35,6 +36,21 @@ fn nothing_overflows_on_the_way(dtype: Dtype) {
         assert_gives(Op::Sum, dtype, &vec![largest; len], dtype.highest());
     }
     assert_gives(Op::Sum, dtype, &[dtype.lowest(); 8], dtype.lowest());
+}
+
+/// A double holds the sum of 2^13 halves exactly, and no more. Each sum here is a tie but for the smallest half.
+fn the_smallest_half_counts_among_thousands_of_the_largest() {
+    let half = |value| Dtype::F16.of(value);
+    for (height, width) in [(64, 128), (65, 128), (128, 128)] {
+        let spacing = f64::from(1 << (65_000 * height * width as u32).ilog2()) / f64::from(1 << 23);
+        let (height, windows) = (height as usize, by_size(130, 2400));
+        let mut window = vec![half(65_504.0); height * width];
+        window[..4].copy_from_slice(&[1, half(spacing / 2.0), 0, 0]);
+        let elements: Vec<u64> = window.chunks(width).flat_map(|row| row.repeat(windows)).collect();
+        let case = Case::new(Op::Sum, Scope::tiles(height, width), Dtype::F16, height, windows * width);
+        let rounded_up = 65_504.0 * (height * width - 4) as f64 + spacing;
+        assert_eq!(Case { output: Some(Dtype::F32), ..case }.check(&elements).values[0], Dtype::F32.of(rounded_up));
+    }
 }
 
 fn a_mean_does_not_drift_down_a_column(dtype: Dtype) {

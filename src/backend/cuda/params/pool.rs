@@ -6,8 +6,9 @@ use super::{Divisor, Job};
 
 /// A warp of `pool` finishes this many *lines*, or rows of results, together.
 pub const POOL_LINES: usize = 4;
-/// The highest window whose columns' sums fit 16 bits.
+/// The highest window whose columns' sums fit 16 bits, and the most elements in a mean.
 pub const POOL_HEIGHT: usize = 257;
+pub const POOL_MEAN_AREA: usize = 2048;
 
 /// Warps are numbered by segment of a line, strip of lines and matrix, the fastest first.
 #[repr(C)]

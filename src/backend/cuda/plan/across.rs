@@ -3,7 +3,7 @@
 use super::job::divisor;
 use super::reducer::Reducer;
 use super::split::{self, Merger, Parts, Unsplit};
-use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
+use super::{CACHE_LINE_BYTES, DeviceTraits, Launch, MAX_BLOCKS, Plan, job, tuning};
 use crate::backend::cuda::params::{
     ACROSS_BYTE_BLOCKS, ACROSS_HEAVY_BLOCKS, ACROSS_LIGHT_BLOCKS, ACROSS_LIGHT_BYTES, ACROSS_THREAD_TAPS, AcrossParams,
     CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, SHORT_SUM_HALVES,
@@ -29,33 +29,10 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let wraps =
         is_packed && inner.most_taps() >= period && fills_block(lane_bytes.saturating_mul(period) / CHUNK_BYTES);
     let period = if wraps { period } else { 1 };
-    let chunks = (lane_bytes * period).div_ceil(CHUNK_BYTES);
-
-    let periods = inner.most_taps() / period;
-    let (build, loads) = (Build::of(&problem), periods * outer.most_taps());
-    let resident_threads = build.resident_blocks * NARROW_BLOCK;
-    let filling_depth = device.multiprocessors * resident_threads / chunks / (problem.results() / lanes.len);
-    let each = if period > 1 { tuning::WRAPPED_LOADS_PER_THREAD } else { tuning::ACROSS_LOADS_PER_THREAD };
-    let useful_depth = (loads / each).max(filling_depth.min(loads / tuning::ACROSS_FEWEST_TAPS)).clamp(1, NARROW_BLOCK);
-    let shape_for = |depth: usize, least_width: usize| {
-        let widest = (NARROW_BLOCK >> depth.ilog2()).max(least_width);
-        let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
-        let width = if period > 1 { chunks } else { even_share };
-        let depth = depth.min(NARROW_BLOCK / width);
-        let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
-        let outer_threads = (depth / inner_threads).min(outer.most_taps());
-        Team { width, inner_threads, outer_threads, count: chunks.div_ceil(width) * (problem.results() / lanes.len) }
-    };
-    let mut shape = shape_for(useful_depth, tuning::DEEP_TEAM_WIDTH);
-    let resident = device.multiprocessors * build.resident_blocks;
-    if (resident + 1..resident * tuning::ACROSS_RAGGED_WAVES / 100)
-        .contains(&shape.count.div_ceil(NARROW_BLOCK / shape.threads()))
-    {
-        shape = shape_for((shape.inner_threads * shape.outer_threads).div_ceil(2), 1);
-    }
-    let Team { width, inner_threads, outer_threads, count: unsplit_teams } = shape;
-    let (team, tiles) = (shape.threads(), chunks.div_ceil(width));
-    let teams_per_block = NARROW_BLOCK / team;
+    let build = Build::of(&problem);
+    let shape = Team::choose(&problem, period, &build, device);
+    let Team { width, inner_threads, outer_threads, tiles, count: unsplit_teams } = shape;
+    let (team, teams_per_block) = (shape.threads(), NARROW_BLOCK / shape.threads());
 
     let unsplit = Unsplit {
         threads: unsplit_teams * NARROW_BLOCK.div_ceil(teams_per_block),
@@ -102,17 +79,55 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     Some(Parts::new(&problem, &split, Merger::Kernel).complete(launch, job, device))
 }
 
-/// The threads that work on the same results, and how many such teams there are without a split.
+/// The threads that work on the same results.
 struct Team {
     width: usize,
     inner_threads: usize,
     outer_threads: usize,
+    /// How many teams share the lanes, and how many there are in all without a split.
+    tiles: usize,
     count: usize,
 }
 
 impl Team {
+    fn choose(problem: &Problem, period: usize, build: &Build, device: &DeviceTraits) -> Self {
+        let resident = device.multiprocessors * build.resident_blocks;
+        let [lanes, inner, outer, _] = &problem.axes;
+        let chunks = (lanes.len * problem.dtype.size() * period).div_ceil(CHUNK_BYTES);
+        let (periods, pixels) = (inner.most_taps() / period, problem.results() / lanes.len);
+        let with = |depth: usize, least_width: usize| {
+            let widest = (NARROW_BLOCK >> depth.ilog2()).max(least_width);
+            let even_share = if chunks < 2 * NARROW_BLOCK { chunks.div_ceil(chunks.div_ceil(widest)) } else { widest };
+            let width = if period > 1 { chunks } else { even_share };
+            let (depth, tiles) = (depth.min(NARROW_BLOCK / width), chunks.div_ceil(width));
+            let inner_threads = periods.div_ceil(LOADS_IN_FLIGHT).min(depth);
+            let outer_threads = (depth / inner_threads).min(outer.most_taps());
+            Self { width, inner_threads, outer_threads, tiles, count: tiles * pixels }
+        };
+
+        let loads = periods * outer.most_taps();
+        let each = if period > 1 { tuning::WRAPPED_LOADS_PER_THREAD } else { tuning::ACROSS_LOADS_PER_THREAD };
+        // Threads take fewer loads than that to fill the GPU, or to read whole cache lines together.
+        let filling = (resident * NARROW_BLOCK / chunks / pixels).min(loads / tuning::ACROSS_FEWEST_TAPS);
+        let coalescing = (CACHE_LINE_BYTES / CHUNK_BYTES).div_ceil(chunks).min(loads / tuning::LOADS_PER_THREAD);
+        let team = with((loads / each).max(filling).max(coalescing).clamp(1, NARROW_BLOCK), tuning::DEEP_TEAM_WIDTH);
+        let ragged = resident + 1..resident * tuning::ACROSS_RAGGED_WAVES / 100;
+        let is_ragged = team.tiles > 1 && ragged.contains(&team.count.div_ceil(NARROW_BLOCK / team.threads()));
+        let team = if is_ragged { with(team.depth().div_ceil(2), 1) } else { team };
+
+        // Where a thread would have too many taps even in the most parts, narrower teams are deeper.
+        let needed = loads.div_ceil(build.most_taps / 2);
+        let needed = if needed > team.depth() { needed.div_ceil(split::most_parts(problem)) } else { 1 };
+        if needed > team.depth() { with(needed.min(NARROW_BLOCK).next_power_of_two(), 1) } else { team }
+    }
+
     fn threads(&self) -> usize {
-        self.width * self.inner_threads * self.outer_threads
+        self.width * self.depth()
+    }
+
+    /// How many threads share a chunk's taps.
+    fn depth(&self) -> usize {
+        self.inner_threads * self.outer_threads
     }
 }
 
@@ -142,5 +157,35 @@ impl Build {
             _ => ACROSS_HEAVY_BLOCKS,
         };
         Self { resident_blocks, most_taps }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::problem::{Axis, Dtype, Op};
+
+    #[test]
+    fn a_thread_adds_no_more_halves_than_a_double_holds() {
+        let device = DeviceTraits { multiprocessors: 100, shared_bytes_per_block: 64 << 10 };
+        for (rows, cols) in
+            [(1 << 34, 3), (1 << 30, 64), (1 << 20, 1 << 15), (300_000, 80_000), (40_000, 100_000), (40_000, 1 << 20)]
+        {
+            let lanes = Axis { values_stride: 2, ..Axis::kept(cols, 2) };
+            let problem = Problem {
+                op: Op::Mean,
+                skip_nan: false,
+                dtype: Dtype::F16,
+                output_dtype: Dtype::F16,
+                data: 1 << 40,
+                values: Some(1 << 30),
+                indices: None,
+                first_index: 0,
+                axes: [lanes, Axis::whole(rows, 2 * cols as isize), Axis::UNIT, Axis::UNIT],
+            };
+            let launch = &plan(&problem, &device).expect("columns are taken across").launches[0];
+            let slots = launch.blocks as usize * NARROW_BLOCK * CHUNK_BYTES / 2;
+            assert!(rows * cols <= slots * SHORT_SUM_HALVES, "{rows}x{cols} has {} blocks", launch.blocks);
+        }
     }
 }

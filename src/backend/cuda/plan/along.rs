@@ -2,11 +2,9 @@
 
 use super::reducer::Reducer;
 use super::split::{self, Merger, Parts, Unsplit};
-use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
+use super::{CACHE_LINE_BYTES, DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
 use crate::backend::cuda::params::{AlongParams, CHUNK_BYTES, COUNTER_BYTES, LOADS_IN_FLIGHT, WIDE_BLOCK};
 use crate::problem::{INNER, LANES, OUTER, Problem};
-
-const CACHE_LINE_BYTES: usize = 128;
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let mut problem = *problem;
@@ -31,7 +29,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
 
     let wave_loads = device.multiprocessors * tuning::ALONG_SPLIT_THREADS * tuning::ALONG_TWO_WAVES_LOADS;
     let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
-    let tapers = waves > 1 && results == 1 && outer.most_taps() == 1 && tuning::ALONG_TAPER > 0;
+    let tapers = waves > 1 && results == 1 && outer.most_taps() == 1;
     let waves = if tapers { 1 } else { waves };
     let unsplit = Unsplit {
         threads: results * team,

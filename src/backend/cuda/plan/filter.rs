@@ -48,7 +48,8 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         (0, Strip::new(&columns, RECORD_BYTES + size_of::<u32>(), 0..=FILTER_BLOCK, device)?)
     } else {
         let bytes = |delayed_rows: usize| RECORD_BYTES + (rows.size / step - 1 + delayed_rows) * WORDS_BYTES;
-        match Strip::new(&columns, bytes(rows.size - 1), tuning::FILTER_DELAY_THREADS..=FILTER_BLOCK, device) {
+        // Delaying rows pays only where it costs no threads.
+        match Strip::new(&columns, bytes(rows.size - 1), FILTER_BLOCK..=FILTER_BLOCK, device) {
             Some(strip) => (rows.size - 1, strip),
             // The rows that are read again would crowd half-written sectors out of the L2 cache.
             None if !stores_vectors => return None,
@@ -68,7 +69,8 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         flags_offset: flags_offset as u64,
     };
     let (totals, levels) = totals(columns.size / FILTER_RUN - 1);
-    let affordable = tuning::FILTER_REDO_READS * band * strip.windows / (rows.size * columns.size);
+    // Redoing these reads no more elements than the block has results.
+    let affordable = band * strip.windows / (rows.size * columns.size);
     let params = FilterParams {
         job: job::job(problem),
         grid,
@@ -121,8 +123,7 @@ impl Strip {
         device: &DeviceTraits,
     ) -> Option<Self> {
         let cost = |strip: &Self| strip.count * (tuning::FILTER_BLOCK_PENALTY + strip.threads) / strip.resident;
-        let sizes =
-            (WARP..=FILTER_BLOCK).step_by(WARP).filter(|&t| tuning::FILTER_FORCE == 0 || t == tuning::FILTER_FORCE);
+        let sizes = (WARP..=FILTER_BLOCK).step_by(WARP);
         let strips = sizes.filter_map(|threads| Self::with(columns, threads, thread_bytes, device));
         strips.filter(|strip| resident.contains(&(strip.resident * strip.threads))).min_by_key(cost)
     }

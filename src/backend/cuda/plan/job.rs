@@ -56,6 +56,11 @@ pub fn divisor(value: usize) -> Divisor {
     Divisor { value: value as u64, magic: below + 1, magic32: ((below >> 32) as u32).wrapping_add(1), shift }
 }
 
+/// For the kernels' `whole_pixels`.
+pub fn lanes_reciprocal(lanes: &Axis) -> u32 {
+    (1u32 << 31).div_ceil(lanes.len as u32)
+}
+
 fn ceil_log2(n: usize) -> u32 {
     usize::BITS - (n - 1).leading_zeros()
 }

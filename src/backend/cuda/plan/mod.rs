@@ -32,6 +32,7 @@ pub const SLOT_BYTES: usize = 128 << 10;
 /// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 const MAX_BLOCKS: usize = i32::MAX as usize;
 const WARP: usize = 32;
+const CACHE_LINE_BYTES: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceTraits {

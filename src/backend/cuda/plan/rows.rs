@@ -22,7 +22,12 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
     let [lanes, row, rows, batch] = axes;
     let (pixel, step) = (lanes.len.checked_mul(size)?, usize::try_from(rows.stride).ok()?);
     let row_bytes = row.len.checked_mul(pixel)?;
-    let longest = if lanes.len > 1 { tuning::SHORT_LANES_ROW_BYTES } else { tuning::SHORT_ROW_BYTES };
+    // With lanes, `across` is slow on short rows. Narrow ones are costly enough here that a stretch must hold two.
+    let longest = if lanes.len > 1 {
+        (STRETCH_BYTES - CHUNK_BYTES) / if size < 4 { 2 } else { 1 }
+    } else {
+        tuning::SHORT_ROW_BYTES
+    };
     let is_short = row.is_whole() && row.stride == pixel as isize && (1..=longest).contains(&row_bytes);
     let is_close = step.checked_sub(row_bytes).is_some_and(|gap| gap <= tuning::GAP_BYTES);
     let converts = problem.op.is_extreme() && job::converts(problem);
@@ -57,7 +62,7 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
     let word = size.max(4);
     let word_bytes = row_bytes / word * word;
     let sharers_log2 = match form {
-        ROWS_LANES => lane_sharers_log2(per_warp * lanes.len, lanes.len, row.len, step),
+        ROWS_LANES => lane_sharers_log2(per_warp * lanes.len, lanes.len, &row, step),
         ROWS_TINY => 0,
         _ => (WARP / per_warp).max(1).ilog2(),
     };
@@ -72,7 +77,7 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
         sharers_log2,
         clash_log2: clash_log2(step, word, word_bytes / word, 1 << sharers_log2),
         form,
-        lanes_reciprocal: (1u64 << 31).div_ceil(lanes.len as u64),
+        lanes_reciprocal: job::lanes_reciprocal(&lanes).into(),
     };
     let branch = match form {
         ROWS_LANES => "lanes",
@@ -85,10 +90,10 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
 
 /// How many threads should share each of a stretch's results. More of them cost more batches to finish, but read fewer
 /// rows at once, which may start on the same bank.
-fn lane_sharers_log2(results: usize, lanes: usize, taps: usize, step: usize) -> u32 {
+fn lane_sharers_log2(results: usize, lanes: usize, row: &Axis, step: usize) -> u32 {
     let cost = |&log2: &u32| {
-        let clashes = ((WARP >> log2) / lanes * num_integer::gcd(step, BANKS_BYTES) / BANKS_BYTES).max(1);
-        let batch = taps.div_ceil(1 << log2) * clashes + log2 as usize + tuning::ROWS_BATCH_TAPS;
+        let clashes = clashes((WARP >> log2).div_ceil(lanes), step, (row.stride as usize) << log2);
+        let batch = row.len.div_ceil(1 << log2) * clashes + log2 as usize + tuning::ROWS_BATCH_TAPS;
         (results << log2).div_ceil(ROWS_BATCH * WARP) * batch
     };
     // A thread has a bit for each of its results.
@@ -96,6 +101,16 @@ fn lane_sharers_log2(results: usize, lanes: usize, taps: usize, step: usize) -> 
         .filter(|&log2| log2 == 0 || results << log2 <= WARP * u64::BITS as usize)
         .min_by_key(cost)
         .unwrap_or(0)
+}
+
+/// About how many reads meet in one bank, where each of some rows is read over `span` bytes.
+fn clashes(rows: usize, step: usize, span: usize) -> usize {
+    let of_every = |nth: usize| {
+        let laps = ((nth * step + BANKS_BYTES / 2) / BANKS_BYTES).max(1);
+        let drift = (nth * step).abs_diff(laps * BANKS_BYTES);
+        rows.div_ceil(nth).min(if drift == 0 { rows } else { span.max(4).div_ceil(drift) })
+    };
+    [1, 2, 4, 8, 16].map(of_every).into_iter().max().unwrap_or(1)
 }
 
 /// The sharers of a row read neighbouring banks, so a step clashes as the nearest multiple of their words does, unless

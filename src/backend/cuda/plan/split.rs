@@ -6,7 +6,7 @@ use super::{
     COUNTER_BYTES, DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SLOT_BYTES, WARP, kernels, threads_for, tuning,
 };
 use crate::backend::cuda::params::{ExactParams, ExactSum, Job, LOADS_IN_FLIGHT, MergeParams, Redo, Split, WIDE_BLOCK};
-use crate::problem::{INNER, LANES, OUTER, Problem};
+use crate::problem::{Axis, INNER, LANES, OUTER, Problem};
 
 /// Room for the counters, and for aligning the three arrays in the scratch memory.
 const SLACK_BYTES: usize = COUNTER_BYTES + 256;
@@ -33,11 +33,8 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
     let wanted = if needed == 1 && (is_busy || rounds <= tuning::LOADS_WORTH_SPLITTING / LOADS_IN_FLIGHT) {
         1
     } else {
-        let reducer = Reducer::of(problem);
-        let room = ((MAX_SCRATCH_BYTES - SLACK_BYTES) / problem.results()).saturating_sub(redo_bytes(&reducer));
-        let worthwhile = inner * outer / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
         let filling = device.multiprocessors * unsplit.split_threads / unsplit.threads;
-        filling.max(needed).min(room.min(worthwhile) / reducer.state_bytes).max(1)
+        filling.max(needed).min(most_parts(problem))
     };
     let outer_share = outer_rounds.div_ceil(wanted) * unsplit.outer_round;
     let outer_parts = outer.div_ceil(outer_share);
@@ -53,14 +50,30 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
     }
 }
 
-/// Follows the parts of one long run with smaller ones, which go to whichever multiprocessor is free first.
+/// As many as fit the scratch memory, and have states that are small beside their input.
+pub fn most_parts(problem: &Problem) -> usize {
+    let reducer = Reducer::of(problem);
+    let room = ((MAX_SCRATCH_BYTES - SLACK_BYTES) / problem.results()).saturating_sub(redo_bytes(&reducer));
+    let worthwhile = elements(problem) / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
+    (room.min(worthwhile) / reducer.state_bytes).max(1)
+}
+
+/// Follows the parts of one long run with smaller ones, which go to whichever multiprocessor is free first. Each
+/// part of `split` has many rounds.
 pub fn tapered(split: Split, taps: usize, round: usize) -> Split {
     let large_parts = split.parts.value as usize;
-    let small_parts = large_parts * tuning::ALONG_TAPER_PARTS / 100;
+    // The last part merges the others. More than it loads at once would add a wait at the very end.
+    let at_once = WIDE_BLOCK * LOADS_IN_FLIGHT;
+    let small_parts = if at_once >= large_parts * 3 / 2 { large_parts.min(at_once - large_parts) } else { large_parts };
     let small_share = taps.div_ceil(large_parts * tuning::ALONG_TAPER + small_parts).next_multiple_of(round);
     let inner_share = (taps - small_parts * small_share).div_ceil(large_parts).next_multiple_of(round);
     let parts = divisor(large_parts + taps.saturating_sub(large_parts * inner_share).div_ceil(small_share));
     Split { parts, inner_parts: parts, inner_share: inner_share as u64, small_share: small_share as u64, ..split }
+}
+
+/// Whether windows are so few and high that a kernel which cannot split them should leave them to one that can.
+pub fn is_better_split(threads: usize, rows: &Axis, device: &DeviceTraits) -> bool {
+    threads < device.multiprocessors * tuning::BUSY_THREADS / 4 && rows.most_taps() > tuning::LOADS_WORTH_SPLITTING
 }
 
 /// Who merges the parts of a split result.
@@ -160,4 +173,29 @@ pub fn exact_launch(
 /// Scratch memory for each split result, besides its parts' states.
 fn redo_bytes(reducer: &Reducer) -> usize {
     if reducer.always_settles { 0 } else { size_of::<u32>() + size_of::<ExactSum>() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn tapered_parts_cover_the_run_and_none_is_empty() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..10_000 {
+            let (parts, round) = (divisor(random.usize(4..1500)), 2048 << random.u32(0..4));
+            let taps = parts.value as usize * round * 31 + (random.usize(..1 << 40) >> random.u32(0..40));
+            let even = Split {
+                parts,
+                inner_parts: parts,
+                inner_share: 0,
+                outer_share: 1,
+                large_parts: parts.value,
+                small_share: 0,
+            };
+            let Split { parts, large_parts, inner_share, small_share, .. } = tapered(even, taps, round);
+            let end = large_parts * inner_share + (parts.value - large_parts) * small_share;
+            assert!((end - small_share + 1..=end).contains(&(taps as u64)), "{taps} in {large_parts} large parts");
+        }
+    }
 }

@@ -1,6 +1,7 @@
 //! The `tile` kernel: small windows, and the short rows that `rows` leaves, as windows over one long line.
 
 use super::reducer::Reducer;
+use super::split::is_better_split;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, job, threads_for, tuning};
 use crate::backend::cuda::params::{
     CHUNK_BYTES, LOADS_IN_FLIGHT, NARROW_BLOCK, SHORT_SUM_HALVES, TILE_STATE_BYTES, TILE_WINDOW_ELEMENTS, TileParams,
@@ -32,9 +33,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let segments = inner.results.div_ceil(windows);
     let teams = segments * outer.results * batch.results;
 
-    // Few, tall windows are better split, which this kernel cannot do.
-    let is_idle = teams.saturating_mul(team) < device.multiprocessors * tuning::BUSY_THREADS / 4;
-    if teams > MAX_BLOCKS - NARROW_BLOCK || (is_idle && outer.most_taps() > tuning::LOADS_WORTH_SPLITTING) {
+    if teams > MAX_BLOCKS - NARROW_BLOCK || is_better_split(teams * team, &outer, device) {
         return None;
     }
 
@@ -60,7 +59,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
         state_step: (step / fold) as u32,
         state_size: (window / fold) as u32,
         aligned: aligned.into(),
-        lanes_reciprocal: (1u32 << 31).div_ceil(lanes.len as u32),
+        lanes_reciprocal: job::lanes_reciprocal(&lanes),
         results: results as u32,
         batches: batches.into(),
         row_start: inner.start as i64 * lanes.len as i64,

@@ -3,6 +3,7 @@
 /// A thread's work should be this many loads, to outweigh finding its result and merging its state.
 pub const LOADS_PER_THREAD: usize = 16;
 pub const ACROSS_LOADS_PER_THREAD: usize = 32;
+/// A team of `across` that takes several taps in a chunk has more states to fold.
 pub const WRAPPED_LOADS_PER_THREAD: usize = 64;
 
 /// With this many threads for each multiprocessor, enough loads are in flight to keep the memory busy.
@@ -13,8 +14,10 @@ pub const BUSY_THREADS: usize = 1024;
 pub const ALONG_SPLIT_THREADS: usize = 1024;
 pub const ACROSS_SPLIT_BLOCKS: usize = 6;
 
-/// With this many loads for each of those threads, `along` makes twice as many parts, so that all finish together.
+/// With this many loads for each of those threads, `along` makes twice as many parts, so that all finish together. Of a
+/// single run, the later parts are this many times smaller.
 pub const ALONG_TWO_WAVES_LOADS: usize = 128;
+pub const ALONG_TAPER: usize = 8;
 
 /// Splitting costs scratch memory and more launches: as long as a thread takes for about this many loads.
 pub const LOADS_WORTH_SPLITTING: usize = 24;
@@ -34,8 +37,24 @@ pub const WARP_REDO_BYTES: usize = 64 << 10;
 /// `rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `along`.
 pub const SHORT_ROW_BYTES: usize = 1024;
 
+/// Rows of narrow elements are tiny up to this many bytes.
+pub const TINY_ROW_BYTES: usize = 15;
+
+/// Starting and finishing a batch of `rows` takes as long as this many taps.
+pub const ROWS_BATCH_TAPS: usize = 5;
+
 /// A warp of `rows` leaves out up to one row in this many, to save a round.
 pub const ROWS_WASTE: usize = 3;
+
+/// `pool` must use this percentage of its segments' bytes.
+pub const POOL_LEAST_USE: usize = 45;
+
+/// A warp of `pool` takes this many rows, unless fewer than this many warps would remain for each multiprocessor.
+pub const POOL_ROWS: usize = 32;
+pub const POOL_WARPS: usize = 64;
+
+/// From this height on, it costs `pool` little to finish fewer lines than it could at once.
+pub const POOL_HIGH_WINDOW: usize = 12;
 
 /// Where windows overlap, a thread of `patch` makes laps until it has this many rows for each one that it reads twice,
 /// but no more than this many laps: longer walks scatter the memory's accesses.
@@ -66,6 +85,10 @@ pub const ACROSS_FEWEST_TAPS: usize = 8;
 
 /// A block of `across` may leave one thread in this many idle.
 pub const ACROSS_WASTE: usize = 4;
+
+/// Blocks of `across` that fill the GPU more than once, but less than this percentage, are made twice as wide. The few
+/// that would have to wait could not keep the memory busy.
+pub const ACROSS_RAGGED_WAVES: usize = 160;
 
 /// With many taps, an `across` team spans this many chunks of lanes, and spends its other threads on the taps.
 pub const DEEP_TEAM_WIDTH: usize = 32;
@@ -135,23 +158,19 @@ pub const FOLD_NEIGHBOURS: usize = 8;
 /// Where checkpoints cover only part of a window, they are for at least this many steps.
 pub const SLIDE_LEAST_PERIOD: usize = 4;
 
+/// `filter` takes windows up to this size each way, where this percentage of its strips' columns have results.
 pub const FILTER_LARGEST: usize = 1024;
-pub const FILTER_REREAD_THREADS: usize = 512;
-pub const FILTER_DELAY_THREADS: usize = 640;
-pub const FILTER_REDO_READS: usize = 1;
-pub const FILTER_MOST_TOTALS: usize = 8;
-pub const FILTER_BLOCK_PENALTY: usize = 1536;
-pub const FILTER_FORCE: usize = 0;
 pub const FILTER_LEAST_USE: usize = 40;
+
+/// With fewer results than this for each multiprocessor, a sum gains less from `filter` than its second launch costs.
 pub const FILTER_SUM_RESULTS: usize = 1 << 14;
-pub const POOL_TALLEST: usize = 128;
-pub const POOL_LEAST_USE: usize = 45;
-pub const POOL_WARPS: usize = 64;
-pub const POOL_ROWS: usize = 32;
-pub const ALONG_TAPER: usize = 8;
-pub const ALONG_TAPER_PARTS: usize = 93;
-pub const TINY_ROW_BYTES: usize = 15;
-pub const SHORT_LANES_ROW_BYTES: usize = 2040;
-pub const ROWS_BATCH_TAPS: usize = 5;
-pub const ACROSS_RAGGED_WAVES: usize = 160;
-pub const POOL_HIGH_WINDOW: usize = 12;
+
+/// As [`SLIDE_BLOCK_PENALTY`].
+pub const FILTER_BLOCK_PENALTY: usize = 1536;
+
+/// An extreme that reads its rows twice gives a multiprocessor at most this many threads, so that more of those rows are
+/// still in the L2 cache. A sum needs all the threads that it can get.
+pub const FILTER_REREAD_THREADS: usize = 512;
+
+/// Another level of totals costs a barrier. It pays beyond this many of the first level, and twice as many of the next.
+pub const FILTER_MOST_TOTALS: usize = 8;
