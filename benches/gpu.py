@@ -95,7 +95,8 @@ class Gpu:
         turns = [self._side_by_side(Row(row.case, row.floor_us), case, with_peers) for _ in range(SMALL_TURNS)]
         row.log = turns[0].log
         row.failures = {column: why for turn in turns for column, why in turn.failures.items()}
-        row.us = {column: median(turn.us[column] for turn in turns) for column in turns[0].us if column not in row.failures}
+        timed = (column for column in turns[0].us if column not in row.failures)
+        row.us = {column: median(turn.us[column] for turn in turns) for column in timed}
         return row
 
     def _side_by_side(self, row: Row, case: Case, with_peers: bool) -> Row:

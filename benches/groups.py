@@ -2,6 +2,7 @@
 
 from itertools import product
 from math import isqrt
+from random import Random
 
 from case import size_of
 
@@ -86,6 +87,31 @@ def sweep() -> list[str]:
     return names
 
 
+def untuned() -> list[str]:
+    """Random shapes of 256 MiB, on which nothing was tuned. Whoever tunes on them changes the seed."""
+    random = Random(2026)
+
+    def count(least: int, most: int) -> int:
+        """Each order of magnitude is as likely as the others."""
+        return int(least * ((most + 1) / least) ** random.random())
+
+    names = []
+    for dtype, op, kind, _ in product(("f32", "f16", "u8"), OPS, ("rows", "cols", "win"), range(20)):
+        channels = count(2, 128) if random.random() < 0.3 else 1
+        pixels = 2**28 // size_of(dtype) // channels
+        size = count(2, 64) if kind == "win" else 1
+        cols = size * count(1, pixels // 64 if size == 1 else 512)
+        rows = pixels // cols // size * size  # whole windows, or the floor would count bytes that nobody reads
+        scope = f"win{size}s{size}" if kind == "win" else kind
+        name = f"{scope} {op} {dtype} {rows}x{cols}" + f" channels={channels}" * (channels > 1)
+        if cols >= 256 and random.random() < 0.3:
+            name += f" pitch={cols * channels + count(1, 16)}"
+        if random.random() < 0.3:
+            name += f" offset={count(1, 15)}"
+        names.append(name + " out=f32" * (dtype == "u8" and op == "mean" and kind != "win"))
+    return names
+
+
 def widths() -> list[str]:
     """Row maxima of 1 GiB, for the plot."""
     return [f"rows max f32 {2**28 // width}x{width}" for width in (4**n for n in range(1, 13))]
@@ -126,5 +152,8 @@ def cpu() -> list[str]:
 
 
 GROUPS = {
-    group.__name__: group for group in (core, more, sliding, real, small, sweep, widths, large, cancel, host, cpu)
+    group.__name__: group
+    for group in (core, more, sliding, real, small, sweep, untuned, widths, large, cancel, host, cpu)
 }
+# These are too long for peers, or for printing in full.
+SWEEPS = ("sweep", "untuned")

@@ -12,7 +12,7 @@ from typing import Protocol
 import case as case_names
 from case import Case
 from gpu import Failure, Gpu
-from groups import GROUPS
+from groups import GROUPS, SWEEPS
 from report import OURS, Machine, Row, table, worst_first
 
 
@@ -32,10 +32,10 @@ def arguments() -> argparse.Namespace:
     )
     parser.add_argument("what", nargs="*", default=["core"], help="groups, or names of cases (default: core)")
     parser.add_argument("--filter", type=re.compile, default="", metavar="REGEX", help="only the cases that match")
-    parser.add_argument("--no-peers", action="store_true", help="only the floor and libmatreduce, as in the sweep")
+    parser.add_argument("--no-peers", action="store_true", help="only the floor and libmatreduce, as in the sweeps")
     parser.add_argument("--no-python", action="store_true", help="without PyTorch, JAX and CuPy, which compile slowly")
     parser.add_argument("--cpu", action="store_true", help="run the cases that are named on the CPU")
-    parser.add_argument("--worst", type=int, default=40, metavar="N", help="rows of the sweep to print (default: 40)")
+    parser.add_argument("--worst", type=int, default=40, metavar="N", help="rows of a sweep to print (default: 40)")
     parser.add_argument("--json", type=Path, metavar="FILE", help="where to save all figures")
     # For scripts/bench:
     parser.add_argument("--print-needs", action="store_true", help=argparse.SUPPRESS)
@@ -76,8 +76,8 @@ def main() -> int:
     saved, failed = {}, False
     for group, cases in selected.items():
         device = open_once(kinds[group])
-        rows = [device.measure(case, with_peers=not args.no_peers and group != "sweep") for case in cases]
-        text = table(worst_first(rows), args.worst) if group == "sweep" else table(rows)
+        rows = [device.measure(case, with_peers=not args.no_peers and group not in SWEEPS) for case in cases]
+        text = table(worst_first(rows), args.worst) if group in SWEEPS else table(rows)
         print(f"## {group}\n\n{device.machine}\n\n{text}\n", flush=True)
         failed |= any(OURS in row.failures for row in rows)
         saved[group] = {"machine": asdict(device.machine), "rows": [asdict(row) for row in rows]}

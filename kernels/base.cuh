@@ -101,6 +101,10 @@ template <class T> DEVICE void store_if(bool wanted, const char *at, T value) {
     __stcs(reinterpret_cast<T *>(const_cast<char *>(at)), value);
 }
 
+// The shuffle tells ptxas that the whole warp has the same number, so what follows from it takes no thread's registers
+// or instructions. The whole warp calls it.
+DEVICE u32 warp_in_block() { return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0); }
+
 DEVICE u64 thread_in_grid() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
 DEVICE u64 operator/(u64 number, const Divisor &divisor) {

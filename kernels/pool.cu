@@ -66,8 +66,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
     KERNEL_NAME(const __grid_constant__ PoolParams params, char *) {
   static_assert(POOL_LINES % LOADS_IN_FLIGHT == 0, "the last line ends with a round of loads");
   __shared__ Line lines_of_warp[NARROW_BLOCK / WARP][POOL_LINES];
-  // The shuffle shows the compiler that all lanes agree, which keeps what follows out of their registers.
-  const u32 warp = __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0);
+  const u32 warp = warp_in_block();
   auto &lines = lines_of_warp[warp];
   const Job &job = params.job;
   u32 number = blockIdx.x * u32(NARROW_BLOCK / WARP) + warp;

@@ -98,7 +98,8 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
   params.job.converts &= R::USES_COUNTS;
   __shared__ Stretch<R::Element> stretches[NARROW_BLOCK / WARP];
   const Job &job = params.job;
-  u32 number = blockIdx.x * u32(NARROW_BLOCK / WARP) + threadIdx.x / WARP;
+  const u32 warp = warp_in_block();
+  u32 number = blockIdx.x * u32(NARROW_BLOCK / WARP) + warp;
   if (number >= params.warps)
     return;
   const u64 first_row = u64(take_digit(number, params.stretches)) * params.rows;
@@ -106,7 +107,7 @@ extern "C" __global__ void __launch_bounds__(NARROW_BLOCK, 8)
   const u32 rows = lesser<u64>(job.outer.len - first_row, params.rows), width = job.inner.size;
   const u64 origin = job.data + weigh<&Axis::stride>(job, place);
   const u32 lead = origin % CHUNK_BYTES;
-  Stretch<R::Element> &stretch = stretches[threadIdx.x / WARP];
+  Stretch<R::Element> &stretch = stretches[warp];
   stretch.fill(job, origin - lead, lead, lead + (rows - 1) * params.step + width * u32(job.inner.stride));
   Target target = target_of(job, place, {0, width, width}, {0, 1, 1});
   target.index_base += first_row * job.outer.index_weight;

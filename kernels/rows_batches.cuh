@@ -42,6 +42,7 @@ private:
   Stretch<Element> &stretch;
   const u32 lead, results;
   const Target &first;
+  const char *const values = opaque(first.value);
   const u32 sharers_log2 = HAS_LANES ? params.sharers_log2 : 0, member = threadIdx.x & ((1 << sharers_log2) - 1);
   // This thread's first result in the stretch, and the distance to each next one.
   const u32 own = threadIdx.x % WARP >> sharers_log2, apart = WARP >> sharers_log2;
@@ -84,7 +85,7 @@ private:
   }
 
   template <class Value, class BitsOf> DEVICE void store_all(const States &states, u32 result, BitsOf bits_of) const {
-    const char *const at = opaque(first.value + result * sizeof(Value));
+    const char *const at = opaque(values + result * sizeof(Value));
     UNROLLED for (u32 i = 0; i < BATCH; i++)
         store_if<Value>(result + i * apart < results, at + i * apart * sizeof(Value), afresh(bits_of(states[i])));
   }

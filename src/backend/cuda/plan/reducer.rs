@@ -11,7 +11,7 @@ pub struct Reducer {
     merged_as: &'static str,
     /// The size of its `State`.
     pub state_bytes: usize,
-    /// That size in the `tile` kernel, whose windows are small.
+    /// That size in the kernels that keep few enough elements in a state for a lighter one.
     pub small_state_bytes: usize,
     /// False where a result may have to be redone without rounding.
     pub always_settles: bool,
