@@ -12,6 +12,7 @@ using Batch = R::Batch;
 // A batch is some chunks, each as many elements as one vector load takes.
 constexpr int CHUNK = CHUNK_BYTES / sizeof(R::Element), CHUNKS = R::BATCH / CHUNK;
 constexpr u32 WHOLE_BATCH = ~0u >> (32 - R::BATCH);
+
 // Where a batch's elements lie along their line. A team's threads take turns by chunk where the line is contiguous,
 // and by element elsewhere, so that neighbours in a warp read neighbours in memory.
 struct Spacing {

@@ -28,7 +28,8 @@ public:
                        region.index + member * job.outer.tap_weight, u32(region.outer) - member};
     // A period is a power of two.
     const u32 rest = region.inner & (params.period - 1), periods = region.inner >> (__ffs(params.period) - 1);
-    if (rest && inner_thread == 0)
+    // The last thread has the fewest periods. Any other might exceed the plan's limit on a thread's taps.
+    if (rest && inner_thread == apart - 1)
       each_run(runs, region.inner - rest, [&](const char *at, i64 index) { add_rest(at, index, rest); });
     const int count = (periods + (apart - 1 - inner_thread)) / params.inner_threads;
     const int bytes = lesser<int>(real, COUNT) * sizeof(Element);

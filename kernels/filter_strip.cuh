@@ -20,12 +20,13 @@ struct alignas(CHUNK_BYTES) Cells {
 struct Record {
   Cells columns[FILTER_RUN], totals[FILTER_LEVELS];
 };
-static_assert(sizeof(Record) / CHUNK_BYTES % 2 == 1);
+static_assert(sizeof(Record) == FILTER_RECORD_BYTES && sizeof(Record) / CHUNK_BYTES % 2 == 1);
 
 // A word for each of a thread's columns.
 struct alignas(FILTER_COLUMNS * sizeof(u32)) Words {
   u32 columns[FILTER_COLUMNS];
 };
+static_assert(sizeof(Words) == FILTER_WORDS_BYTES);
 
 // The block's results.
 struct Tile {

@@ -46,6 +46,12 @@ constexpr static const size_t FILTER_LEVELS = 3;
 
 constexpr static const size_t FILTER_RADIX = 4;
 
+constexpr static const size_t FILTER_RECORD_BYTES = 112;
+
+constexpr static const size_t FILTER_WORDS_BYTES = 8;
+
+constexpr static const size_t FILTER_FOLLOWING = (FILTER_RUN - 1);
+
 constexpr static const uint32_t PATCH_ELEMENTS = 0;
 
 constexpr static const uint32_t PATCH_LANES = 1;
@@ -273,7 +279,7 @@ struct FilterParams {
   Job job;
   FilterGrid grid;
   uint32_t head;
-  uint32_t following[3];
+  uint32_t following[FILTER_FOLLOWING];
   double window_cells;
   uint32_t totals[FILTER_LEVELS];
   uint32_t levels;

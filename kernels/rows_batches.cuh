@@ -25,8 +25,11 @@ public:
         add_words(states, next);
       // The other sharers have no results.
       const u32 result = member == 0 ? next : results;
-      if (!finish_together(states, result))
-        unsettled |= u64(finish_each(states, result)) << (next << sharers_log2) / WARP;
+      if (finish_together(states, result))
+        continue;
+      [[maybe_unused]] const u64 bits = finish_each(states, result);
+      if constexpr (!R::ALWAYS_SETTLES)
+        unsettled |= bits << (next << sharers_log2) / WARP;
     }
     return unsettled;
   }

@@ -3,8 +3,8 @@
 use crate::buffer::Buffer;
 use crate::call::Call;
 use crate::case::{Case, Op, Scope, Spelling};
-use crate::dtype::Dtype::{self, F32, I64, U8, U32};
-use crate::library::assert_ok;
+use crate::dtype::Dtype::{self, F16, F32, I64, U8, U32};
+use crate::library::{assert_ok, multiprocessors};
 use crate::region::Layout;
 use crate::settings::{SETTINGS, Size};
 use crate::trial::Needs;
@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         large.test(one_of_many_long_rows_may_cancel),
         large.test(a_mean_of_very_many_elements_rounds_a_tie_to_even),
         large.test(a_sum_may_pass_64_bits),
+        large.test(the_smallest_half_counts_where_rows_end_in_part_of_a_vector),
         Needs::Size(Size::Normal).test(a_mean_of_more_than_2_to_the_24_ones_is_one),
     ]
 }
@@ -175,6 +176,23 @@ fn a_sum_may_pass_64_bits() {
     let broadcast =
         Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
     input.check(broadcast, 1, Sparse(U32.highest(), &[]), None);
+}
+
+/// On a GPU, two threads share each of these sums, in turns of 8 columns. Each may add at most 2^13 halves, so the last 7
+/// columns must go to the one that has had fewer turns.
+fn the_smallest_half_counts_where_rows_end_in_part_of_a_vector() {
+    let (batch, rows, cols, channels) = (3 * multiprocessors().unwrap_or(4) + 1, 2048, 63, 63);
+    let pitch = (cols + 1) * channels;
+    let pair = |at| [(at, F16.of(65_504.0)), (at + channels, F16.of(-65_504.0))];
+    let firsts = (0..rows).flat_map(|row| [0, 16, 32, 48, 56].map(|col| row * pitch + col * channels));
+    let mut planted: Vec<_> = firsts.flat_map(pair).collect();
+    (planted[0].1, planted[1].1) = (F16.of(2f64.powi(-24)), 0);
+
+    let case = Case::batched(Op::Sum, Scope::Global, F16, [batch, rows, cols, channels]);
+    let layout = Layout { strides: [0, pitch as isize, channels as isize, 1], ..case.layout };
+    let case = Case { layout, spelling: Spelling::Literal, output: Some(F32), ..case };
+    let sums: Vec<_> = (0..batch).map(|matrix| (matrix * channels, F32.of(2f64.powi(-24)))).collect();
+    Input::new(F16, rows * pitch, Sparse(0, &planted)).check(case, batch * channels, Sparse(0, &sums), None);
 }
 
 fn a_mean_of_more_than_2_to_the_24_ones_is_one() {

@@ -12,6 +12,11 @@ pub const FILTER_RUN: usize = 4;
 /// Levels of totals: of one run, and each further one of `FILTER_RADIX` times as many.
 pub const FILTER_LEVELS: usize = 3;
 pub const FILTER_RADIX: usize = 4;
+/// The shared memory for a run's columns and totals, and for one row of a thread's columns.
+pub const FILTER_RECORD_BYTES: usize = 112;
+pub const FILTER_WORDS_BYTES: usize = 8;
+/// The columns of a run after its first.
+pub const FILTER_FOLLOWING: usize = FILTER_RUN - 1;
 
 /// How the blocks of `filter` share a matrix's results: in *strips* of `windows` columns, and *bands* of `rows` rows.
 /// Blocks are numbered by strip, band and matrix, the fastest first.
@@ -33,7 +38,7 @@ pub struct FilterParams {
     pub grid: FilterGrid,
     /// Bytes of shared memory from a run's record to its first window's head, and to each column that follows it.
     pub head: u32,
-    pub following: [u32; 3],
+    pub following: [u32; FILTER_FOLLOWING],
     /// More than the columns and totals of one window.
     pub window_cells: f64,
     /// How many totals of each level lie between a window's first run and its last, and how many levels that takes.

@@ -147,7 +147,7 @@ impl Build {
     fn of(problem: &Problem) -> Self {
         let (reducer, size) = (Reducer::of(problem), problem.dtype.size());
         let (state_bytes, most_taps) = match size {
-            _ if reducer.is_quick_f16() => (size_of::<f64>(), SHORT_SUM_HALVES),
+            _ if reducer.is_quick_f16() => (reducer.small_state_bytes, SHORT_SUM_HALVES),
             1 => (reducer.small_state_bytes, ACROSS_THREAD_TAPS),
             _ => (reducer.state_bytes, ACROSS_THREAD_TAPS),
         };

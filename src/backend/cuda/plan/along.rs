@@ -47,15 +47,16 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
         false => ("strided", 0),
     };
     let job = job::job(&problem);
-    let has_counters = team == WIDE_BLOCK && (split.parts.value == 1 || results <= COUNTER_BYTES / size_of::<u32>());
-    let parts = Parts::new(&problem, &split, if has_counters { Merger::LastPart } else { Merger::Kernel });
+    let last_part_merges =
+        team == WIDE_BLOCK && (split.parts.value == 1 || results <= COUNTER_BYTES / size_of::<u32>());
+    let parts = Parts::new(&problem, &split, if last_part_merges { Merger::LastPart } else { Merger::Kernel });
     let params = AlongParams {
         job,
         split,
         team_log2: team.ilog2(),
         inner_log2: sharers.ilog2(),
         alignment: alignment as u32,
-        merges: has_counters.into(),
+        merges: last_part_merges.into(),
         redo: parts.redo,
     };
     let blocks = (results * split.parts.value as usize).div_ceil(WIDE_BLOCK / team);

@@ -7,17 +7,16 @@ use super::reducer::Reducer;
 use super::slide_shape::band_for;
 use super::{DeviceTraits, Launch, MAX_BLOCKS, WARP, job, tuning};
 use crate::backend::cuda::params::{
-    CHUNK_BYTES, FILTER_BLOCK, FILTER_COLUMNS, FILTER_LEVELS, FILTER_RADIX, FILTER_RUN, FilterGrid, FilterParams,
+    CHUNK_BYTES, FILTER_BLOCK, FILTER_COLUMNS, FILTER_LEVELS, FILTER_RADIX, FILTER_RECORD_BYTES, FILTER_RUN,
+    FILTER_WORDS_BYTES, FilterGrid, FilterParams,
 };
 use crate::problem::{Axis, Problem};
 
 /// The kernel counts positions and strides in 32 bits.
-const LIMIT: usize = 1 << 30;
+const LIMIT: usize = 1 << 29;
 /// So many rows of a strip can be numbered in 32 bits, element by element.
 const MAX_BAND_ROWS: usize = 1 << 20;
 const ELEMENT_BYTES: usize = size_of::<u32>();
-const RECORD_BYTES: usize = (FILTER_RUN + FILTER_LEVELS) * CHUNK_BYTES;
-const WORDS_BYTES: usize = FILTER_COLUMNS * ELEMENT_BYTES;
 /// What the driver and the kernel take of the shared memory, for each block.
 const FIXED_SHARED_BYTES: usize = 1024 + 128;
 /// Strips this many results wide share no sector of the memory.
@@ -34,7 +33,7 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         let strides = [axis.stride, axis.values_stride].map(isize::unsigned_abs);
         (axis.step, axis.dilation) == (1, 1)
             && (least..=tuning::FILTER_LARGEST).contains(&axis.size)
-            && numbers.iter().chain(&strides).all(|&n| n < LIMIT / 2)
+            && numbers.iter().chain(&strides).all(|&n| n < LIMIT)
     };
     let is_packed = lanes.len == 1 && [columns.stride, columns.values_stride] == [ELEMENT_BYTES as isize; 2];
     if !(is_packed && suits(&columns, FILTER_RUN) && suits(&rows, step)) || job::converts(problem) {
@@ -45,9 +44,10 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         .all(|offset| offset % CHUNK_BYTES as isize == 0);
 
     let (delayed_rows, strip) = if is_sum {
-        (0, Strip::new(&columns, RECORD_BYTES + size_of::<u32>(), 0..=FILTER_BLOCK, device)?)
+        (0, Strip::new(&columns, FILTER_RECORD_BYTES + size_of::<u32>(), 0..=FILTER_BLOCK, device)?)
     } else {
-        let bytes = |delayed_rows: usize| RECORD_BYTES + (rows.size / step - 1 + delayed_rows) * WORDS_BYTES;
+        let bytes =
+            |delayed_rows: usize| FILTER_RECORD_BYTES + (rows.size / step - 1 + delayed_rows) * FILTER_WORDS_BYTES;
         // Delaying rows pays only where it costs no threads.
         match Strip::new(&columns, bytes(rows.size - 1), FILTER_BLOCK..=FILTER_BLOCK, device) {
             Some(strip) => (rows.size - 1, strip),
@@ -89,7 +89,7 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
 }
 
 fn column_offset(column: usize) -> u32 {
-    (column / FILTER_RUN * RECORD_BYTES + column % FILTER_RUN * CHUNK_BYTES) as u32
+    (column / FILTER_RUN * FILTER_RECORD_BYTES + column % FILTER_RUN * CHUNK_BYTES) as u32
 }
 
 /// How many totals of each level make up so many runs, and how many levels that takes.

@@ -58,15 +58,39 @@ fn applies(problem: &Problem) -> bool {
     let is_packed = (lanes.len == 1 || (lanes.stride, lanes.values_stride) == (1, 1))
         && [columns.stride, columns.values_stride] == [lanes.len as isize; 2];
     let is_stacked = rows.step == rows.size && (2..=POOL_HEIGHT).contains(&rows.size) && rows.stride > 0;
+    let overlaps_little = columns.size.div_ceil(columns.step) <= rows.size.saturating_mul(tuning::POOL_TAPS_PER_BYTE);
     let suits_op =
         problem.op.is_extreme() || (problem.op == Op::Mean && columns.size.saturating_mul(rows.size) <= POOL_MEAN_AREA);
     problem.dtype.size() == 1
         && is_packed
         && is_stacked
+        && overlaps_little
         && suits_op
         && problem.has_elements()
         && is_unclipped(columns)
         && is_unclipped(rows)
         && i32::try_from(rows.values_stride).is_ok()
         && !job::converts(problem)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::plan;
+    use super::*;
+    use crate::problem::{Dtype, Input, Layout, Output, Scope, Window, WindowAxis};
+
+    #[test]
+    fn wide_windows_that_overlap_are_left_to_slide() {
+        let layout = Layout { rows: 8192, cols: 8192, channels: 1, batch: 1, strides: [None; 4] };
+        let input = Input::new(1 << 20, Dtype::U8, layout).unwrap();
+        let output =
+            Output { values: Some(1 << 44), dtype: Some(Dtype::U8), len: 1 << 26, indices: None, row_stride: None };
+        let axis = |size, stride| WindowAxis { size, stride, pad_before: 0, pad_after: 0, dilation: 1 };
+        for (cols, kernel) in [(axis(5, 1), "pool_"), (axis(100, 100), "pool_"), (axis(200, 1), "slide_")] {
+            let scope = Scope::PerWindow(Window { rows: axis(2, 2), cols, ceil: false, count_padding: false });
+            let problem = Problem::new(Op::Max, false, &input, &scope, &output).unwrap().unwrap();
+            let plan = plan(&problem, &DeviceTraits { multiprocessors: 100, shared_bytes_per_block: 64 << 10 });
+            assert!(plan.to_string().starts_with(kernel), "{problem}: {plan}");
+        }
+    }
 }

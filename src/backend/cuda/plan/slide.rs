@@ -166,6 +166,7 @@ fn filter_first(problem: &Problem, plan: &mut Plan, device: &DeviceTraits) -> Op
     let (launch, grid) = filter::plan(problem, flags_offset, device)?;
     let end = flags_offset + launch.blocks as usize * size_of::<u32>();
     plan.scratch_bytes = Some(end).filter(|&end| end <= MAX_SCRATCH_BYTES)?;
+    // Counters that nobody uses still let the plan have the stream's slot.
     plan.zeroed_bytes = if spares_counters && end <= SLOT_BYTES { COUNTER_BYTES } else { 0 };
     plan.launches.push(launch);
     Some(grid)

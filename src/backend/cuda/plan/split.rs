@@ -124,6 +124,7 @@ impl<'a> Parts<'a> {
     /// Follows the traversal's launch with those that finish its results.
     pub fn complete(self, traversal: Launch, job: Job, device: &DeviceTraits) -> Plan {
         let Self { problem, count, merger, redo, scratch_bytes } = self;
+        // Counters that nobody uses still let the plan have the stream's slot.
         let has_counters = count > 1 && (merger == Merger::LastPart || scratch_bytes <= SLOT_BYTES);
         let mut plan =
             Plan { scratch_bytes, zeroed_bytes: if has_counters { COUNTER_BYTES } else { 0 }, ..traversal.into() };

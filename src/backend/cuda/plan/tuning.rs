@@ -49,6 +49,9 @@ pub const ROWS_WASTE: usize = 3;
 /// `pool` must use this percentage of its segments' bytes.
 pub const POOL_LEAST_USE: usize = 45;
 
+/// `pool` reads each of a window's columns, so it leaves windows to `slide` that would take more taps for a byte of input.
+pub const POOL_TAPS_PER_BYTE: usize = 4;
+
 /// A warp of `pool` takes this many rows, unless fewer than this many warps would remain for each multiprocessor.
 pub const POOL_ROWS: usize = 32;
 pub const POOL_WARPS: usize = 64;
