@@ -89,7 +89,7 @@ def sweep() -> list[str]:
 
 def untuned() -> list[str]:
     """Random shapes of 256 MiB, on which nothing was tuned. Whoever tunes on them changes the seed."""
-    random = Random(2026)
+    random = Random(2027)
 
     def count(least: int, most: int) -> int:
         """Each order of magnitude is as likely as the others."""

@@ -6,6 +6,7 @@ impl Problem {
     /// Afterwards:
     /// - an axis with one window is whole unless padding counts, and one with windows of one element is kept;
     /// - strides are not negative, except along a reducing axis where indices are wanted;
+    /// - windows that each take whole, adjoining rows are long rows;
     /// - neighbours in memory are merged where both are kept or both are whole;
     /// - axes stand in the order of their strides, as far as the slots allow, and [`Axis::UNIT`] fills the rest. So
     ///   column-major data looks row-major, and [`LANES`] is in use when the fastest axis is kept.
@@ -25,8 +26,11 @@ impl Problem {
                 }
             }
         }
-        // A broadcast axis is no neighbour of any other, so it goes last.
-        axes[..len].sort_unstable_by_key(|axis| axis.stride.unsigned_abs().wrapping_sub(1));
+        sort(&mut axes[..len]);
+        if let Some((faster, pair)) = (1..len).find_map(|i| Some((i - 1, long_rows(&axes[i - 1], &axes[i])?))) {
+            axes[faster..][..2].copy_from_slice(&pair);
+            sort(&mut axes[..len]);
+        }
         for slower in (1..len).rev() {
             if let Some(both) = merged(&axes[slower - 1], &axes[slower]) {
                 axes[slower - 1] = both;
@@ -43,25 +47,14 @@ impl Problem {
             self.axes[slot].index_weight = 0;
         }
         let axis = self.axes[slot];
-        let spaced = |simple: Axis, spacing: usize| {
-            let spacing = if simple.len > 1 { spacing } else { 0 };
-            let (stride, index_weight) = (axis.stride * spacing as isize, axis.index_weight * spacing as i64);
-            Axis {
-                stride,
-                index_weight,
-                values_stride: axis.values_stride,
-                indices_stride: axis.indices_stride,
-                ..simple
-            }
-        };
         let taps = axis.taps(0);
         self.axes[slot] = if axis.size == 1 {
-            spaced(Axis::kept(axis.results, 0), axis.step)
+            spaced(&axis, Axis::kept(axis.results, 0), axis.step)
         } else if axis.results == 1 && axis.counted(0) == taps.count {
             self.advance(slot, taps.first, 0);
             // Of equal values the first wins, so an extreme needs one copy of a broadcast.
             let len = if axis.stride == 0 && self.op.is_extreme() { 1 } else { taps.count };
-            spaced(Axis::whole(len, 0), axis.dilation)
+            spaced(&axis, Axis::whole(len, 0), axis.dilation)
         } else {
             axis.select(0..axis.results).0
         };
@@ -74,14 +67,47 @@ impl Problem {
     }
 }
 
-/// One axis for two, where the slower carries on where the faster ends.
+/// Fastest first. A broadcast axis is no neighbour of any other, so it goes last.
+fn sort(axes: &mut [Axis]) {
+    axes.sort_unstable_by_key(|axis| axis.stride.unsigned_abs().wrapping_sub(1));
+}
+
+fn continues(faster_step: isize, count: usize, slower_step: isize) -> bool {
+    faster_step.checked_mul(count as isize) == Some(slower_step)
+}
+
+/// Whether the slower axis carries on where the faster ends, in memory and in its indices.
+fn adjoin(faster: &Axis, slower: &Axis) -> bool {
+    continues(faster.stride, faster.len, slower.stride)
+        && continues(faster.index_weight as isize, faster.len, slower.index_weight as isize)
+}
+
+/// A whole axis and a kept one, for windows that span the faster axis and neither overlap nor overhang on the slower.
+fn long_rows(faster: &Axis, slower: &Axis) -> Option<[Axis; 2]> {
+    let Axis { size, step, results, .. } = *slower;
+    let is_banded = results > 1 && (2..=step).contains(&size) && slower.start == 0 && slower.dilation == 1;
+    if !(is_banded && faster.is_whole() && adjoin(faster, slower) && (results - 1) * step + size == slower.len) {
+        return None;
+    }
+    let len = faster.len * size;
+    Some([Axis { len, size: len, ..*faster }, spaced(slower, Axis::kept(results, 0), step)])
+}
+
+/// The geometry of `simple`, over elements that lie `spacing` apart on `axis`, and with the outputs of `axis`.
+fn spaced(axis: &Axis, simple: Axis, spacing: usize) -> Axis {
+    let spacing = if simple.len > 1 { spacing } else { 0 };
+    Axis {
+        stride: axis.stride * spacing as isize,
+        index_weight: axis.index_weight * spacing as i64,
+        values_stride: axis.values_stride,
+        indices_stride: axis.indices_stride,
+        ..simple
+    }
+}
+
+/// One axis for two that adjoin.
 fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
-    let continues = |faster_step: isize, count: usize, slower_step: isize| {
-        faster_step.checked_mul(count as isize) == Some(slower_step)
-    };
-    if !continues(faster.stride, faster.len, slower.stride)
-        || !continues(faster.index_weight as isize, faster.len, slower.index_weight as isize)
-    {
+    if !adjoin(faster, slower) {
         return None;
     }
     let len = faster.len * slower.len;

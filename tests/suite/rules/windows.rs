@@ -19,6 +19,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = typed(&dtype::SIGNED, padding_never_wins_a_max);
     trials.extend(typed(&dtype::FLOATS, a_nan_or_a_spike_affects_only_the_windows_that_hold_it));
     trials.extend(typed(&dtype::ALL, pooling_is_exact_up_to_each_edge));
+    trials.extend(typed(&dtype::ALL, a_window_may_span_whole_rows));
     trials.extend([
         Needs::Size(Size::Normal).test(a_window_may_be_huge_both_ways),
         test(a_mean_counts_padding_only_on_request_and_never_overhang),
@@ -92,6 +93,23 @@ fn pooling_is_exact_up_to_each_edge(dtype: Dtype) {
             let case = Case::batched(op, Scope::PerWindow(window), dtype, shape);
             let case = Case { indices: false, layout: Layout { margins: [0, 0], ..case.layout }, ..case };
             case.check(&data::random(rng, &case));
+        }
+    }
+}
+
+/// Such windows are long rows, unless they overlap, overhang or have gaps.
+fn a_window_may_span_whole_rows(dtype: Dtype) {
+    let rng = &mut Rng::with_seed(dtype as u64);
+    for shape in [[1, 62, 5, 1], [3, 30, 4, 1], [2, 41, 3, 3], [1, 10, 300, 1]] {
+        for (size, stride, pad, dilation) in [(5, 5, 0, 1), (2, 7, 0, 1), (3, 2, 0, 1), (3, 3, 1, 1), (2, 4, 0, 2)] {
+            for op in [Op::Max, Op::Min, Op::Mean] {
+                let down = Axis { stride, dilation, ..Axis::sliding(size, pad) };
+                let window = Window::new(down, Axis::side_by_side(shape[2]));
+                let window = Window { ceil: rng.bool(), count_padding: rng.bool(), ..window };
+                let case = Case::batched(op, Scope::PerWindow(window), dtype, shape);
+                let case = Case { indices: op == Op::Max, layout: Layout { margins: [0, 0], ..case.layout }, ..case };
+                case.check(&data::random(rng, &case));
+            }
         }
     }
 }
