@@ -6,7 +6,7 @@ impl Problem {
     /// Afterwards:
     /// - an axis with one window is whole unless padding counts, and one with windows of one element is kept;
     /// - strides are not negative, except along a reducing axis where indices are wanted;
-    /// - windows that each take whole, adjoining rows are long rows;
+    /// - windows that each take whole, adjoining rows are long rows, unless they run backwards;
     /// - neighbours in memory are merged where both are kept or both are whole;
     /// - axes stand in the order of their strides, as far as the slots allow, and [`Axis::UNIT`] fills the rest. So
     ///   column-major data looks row-major, and [`LANES`] is in use when the fastest axis is kept.
@@ -86,7 +86,9 @@ fn adjoin(faster: &Axis, slower: &Axis) -> bool {
 fn long_rows(faster: &Axis, slower: &Axis) -> Option<[Axis; 2]> {
     let Axis { size, step, results, .. } = *slower;
     let is_banded = results > 1 && (2..=step).contains(&size) && slower.start == 0 && slower.dilation == 1;
-    if !(is_banded && faster.is_whole() && adjoin(faster, slower) && (results - 1) * step + size == slower.len) {
+    let fits = is_banded && (results - 1) * step + size == slower.len;
+    // A kept axis must not run backwards.
+    if !(fits && slower.stride >= 0 && faster.is_whole() && adjoin(faster, slower)) {
         return None;
     }
     let len = faster.len * size;

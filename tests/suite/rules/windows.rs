@@ -97,7 +97,7 @@ fn pooling_is_exact_up_to_each_edge(dtype: Dtype) {
     }
 }
 
-/// Such windows are long rows, unless they overlap, overhang or have gaps.
+/// Such windows are long rows, unless they overlap, overhang or are dilated.
 fn a_window_may_span_whole_rows(dtype: Dtype) {
     let rng = &mut Rng::with_seed(dtype as u64);
     for shape in [[1, 62, 5, 1], [3, 30, 4, 1], [2, 41, 3, 3], [1, 10, 300, 1]] {
@@ -107,8 +107,12 @@ fn a_window_may_span_whole_rows(dtype: Dtype) {
                 let window = Window::new(down, Axis::side_by_side(shape[2]));
                 let window = Window { ceil: rng.bool(), count_padding: rng.bool(), ..window };
                 let case = Case::batched(op, Scope::PerWindow(window), dtype, shape);
-                let case = Case { indices: op == Op::Max, layout: Layout { margins: [0, 0], ..case.layout }, ..case };
-                case.check(&data::random(rng, &case));
+                let packed = case.layout.strides;
+                let planar = Layout::nested(shape, [2, 1, 3, 0], |_, least| least).strides;
+                for strides in [packed, packed.map(|stride| -stride), planar] {
+                    let case = Case { indices: op == Op::Max, layout: Layout { strides, margins: [0, 0] }, ..case };
+                    case.check(&data::random(rng, &case));
+                }
             }
         }
     }
