@@ -5,6 +5,7 @@ mod dtype;
 mod footprint;
 mod input;
 mod normalise;
+mod op;
 mod output;
 mod part;
 mod piece;
@@ -16,6 +17,7 @@ use std::ops::Range;
 pub use axis::Axis;
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
+pub use op::{Extreme, Op, Reduction};
 pub use output::Output;
 pub use part::{ACCUMULATOR_BYTES, Part, Placement};
 pub use window::{Window, WindowAxis};
@@ -34,34 +36,6 @@ pub const INNER: usize = 1;
 pub const OUTER: usize = 2;
 /// The slot for a further kept axis.
 pub const BATCH: usize = 3;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Op {
-    Max,
-    Min,
-    MaxAbs,
-    Sum,
-    Mean,
-}
-
-impl Op {
-    /// Whether the result is one of the elements, and so has an index.
-    pub fn is_extreme(self) -> bool {
-        matches!(self, Self::Max | Self::Min | Self::MaxAbs)
-    }
-}
-
-impl fmt::Display for Op {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(match self {
-            Self::Max => "max",
-            Self::Min => "min",
-            Self::MaxAbs => "max-abs",
-            Self::Sum => "sum",
-            Self::Mean => "mean",
-        })
-    }
-}
 
 /// Which elements of a matrix make one result.
 #[derive(Clone, Copy, Debug)]
@@ -104,7 +78,7 @@ impl Problem {
             Scope::PerRow => (whole(axes[INNER]), axes[OUTER], (1, 0)),
             Scope::PerCol => (axes[INNER], whole(axes[OUTER]), (0, 1)),
             Scope::PerWindow(window) => {
-                let (outer, inner) = window.over(axes[OUTER], axes[INNER], op == Op::Mean)?;
+                let (outer, inner) = window.over(axes[OUTER], axes[INNER], op.divides())?;
                 (inner, outer, (1, cols))
             }
         };
