@@ -6,6 +6,7 @@ mod cuda;
 mod environment;
 mod log;
 mod packing;
+mod threads;
 mod tile;
 pub mod tiny;
 

@@ -6,7 +6,7 @@ use std::{array, iter, ptr};
 
 use arrayvec::ArrayVec;
 
-use super::cpu::parallel_for;
+use super::threads::parallel_for;
 use crate::error::Result;
 use crate::problem::Problem;
 

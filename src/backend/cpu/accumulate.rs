@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use super::float_mode::DefaultFloatMode;
 use super::memory::Steps;
-use super::pool::{Tasks, lock, share};
 use super::vector::InstructionSet;
 use super::vector::patch::{self, Patch, Staging, Summarise};
+use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
 use crate::exact::Summary;
 use crate::problem::{BATCH, INNER, LANES, OUTER, Problem};

@@ -3,7 +3,6 @@
 mod accumulate;
 mod float_mode;
 mod memory;
-mod pool;
 mod scalar;
 #[cfg(test)]
 mod tests;
@@ -13,7 +12,6 @@ mod vector;
 use std::num::NonZeroUsize;
 
 pub use accumulate::accumulate;
-pub use pool::parallel_for;
 
 use crate::error::Result;
 use crate::problem::{INNER, OUTER, Problem};

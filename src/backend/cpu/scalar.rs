@@ -9,7 +9,7 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::memory::{Steps, read, write};
-use super::pool::{lock, parallel_for};
+use crate::backend::threads::{lock, parallel_for};
 use crate::error::Result;
 use crate::exact::{ExactSum, Number, Order, ShortSum, Word};
 use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Op, Problem};

@@ -17,9 +17,9 @@ use std::sync::Mutex;
 pub use plan::{Plan, Tuning};
 
 use super::float_mode::DefaultFloatMode;
-use super::pool::{lock, share};
 use super::scalar;
 use super::vector::{DIVISOR_LIMIT, Evidence, Kernels, largest_divisor};
+use crate::backend::threads::{lock, share};
 use crate::error::Result;
 use crate::problem::{OUTER, Problem};
 use buffer::Buffer;

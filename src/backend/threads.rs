@@ -262,7 +262,7 @@ static END_IDLE_WORKERS: extern "C" fn() = {
 };
 
 /// No update under these locks can be left half done.
-pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
