@@ -52,7 +52,7 @@ pub unsafe fn accumulate(
             pending[turn].take().map(collect);
             let reports = ring.buffer(piece.results() * size_of::<Report>())?;
             // SAFETY: the GPU reaches the piece, and the pinned buffer.
-            unsafe { launch(session, &plan(&piece, reports, &session.device.traits)) }?;
+            unsafe { launch(session, &plan(&piece, reports, &session.device.traits)?) }?;
             pending[turn] = Some((piece, reports));
         }
         drop(uploads);

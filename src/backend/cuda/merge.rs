@@ -77,7 +77,7 @@ unsafe fn merge_sums(
         for part in parts {
             launch(
                 session,
-                &plan::plan_exact_sums(&uploads.queue(&part)?, on_device.address(), &session.device.traits),
+                &plan::plan_exact_sums(&uploads.queue(&part)?, on_device.address(), &session.device.traits)?,
             )?;
         }
         driver::cuMemcpyAsync(on_host.address(), on_device.address(), bytes, session.queue())?;

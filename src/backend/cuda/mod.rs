@@ -76,7 +76,7 @@ unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, 
     let mut outputs = [(routes.values, &buffers.values), (routes.indices, &buffers.indices)].into_iter();
     match outputs.find_map(|(route, buffer)| buffer.as_ref().filter(|_| route != Route::Direct)) {
         // SAFETY: the GPU reaches every buffer.
-        None => unsafe { launch::launch(session, &plan::plan(&problem, &session.device.traits)) },
+        None => unsafe { launch::launch(session, &plan::plan(&problem, &session.device.traits)?) },
         Some(output) if options.asynchronous => Err(unreachable(session, output, "drop MATREDUCE_ASYNC")),
         Some(_) => {
             let mut results = Results::new(session, routes)?;

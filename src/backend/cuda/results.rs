@@ -40,7 +40,7 @@ impl<'s> Results<'s> {
     pub unsafe fn queue(&mut self, problem: &Problem) -> Result<()> {
         let session = self.session;
         // SAFETY: every output of the piece is the GPU's to write, or has been redirected.
-        let compute = |piece: &Problem| unsafe { launch(session, &plan::plan(piece, &session.device.traits)) };
+        let compute = |piece: &Problem| unsafe { launch(session, &plan::plan(piece, &session.device.traits)?) };
         if self.routes.are_direct() {
             return compute(problem);
         }

@@ -5,6 +5,7 @@ use crate::backend::cuda::params::{
     ACCUMULATE_BLOCK, ACCUMULATE_BLOCKS, ACCUMULATE_LANES, AccumulateParams, CHUNK_BYTES, Findings, NARROW_BATCH_BYTES,
     SUM_DIGITS, Steps, WIDE_BATCH_BYTES,
 };
+use crate::error::Result;
 use crate::problem::{Axis, Dtype, Encoding, Problem};
 
 /// With about this many elements for a lane, a block's digits stay far from overflow.
@@ -17,7 +18,7 @@ pub const MOST_ELEMENTS: usize = 1 << 36;
 pub const MOST_AXIS_ELEMENTS: usize = 1 << 30;
 
 /// Writes each result's `Report` at the address `reports`. The problem is a piece of a part's.
-pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> Plan {
+pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> Result<Plan> {
     let [lanes, inner, outer, batch] = &problem.axes;
     let size = problem.dtype.size();
     let per_batch = if size < 4 { NARROW_BATCH_BYTES } else { WIDE_BATCH_BYTES } / size;
@@ -71,7 +72,7 @@ pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> Plan {
     let kernel = kernels::named(kernel_name(problem.dtype), "");
     let launch = Launch::new(kernel, branch, groups * parts * batch.len, ACCUMULATE_BLOCK, &params);
     let scratch_bytes = findings_offset + results * parts * size_of::<Findings>();
-    Plan { scratch_bytes, zeroed_bytes: findings_offset, ..launch.into() }
+    Plan { scratch_bytes, zeroed_bytes: findings_offset, ..launch.into() }.checked()
 }
 
 fn steps(axis: &Axis) -> Steps {

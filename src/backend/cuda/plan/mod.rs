@@ -23,6 +23,7 @@ use bytemuck::Pod;
 use super::kernels::{self, Kernel};
 pub use super::params::COUNTER_BYTES;
 use super::params::Redo;
+use crate::error::{Result, ensure};
 use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
@@ -49,8 +50,9 @@ pub struct Launch {
     pub blocks: u32,
     pub threads: u32,
     pub shared_bytes: u32,
-    /// Boxed, since a launch is moved several times, and a small call would notice copies of this size.
-    pub params: Box<[u64]>,
+    /// On the heap, since a launch is moved several times, and a small call would notice copies of this size. Empty
+    /// where the host had no memory for them.
+    pub params: Vec<u64>,
 }
 
 /// Launches to queue in order on one stream.
@@ -62,10 +64,12 @@ pub struct Plan {
     /// How many of its first bytes must be zero at the start. If those are [`COUNTER_BYTES`], the launches leave them
     /// zero, and up to [`SLOT_BYTES`] of such memory usually cost no driver call.
     pub zeroed_bytes: usize,
+    /// The host had no memory for one of the launches. Such a plan never leaves this module.
+    is_incomplete: bool,
 }
 
 /// Every address in the problem is one that the device can use.
-pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
+pub fn plan(problem: &Problem, device: &DeviceTraits) -> Result<Plan> {
     let problem = problem.normalised();
     rows::plan(&problem)
         .or_else(|| pool::plan(&problem, device))
@@ -74,26 +78,54 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
         .or_else(|| tile::plan(&problem, device))
         .or_else(|| across::plan(&problem, device))
         .unwrap_or_else(|| along::plan(&problem, device))
+        .checked()
 }
 
 /// Adds each result's elements to its `ExactSum` at the device address `sums`, and writes no values. The sums stand
 /// in the order of the problem's results, first slot fastest. Both axes that reduce are whole or kept.
-pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Plan {
-    split::exact_launch(problem, job::job(problem), Redo::default(), Some(sums), device).into()
+pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Result<Plan> {
+    Plan::from(split::exact_launch(problem, job::job(problem), Redo::default(), Some(sums), device)).checked()
 }
 
 impl Launch {
     /// Without dynamic shared memory.
     fn new<P: Pod>(kernel: &'static Kernel, branch: &'static str, blocks: usize, threads: usize, params: &P) -> Self {
-        let params = bytemuck::cast_slice(std::slice::from_ref(params)).into();
+        let words = bytemuck::cast_slice(std::slice::from_ref(params));
+        let mut params = Vec::new();
+        if params.try_reserve_exact(words.len()).is_ok() {
+            params.extend_from_slice(words);
+        }
         let blocks = u32::try_from(blocks).expect("the grid fits");
         Self { kernel, branch, blocks, threads: threads as u32, shared_bytes: 0, params }
     }
 }
 
+impl Plan {
+    fn push(&mut self, launch: Launch) {
+        if launch.params.is_empty() || self.launches.try_reserve(1).is_err() {
+            self.is_incomplete = true;
+        } else {
+            self.launches.push(launch);
+        }
+    }
+
+    /// Takes the other's launches, but not its scratch memory.
+    fn append(&mut self, other: Self) {
+        self.is_incomplete |= other.is_incomplete;
+        other.launches.into_iter().for_each(|launch| self.push(launch));
+    }
+
+    fn checked(self) -> Result<Self> {
+        ensure!(!self.is_incomplete, OutOfMemory, "the host has no memory left to plan the GPU's work");
+        Ok(self)
+    }
+}
+
 impl From<Launch> for Plan {
     fn from(launch: Launch) -> Self {
-        Self { launches: vec![launch], ..Self::default() }
+        let mut plan = Self::default();
+        plan.push(launch);
+        plan
     }
 }
 

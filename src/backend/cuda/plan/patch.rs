@@ -43,7 +43,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
             return None;
         }
         // Sums of nine elements are never split, so they need no scratch memory.
-        plan.launches.extend(along::plan(&edges(problem, slot), device).launches);
+        plan.append(along::plan(&edges(problem, slot), device));
     }
     Some(plan)
 }

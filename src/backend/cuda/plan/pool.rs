@@ -89,7 +89,8 @@ mod tests {
         for (cols, kernel) in [(axis(5, 1), "pool_"), (axis(100, 100), "pool_"), (axis(200, 1), "slide_")] {
             let scope = Scope::PerWindow(Window { rows: axis(2, 2), cols, ceil: false, count_padding: false });
             let problem = Problem::new(Op::Max, false, &input, &scope, &output).unwrap().unwrap();
-            let plan = plan(&problem, &DeviceTraits { multiprocessors: 100, shared_bytes_per_block: 64 << 10 });
+            let plan =
+                plan(&problem, &DeviceTraits { multiprocessors: 100, shared_bytes_per_block: 64 << 10 }).unwrap();
             assert!(plan.to_string().starts_with(kernel), "{problem}: {plan}");
         }
     }

@@ -86,8 +86,8 @@ fn plan_halves(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     for range in [0..half, half..results] {
         let piece = problem.select(slot, range);
         let part = plan_whole(&piece, Shape::new(&piece, device)?, device).or_else(|| plan_halves(&piece, device))?;
-        plan.launches.extend(part.launches);
         plan.scratch_bytes = plan.scratch_bytes.max(part.scratch_bytes);
+        plan.append(part);
     }
     Some(plan)
 }
@@ -152,7 +152,7 @@ fn plan_whole(problem: &Problem, shape: Shape, device: &DeviceTraits) -> Option<
     let filtered = filter_first(problem, &mut tables.plan, device).unwrap_or(FilterGrid::zeroed());
     let params = SlideParams { job, strips, fold: Fold::zeroed(), filtered };
     let launch = Launch::new(build.kernel, branch, blocks, strip.threads, &params);
-    tables.plan.launches.push(Launch { shared_bytes: shape.shared_bytes() as u32, ..launch });
+    tables.plan.push(Launch { shared_bytes: shape.shared_bytes() as u32, ..launch });
     Some(tables.plan)
 }
 
@@ -168,7 +168,7 @@ fn filter_first(problem: &Problem, plan: &mut Plan, device: &DeviceTraits) -> Op
     plan.scratch_bytes = Some(end).filter(|&end| end <= MAX_SCRATCH_BYTES)?;
     // Counters that nobody uses still let the plan have the stream's slot.
     plan.zeroed_bytes = if spares_counters && end <= SLOT_BYTES { COUNTER_BYTES } else { 0 };
-    plan.launches.push(launch);
+    plan.push(launch);
     Some(grid)
 }
 
@@ -204,7 +204,8 @@ mod tests {
             sliding(Dtype::F64, [1, 100_000_000, 1], [1, 100_000_000], false),
         ];
         for (problem, shared_kib) in problems.iter().flat_map(|problem| [(problem, 64), (problem, 227)]) {
-            let plan = plan(problem, &DeviceTraits { multiprocessors: 100, shared_bytes_per_block: shared_kib << 10 });
+            let plan = plan(problem, &DeviceTraits { multiprocessors: 100, shared_bytes_per_block: shared_kib << 10 })
+                .unwrap();
             let slides = plan.launches.iter().all(|launch| launch.kernel.name.to_bytes().starts_with(b"slide"));
             assert!(slides && plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem} with {shared_kib} KiB: {plan}");
         }

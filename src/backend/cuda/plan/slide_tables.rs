@@ -97,7 +97,7 @@ impl<'a> Tables<'a> {
         };
         let params = SlideParams { job: self.job, fold, ..SlideParams::zeroed() };
         let blocks = entries.div_ceil(WIDE_BLOCK / team);
-        self.plan.launches.push(Launch::new(self.build.kernel, branch, blocks, WIDE_BLOCK, &params));
+        self.plan.push(Launch::new(self.build.kernel, branch, blocks, WIDE_BLOCK, &params));
         Some(Table { offset: Some(offset), lens })
     }
 }

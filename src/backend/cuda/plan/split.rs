@@ -132,10 +132,10 @@ impl<'a> Parts<'a> {
             let team = threads_for(count, LOADS_IN_FLIGHT, WIDE_BLOCK);
             let params = MergeParams { job, redo, parts: count as u64, team_log2: team.ilog2().into() };
             let blocks = problem.results().div_ceil(WIDE_BLOCK / team);
-            plan.launches.push(Launch::new(Reducer::of(problem).merge_kernel(), "parts", blocks, WIDE_BLOCK, &params));
+            plan.push(Launch::new(Reducer::of(problem).merge_kernel(), "parts", blocks, WIDE_BLOCK, &params));
         }
         if redo.flags_offset != 0 {
-            plan.launches.push(exact_launch(problem, job, redo, None, device));
+            plan.push(exact_launch(problem, job, redo, None, device));
         }
         plan
     }
