@@ -17,7 +17,10 @@ fn main() -> Result<()> {
         println!("cargo::rerun-if-changed={path}");
     }
     println!("cargo::rerun-if-env-changed=MATREDUCE_REGENERATE");
-    println!("cargo::rustc-cdylib-link-arg=-Wl,-soname,libmatreduce.so.0,-z,nodelete");
+    // Cargo hands a `cdylib` argument on to every `cdylib` that depends on this crate, and a plain one to none. The
+    // soname is ours alone. Whichever library holds our code must stay loaded, since our threads outlive each call.
+    println!("cargo::rustc-link-arg=-Wl,-soname,libmatreduce.so.0");
+    println!("cargo::rustc-cdylib-link-arg=-Wl,-z,nodelete");
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let regenerate = env::var_os("MATREDUCE_REGENERATE").is_some();
 
