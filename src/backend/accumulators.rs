@@ -9,7 +9,7 @@ use std::ops::Range;
 use std::ptr;
 
 use super::cuda::{self, Buffer, Buffers, Kind};
-use super::{Backend, Options, chosen_backend, cpu, log, runs_on_gpu};
+use super::{Backend, Options, chosen_backend, cpu, log, runs_on_gpu, staging};
 use crate::error::{Result, ensure};
 use crate::exact::{Accumulator, Summary};
 use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op, Output, Part, Problem};
@@ -17,35 +17,38 @@ use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op, Output, Part, Problem};
 /// # Safety
 /// As for the module, and the part's input exists.
 pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
-    let problem = &part.problem;
-    check_on_host("accumulators", part.accumulators.clone())?;
-    for (i, address) in part.accumulators.clone().step_by(ACCUMULATOR_BYTES).enumerate() {
+    check_on_host("accumulators", part.accumulators_extent())?;
+    for (i, address) in part.accumulators_extent().step_by(ACCUMULATOR_BYTES).enumerate() {
         let name = format_args!("accumulators[{i}]");
-        // SAFETY: as for the module.
+        // SAFETY: the caller promises the accumulators, and they are not device memory.
         if let Some(summary) = unsafe { at(address) }.read(name)? {
-            check_addition(name, &summary, "input", problem.dtype, part.elements())?;
+            check_addition(name, &summary, "input", part.dtype, part.elements())?;
         }
     }
     let backend = chosen_backend(options)?;
-    if !problem.has_elements() {
-        return Ok(());
-    }
+    let Some(input) = part.input_extent() else { return Ok(()) };
+    // SAFETY: the caller promises the input, and every accumulator has passed the checks above.
+    unsafe { add_part(part, input, backend, options) }
+}
 
-    let input = Problem { indices: None, ..*problem };
-    // SAFETY: the accumulators are checked, the caller promises the input, and each arm knows which side it is on.
-    unsafe {
-        let on_cpu = || cpu::accumulate(problem, options.threads, &|address, summary| at(address).add(summary));
-        let on_gpu = |buffers: &Buffers| {
-            cuda::accumulate(problem, buffers, options, &|address, summary| at(address).add(summary))
-        };
-        match &Buffers::locate(&input)? {
-            None if backend == Backend::Cuda => return on_gpu(&Buffers::pageable(&input)),
-            None => on_cpu()?,
-            Some(buffers) if runs_on_gpu(backend, buffers, options)? => return on_gpu(buffers),
-            Some(buffers) => cuda::around_cpu(&input, buffers, options, |_| on_cpu())?,
-        }
+/// May fail after some of the elements are added.
+///
+/// # Safety
+/// The part's elements exist, and span `input`. Its accumulators are host memory, and can take them.
+unsafe fn add_part(part: &Part, input: Range<usize>, backend: Backend, options: &Options) -> Result<()> {
+    // SAFETY: a back end names only the part's accumulators, and never the same one on two threads at once.
+    let add = |address, summary: &Summary| unsafe { at(address) }.add(summary);
+    // SAFETY: the caller promises the elements, and `buffers` is what the driver says of them.
+    let on_gpu = |buffers: &Buffers| unsafe { cuda::accumulate(part, buffers, options, &add) };
+    match &Buffers::locate_input(part.data, input)? {
+        None if backend == Backend::Cuda => return on_gpu(&Buffers::pageable_input(part.data)),
+        None => {}
+        Some(buffers) if runs_on_gpu(backend, buffers, options)? => return on_gpu(buffers),
+        Some(buffers) => cuda::before_cpu(buffers, options)?,
     }
-    log::call("cpu", "accumulate", problem);
+    // SAFETY: the caller promises the elements, and those in device memory have gone to the GPU or been refused.
+    unsafe { cpu::accumulate(part, options.threads, &add) }?;
+    log::call("cpu", "accumulate", part);
     Ok(())
 }
 
@@ -72,7 +75,7 @@ pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> 
     let (bits, index) = summary.map_or((0, -1), |summary| summary.finish(op, problem.output_dtype));
     let store = |result: &Problem| {
         // SAFETY: the caller promises the outputs, and `around_cpu` replaces those that are not host memory.
-        unsafe { super::store(result, bits, index) };
+        unsafe { staging::store(result, bits, index) };
         Ok(())
     };
     match Buffers::locate(&problem)? {

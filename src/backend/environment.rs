@@ -5,7 +5,7 @@ use std::num::NonZeroUsize;
 
 use once_cell::race::{OnceBool, OnceNonZeroUsize};
 
-use super::Backend;
+use super::options::Backend;
 use crate::error::{Result, error};
 
 /// Large enough to hide the cost of waking threads and queueing a copy, small enough for the pipeline to fill early.

@@ -6,7 +6,6 @@ use std::fmt::{self, Display, Write};
 use arrayvec::ArrayString;
 
 use super::environment;
-use crate::problem::Problem;
 
 /// Names that do not fit are left out. With the rest of the line, it stays within one atomic write to a pipe.
 type Names = ArrayString<512>;
@@ -44,9 +43,9 @@ impl Display for Trace {
 }
 
 #[inline]
-pub fn call(backend: &str, kernels: impl Display, problem: &Problem) {
+pub fn call(backend: &str, kernels: impl Display, shape: &impl Display) {
     if environment::logs() {
-        print(format_args!("matreduce: {backend} {kernels} {problem}\n"));
+        print(format_args!("matreduce: {backend} {kernels} {shape}\n"));
     }
 }
 

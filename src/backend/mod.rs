@@ -5,36 +5,17 @@ mod cpu;
 mod cuda;
 mod environment;
 mod log;
-mod packing;
+mod options;
+mod staging;
 mod threads;
-mod tile;
 pub mod tiny;
-
-use std::num::NonZeroUsize;
-use std::ptr;
 
 use cuda::{Buffers, Kind};
 pub use cuda::{copy, device_alloc, device_count, device_free, warm_up};
+pub use options::{Backend, Options};
 
 use crate::error::{Result, ensure};
 use crate::problem::Problem;
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Backend {
-    #[default]
-    Auto,
-    Cpu,
-    Cuda,
-}
-
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    pub backend: Backend,
-    pub asynchronous: bool,
-    /// A `CUstream`; 0 is the legacy default stream.
-    pub stream: usize,
-    pub threads: Option<NonZeroUsize>,
-}
 
 /// # Safety
 /// The problem's buffers exist, and nothing else writes them during the work.
@@ -80,15 +61,4 @@ fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Result
     // An input without elements is nowhere, so the output decides.
     let suits_gpu = buffers.first().is_on_gpu() || options.asynchronous && buffers.first().kind == Kind::Pinned;
     Ok(backend == Backend::Cuda || backend == Backend::Auto && suits_gpu)
-}
-
-/// # Safety
-/// The problem has one result, whose outputs are host memory.
-unsafe fn store(result: &Problem, bits: u64, index: i64) {
-    let outputs = [(result.values, bits, result.output_dtype.size()), (result.indices, index as u64, size_of::<i64>())];
-    for (address, bits, size) in outputs {
-        let (Some(address), bytes) = (address, bits.to_le_bytes()) else { continue };
-        // SAFETY: as for this function.
-        unsafe { bytes.as_ptr().copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(address), size) };
-    }
 }

@@ -38,7 +38,7 @@ pub struct Taps {
 }
 
 impl Axis {
-    /// One element and one result: fills a slot that a problem does not need.
+    /// One element and one result: stands for an axis that a problem does not need.
     pub const UNIT: Self = Self::kept(1, 0);
 
     pub const fn kept(len: usize, stride: isize) -> Self {
@@ -68,6 +68,11 @@ impl Axis {
 
     pub fn is_whole(&self) -> bool {
         self.results == 1 && self.size == self.len && self.start == 0 && self.dilation == 1
+    }
+
+    /// Whether neighbouring windows share positions.
+    pub fn overlaps(&self) -> bool {
+        self.results > 1 && self.span() > self.step
     }
 
     /// Positions from a window's first tap to its last, both included.
@@ -116,6 +121,12 @@ impl Axis {
         let first = start.max(0) as usize;
         let end = self.len.min((self.window_start(results.end - 1) + self.span() as isize) as usize);
         (Self { len: end - first, results: results.len(), start: start.min(0), ..*self }, first)
+    }
+
+    /// A whole axis over this many consecutive taps of one window.
+    pub(super) fn whole_over(&self, taps: usize) -> Self {
+        let spacing = if taps > 1 { self.dilation } else { 0 };
+        Self { index_weight: self.index_weight * spacing as i64, ..Self::whole(taps, self.stride * spacing as isize) }
     }
 
     /// The same windows, with elements and results both taken from the other end.

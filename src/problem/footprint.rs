@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use super::{Axis, Dtype};
 use crate::error::{Result, ensure, error};
 
 /// How many candidates the search for a shared byte tries before it gives up. Regions of one image take a handful,
@@ -17,6 +18,17 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    pub fn contiguous(origin: usize, bytes: usize) -> Self {
+        Self { origin, item_size: bytes, axes: [(1, 0); 4] }
+    }
+
+    /// The elements along some axes. `None` where there are none.
+    #[inline(always)]
+    pub fn of_elements(data: usize, dtype: Dtype, axes: &[Axis; 4]) -> Option<Self> {
+        let axes = axes.map(|axis| (axis.len, axis.stride));
+        axes.iter().all(|&(len, _)| len > 0).then_some(Self { origin: data, item_size: dtype.size(), axes })
+    }
+
     /// `None` where the buffer would run off either end of the address space.
     #[inline(always)]
     pub fn extent(&self) -> Option<Range<usize>> {

@@ -33,9 +33,9 @@ impl Input {
     #[inline(always)]
     pub fn new(data: usize, dtype: Dtype, layout: Layout) -> Result<Self> {
         let counts = layout.counts();
-        for slot in 0..4 {
-            check_count(COUNT_FIELDS[slot], counts[slot])?;
-            check_stride(STRIDE_FIELDS[slot], layout.strides[slot].unwrap_or(0), dtype)?;
+        for axis_index in 0..4 {
+            check_count(COUNT_FIELDS[axis_index], counts[axis_index])?;
+            check_stride(STRIDE_FIELDS[axis_index], layout.strides[axis_index].unwrap_or(0), dtype)?;
         }
         check_address("input.data", data, dtype)?;
         let elements = count_of(&counts);
@@ -46,16 +46,16 @@ impl Input {
         }
         ensure!(data != 0, Argument, "input.data is NULL, but {layout} has elements");
         let mut extent = dtype.size();
-        for slot in 0..4 {
-            extent = extent.saturating_add((counts[slot] - 1).saturating_mul(strides[slot].unsigned_abs()));
+        for axis_index in 0..4 {
+            extent = extent.saturating_add((counts[axis_index] - 1).saturating_mul(strides[axis_index].unsigned_abs()));
             ensure!(
                 extent < LIMIT,
                 Argument,
                 "{} is {} and {} is {}, which spreads the input over 2^63 bytes or more",
-                COUNT_FIELDS[slot],
-                counts[slot],
-                STRIDE_FIELDS[slot],
-                strides[slot]
+                COUNT_FIELDS[axis_index],
+                counts[axis_index],
+                STRIDE_FIELDS[axis_index],
+                strides[axis_index]
             );
         }
         Ok(Self { data, dtype, layout, strides })
@@ -65,7 +65,9 @@ impl Input {
     #[inline(always)]
     pub(super) fn axes(&self) -> [Axis; 4] {
         let counts = self.layout.counts();
-        std::array::from_fn(|slot| Axis::kept(counts[slot], if counts[slot] > 1 { self.strides[slot] } else { 0 }))
+        std::array::from_fn(|axis_index| {
+            Axis::kept(counts[axis_index], if counts[axis_index] > 1 { self.strides[axis_index] } else { 0 })
+        })
     }
 }
 
@@ -81,21 +83,23 @@ impl Layout {
         let counts = self.counts();
         let size = dtype.size() as isize;
         let packed_pixel = [size, size.saturating_mul(self.channels as isize)];
-        let unpacked = (0..2).find_map(|slot| Some((slot, self.strides[slot].filter(|&s| s != packed_pixel[slot])?)));
+        let unpacked = (0..2).find_map(|axis_index| {
+            Some((axis_index, self.strides[axis_index].filter(|&s| s != packed_pixel[axis_index])?))
+        });
         let mut strides = [0; 4];
         let mut packed = size;
-        for slot in 0..4 {
-            if let (None, Some((cause, stride)), 2..) = (self.strides[slot], unpacked, counts[slot]) {
+        for axis_index in 0..4 {
+            if let (None, Some((cause, stride)), 2..) = (self.strides[axis_index], unpacked, counts[axis_index]) {
                 return Err(crate::error::error!(
                     Argument,
                     "{} is 0, but {} is {stride}, not the packed {}, so every axis longer than 1 needs its stride",
-                    STRIDE_FIELDS[slot],
+                    STRIDE_FIELDS[axis_index],
                     STRIDE_FIELDS[cause],
                     packed_pixel[cause]
                 ));
             }
-            strides[slot] = self.strides[slot].unwrap_or(packed);
-            packed = strides[slot].saturating_abs().saturating_mul(counts[slot] as isize);
+            strides[axis_index] = self.strides[axis_index].unwrap_or(packed);
+            packed = strides[axis_index].saturating_abs().saturating_mul(counts[axis_index] as isize);
         }
         Ok(strides)
     }

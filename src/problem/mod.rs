@@ -2,6 +2,7 @@
 
 mod axis;
 mod dtype;
+mod finishing;
 mod footprint;
 mod input;
 mod normalise;
@@ -28,13 +29,13 @@ use footprint::Footprint;
 /// Counts and extents stay below this, so that they fit an `isize`.
 const LIMIT: usize = 1 << 63;
 
-/// The slot of [`Problem::axes`] for a kept axis that runs faster than the others, such as channels.
+/// The index in [`Problem::axes`] of a kept axis that runs faster than the others, such as channels.
 pub const LANES: usize = 0;
-/// The slot for the faster of the two axes that may reduce.
+/// The axis index of the faster of the two axes that may reduce.
 pub const INNER: usize = 1;
-/// The slot for the slower of the two axes that may reduce.
+/// The axis index of the slower of the two axes that may reduce.
 pub const OUTER: usize = 2;
-/// The slot for a further kept axis.
+/// The axis index of a further kept axis.
 pub const BATCH: usize = 3;
 
 /// Which elements of a matrix make one result.
@@ -101,7 +102,7 @@ impl Problem {
             axes,
         };
         ensure!(
-            problem.has_elements() || op == Op::Sum,
+            problem.has_elements() || op.allows_empty(),
             Empty,
             "input.rows is {} and input.cols is {cols}, but a {op} needs at least one element",
             input.layout.rows
@@ -110,7 +111,7 @@ impl Problem {
         Ok(Some(problem))
     }
 
-    /// False only for sums, which are then all zero.
+    /// False only for an op that allows empty input.
     pub fn has_elements(&self) -> bool {
         self.axes.iter().all(|axis| axis.len > 0)
     }
@@ -133,22 +134,22 @@ impl Problem {
     }
 
     /// The piece that gives these results along one axis, and reads only the elements under their windows.
-    pub fn select(&self, slot: usize, results: Range<usize>) -> Self {
+    pub fn select(&self, axis_index: usize, results: Range<usize>) -> Self {
         let mut piece = *self;
-        piece.narrow(slot, results);
+        piece.narrow(axis_index, results);
         piece
     }
 
     /// As [`Self::select`], in place.
-    pub fn narrow(&mut self, slot: usize, results: Range<usize>) {
-        let (axis, dropped) = self.axes[slot].select(results.clone());
-        self.advance(slot, dropped, results.start);
-        self.axes[slot] = axis;
+    pub fn narrow(&mut self, axis_index: usize, results: Range<usize>) {
+        let (axis, dropped) = self.axes[axis_index].select(results.clone());
+        self.advance(axis_index, dropped, results.start);
+        self.axes[axis_index] = axis;
     }
 
     /// Moves the origin along an axis by some elements and some results.
-    fn advance(&mut self, slot: usize, elements: usize, results: usize) {
-        let axis = &self.axes[slot];
+    fn advance(&mut self, axis_index: usize, elements: usize, results: usize) {
+        let axis = &self.axes[axis_index];
         self.data = self.data.wrapping_add_signed(elements as isize * axis.stride);
         self.first_index += elements as i64 * axis.index_weight;
         self.values = self.values.map(|at| at.wrapping_add_signed(results as isize * axis.values_stride));
@@ -157,8 +158,7 @@ impl Problem {
 
     #[inline(always)]
     fn input_footprint(&self) -> Option<Footprint> {
-        let axes = self.axes.map(|axis| (axis.len, axis.stride));
-        self.has_elements().then(|| Footprint { origin: self.data, item_size: self.dtype.size(), axes })
+        Footprint::of_elements(self.data, self.dtype, &self.axes)
     }
 
     #[inline(always)]

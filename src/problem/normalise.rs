@@ -8,7 +8,7 @@ impl Problem {
     /// - strides are not negative, except along a reducing axis where indices are wanted;
     /// - windows that each take whole, adjoining rows are long rows, unless they run backwards;
     /// - neighbours in memory are merged where both are kept or both are whole;
-    /// - axes stand in the order of their strides, as far as the slots allow, and [`Axis::UNIT`] fills the rest. So
+    /// - axes stand in the order of their strides, as far as their roles allow, and [`Axis::UNIT`] fills the rest. So
     ///   column-major data looks row-major, and [`LANES`] is in use when the fastest axis is kept.
     pub fn normalised(&self) -> Self {
         let mut problem = *self;
@@ -17,11 +17,11 @@ impl Problem {
         }
         let mut axes = [Axis::UNIT; 4];
         let mut len = 0;
-        for slot in 0..4 {
-            if self.axes[slot].len > 1 || self.axes[slot].size > 1 {
-                problem.simplify(slot);
-                if problem.axes[slot].len > 1 || problem.axes[slot].size > 1 {
-                    axes[len] = problem.axes[slot];
+        for axis_index in 0..4 {
+            if self.axes[axis_index].len > 1 || self.axes[axis_index].size > 1 {
+                problem.simplify(axis_index);
+                if problem.axes[axis_index].len > 1 || problem.axes[axis_index].size > 1 {
+                    axes[len] = problem.axes[axis_index];
                     len += 1;
                 }
             }
@@ -31,44 +31,37 @@ impl Problem {
             axes[faster..][..2].copy_from_slice(&pair);
             sort(&mut axes[..len]);
         }
-        for slower in (1..len).rev() {
-            if let Some(both) = merged(&axes[slower - 1], &axes[slower]) {
-                axes[slower - 1] = both;
-                axes[slower..].rotate_left(1);
-                len -= 1;
-            }
-        }
-        problem.axes = into_slots(&axes[..len]);
+        problem.axes = arranged(merge_neighbours(&mut axes[..len]));
         problem
     }
 
-    fn simplify(&mut self, slot: usize) {
+    fn simplify(&mut self, axis_index: usize) {
         if self.indices.is_none() {
-            self.axes[slot].index_weight = 0;
+            self.axes[axis_index].index_weight = 0;
         }
-        let axis = self.axes[slot];
+        let axis = self.axes[axis_index];
         let taps = axis.taps(0);
-        self.axes[slot] = if axis.size == 1 {
+        self.axes[axis_index] = if axis.size == 1 {
             spaced(&axis, Axis::kept(axis.results, 0), axis.step)
         } else if axis.results == 1 && axis.counted(0) == taps.count {
-            self.advance(slot, taps.first, 0);
+            self.advance(axis_index, taps.first, 0);
             // Of equal values the first wins, so an extreme needs one copy of a broadcast.
-            let len = if axis.stride == 0 && self.op.is_extreme() { 1 } else { taps.count };
+            let len = if axis.stride == 0 && self.op.reduction().selects() { 1 } else { taps.count };
             spaced(&axis, Axis::whole(len, 0), axis.dilation)
         } else {
             axis.select(0..axis.results).0
         };
 
-        let axis = self.axes[slot];
+        let axis = self.axes[axis_index];
         if axis.stride < 0 && (axis.size == 1 || self.indices.is_none()) {
-            self.advance(slot, axis.len - 1, axis.results - 1);
-            self.axes[slot] = axis.reversed();
+            self.advance(axis_index, axis.len - 1, axis.results - 1);
+            self.axes[axis_index] = axis.reversed();
         }
     }
 }
 
 /// Fastest first. A broadcast axis is no neighbour of any other, so it goes last.
-fn sort(axes: &mut [Axis]) {
+pub(super) fn sort(axes: &mut [Axis]) {
     axes.sort_unstable_by_key(|axis| axis.stride.unsigned_abs().wrapping_sub(1));
 }
 
@@ -107,6 +100,20 @@ fn spaced(axis: &Axis, simple: Axis, spacing: usize) -> Axis {
     }
 }
 
+/// Merges the sorted axes that adjoin, and returns those that remain.
+#[inline]
+pub(super) fn merge_neighbours(sorted: &mut [Axis]) -> &[Axis] {
+    let mut len = sorted.len();
+    for slower in (1..len).rev() {
+        if let Some(both) = merged(&sorted[slower - 1], &sorted[slower]) {
+            sorted[slower - 1] = both;
+            sorted[slower..].rotate_left(1);
+            len -= 1;
+        }
+    }
+    &sorted[..len]
+}
+
 /// One axis for two that adjoin.
 fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
     if !adjoin(faster, slower) {
@@ -123,21 +130,21 @@ fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
     .then_some(Axis { len, results: len, ..*faster })
 }
 
-/// At most two of the axes reduce, so the kept ones can always take the outer two slots.
-fn into_slots(sorted: &[Axis]) -> [Axis; 4] {
-    let lanes = sorted.iter().position(Axis::is_kept).filter(|&first| first == 0 || sorted.len() == 4);
-    let batch = sorted.iter().rposition(Axis::is_kept).filter(|_| sorted.len() - usize::from(lanes.is_some()) == 3);
-    let mut slots = [Axis::UNIT; 4];
+/// Gives each axis its axis index. At most two reduce, so the kept ones can always take [`LANES`] and [`BATCH`].
+fn arranged(sorted: &[Axis]) -> [Axis; 4] {
+    let channels = sorted.iter().position(Axis::is_kept).filter(|&first| first == 0 || sorted.len() == 4);
+    let batch = sorted.iter().rposition(Axis::is_kept).filter(|_| sorted.len() - usize::from(channels.is_some()) == 3);
+    let mut axes = [Axis::UNIT; 4];
     let mut free = INNER..=OUTER;
     for (i, axis) in sorted.iter().enumerate() {
-        let slot = if Some(i) == lanes {
+        let axis_index = if Some(i) == channels {
             LANES
         } else if Some(i) == batch {
             BATCH
         } else {
             free.next().expect("at most two axes reduce")
         };
-        slots[slot] = *axis;
+        axes[axis_index] = *axis;
     }
-    slots
+    axes
 }

@@ -45,9 +45,28 @@ impl Op {
         }
     }
 
+    /// Whether the op has a result over no elements.
+    pub const fn allows_empty(self) -> bool {
+        match self {
+            Self::Sum => true,
+            Self::Max | Self::Min | Self::MaxAbs | Self::Mean => false,
+        }
+    }
+
     /// Whether the result is one of the elements, and so has an index.
     pub fn is_extreme(self) -> bool {
         matches!(self.reduction(), Reduction::Extreme(_))
+    }
+}
+
+impl Reduction {
+    /// Whether the result is one of the elements. It then has an index, and further copies of an element cannot
+    /// change it.
+    pub const fn selects(self) -> bool {
+        match self {
+            Self::Extreme(_) => true,
+            Self::Sum => false,
+        }
     }
 }
 

@@ -22,7 +22,7 @@ impl Output {
     #[inline(always)]
     pub(super) fn checked_dtype(&self, op: Op, input: Dtype) -> Result<Dtype> {
         if let Some(indices) = self.indices {
-            ensure!(op.is_extreme(), Argument, "output.indices is {indices:#x}, but must be NULL for a {op}");
+            ensure!(op.reduction().selects(), Argument, "output.indices is {indices:#x}, but must be NULL for a {op}");
             check_address("output.indices", indices, Dtype::I64)?;
         }
         let Some(values) = self.values else { return Ok(input) };
@@ -60,8 +60,8 @@ impl Output {
         let row_stride = self.checked_row_stride(row_bytes, axes[OUTER].results * axes[BATCH].results)?;
 
         let (mut values_stride, mut indices_stride) = (dtype.size() as isize, size_of::<i64>() as isize);
-        for (slot, axis) in axes.iter_mut().enumerate() {
-            if slot == OUTER {
+        for (axis_index, axis) in axes.iter_mut().enumerate() {
+            if axis_index == OUTER {
                 values_stride = row_stride;
             }
             if axis.results > 1 {

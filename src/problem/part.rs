@@ -1,23 +1,30 @@
-//! The checked arguments of the calls that add a part to accumulators, and that take a result from one.
+//! The checked arguments of the call that adds a part to accumulators.
 
+use std::fmt;
 use std::ops::Range;
 
+use arrayvec::ArrayVec;
+
 use super::footprint::{self, Footprint};
-use super::{Axis, BATCH, Dtype, INNER, Input, LANES, LIMIT, OUTER, Op, Output, Problem, check_count, count_of};
+use super::normalise::{merge_neighbours, sort};
+use super::{Axis, BATCH, Dtype, INNER, Input, LANES, LIMIT, OUTER, check_count, count_of};
 use crate::error::{Result, ensure};
 
 pub const ACCUMULATOR_BYTES: usize = 1024;
 
-/// Some elements for each of at least one accumulator, or none for any.
-#[derive(Clone, Debug)]
+/// Some elements for each of at least one accumulator, or none for any. Elements are addressed and indexed as in a
+/// [`super::Problem`]. A part has no op, since an accumulator serves them all.
+#[derive(Clone, Copy, Debug)]
 pub struct Part {
-    /// A sum with indices, so that normalising it drops neither a broadcast nor the order of the elements. Each
-    /// result's `indices` is its accumulator.
-    ///
-    /// [`LANES`] and [`BATCH`] are kept, and [`INNER`] and [`OUTER`] are whole; of each pair, the faster comes first.
-    pub problem: Problem,
-    /// The accumulators' addresses.
-    pub accumulators: Range<usize>,
+    pub skip_nan: bool,
+    pub dtype: Dtype,
+    pub data: usize,
+    pub first_index: i64,
+    /// [`LANES`] and [`BATCH`] are kept, and their `values_stride` leads from one accumulator to the next. [`INNER`]
+    /// and [`OUTER`] are whole. Of each pair, the faster comes first.
+    pub axes: [Axis; 4],
+    /// The accumulator of the first channel and matrix.
+    first_accumulator: usize,
 }
 
 /// Where a part lies in its matrix, unchecked.
@@ -55,28 +62,93 @@ impl Part {
         ensure!(len >= needed, OutputTooSmall, "len is {len}, but {layout} needs {needed} {noun}");
 
         let [channels, cols, rows, batch] = input.axes();
-        let kept = |axis: Axis, step: usize| Axis { indices_stride: (step * ACCUMULATOR_BYTES) as isize, ..axis };
+        let kept = |axis: Axis, step: usize| Axis { values_stride: (step * ACCUMULATOR_BYTES) as isize, ..axis };
         let whole = |axis: Axis, step: usize| Axis { index_weight: step as i64, ..Axis::whole(axis.len, axis.stride) };
-        let problem = Problem {
-            op: Op::Sum,
+        let mut part = Self {
             skip_nan,
             dtype: input.dtype,
-            output_dtype: input.dtype,
             data: input.data,
-            values: None,
-            indices: Some(accumulators),
             first_index: placement.first_index,
             axes: [kept(channels, 1), whole(cols, 1), whole(rows, whole_cols), kept(batch, layout.channels)],
+            first_accumulator: accumulators,
         };
-        let footprint = contiguous(accumulators, needed);
-        footprint::check_apart([("input.data", problem.input_footprint()), ("accumulators", footprint), ("", None)])?;
-        let accumulators = accumulators..accumulators + needed * ACCUMULATOR_BYTES;
-        Ok(Some(Self { problem: if problem.has_elements() { sorted(&problem) } else { problem }, accumulators }))
+        footprint::check_apart([
+            ("input.data", part.input_footprint()),
+            ("accumulators", Some(Footprint::contiguous(accumulators, needed * ACCUMULATOR_BYTES))),
+            ("", None),
+        ])?;
+        if part.elements() > 0 {
+            part.normalise();
+        }
+        Ok(Some(part))
     }
 
     /// How many elements each accumulator gets.
     pub fn elements(&self) -> u64 {
-        (self.problem.axes[INNER].len * self.problem.axes[OUTER].len) as u64
+        (self.axes[INNER].len * self.axes[OUTER].len) as u64
+    }
+
+    /// How many accumulators it adds to.
+    pub fn results(&self) -> usize {
+        self.axes[LANES].len * self.axes[BATCH].len
+    }
+
+    /// The bytes from the lowest element to the highest, if there are any.
+    pub fn input_extent(&self) -> Option<Range<usize>> {
+        self.input_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    /// The bytes from the lowest accumulator to the highest. Those of a whole part leave no gaps.
+    pub fn accumulators_extent(&self) -> Range<usize> {
+        let axes = self.axes.map(|axis| (axis.results, axis.values_stride));
+        let footprint = Footprint { origin: self.first_accumulator, item_size: ACCUMULATOR_BYTES, axes };
+        footprint.extent().expect("the accumulators were checked to lie in the address space")
+    }
+
+    /// The address of one accumulator.
+    pub fn accumulator(&self, channel: usize, matrix: usize) -> usize {
+        let offset = |axis_index: usize, position: usize| position as isize * self.axes[axis_index].values_stride;
+        self.first_accumulator.wrapping_add_signed(offset(LANES, channel) + offset(BATCH, matrix))
+    }
+
+    /// The piece at these positions along one axis: fewer accumulators, or fewer elements for each.
+    pub fn select(&self, axis_index: usize, positions: Range<usize>) -> Self {
+        let (mut piece, axis) = (*self, &self.axes[axis_index]);
+        piece.advance(axis_index, positions.start);
+        piece.axes[axis_index] =
+            if axis.is_kept() { axis.select(positions).0 } else { axis.whole_over(positions.len()) };
+        piece
+    }
+
+    fn advance(&mut self, axis_index: usize, positions: usize) {
+        let (axis, positions) = (&self.axes[axis_index], positions as isize);
+        self.data = self.data.wrapping_add_signed(positions * axis.stride);
+        self.first_index += positions as i64 * axis.index_weight;
+        self.first_accumulator = self.first_accumulator.wrapping_add_signed(positions * axis.values_stride);
+    }
+
+    fn input_footprint(&self) -> Option<Footprint> {
+        Footprint::of_elements(self.data, self.dtype, &self.axes)
+    }
+
+    /// Makes the kept axes run forwards, and sorts and merges the axes. A whole axis keeps its direction, since the
+    /// first of equal extremes wins, and its broadcast, since every copy counts in the sum.
+    fn normalise(&mut self) {
+        for axis_index in [LANES, BATCH] {
+            let axis = self.axes[axis_index];
+            if axis.stride < 0 {
+                self.advance(axis_index, axis.len - 1);
+                self.axes[axis_index] = axis.reversed();
+            }
+        }
+        let mut axes: ArrayVec<Axis, 4> = self.axes.into_iter().filter(|axis| axis.len > 1).collect();
+        sort(&mut axes);
+        let axes = merge_neighbours(&mut axes);
+        self.axes = [Axis::UNIT; 4];
+        for (axis_indices, is_kept) in [([LANES, BATCH], true), ([INNER, OUTER], false)] {
+            let of_kind = axes.iter().filter(|axis| axis.is_kept() == is_kept);
+            axis_indices.into_iter().zip(of_kind).for_each(|(axis_index, axis)| self.axes[axis_index] = *axis);
+        }
     }
 }
 
@@ -99,53 +171,10 @@ impl Placement {
     }
 }
 
-impl Problem {
-    /// The address of an accumulator of a part's problem, or of a piece of that.
-    pub fn accumulator(&self, lane: usize, matrix: usize) -> usize {
-        let step = |slot: usize, results: usize| results as isize * self.axes[slot].indices_stride;
-        self.indices.expect("a part has accumulators").wrapping_add_signed(step(LANES, lane) + step(BATCH, matrix))
+/// The type and the shape, slowest axis first.
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let [channels, inner, outer, batch] = self.axes.map(|axis| axis.len);
+        write!(f, "part of {} {batch}x{outer}x{inner}x{channels} to {batch}x{channels} accumulators", self.dtype)
     }
-
-    /// The one result of the accumulator at an address, whose type is `None` if it is empty. It has no input.
-    pub fn finishing(op: Op, accumulator: usize, dtype: Option<Dtype>, output: &Output) -> Result<Self> {
-        // The sum of nothing is 0 in every type, and integers may go to every type.
-        let input_dtype = dtype.unwrap_or(Dtype::I64);
-        let output_dtype = output.checked_dtype(op, input_dtype)?;
-        let mut axes = [Axis::UNIT, Axis::whole(0, 0), Axis::UNIT, Axis::UNIT];
-        output.place_results(output_dtype, &mut axes, format_args!("an accumulator"))?;
-        ensure!(dtype.is_some() || op == Op::Sum, Empty, "accumulator is empty, but a {op} needs at least one element");
-        let (values, indices) = (output.values, output.indices);
-        let problem = Self {
-            op,
-            skip_nan: false,
-            dtype: input_dtype,
-            output_dtype,
-            data: 0,
-            values,
-            indices,
-            first_index: 0,
-            axes,
-        };
-        footprint::check_apart([
-            ("accumulator", contiguous(accumulator, 1)),
-            ("output.values", problem.values_footprint()),
-            ("output.indices", problem.indices_footprint()),
-        ])?;
-        Ok(problem)
-    }
-}
-
-fn contiguous(origin: usize, accumulators: usize) -> Option<Footprint> {
-    Some(Footprint { origin, item_size: accumulators * ACCUMULATOR_BYTES, axes: [(1, 0); 4] })
-}
-
-/// Normalised, with the axes in the slots that [`Part::problem`] promises.
-fn sorted(problem: &Problem) -> Problem {
-    let normalised = problem.normalised();
-    let mut axes = [Axis::UNIT; 4];
-    for (slots, kept) in [([LANES, BATCH], true), ([INNER, OUTER], false)] {
-        let of_kind = normalised.axes.into_iter().filter(|axis| axis.len > 1 && axis.is_kept() == kept);
-        slots.into_iter().zip(of_kind).for_each(|(slot, axis)| axes[slot] = axis);
-    }
-    Problem { axes, ..normalised }
 }

@@ -57,9 +57,9 @@ impl Window {
     }
 
     /// Lays the windows over a matrix's rows and columns.
-    pub(super) fn over(&self, rows: Axis, cols: Axis, is_mean: bool) -> Result<(Axis, Axis)> {
+    pub(super) fn over(&self, rows: Axis, cols: Axis, divides: bool) -> Result<(Axis, Axis)> {
         let (result_rows, result_cols) = self.shape(rows.len, cols.len)?;
-        let counted = is_mean && self.count_padding;
+        let counted = divides && self.count_padding;
         let (rows, cols) = (self.rows.over(rows, result_rows, counted), self.cols.over(cols, result_cols, counted));
         // The first window overhangs least, so it has the largest divisor.
         ensure!(

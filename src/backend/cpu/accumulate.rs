@@ -10,7 +10,7 @@ use super::vector::patch::{self, Patch, Staging, Summarise};
 use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
 use crate::exact::Summary;
-use crate::problem::{BATCH, INNER, LANES, OUTER, Problem};
+use crate::problem::{BATCH, INNER, LANES, OUTER, Part};
 
 /// Interleaved channels are taken this many at a time, each in turn while their patch of at most this size is cached.
 const MOST_LANES: usize = 64;
@@ -24,9 +24,9 @@ const LOCKS: usize = 32;
 /// Gives `add` summaries with their accumulators' addresses, never two for the same one at once.
 ///
 /// # Safety
-/// The problem is a part's, and has elements. They are in host memory, and nothing writes them during the call.
+/// The part has elements. They are in host memory, and nothing writes them during the call.
 pub unsafe fn accumulate(
-    problem: &Problem,
+    problem: &Part,
     threads: Option<NonZeroUsize>,
     add: &(dyn Fn(usize, &Summary) + Sync),
 ) -> Result<()> {
@@ -37,7 +37,7 @@ pub unsafe fn accumulate(
 
 /// A step is one patch of one group of neighbouring lanes. A group's steps follow each other.
 struct Walk<'a> {
-    problem: &'a Problem,
+    problem: &'a Part,
     summarise: Summarise,
     lanes: usize,
     /// A patch's elements along the inner and the outer axis.
@@ -50,7 +50,7 @@ struct Walk<'a> {
 }
 
 impl<'a> Walk<'a> {
-    fn new(problem: &'a Problem, instructions: InstructionSet) -> Self {
+    fn new(problem: &'a Part, instructions: InstructionSet) -> Self {
         let [channels, inner, outer, batch] = &problem.axes;
         let are_interleaved = channels.stride.unsigned_abs() < inner.stride.unsigned_abs();
         let lanes = if are_interleaved { channels.len.min(MOST_LANES) } else { 1 };
@@ -102,7 +102,7 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    fn group(&self, number: usize) -> Problem {
+    fn group(&self, number: usize) -> Part {
         let channels = self.problem.axes[LANES].len;
         let per_matrix = channels.div_ceil(self.lanes);
         let (matrix, first) = (number / per_matrix, number % per_matrix * self.lanes);
@@ -110,7 +110,7 @@ impl<'a> Walk<'a> {
     }
 
     /// For the group's first lane.
-    fn patch(&self, group: &Problem, number: usize) -> Patch {
+    fn patch(&self, group: &Part, number: usize) -> Patch {
         let per_row = group.axes[INNER].len.div_ceil(self.width);
         let mut corner = (group.data, group.first_index);
         let mut side = |slot: usize, number: usize, most: usize| {

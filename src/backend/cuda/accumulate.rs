@@ -10,18 +10,18 @@ use super::ring::Ring;
 use super::session::Session;
 use super::upload::Uploads;
 use super::{input_address, site_of_gpu_call};
-use crate::backend::tile::Tile;
+use crate::backend::staging::PieceShape;
 use crate::backend::{Options, environment, log};
 use crate::error::Result;
 use crate::exact::Summary;
-use crate::problem::{Axis, BATCH, INNER, LANES, OUTER, Op, Problem};
+use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Op, Part};
 
-/// Gives `add` summaries with their accumulators' addresses.
+/// Gives `add` summaries with their accumulators' addresses. A failure may come after some have been given.
 ///
 /// # Safety
-/// The problem is a part's, and has elements. They are as `buffers` says, and nothing writes them during the call.
+/// The part has elements. They are as `buffers` says, and nothing writes them during the call.
 pub unsafe fn accumulate(
-    problem: &Problem,
+    part: &Part,
     buffers: &Buffers,
     options: &Options,
     add: &dyn Fn(usize, &Summary),
@@ -29,61 +29,59 @@ pub unsafe fn accumulate(
     let input = buffers.first();
     Session::run(options, site_of_gpu_call(buffers), |session| {
         session.device.check_usable()?;
-        let mut problem = *problem;
-        let (tile, mut uploads) = if input.is_on_gpu() {
-            problem.data = input_address(session, input)?;
-            (tile(&problem, usize::MAX), None)
+        let mut part = *part;
+        // With every element taken for a result, a piece shape cuts the elements too.
+        let elements = part.axes.map(|axis| Axis::kept(axis.len, axis.stride));
+        let (shape, mut uploads) = if input.is_on_gpu() {
+            part.data = input_address(session, input)?;
+            (piece_shape(part.dtype, &elements, usize::MAX), None)
         } else {
             // Earlier work on the stream may still be writing the input.
             session.wait()?;
-            let tile = tile(&problem, environment::staging_bytes()?);
-            (tile, Some(Uploads::new(session, buffers, tile.input_bytes(&by_element(&problem)))?))
+            let shape = piece_shape(part.dtype, &elements, environment::staging_bytes()?);
+            (shape, Some(Uploads::new(session, buffers, shape.input_bytes(part.dtype, &elements))?))
         };
 
         let (mut ring, mut pending) = (Ring::new(session), [None; 2]);
-        // SAFETY: the work that writes the reports is done.
-        let collect = |(piece, reports): (Problem, usize)| unsafe { add_reports(&piece, reports, add) };
-        for [lanes, inner, outer, batch] in tile.ranges(&by_element(&problem)) {
-            let piece = problem.select(LANES, lanes).select(BATCH, batch);
-            let piece = piece.select_taps(INNER, inner).select_taps(OUTER, outer);
-            // SAFETY: the caller promises the input, and the piece is no larger than its tile.
-            let piece = uploads.as_mut().map_or(Ok(piece), |uploads| unsafe { uploads.queue(&piece) })?;
+        // SAFETY: each use below follows a wait for the launch that writes these reports.
+        let collect = |(piece, reports): (Part, usize)| unsafe { add_reports(&piece, reports, add) };
+        for [channels, inner, outer, batch] in shape.ranges(&elements) {
+            let mut piece = part.select(LANES, channels).select(INNER, inner).select(OUTER, outer).select(BATCH, batch);
+            if let Some(uploads) = &mut uploads {
+                // SAFETY: the caller promises the input, and the buffer was sized for pieces of this shape.
+                (piece.data, piece.axes) = unsafe { uploads.queue_elements(piece.data, piece.dtype, piece.axes) }?;
+            }
             let turn = ring.advance()?;
             pending[turn].take().map(collect);
             let reports = ring.buffer(piece.results() * size_of::<Report>())?;
-            // SAFETY: the GPU reaches the piece, and the pinned buffer.
+            // SAFETY: the GPU reaches the piece, and the pinned buffer, which the ring keeps until the launch is done.
             unsafe { launch(session, &plan(&piece, reports, &session.device.traits)?) }?;
             pending[turn] = Some((piece, reports));
         }
         drop(uploads);
         session.wait()?;
         pending.into_iter().flatten().for_each(collect);
-        log::call("cuda", &session.trace, &problem);
+        log::call("cuda", &session.trace, &part);
         Ok(())
     })
 }
 
-/// With every element taken for a result, tiles cut the elements too.
-fn by_element(problem: &Problem) -> Problem {
-    Problem { axes: problem.axes.map(|axis| Axis::kept(axis.len, axis.stride)), ..*problem }
-}
-
-fn tile(problem: &Problem, most_bytes: usize) -> Tile {
-    let elements = by_element(problem);
-    Tile::ONE.grown(&elements, |tile| {
-        tile.0[LANES] * tile.0[BATCH] <= MOST_RESULTS
-            && tile.0[INNER].max(tile.0[OUTER]) <= MOST_AXIS_ELEMENTS
-            && tile.results() <= MOST_ELEMENTS
-            && tile.input_bytes(&elements) <= most_bytes
+/// The largest pieces that one launch takes, and whose packed elements fit in `most_bytes`.
+fn piece_shape(dtype: Dtype, elements: &[Axis; 4], most_bytes: usize) -> PieceShape {
+    PieceShape::ONE.grown(elements, |shape| {
+        shape.0[LANES] * shape.0[BATCH] <= MOST_RESULTS
+            && shape.0[INNER].max(shape.0[OUTER]) <= MOST_AXIS_ELEMENTS
+            && shape.results() <= MOST_ELEMENTS
+            && shape.input_bytes(dtype, elements) <= most_bytes
     })
 }
 
 /// # Safety
 /// The piece's reports stand at the address.
-unsafe fn add_reports(piece: &Problem, reports: usize, add: &dyn Fn(usize, &Summary)) {
+unsafe fn add_reports(piece: &Part, reports: usize, add: &dyn Fn(usize, &Summary)) {
     // SAFETY: as for this function.
     let reports: &[Report] = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(reports), piece.results()) };
-    let (lanes, elements) = (piece.axes[LANES].len, (piece.axes[INNER].len * piece.axes[OUTER].len) as u64);
+    let (channels, elements) = (piece.axes[LANES].len, piece.elements());
     for (result, Report { digits, findings }) in reports.iter().enumerate() {
         let mut summary = Summary::new(piece.dtype);
         summary.count = elements - findings.nans;
@@ -96,6 +94,6 @@ unsafe fn add_reports(piece: &Problem, reports: usize, add: &dyn Fn(usize, &Summ
         if findings.nans > 0 {
             summary.add_nans(findings.nans, piece.skip_nan, 0, || piece.first_index + findings.first_nan);
         }
-        add(piece.accumulator(result % lanes, result / lanes), &summary);
+        add(piece.accumulator(result % channels, result / channels), &summary);
     }
 }

@@ -9,8 +9,7 @@ use super::driver::{self, Failure};
 use super::memory::{Buffer, Buffers};
 use super::session::Session;
 use crate::backend::environment;
-use crate::backend::packing::{Packing, Rows};
-use crate::backend::tile::Tile;
+use crate::backend::staging::{Packing, PieceShape, Rows};
 use crate::error::Result;
 use crate::problem::Problem;
 
@@ -63,14 +62,14 @@ impl Routes {
     }
 
     /// The largest pieces whose staged results fit in `bytes`.
-    pub fn tile(self, problem: &Problem, bytes: usize) -> Tile {
+    pub fn piece_shape(self, problem: &Problem, bytes: usize) -> PieceShape {
         let staged = |route, size| if route == Route::Direct { 0 } else { size };
         let result_bytes = staged(self.values, problem.output_dtype.size()) + staged(self.indices, size_of::<i64>());
         // Small budgets are for tests, and may be exceeded by the padding between the two outputs.
         let room = if bytes > 2 * ALIGNMENT { bytes - ALIGNMENT } else { bytes };
-        let fits = |tile: Tile| tile.results().saturating_mul(result_bytes) <= room;
-        let whole = Tile(problem.axes.each_ref().map(|axis| axis.results));
-        if fits(whole) { whole } else { Tile::efficient(problem, bytes).shrunk(fits).grown(problem, fits) }
+        let fits = |shape: PieceShape| shape.results().saturating_mul(result_bytes) <= room;
+        let whole = PieceShape(problem.axes.each_ref().map(|axis| axis.results));
+        if fits(whole) { whole } else { PieceShape::efficient(problem, bytes).shrunk(fits).grown(&problem.axes, fits) }
     }
 }
 
@@ -151,7 +150,7 @@ pub unsafe fn from_host<T>(
     }
     let mut staging = Vec::<u64>::new();
     let mut outcome = None;
-    for piece in routes.tile(problem, environment::staging_bytes()?).pieces(problem) {
+    for piece in routes.piece_shape(problem, environment::staging_bytes()?).pieces(problem) {
         let delivery = Delivery::new(&piece, routes);
         staging.try_reserve_exact(delivery.bytes.div_ceil(size_of::<u64>()))?;
         let address = staging.as_mut_ptr().expose_provenance();

@@ -16,6 +16,7 @@ use crate::problem::Problem;
 
 /// The driver aligns allocations to this, so none starts inside such a block.
 const ALLOCATION_ALIGNMENT: usize = 256;
+const INPUT_NAME: &str = "input.data";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -67,6 +68,17 @@ impl Buffers {
         Ok(Some(buffers))
     }
 
+    /// As [`Self::locate`], for a call whose only buffer is an input with this first element and these bytes.
+    pub fn locate_input(data: usize, extent: Range<usize>) -> Result<Option<Self>> {
+        let mut input = Buffer::pageable(INPUT_NAME, data);
+        let is_known = loader::is_loaded() && input.identify(extent)?;
+        Ok(is_known.then_some(Self { input: Some(input), values: None, indices: None }))
+    }
+
+    pub fn pageable_input(data: usize) -> Self {
+        Self { input: Some(Buffer::pageable(INPUT_NAME, data)), values: None, indices: None }
+    }
+
     /// On a capturing stream, an address that the driver does not know and the host cannot read is a graph's. The
     /// capture's own nodes would not tell, since the allocation may be another graph's.
     #[inline]
@@ -81,7 +93,7 @@ impl Buffers {
 
     pub fn pageable(problem: &Problem) -> Self {
         Self {
-            input: problem.has_elements().then(|| Buffer::pageable("input.data", problem.data)),
+            input: problem.has_elements().then(|| Buffer::pageable(INPUT_NAME, problem.data)),
             values: problem.values.map(|address| Buffer::pageable("output.values", address)),
             indices: problem.indices.map(|address| Buffer::pageable("output.indices", address)),
         }
@@ -89,7 +101,7 @@ impl Buffers {
 
     /// The input, or without elements an output.
     pub fn first(&self) -> &Buffer {
-        self.iter().next().expect("a problem has an output")
+        self.iter().next().expect("a call has a buffer")
     }
 
     /// The input first.

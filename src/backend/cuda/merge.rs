@@ -12,8 +12,7 @@ use super::scratch::Scratch;
 use super::session::Session;
 use super::upload::Uploads;
 use super::{driver, params, plan};
-use crate::backend::store;
-use crate::backend::tile::Tile;
+use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
 use crate::exact::{ExactSum, Order};
 use crate::problem::{Axis, Dtype, Op, Problem};
@@ -28,12 +27,12 @@ const PARTS_AT_ONCE: usize = 16;
 /// # Safety
 /// As for [`super::upload::run`]. The problem is normalised.
 pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers, part_bytes: usize) -> Result<()> {
-    let mut tile = Tile::efficient(problem, part_bytes);
-    for (results, _) in tile.0.iter_mut().zip(problem.axes).filter(|(_, axis)| !axis.is_kept()) {
+    let mut shape = PieceShape::efficient(problem, part_bytes);
+    for (results, _) in shape.0.iter_mut().zip(problem.axes).filter(|(_, axis)| !axis.is_kept()) {
         *results = 1;
     }
     let most_results = MOST_RESULTS.min(part_bytes / problem.dtype.size() / LEAST_ELEMENTS);
-    let tile = tile.shrunk(|tile| tile.results() <= most_results);
+    let shape = shape.shrunk(|shape| shape.results() <= most_results);
 
     let mut uploads = Uploads::new(session, buffers, part_bytes)?;
     let mut reduce = |piece: &Problem| {
@@ -48,19 +47,21 @@ pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers, part_
     };
     let routes = Routes::from_host(buffers);
     // SAFETY: as for this function.
-    tile.pieces(problem).try_for_each(|piece| unsafe { delivery::from_host(session, &piece, routes, &mut reduce) })
+    shape.pieces(problem).try_for_each(|piece| unsafe { delivery::from_host(session, &piece, routes, &mut reduce) })
 }
 
 /// Each part has all the piece's results, and some elements of each. An axis that is not kept has one window.
 fn parts(piece: &Problem, part_bytes: usize) -> impl Iterator<Item = Problem> {
-    let reducing = || (0..4).filter(|&slot| !piece.axes[slot].is_kept());
-    let whole = reducing().fold(*piece, |whole, slot| whole.select_taps(slot, 0..piece.axes[slot].taps(0).count));
-    // With every element taken for a result, tiles cut the elements.
-    let elements = Problem { axes: whole.axes.map(|axis| Axis::kept(axis.len, axis.stride)), ..whole };
-    let tile =
-        Tile(whole.axes.map(|axis| axis.results)).grown(&elements, |tile| tile.input_bytes(&elements) <= part_bytes);
-    tile.ranges(&elements)
-        .map(move |ranges| reducing().fold(whole, |part, slot| part.select_taps(slot, ranges[slot].clone())))
+    let reducing = || (0..4).filter(|&axis_index| !piece.axes[axis_index].is_kept());
+    let whole = reducing()
+        .fold(*piece, |whole, axis_index| whole.select_taps(axis_index, 0..piece.axes[axis_index].taps(0).count));
+    // With every element taken for a result, a piece shape cuts the elements.
+    let elements = whole.axes.map(|axis| Axis::kept(axis.len, axis.stride));
+    let shape = PieceShape(whole.axes.map(|axis| axis.results))
+        .grown(&elements, |shape| shape.input_bytes(whole.dtype, &elements) <= part_bytes);
+    shape.ranges(&elements).map(move |ranges| {
+        reducing().fold(whole, |part, axis_index| part.select_taps(axis_index, ranges[axis_index].clone()))
+    })
 }
 
 unsafe fn merge_sums(
@@ -85,7 +86,7 @@ unsafe fn merge_sums(
         std::slice::from_raw_parts(ptr::with_exposed_provenance(on_host.address()), piece.results())
     };
     let positions = piece.axes.iter().map(|axis| axis.counted(0) as u64).product();
-    for (result, sum) in Tile::ONE.pieces(piece).zip(sums) {
+    for (result, sum) in PieceShape::ONE.pieces(piece).zip(sums) {
         let sum = ExactSum::from(sum);
         let bits =
             if piece.op == Op::Mean { sum.mean(positions, piece.output_dtype) } else { sum.sum(piece.output_dtype) };
@@ -144,7 +145,7 @@ unsafe fn merge_extremes(
             best[i % count] = best[i % count].max(Some((order.key(bits), Reverse(index))));
         }
     }
-    for (result, (key, Reverse(index))) in Tile::ONE.pieces(piece).zip(best.into_iter().flatten()) {
+    for (result, (key, Reverse(index))) in PieceShape::ONE.pieces(piece).zip(best.into_iter().flatten()) {
         // SAFETY: the caller promises the outputs.
         unsafe { store(&result, order.value(key, piece.output_dtype), index) };
     }

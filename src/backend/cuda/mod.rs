@@ -118,15 +118,27 @@ pub unsafe fn around_cpu<T>(
     options: &Options,
     reduce: impl Fn(&Problem) -> Result<T>,
 ) -> Result<T> {
-    let site = match memory::site_of(buffers.iter()) {
-        Some(site) => site,
-        None if options.stream != 0 && Session::stream_exists(options.stream)? => Site::CurrentOr(Owner::device(0)),
-        None => return reduce(problem),
-    };
+    let Some(site) = site_of_cpu_call(buffers, options)? else { return reduce(problem) };
     Session::run(&Options { asynchronous: false, ..*options }, site, |session| {
         session.wait()?;
-        // SAFETY: as for this function.
+        // SAFETY: the routes are made from `buffers`, which the caller promises to describe the outputs.
         unsafe { delivery::from_host(session, problem, Routes::from_host(buffers), reduce) }
+    })
+}
+
+/// Does CUDA's part of a CPU call that has no output on a GPU: waits for the stream.
+pub fn before_cpu(buffers: &Buffers, options: &Options) -> Result<()> {
+    let Some(site) = site_of_cpu_call(buffers, options)? else { return Ok(()) };
+    Session::run(&Options { asynchronous: false, ..*options }, site, |session| Ok(session.wait()?))
+}
+
+/// `None` where no work on a GPU can concern the call.
+fn site_of_cpu_call(buffers: &Buffers, options: &Options) -> Result<Option<Site>> {
+    Ok(match memory::site_of(buffers.iter()) {
+        None if options.stream != 0 && Session::stream_exists(options.stream)? => {
+            Some(Site::CurrentOr(Owner::device(0)))
+        }
+        site => site,
     })
 }
 

@@ -44,7 +44,7 @@ impl<'s> Results<'s> {
         if self.routes.are_direct() {
             return compute(problem);
         }
-        for piece in self.routes.tile(problem, self.piece_bytes).pieces(problem) {
+        for piece in self.routes.piece_shape(problem, self.piece_bytes).pieces(problem) {
             let turn = self.ring.advance()?;
             // SAFETY: the ring has waited for this buffer's work.
             unsafe { self.deliver(turn) }?;

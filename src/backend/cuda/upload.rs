@@ -8,10 +8,9 @@ use super::scratch::Scratch;
 use super::session::Session;
 use super::{driver, merge};
 use crate::backend::environment;
-use crate::backend::packing::Packing;
-use crate::backend::tile::Tile;
+use crate::backend::staging::{Packing, PieceShape};
 use crate::error::{ErrorKind, Result};
-use crate::problem::Problem;
+use crate::problem::{Axis, Dtype, Problem};
 
 /// How many staging buffers' worth a piece may take on the GPU, to keep each result's elements together.
 const MOST_GROWTH: usize = 4;
@@ -28,21 +27,21 @@ pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers) -> Re
 
     let growth = if problem.axes.iter().any(|axis| axis.overlaps()) { MOST_GROWTH_FOR_HALOS } else { MOST_GROWTH };
     let mut most_bytes = growth * staging_bytes;
-    let (tile, mut uploads) = loop {
-        let Some(tile) = Tile::for_input(&problem, staging_bytes, most_bytes) else {
+    let (shape, mut uploads) = loop {
+        let Some(shape) = PieceShape::for_input(&problem, staging_bytes, most_bytes) else {
             // SAFETY: as for this function.
             return unsafe { merge::run(session, &problem, buffers, staging_bytes) };
         };
-        let bytes = tile.input_bytes(&problem);
+        let bytes = shape.input_bytes(problem.dtype, &problem.axes);
         match Uploads::new(session, buffers, bytes) {
             Err(error) if error.kind == ErrorKind::OutOfMemory && bytes / 2 >= staging_bytes => most_bytes = bytes / 2,
-            uploads => break (tile, uploads?),
+            uploads => break (shape, uploads?),
         }
     };
 
     let mut results = Results::new(session, Routes::from_gpu(session, buffers, &mut problem)?)?;
-    for piece in tile.pieces(&problem) {
-        // SAFETY: as for this function, and the piece is no larger than its tile.
+    for piece in shape.pieces(&problem) {
+        // SAFETY: as for this function, and the piece is no larger than its shape.
         unsafe { results.queue(&uploads.queue(&piece)?) }?;
     }
     // Before the last wait, which is when a pool gives back what it holds beyond its limit.
@@ -76,7 +75,22 @@ impl<'s> Uploads<'s> {
     /// # Safety
     /// The piece's input is host memory, and fits.
     pub unsafe fn queue(&mut self, piece: &Problem) -> Result<Problem> {
-        let packing = Packing::of_input(piece);
+        // SAFETY: the caller promises these elements.
+        let (data, axes) = unsafe { self.queue_elements(piece.data, piece.dtype, piece.axes) }?;
+        Ok(Problem { data, axes, ..*piece })
+    }
+
+    /// Returns the elements' address and axes on the GPU, for work that is queued before the next upload.
+    ///
+    /// # Safety
+    /// The elements are host memory, and fit.
+    pub unsafe fn queue_elements(
+        &mut self,
+        data: usize,
+        dtype: Dtype,
+        mut axes: [Axis; 4],
+    ) -> Result<(usize, [Axis; 4])> {
+        let packing = Packing::of_elements(data, dtype, &axes);
         let to = self.on_device.address();
         // SAFETY: the source is pinned and outlasts the copy, and the bytes lie within the piece.
         let send =
@@ -93,8 +107,7 @@ impl<'s> Uploads<'s> {
                 send(start, pinned, bytes.len())?;
             }
         }
-        let mut piece = Problem { data: to + packing.origin, ..*piece };
-        piece.axes.iter_mut().zip(packing.strides).for_each(|(axis, stride)| axis.stride = stride);
-        Ok(piece)
+        axes.iter_mut().zip(packing.strides).for_each(|(axis, stride)| axis.stride = stride);
+        Ok((to + packing.origin, axes))
     }
 }

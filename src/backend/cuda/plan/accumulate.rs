@@ -6,7 +6,7 @@ use crate::backend::cuda::params::{
     SUM_DIGITS, Steps, WIDE_BATCH_BYTES,
 };
 use crate::error::Result;
-use crate::problem::{Axis, Dtype, Encoding, Problem};
+use crate::problem::{Axis, Dtype, Encoding, Part};
 
 /// With about this many elements for a lane, a block's digits stay far from overflow.
 const MOST_BLOCK_ELEMENTS: usize = 1 << 28;
@@ -17,8 +17,8 @@ pub const MOST_ELEMENTS: usize = 1 << 36;
 /// It counts the positions along an axis in 32 bits.
 pub const MOST_AXIS_ELEMENTS: usize = 1 << 30;
 
-/// Writes each result's `Report` at the address `reports`. The problem is a piece of a part's.
-pub fn plan(problem: &Problem, reports: usize, device: &DeviceTraits) -> Result<Plan> {
+/// Writes each result's `Report` at the address `reports`.
+pub fn plan(problem: &Part, reports: usize, device: &DeviceTraits) -> Result<Plan> {
     let [lanes, inner, outer, batch] = &problem.axes;
     let size = problem.dtype.size();
     let per_batch = if size < 4 { NARROW_BATCH_BYTES } else { WIDE_BATCH_BYTES } / size;

@@ -6,9 +6,9 @@ use std::{array, iter, ptr};
 
 use arrayvec::ArrayVec;
 
-use super::threads::parallel_for;
+use crate::backend::threads::parallel_for;
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{Axis, Dtype, Problem};
 
 /// What one thread copies at a time.
 const TASK_BYTES: usize = 256 << 10;
@@ -40,9 +40,9 @@ pub struct Rows {
 }
 
 impl Packing {
-    /// The problem has elements.
-    pub fn of_input(problem: &Problem) -> Self {
-        Self::new(problem.data, problem.dtype.size(), problem.axes.map(|axis| (axis.len, axis.stride)))
+    /// No axis is empty.
+    pub fn of_elements(data: usize, dtype: Dtype, axes: &[Axis; 4]) -> Self {
+        Self::new(data, dtype.size(), axes.map(|axis| (axis.len, axis.stride)))
     }
 
     pub fn of_values(problem: &Problem) -> Option<Self> {
@@ -59,12 +59,14 @@ impl Packing {
         let repeats = ArrayVec::new();
         let mut packing =
             Self { bytes: item_size, origin: 0, strides: [0; 4], lowest: origin, run: item_size, repeats };
-        let mut slots: [usize; 4] = array::from_fn(|slot| slot);
-        slots.sort_unstable_by_key(|&slot| axes[slot].1.unsigned_abs());
-        for slot in slots.into_iter().filter(|&slot| axes[slot].0 > 1 && axes[slot].1 != 0) {
-            let (count, stride) = axes[slot];
+        let mut axis_indices: [usize; 4] = array::from_fn(|axis_index| axis_index);
+        axis_indices.sort_unstable_by_key(|&axis_index| axes[axis_index].1.unsigned_abs());
+        for axis_index in
+            axis_indices.into_iter().filter(|&axis_index| axes[axis_index].0 > 1 && axes[axis_index].1 != 0)
+        {
+            let (count, stride) = axes[axis_index];
             let distance = stride.unsigned_abs();
-            packing.strides[slot] = packing.bytes as isize * stride.signum();
+            packing.strides[axis_index] = packing.bytes as isize * stride.signum();
             if stride < 0 {
                 packing.origin += (count - 1) * packing.bytes;
                 packing.lowest -= (count - 1) * distance;
@@ -175,9 +177,10 @@ mod tests {
                 // SAFETY: the axes reach less than 2048 bytes either way, and `to` has room for the range.
                 unsafe { packing.gather(bytes, to, None) }.unwrap();
             }
-            let places = (0..4).fold(vec![(2048, packing.origin as isize)], |places, slot| {
+            let places = (0..4).fold(vec![(2048, packing.origin as isize)], |places, axis_index| {
                 let along = |(a, b)| {
-                    (0..axes[slot].0 as isize).map(move |i| (a + i * axes[slot].1, b + i * packing.strides[slot]))
+                    (0..axes[axis_index].0 as isize)
+                        .map(move |i| (a + i * axes[axis_index].1, b + i * packing.strides[axis_index]))
                 };
                 places.into_iter().flat_map(along).collect()
             });
