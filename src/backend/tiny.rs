@@ -28,7 +28,7 @@ pub unsafe fn reduce(op: Op, data: *const u32, len: usize, result: *mut u32) -> 
         && result.addr().checked_add(size_of::<u32>()).is_some()
         && environment::backend().is_ok_and(|backend| backend != Backend::Cuda)
         && !environment::logs()
-        && !cuda::is_loaded();
+        && cuda::is_absent();
     if !applies {
         return false;
     }

@@ -1,6 +1,7 @@
 //! Finds the driver: passively, where the host program has loaded it, or by loading and initialising it.
 
 use std::ffi::{CStr, c_int, c_void};
+use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
@@ -12,6 +13,7 @@ use crate::error::{Result, ensure};
 const SONAME: &CStr = c"libcuda.so.1";
 /// CUDA 12.0, as `cuDriverGetVersion` counts.
 const OLDEST_VERSION: c_int = 12000;
+const OUT_OF_MEMORY: &str = "the host has no memory left to open the NVIDIA driver";
 
 /// The driver's table is filled.
 static RESOLVED: AtomicBool = AtomicBool::new(false);
@@ -24,10 +26,39 @@ static FORKED: AtomicBool = AtomicBool::new(false);
 /// How many libraries the process had ever loaded when the driver was last seen to be absent.
 static ABSENT_AT: AtomicU64 = AtomicU64::new(0);
 
+/// What a search for the driver finds.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Search {
+    Absent,
+    /// The table of its functions is filled.
+    Opened,
+    /// The dynamic loader had no memory. The driver may be there, so no pointer can be taken for the host's.
+    OutOfMemory,
+}
+
 /// Whether something in this process has loaded a driver that can be asked about pointers. Never loads one.
 #[inline]
-pub fn is_loaded() -> bool {
-    !FORKED.load(Relaxed) && (RESOLVED.load(Acquire) || has_appeared())
+pub fn is_loaded() -> Result<bool> {
+    let search = find_loaded();
+    ensure!(search != Search::OutOfMemory, OutOfMemory, "{OUT_OF_MEMORY}");
+    Ok(search == Search::Opened)
+}
+
+/// Whether this process certainly has no driver, so that all memory is the host's.
+#[inline]
+pub fn is_absent() -> bool {
+    find_loaded() == Search::Absent
+}
+
+#[inline]
+fn find_loaded() -> Search {
+    if FORKED.load(Relaxed) {
+        Search::Absent
+    } else if RESOLVED.load(Acquire) {
+        Search::Opened
+    } else {
+        search_libraries()
+    }
 }
 
 /// Records that the driver answered, so the host program has initialised it.
@@ -47,8 +78,10 @@ pub fn initialise() -> Result<()> {
 
 #[cold]
 fn start() -> Result<()> {
+    let search = if RESOLVED.load(Acquire) { Search::Opened } else { open(0) };
+    ensure!(search != Search::OutOfMemory, OutOfMemory, "{OUT_OF_MEMORY}");
     ensure!(
-        RESOLVED.load(Acquire) || open(0),
+        search == Search::Opened,
         NoGpu,
         "no NVIDIA driver could be loaded ({}); install driver 525 or later, or in a container pass the GPU through",
         loader_error()
@@ -72,15 +105,20 @@ fn start() -> Result<()> {
 }
 
 /// Fills the table. The handle is never closed, so the driver stays even if the host program closes its own.
-fn open(flags: c_int) -> bool {
+fn open(flags: c_int) -> Search {
+    // `dlopen` has no error codes, but a `malloc` that fails inside it leaves ENOMEM behind.
+    // SAFETY: the address is that of this thread's `errno`.
+    unsafe { libc::__errno_location().write(0) };
     // SAFETY: the name is a C string, and the driver's constructors are safe to run at any time.
     let library = unsafe { libc::dlopen(SONAME.as_ptr(), libc::RTLD_NOW | libc::RTLD_LOCAL | flags) };
-    if !library.is_null() {
-        // SAFETY: this is the driver's handle.
-        unsafe { driver::resolve(library) };
-        RESOLVED.store(true, Release);
+    if library.is_null() {
+        let lacks_memory = io::Error::last_os_error().raw_os_error() == Some(libc::ENOMEM);
+        return if lacks_memory { Search::OutOfMemory } else { Search::Absent };
     }
-    !library.is_null()
+    // SAFETY: this is the driver's handle, and nothing closes it.
+    unsafe { driver::resolve(library) };
+    RESOLVED.store(true, Release);
+    Search::Opened
 }
 
 /// Valid until this thread's next call to the dynamic loader.
@@ -91,7 +129,7 @@ fn loader_error() -> &'static str {
 }
 
 /// Looks through the loaded libraries, but stops at the first unless some were added since the last look.
-fn has_appeared() -> bool {
+fn search_libraries() -> Search {
     const UNCHANGED: c_int = 1;
     const FOUND: c_int = 2;
 
@@ -113,13 +151,11 @@ fn has_appeared() -> bool {
     // SAFETY: `visit` takes its last argument for the `u64` that it is.
     let outcome = unsafe { libc::dl_iterate_phdr(Some(visit), (&raw mut loads).cast()) };
     open_gate();
-    if outcome == FOUND && open(libc::RTLD_NOLOAD) {
-        return true;
-    }
-    if outcome != UNCHANGED {
+    let search = if outcome == FOUND { open(libc::RTLD_NOLOAD) } else { Search::Absent };
+    if search == Search::Absent && outcome != UNCHANGED {
         ABSENT_AT.store(loads, Relaxed);
     }
-    false
+    search
 }
 
 /// Keeps `fork` out while a thread is in `dl_iterate_phdr`, whose lock glibc would leave held in the child.

@@ -52,7 +52,7 @@ impl Buffers {
     /// `None` while this process does not use CUDA, when all memory is pageable.
     #[inline]
     pub fn locate(problem: &Problem) -> Result<Option<Self>> {
-        if !loader::is_loaded() {
+        if !loader::is_loaded()? {
             return Ok(None);
         }
         let mut buffers = Self::pageable(problem);
@@ -71,7 +71,7 @@ impl Buffers {
     /// As [`Self::locate`], for a call whose only buffer is an input with this first element and these bytes.
     pub fn locate_input(data: usize, extent: Range<usize>) -> Result<Option<Self>> {
         let mut input = Buffer::pageable(INPUT_NAME, data);
-        let is_known = loader::is_loaded() && input.identify(extent)?;
+        let is_known = loader::is_loaded()? && input.identify(extent)?;
         Ok(is_known.then_some(Self { input: Some(input), values: None, indices: None }))
     }
 
@@ -113,7 +113,7 @@ impl Buffers {
 impl Buffer {
     pub fn locate(name: &'static str, extent: Range<usize>) -> Result<Self> {
         let mut buffer = Self::pageable(name, extent.start);
-        if loader::is_loaded() {
+        if loader::is_loaded()? {
             buffer.identify(extent)?;
         }
         Ok(buffer)

@@ -26,7 +26,7 @@ mod upload;
 
 pub use accumulate::accumulate;
 pub use allocation::{copy, device_alloc, device_free};
-pub use loader::{initialise, is_loaded};
+pub use loader::{initialise, is_absent};
 pub use memory::{Buffer, Buffers, Kind};
 
 use super::{Options, log};
