@@ -327,7 +327,7 @@ matreduce_status matreduce_window_shape(size_t rows,
 //
 // The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
 // `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
-// nothing. `options` may be NULL.
+// nothing, and neither does a call that fails, for any reason. `options` may be NULL.
 matreduce_status matreduce_accumulate(const struct matreduce_input *input,
                                       int64_t first_index,
                                       size_t whole_cols,

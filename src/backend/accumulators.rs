@@ -9,26 +9,33 @@ use std::ops::Range;
 use std::ptr;
 
 use super::cuda::{self, Buffer, Buffers, Kind};
+use super::rollback::Rollback;
 use super::{Backend, Options, chosen_backend, cpu, log, runs_on_gpu, staging};
 use crate::error::{Result, ensure};
 use crate::exact::{Accumulator, Summary};
 use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op, Output, Part, Problem};
 
+/// Adds all of the part, or after a failure nothing.
+///
 /// # Safety
 /// As for the module, and the part's input exists.
 pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
-    check_on_host("accumulators", part.accumulators_extent())?;
-    for (i, address) in part.accumulators_extent().step_by(ACCUMULATOR_BYTES).enumerate() {
+    let extent = part.accumulators_extent();
+    check_on_host("accumulators", extent.clone())?;
+    let mut rollback = Rollback::default();
+    for (i, address) in extent.clone().step_by(ACCUMULATOR_BYTES).enumerate() {
         let name = format_args!("accumulators[{i}]");
         // SAFETY: the caller promises the accumulators, and they are not device memory.
-        if let Some(summary) = unsafe { at(address) }.read(name)? {
+        let accumulator = unsafe { at(address) };
+        if let Some(summary) = accumulator.read(name)? {
             check_addition(name, &summary, "input", part.dtype, part.elements())?;
+            rollback.save(address, accumulator, part.results() - i - 1)?;
         }
     }
     let backend = chosen_backend(options)?;
     let Some(input) = part.input_extent() else { return Ok(()) };
-    // SAFETY: the caller promises the input, and every accumulator has passed the checks above.
-    unsafe { add_part(part, input, backend, options) }
+    // SAFETY: the caller promises the input, and every accumulator has been checked and, unless empty, saved.
+    unsafe { rollback.guard(extent, || add_part(part, input, backend, options)) }
 }
 
 /// May fail after some of the elements are added.

@@ -6,6 +6,7 @@ mod cuda;
 mod environment;
 mod log;
 mod options;
+mod rollback;
 mod staging;
 mod threads;
 pub mod tiny;

@@ -24,7 +24,7 @@ pub struct matreduce_accumulator {
 ///
 /// The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
 /// `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
-/// nothing. `options` may be NULL.
+/// nothing, and neither does a call that fails, for any reason. `options` may be NULL.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_accumulate(
     input: *const matreduce_input,

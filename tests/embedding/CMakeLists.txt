@@ -35,12 +35,12 @@ function(add_scenarios label command)
   endforeach()
 endfunction()
 
-add_library(embedding_harness OBJECT harness/job.cpp harness/scenario.cpp harness/trial.cpp)
+add_library(embedding_harness OBJECT harness/accumulation.cpp harness/job.cpp harness/scenario.cpp harness/trial.cpp)
 target_compile_options(embedding_harness PRIVATE -O1)
 target_link_libraries(embedding_harness PUBLIC matreduce::matreduce Threads::Threads ${CMAKE_DL_LIBS})
 
 set(cpu_sources cpu/floating_point.cpp cpu/lifetime.cpp cpu/no_driver.cpp cpu/scarcity.cpp cpu/threads.cpp)
-add_executable(embedding_cpu ${cpu_sources})
+add_executable(embedding_cpu harness/scarcity.cpp ${cpu_sources})
 target_link_libraries(embedding_cpu PRIVATE embedding_harness)
 add_scenarios(cpu embedding_cpu ${cpu_sources})
 
@@ -55,8 +55,9 @@ add_library(embedding_cuda OBJECT ${cuda_sources})
 target_link_libraries(embedding_cuda PRIVATE embedding_harness)
 
 if(TARGET stand_in_driver)
-  set(stand_in_sources stand_in/bad_drivers.cpp stand_in/failures.cpp stand_in/routing.cpp stand_in/two_gpus.cpp)
-  add_executable(embedding_stand_in stand_in/host.cpp ${stand_in_sources})
+  set(stand_in_sources stand_in/bad_drivers.cpp stand_in/failures.cpp stand_in/routing.cpp stand_in/scarcity.cpp
+                       stand_in/two_gpus.cpp)
+  add_executable(embedding_stand_in harness/scarcity.cpp stand_in/host.cpp ${stand_in_sources})
   target_link_libraries(embedding_stand_in PRIVATE embedding_cuda embedding_harness stand_in_driver)
   # An RPATH, unlike a RUNPATH, comes before a real driver on LD_LIBRARY_PATH.
   target_link_options(embedding_stand_in PRIVATE LINKER:--disable-new-dtags)

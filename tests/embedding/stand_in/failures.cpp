@@ -1,4 +1,5 @@
 // Each driver call that a job makes fails in turn, in a new process each time.
+#include "../harness/accumulation.h"
 #include "host.h"
 
 #include <cstdlib>
@@ -130,6 +131,25 @@ SCENARIO(any_driver_call_may_fail_without_pools) {
   setenv("STAND_IN_POOLS", "0", 1);
   fail_each_call_of(split_sum, {device, pageable});
   fail_each_call_of(row_min, {pageable, device});
+}
+
+// The last calls, which leave the context, come after every element has been read.
+SCENARIO(accumulating_adds_all_or_nothing_whichever_driver_call_fails) {
+  setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
+  const auto fail_each_call_in = [](size_t channels, const Memory &input, matreduce_backend backend) {
+    fail_each_call([&](unsigned nth, CUresult code) {
+      const auto chosen = options(backend, create_stream());
+      const Accumulation accumulation(6, 360 / channels, channels, input);
+      matreduce_status status = MATREDUCE_OK;
+      const bool failed = fails_cleanly(nth, code, [&] { return status = accumulation.run(chosen); });
+      accumulation.check(status == MATREDUCE_OK);
+      accumulation.passes(chosen);
+      return failed;
+    });
+  };
+  fail_each_call_in(3, pageable, MATREDUCE_BACKEND_CUDA);
+  fail_each_call_in(40, device, MATREDUCE_BACKEND_CUDA);
+  fail_each_call_in(3, pinned, MATREDUCE_BACKEND_CPU);
 }
 
 SCENARIO(any_driver_call_may_fail_in_the_device_calls) {

@@ -18,6 +18,8 @@ size_t stand_in_launches(CUdevice device);
 size_t stand_in_queued_work(CUstream stream);
 size_t stand_in_context_depth(); // of this thread's stack
 bool stand_in_is_initialised();
+// Whether this thread is inside a driver call. It allocates nothing, so a test's own malloc may ask.
+bool stand_in_is_in_call();
 
 // As after a fault in one of the host program's kernels.
 void stand_in_poison_current_context();

@@ -22,6 +22,8 @@ bool initialised, forked;
 unsigned calls_until_failure;
 CUresult failure_code;
 const char *failed_call;
+// In this model of thread-local storage, no access allocates.
+[[gnu::tls_model("initial-exec")]] thread_local unsigned call_depth;
 
 bool works_before_init(std::string_view name) {
   return name == "cuInit" || name == "cuDriverGetVersion" || name.rfind("cuGetError", 0) == 0;
@@ -63,6 +65,9 @@ bool is_exported(const char *name) {
   const char *missing = std::getenv("STAND_IN_MISSING_SYMBOL");
   return !missing || std::strcmp(missing, name) != 0;
 }
+
+InCall::InCall() { call_depth++; }
+InCall::~InCall() { call_depth--; }
 
 CUresult enter(const char *name, const std::function<void()> &body) {
   if (forked && !works_before_init(name))
@@ -113,5 +118,6 @@ extern "C" void stand_in_fail_nth_call(unsigned nth, CUresult code) {
 
 extern "C" const char *stand_in_failed_call() { return failed_call; }
 extern "C" bool stand_in_is_initialised() { return initialised; }
+extern "C" bool stand_in_is_in_call() { return call_depth > 0; }
 
 } // namespace stand_in

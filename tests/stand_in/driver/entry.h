@@ -25,9 +25,17 @@ extern std::mutex driver_lock;
 CUresult enter(const char *name, const std::function<void()> &body);
 bool is_exported(const char *name);
 
+// Marks this thread as inside a driver call, for as long as it lives.
+struct InCall {
+  InCall();
+  InCall(const InCall &) = delete;
+  ~InCall();
+};
+
 template <const char *name, auto body> struct Entry;
 template <const char *name, typename... Arguments, void (*body)(Arguments...)> struct Entry<name, body> {
   static CUresult call(Arguments... arguments) {
+    const InCall in_call;
     return enter(name, [&] { body(arguments...); });
   }
 };
