@@ -5,6 +5,7 @@ mod dtype;
 mod finishing;
 mod footprint;
 mod input;
+mod limit;
 mod normalise;
 mod op;
 mod output;
@@ -47,10 +48,11 @@ pub enum Scope {
     PerWindow(Window),
 }
 
-/// A checked reduction with at least one result. Addresses are integers, since they may be a GPU's.
+/// A checked reduction with at least one result, and at most 2^47 elements in a sum.
 ///
-/// The element at the positions `p` lies at `data + Σ p[a] * axes[a].stride` and has the index
-/// `first_index + Σ p[a] * axes[a].index_weight`. Result `r` goes to `values + Σ r[a] * axes[a].values_stride`.
+/// Addresses are integers, since they may be a GPU's. The element at the positions `p` lies at
+/// `data + Σ p[a] * axes[a].stride` and has the index `first_index + Σ p[a] * axes[a].index_weight`. Result `r` goes to
+/// `values + Σ r[a] * axes[a].values_stride`.
 #[derive(Clone, Copy, Debug)]
 pub struct Problem {
     pub op: Op,
@@ -108,6 +110,9 @@ impl Problem {
             input.layout.rows
         );
         problem.check_buffers()?;
+        if !op.reduction().selects() {
+            limit::check_sum(&axes[OUTER], &axes[INNER])?;
+        }
         Ok(Some(problem))
     }
 

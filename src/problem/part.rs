@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::footprint::{self, Footprint};
 use super::normalise::{merge_neighbours, sort};
-use super::{Axis, BATCH, Dtype, INNER, Input, LANES, LIMIT, OUTER, check_count, count_of};
+use super::{Axis, BATCH, Dtype, INNER, Input, LANES, LIMIT, OUTER, check_count, count_of, limit};
 use crate::error::{Result, ensure};
 
 pub const ACCUMULATOR_BYTES: usize = 1024;
@@ -77,6 +77,7 @@ impl Part {
             ("accumulators", Some(Footprint::contiguous(accumulators, needed * ACCUMULATOR_BYTES))),
             ("", None),
         ])?;
+        limit::check_sum(&part.axes[OUTER], &part.axes[INNER])?;
         if part.elements() > 0 {
             part.normalise();
         }

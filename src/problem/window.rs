@@ -136,7 +136,7 @@ impl WindowAxis {
 }
 
 /// The sum of `(slope * i + offset) / divisor` over `i < count`, in steps like those of Euclid's algorithm.
-fn floor_sum(count: i128, slope: i128, offset: i128, divisor: i128) -> i128 {
+pub(super) fn floor_sum(count: i128, slope: i128, offset: i128, divisor: i128) -> i128 {
     let whole = count * (count - 1) / 2 * (slope / divisor) + count * (offset / divisor);
     let slope = slope % divisor;
     let top = slope * count + offset % divisor;

@@ -11,6 +11,7 @@ mod extremes;
 mod filters;
 mod large;
 mod layouts;
+mod limits;
 mod oracle;
 mod process;
 mod properties;
@@ -39,6 +40,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         layouts::trials,
         windows::trials,
         empty::trials,
+        limits::trials,
         bad_arguments::trials,
         bad_buffers::trials,
         device::trials,
