@@ -8,6 +8,7 @@ mod accumulators;
 mod arguments;
 mod calls;
 mod device;
+mod panic_hook;
 mod status;
 mod types;
 

@@ -3,7 +3,6 @@
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use crate::error::{Error, ErrorKind, MESSAGE_CAPACITY, Result, error};
 
@@ -89,20 +88,11 @@ pub extern "C" fn matreduce_version_number() -> u32 {
 
 /// Runs an export's body, and turns an error or a panic into a status and the thread's latest failure.
 pub(super) fn guard(body: impl FnOnce() -> Result<()>) -> matreduce_status {
-    silence_panics();
     let outcome = panic::catch_unwind(AssertUnwindSafe(body)).unwrap_or_else(|payload| {
         let cause = payload.downcast_ref::<String>().map(String::as_str).or(payload.downcast_ref::<&str>().copied());
         Err(error!(Internal, "a fault in libmatreduce, please report it: {}", cause.unwrap_or("no details")))
     });
     outcome.map_or_else(|error| record(&error), |()| MATREDUCE_OK)
-}
-
-/// The hook belongs to this library's own copy of the Rust runtime. A flag, unlike a lock, is safe across `fork`.
-fn silence_panics() {
-    static SILENCED: AtomicBool = AtomicBool::new(cfg!(test));
-    if !SILENCED.load(Ordering::Relaxed) && !SILENCED.swap(true, Ordering::Relaxed) {
-        panic::set_hook(Box::new(|_| ()));
-    }
 }
 
 fn terminated(message: &[u8]) -> [u8; MESSAGE_CAPACITY + 1] {

@@ -3,6 +3,7 @@
 #   cuda/      runs on the stand-in driver (label stand-in) and on a real GPU (label gpu)
 #   stand_in/  needs a driver that fails on demand, or two GPUs (label stand-in)
 #   gpu/       the host program on a real GPU, and PyTorch (label gpu)
+#   rust/      the library as a Rust dependency, which cargo test runs
 enable_language(CXX)
 find_package(Threads REQUIRED)
 set(CMAKE_CXX_STANDARD 17)
