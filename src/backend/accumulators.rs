@@ -8,9 +8,11 @@ use std::fmt::Display;
 use std::ops::Range;
 use std::ptr;
 
+use super::choice::{chosen_backend, runs_on_gpu};
 use super::cuda::{self, Buffer, Buffers, Kind};
+use super::options::{Backend, Options};
 use super::rollback::Rollback;
-use super::{Backend, Options, chosen_backend, cpu, log, runs_on_gpu, staging};
+use super::{cpu, log, staging};
 use crate::error::{Result, ensure};
 use crate::exact::{Accumulator, Summary};
 use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op, Output, Part, Problem};

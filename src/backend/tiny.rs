@@ -2,7 +2,8 @@
 
 use std::slice;
 
-use super::{Backend, cuda, environment};
+use super::options::Backend;
+use super::{cuda, environment};
 use crate::exact::{Finite, Number, Order};
 use crate::problem::{Dtype, Op};
 

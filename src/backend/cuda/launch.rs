@@ -2,22 +2,24 @@
 
 use std::ffi::{c_int, c_void};
 use std::ptr::{self, null_mut};
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use cudarc::driver::sys::CUfunction;
 use cudarc::driver::sys::CUfunction_attribute::*;
 use once_cell::sync::OnceCell;
 
-use super::driver::{self, Failure, written};
+use super::driver::{self, Failure, MOST_DEVICES, Session, written};
 use super::kernels::{KERNEL_COUNT, KERNELS, Kernel};
+use super::memory::{Scratch, StreamScratch, zero};
 use super::plan::{COUNTER_BYTES, Plan, SLOT_BYTES};
-use super::scratch::{Scratch, zero};
-use super::session::Session;
-use super::slot::Claim;
 use crate::error::Result;
 
 /// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
 static LOADED: [OnceCell<usize>; KERNEL_COUNT] = [const { OnceCell::new() }; KERNEL_COUNT];
+/// For each GPU and kernel, one more than the id of the latest context in which the kernel was given all the shared
+/// memory. So 0 means never, and the table takes no room in the library's file.
+static OPTED_IN: [[AtomicU64; KERNEL_COUNT]; MOST_DEVICES] =
+    [const { [const { AtomicU64::new(0) }; KERNEL_COUNT] }; MOST_DEVICES];
 
 /// # Safety
 /// The session's GPU can use every address in the plan until the stream has run it.
@@ -30,9 +32,9 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
         }
         if plan.zeroed_bytes == COUNTER_BYTES
             && plan.scratch_bytes <= SLOT_BYTES
-            && let Some(slot) = Claim::new(session)?
+            && let Some(scratch) = StreamScratch::claim(session)?
         {
-            return queue(session, plan, slot.address).map(|()| slot.complete());
+            return queue(session, plan, scratch.address()).map(|()| scratch.complete());
         }
         let scratch = Scratch::new(session, plan.scratch_bytes)?;
         if plan.zeroed_bytes > 0 {
@@ -78,10 +80,10 @@ fn function(session: &Session, kernel: &Kernel, uses_shared_memory: bool) -> Res
     let handle = ptr::with_exposed_provenance_mut(*LOADED[kernel.id].get_or_try_init(|| load(kernel))?);
     // SAFETY: a loaded kernel is never unloaded, and the driver writes one handle.
     let function = written(|function| unsafe { driver::cuKernelGetFunction(function, handle) })?;
-    let opted_in = &session.device.opted_in[kernel.id];
-    if uses_shared_memory && opted_in.load(Ordering::Acquire) != session.context_id {
+    let (opted_in, context) = (&OPTED_IN[session.device.ordinal as usize][kernel.id], session.context_id + 1);
+    if uses_shared_memory && opted_in.load(Ordering::Acquire) != context {
         opt_in(function, session.device.traits.shared_bytes_per_block)?;
-        opted_in.store(session.context_id, Ordering::Release);
+        opted_in.store(context, Ordering::Release);
     }
     Ok(function)
 }

@@ -1,8 +1,8 @@
 //! The library as a Rust dependency. `plugin/` is a dev-dependency, so cargo has built it beside this program.
 
-use std::env;
 use std::path::PathBuf;
 use std::process::Command;
+use std::{env, ptr};
 
 const PLUGIN: &str = "libmatreduce_plugin.so";
 
@@ -26,7 +26,11 @@ fn a_program_keeps_its_panic_hook() {
 #[test]
 fn a_program_without_a_hook_of_its_own_still_prints_its_panics() {
     const NAME: &str = "a_program_without_a_hook_of_its_own_still_prints_its_panics";
-    assert!(env::var_os(NAME).is_none(), "the child's own panic");
+    if env::var_os(NAME).is_some() {
+        // SAFETY: NULL may always be freed.
+        unsafe { matreduce::ffi::matreduce_device_free(ptr::null_mut()) };
+        panic!("the child's own panic");
+    }
     let child = Command::new(env::current_exe().unwrap()).args([NAME, "--nocapture"]).env(NAME, "").output().unwrap();
     assert!(String::from_utf8_lossy(&child.stderr).contains("the child's own panic"));
 }

@@ -2,16 +2,15 @@
 
 use std::{ptr, slice};
 
-use super::launch::launch;
-use super::memory::Buffers;
-use super::params::Report;
-use super::plan::accumulate::{MOST_AXIS_ELEMENTS, MOST_ELEMENTS, MOST_RESULTS, plan};
-use super::ring::Ring;
-use super::session::Session;
 use super::upload::Uploads;
-use super::{input_address, site_of_gpu_call};
+use crate::backend::cuda::driver::Session;
+use crate::backend::cuda::launch::launch;
+use crate::backend::cuda::memory::{Buffers, Ring};
+use crate::backend::cuda::params::Report;
+use crate::backend::cuda::plan::accumulate::{MOST_AXIS_ELEMENTS, MOST_ELEMENTS, MOST_RESULTS, plan};
+use crate::backend::options::Options;
 use crate::backend::staging::PieceShape;
-use crate::backend::{Options, environment, log};
+use crate::backend::{environment, log};
 use crate::error::Result;
 use crate::exact::Summary;
 use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Op, Part};
@@ -27,13 +26,13 @@ pub unsafe fn accumulate(
     add: &dyn Fn(usize, &Summary),
 ) -> Result<()> {
     let input = buffers.first();
-    Session::run(options, site_of_gpu_call(buffers), |session| {
+    Session::run(options, buffers.site_of_gpu_call(), |session| {
         session.device.check_usable()?;
         let mut part = *part;
         // With every element taken for a result, a piece shape cuts the elements too.
         let elements = part.axes.map(|axis| Axis::kept(axis.len, axis.stride));
         let (shape, mut uploads) = if input.is_on_gpu() {
-            part.data = input_address(session, input)?;
+            part.data = input.input_address(session)?;
             (piece_shape(part.dtype, &elements, usize::MAX), None)
         } else {
             // Earlier work on the stream may still be writing the input.

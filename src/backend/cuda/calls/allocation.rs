@@ -5,12 +5,11 @@ use std::ptr;
 
 use cudarc::driver::sys::CUresult::CUDA_ERROR_INVALID_VALUE;
 
-use super::driver::{self, written};
-use super::lease::{Lease, Side};
-use super::memory::{Buffer, Kind, site_of};
-use super::on_device;
-use super::session::{Session, Site};
-use crate::backend::{Options, environment};
+use super::devices::on_device;
+use crate::backend::cuda::driver::{self, Session, Site, written};
+use crate::backend::cuda::memory::{Buffer, Kind, Lease, Side, site_of};
+use crate::backend::environment;
+use crate::backend::options::Options;
 use crate::error::{ErrorKind, Result, ensure, error};
 
 /// No bytes give NULL.

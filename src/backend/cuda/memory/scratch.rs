@@ -1,8 +1,7 @@
 //! Device memory for the work that a call queues, allocated and freed in the stream's order.
 
-use super::driver::{self, written};
 use super::lease::{Lease, Side};
-use super::session::Session;
+use crate::backend::cuda::driver::{self, Session, written};
 use crate::error::{Result, ensure};
 
 /// It may be dropped as soon as the work that uses it is queued.

@@ -1,7 +1,7 @@
 //! Two pinned buffers that take turns, so that the host works on one while the GPU works on the other.
 
 use super::lease::{Lease, Side};
-use super::session::Session;
+use crate::backend::cuda::driver::Session;
 use crate::error::Result;
 
 pub struct Ring<'s> {

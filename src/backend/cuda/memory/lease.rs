@@ -9,9 +9,8 @@ use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_BUFFER_ID;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
 use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CUevent, CUevent_flags};
 
-use super::driver::{self, Failure, written};
-use super::memory::attribute;
-use super::session::{Session, StreamId};
+use super::pointer::attribute;
+use crate::backend::cuda::driver::{self, Failure, Session, StreamId, written};
 use crate::error::Result;
 
 /// Sizes are powers of two between these, and multiples of the second beyond it, so that few kinds pile up.

@@ -5,9 +5,8 @@ use std::ptr;
 use cudarc::driver::sys::CUDA_MEMCPY2D;
 use cudarc::driver::sys::CUmemorytype::{CU_MEMORYTYPE_HOST, CU_MEMORYTYPE_UNIFIED};
 
-use super::driver::{self, Failure};
-use super::memory::{Buffer, Buffers};
-use super::session::Session;
+use crate::backend::cuda::driver::{self, Failure, Session};
+use crate::backend::cuda::memory::{Buffer, Buffers};
 use crate::backend::environment;
 use crate::backend::staging::{Packing, PieceShape, Rows};
 use crate::error::Result;
@@ -139,7 +138,7 @@ impl Delivery {
 ///
 /// # Safety
 /// The outputs are on the sides that their routes name.
-pub unsafe fn from_host<T>(
+pub unsafe fn deliver_from_host<T>(
     session: &Session,
     problem: &Problem,
     routes: Routes,

@@ -1,34 +1,18 @@
-//! Asks the driver what kind of memory a buffer is, and where a GPU finds it.
+//! What kind of memory each of the caller's buffers is, and where a GPU finds it.
 
-use std::ffi::{c_uint, c_void};
-use std::io;
 use std::ops::Range;
 
-use cudarc::driver::sys::CUmemorytype;
-use cudarc::driver::sys::CUpointer_attribute::{self, *};
+use cudarc::driver::sys::CUpointer_attribute::*;
 use cudarc::driver::sys::CUresult::*;
 
-use super::driver::{self, Failure, written};
-use super::loader;
-use super::session::{Owner, Session, Site, is_capturing};
-use crate::error::{Result, ensure};
+use super::pointer::{Byte, Kind, attribute, host_can_read};
+use crate::backend::cuda::driver::{self, Failure, Owner, Session, Site, is_capturing};
+use crate::error::{Error, Result, ensure, error};
 use crate::problem::Problem;
 
 /// The driver aligns allocations to this, so none starts inside such a block.
 const ALLOCATION_ALIGNMENT: usize = 256;
 const INPUT_NAME: &str = "input.data";
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Pageable,
-    /// Host memory that is not all in one registration.
-    PartlyPinned,
-    Pinned,
-    Managed,
-    Device,
-    /// Allocated by a graph that has not been launched yet, and so only an address, of which the driver says nothing.
-    Graph,
-}
 
 /// One of the caller's buffers.
 #[derive(Clone, Copy, Debug)]
@@ -52,7 +36,7 @@ impl Buffers {
     /// `None` while this process does not use CUDA, when all memory is pageable.
     #[inline]
     pub fn locate(problem: &Problem) -> Result<Option<Self>> {
-        if !loader::is_loaded()? {
+        if !driver::is_loaded()? {
             return Ok(None);
         }
         let mut buffers = Self::pageable(problem);
@@ -71,7 +55,7 @@ impl Buffers {
     /// As [`Self::locate`], for a call whose only buffer is an input with this first element and these bytes.
     pub fn locate_input(data: usize, extent: Range<usize>) -> Result<Option<Self>> {
         let mut input = Buffer::pageable(INPUT_NAME, data);
-        let is_known = loader::is_loaded()? && input.identify(extent)?;
+        let is_known = driver::is_loaded()? && input.identify(extent)?;
         Ok(is_known.then_some(Self { input: Some(input), values: None, indices: None }))
     }
 
@@ -104,6 +88,11 @@ impl Buffers {
         self.iter().next().expect("a call has a buffer")
     }
 
+    /// Where a GPU call on these buffers runs, unless its stream names a context.
+    pub fn site_of_gpu_call(&self) -> Site {
+        self.first().site().unwrap_or(Site::CurrentOr(Owner::device(0)))
+    }
+
     /// The input first.
     pub fn iter(&self) -> impl Iterator<Item = &Buffer> {
         self.input.iter().chain(&self.values).chain(&self.indices)
@@ -113,7 +102,7 @@ impl Buffers {
 impl Buffer {
     pub fn locate(name: &'static str, extent: Range<usize>) -> Result<Self> {
         let mut buffer = Self::pageable(name, extent.start);
-        if loader::is_loaded()? {
+        if driver::is_loaded()? {
             buffer.identify(extent)?;
         }
         Ok(buffer)
@@ -128,7 +117,7 @@ impl Buffer {
     }
 
     /// The GPU that holds the buffer, where that is known.
-    pub fn site(&self) -> Option<Site> {
+    fn site(&self) -> Option<Site> {
         matches!(self.kind, Kind::Device | Kind::Managed).then_some(Site::With(self.owner))
     }
 
@@ -148,6 +137,24 @@ impl Buffer {
         Ok(reachable.then_some(address))
     }
 
+    /// As [`Self::address_for`], for input that the kernels must read in place.
+    pub fn input_address(&self, session: &Session) -> Result<usize> {
+        self.address_for(session)?
+            .ok_or_else(|| self.out_of_reach(session, "pass a stream of the memory's own context"))
+    }
+
+    pub fn out_of_reach(&self, session: &Session, remedy: &str) -> Error {
+        error!(
+            Argument,
+            "{} is {:#x}, which belongs to GPU {}, but the call runs on GPU {} in a context that cannot reach it; \
+             {remedy}, or enable peer access",
+            self.name,
+            self.address,
+            self.owner.device,
+            session.device.ordinal
+        )
+    }
+
     /// Fills in the kind and the owner. False where the driver is not running, and so knows no memory.
     fn identify(&mut self, extent: Range<usize>) -> Result<bool> {
         let (first, last) = (extent.start, extent.end - 1);
@@ -161,7 +168,7 @@ impl Buffer {
             Err(failure) if failure.is_final() && host_can_read(first) => return Ok(true),
             Err(failure) => return Err(failure.into()),
         };
-        loader::note_in_use();
+        driver::note_in_use();
         let near = |a: usize, b: usize| a / ALLOCATION_ALIGNMENT == b / ALLOCATION_ALIGNMENT;
         let is_within = match low.kind {
             Kind::Pageable => near(first, last),
@@ -200,64 +207,4 @@ impl Buffer {
 pub fn site_of<'a>(buffers: impl Iterator<Item = &'a Buffer>) -> Option<Site> {
     let buffer = buffers.filter(|buffer| buffer.kind != Kind::Pageable).min_by_key(|buffer| !buffer.is_on_gpu())?;
     Some(buffer.site().unwrap_or(Site::CurrentOr(buffer.owner)))
-}
-
-/// What the driver knows of one address.
-#[derive(Clone, Copy)]
-struct Byte {
-    kind: Kind,
-    owner: Owner,
-    /// Where its allocation or registration starts.
-    base: usize,
-    size: usize,
-}
-
-impl Byte {
-    fn at(address: usize) -> Result<Self, Failure> {
-        const ATTRIBUTES: [CUpointer_attribute; 6] = [
-            CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
-            CU_POINTER_ATTRIBUTE_IS_MANAGED,
-            CU_POINTER_ATTRIBUTE_CONTEXT,
-            CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-            CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
-            CU_POINTER_ATTRIBUTE_RANGE_SIZE,
-        ];
-        let (mut memory_type, mut managed): (c_uint, c_uint) = (0, 0);
-        let (mut owner, mut base, mut size) = (Owner::device(0), 0_usize, 0_usize);
-        let values: [*mut c_void; 6] = [
-            (&raw mut memory_type).cast(),
-            (&raw mut managed).cast(),
-            (&raw mut owner.context).cast(),
-            (&raw mut owner.device).cast(),
-            (&raw mut base).cast(),
-            (&raw mut size).cast(),
-        ];
-        // SAFETY: each value has its attribute's type, and any address may be asked about.
-        unsafe { driver::cuPointerGetAttributes(6, ATTRIBUTES.as_ptr(), values.as_ptr(), address) }?;
-        let kind = match memory_type {
-            0 => Kind::Pageable,
-            _ if managed != 0 => Kind::Managed,
-            _ if memory_type == CUmemorytype::CU_MEMORYTYPE_HOST as c_uint => Kind::Pinned,
-            _ => Kind::Device,
-        };
-        Ok(Self { kind, owner: Owner { device: owner.device.max(0), ..owner }, base, size })
-    }
-}
-
-/// An attribute of at most 64 bits, or 0 where the address has none in the current context.
-pub fn attribute(name: CUpointer_attribute, address: usize) -> Result<u64, Failure> {
-    // SAFETY: the value has room for the attribute, and any address may be asked about.
-    written(|value: *mut u64| unsafe { driver::cuPointerGetAttribute(value.cast(), name, address) })
-        .or_else(|failure| if failure.is(CUDA_ERROR_INVALID_VALUE) { Ok(0) } else { Err(failure) })
-}
-
-/// Lets Linux try, since a fault is then an error code. It reads a signal mask before it refuses the unknown way to
-/// apply it, and no sandbox forbids this call, as some do `process_vm_readv`.
-#[cold]
-fn host_can_read(address: usize) -> bool {
-    const MASK_BYTES: usize = 8;
-    let (unknown_way, mask) = (-1_isize, address / MASK_BYTES * MASK_BYTES);
-    // SAFETY: the call always fails, and changes nothing.
-    unsafe { libc::syscall(libc::SYS_rt_sigprocmask, unknown_way, mask, 0_usize, MASK_BYTES) };
-    io::Error::last_os_error().raw_os_error() != Some(libc::EFAULT)
 }

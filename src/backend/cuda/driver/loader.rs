@@ -5,7 +5,7 @@ use std::io;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicBool, AtomicU64};
 
-use super::driver::{self, written};
+use super::api::{self, written};
 use super::failure::{FORKED_ADVICE, UPDATE_ADVICE, without_gpu};
 use crate::error::{Result, ensure};
 
@@ -87,15 +87,15 @@ fn start() -> Result<()> {
         loader_error()
     );
     // SAFETY: the driver writes one integer.
-    let version = written(|version| unsafe { driver::cuDriverGetVersion(version) }).map_err(without_gpu)?;
+    let version = written(|version| unsafe { api::cuDriverGetVersion(version) }).map_err(without_gpu)?;
     let (major, minor) = (version / 1000, version % 1000 / 10);
     ensure!(version >= OLDEST_VERSION, NoGpu, "the NVIDIA driver supports only CUDA {major}.{minor}; {UPDATE_ADVICE}");
-    let missing = driver::first_missing();
+    let missing = api::first_missing();
     ensure!(missing.is_none(), NoGpu, "the NVIDIA driver lacks {:?}; {UPDATE_ADVICE}", missing.unwrap_or_default());
 
     let was_in_use = IN_USE.swap(true, Relaxed);
     // SAFETY: no flags are defined, and any number of threads may call it.
-    if let Err(failure) = unsafe { driver::cuInit(0) } {
+    if let Err(failure) = unsafe { api::cuInit(0) } {
         IN_USE.store(was_in_use, Relaxed);
         return Err(without_gpu(failure));
     }
@@ -116,7 +116,7 @@ fn open(flags: c_int) -> Search {
         return if lacks_memory { Search::OutOfMemory } else { Search::Absent };
     }
     // SAFETY: this is the driver's handle, and nothing closes it.
-    unsafe { driver::resolve(library) };
+    unsafe { api::resolve(library) };
     RESOLVED.store(true, Release);
     Search::Opened
 }

@@ -1,53 +1,11 @@
-//! Streams host input through the GPU in bounded pieces, each with all the elements of some results.
+//! Copies one piece of host input after another to the GPU, with its gaps closed.
 
-use super::delivery::Routes;
-use super::memory::{Buffers, Kind};
-use super::results::Results;
-use super::ring::Ring;
-use super::scratch::Scratch;
-use super::session::Session;
-use super::{driver, merge};
+use crate::backend::cuda::driver::{self, Session};
+use crate::backend::cuda::memory::{Buffers, Kind, Ring, Scratch};
 use crate::backend::environment;
-use crate::backend::staging::{Packing, PieceShape};
-use crate::error::{ErrorKind, Result};
+use crate::backend::staging::Packing;
+use crate::error::Result;
 use crate::problem::{Axis, Dtype, Problem};
-
-/// How many staging buffers' worth a piece may take on the GPU, to keep each result's elements together.
-const MOST_GROWTH: usize = 4;
-/// The same where windows overlap: a piece that is not much larger than they are uploads each element many times.
-const MOST_GROWTH_FOR_HALOS: usize = 128;
-
-/// # Safety
-/// The input is host memory, the outputs are as `buffers` says, and nothing else writes any of them during the call.
-pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers) -> Result<()> {
-    let staging_bytes = environment::staging_bytes()?;
-    let mut problem = problem.normalised();
-    // Earlier work on the stream may still be writing the input.
-    session.wait()?;
-
-    let growth = if problem.axes.iter().any(|axis| axis.overlaps()) { MOST_GROWTH_FOR_HALOS } else { MOST_GROWTH };
-    let mut most_bytes = growth * staging_bytes;
-    let (shape, mut uploads) = loop {
-        let Some(shape) = PieceShape::for_input(&problem, staging_bytes, most_bytes) else {
-            // SAFETY: as for this function.
-            return unsafe { merge::run(session, &problem, buffers, staging_bytes) };
-        };
-        let bytes = shape.input_bytes(problem.dtype, &problem.axes);
-        match Uploads::new(session, buffers, bytes) {
-            Err(error) if error.kind == ErrorKind::OutOfMemory && bytes / 2 >= staging_bytes => most_bytes = bytes / 2,
-            uploads => break (shape, uploads?),
-        }
-    };
-
-    let mut results = Results::new(session, Routes::from_gpu(session, buffers, &mut problem)?)?;
-    for piece in shape.pieces(&problem) {
-        // SAFETY: as for this function, and the piece is no larger than its shape.
-        unsafe { results.queue(&uploads.queue(&piece)?) }?;
-    }
-    // Before the last wait, which is when a pool gives back what it holds beyond its limit.
-    drop(uploads);
-    results.finish()
-}
 
 /// One buffer on the GPU, which the stream's order guards. The host gathers the next bytes while the last travel.
 pub struct Uploads<'s> {

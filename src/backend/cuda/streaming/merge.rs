@@ -3,15 +3,13 @@
 use std::cmp::Reverse;
 use std::ptr;
 
-use super::delivery::{self, Route, Routes};
-use super::launch::launch;
-use super::lease::{Lease, Side};
-use super::memory::Buffers;
+use super::delivery::{Route, Routes, deliver_from_host};
 use super::results::Results;
-use super::scratch::Scratch;
-use super::session::Session;
 use super::upload::Uploads;
-use super::{driver, params, plan};
+use crate::backend::cuda::driver::{self, Session};
+use crate::backend::cuda::launch::launch;
+use crate::backend::cuda::memory::{Buffers, Lease, Scratch, Side};
+use crate::backend::cuda::{params, plan};
 use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
 use crate::exact::{ExactSum, Order};
@@ -25,8 +23,14 @@ const LEAST_ELEMENTS: usize = 8;
 const PARTS_AT_ONCE: usize = 16;
 
 /// # Safety
-/// As for [`super::upload::run`]. The problem is normalised.
-pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers, part_bytes: usize) -> Result<()> {
+/// The problem is normalised. Its input is host memory, its outputs are as `buffers` says, and nothing else writes any
+/// of them during the call.
+pub unsafe fn reduce_in_parts(
+    session: &Session,
+    problem: &Problem,
+    buffers: &Buffers,
+    part_bytes: usize,
+) -> Result<()> {
     let mut shape = PieceShape::efficient(problem, part_bytes);
     for (results, _) in shape.0.iter_mut().zip(problem.axes).filter(|(_, axis)| !axis.is_kept()) {
         *results = 1;
@@ -47,7 +51,7 @@ pub unsafe fn run(session: &Session, problem: &Problem, buffers: &Buffers, part_
     };
     let routes = Routes::from_host(buffers);
     // SAFETY: as for this function.
-    shape.pieces(problem).try_for_each(|piece| unsafe { delivery::from_host(session, &piece, routes, &mut reduce) })
+    shape.pieces(problem).try_for_each(|piece| unsafe { deliver_from_host(session, &piece, routes, &mut reduce) })
 }
 
 /// Each part has all the piece's results, and some elements of each. An axis that is not kept has one window.

@@ -128,7 +128,7 @@ const fn symbol(name: &'static str) -> &'static CStr {
 
 /// # Safety
 /// `library` is the driver's handle from `dlopen`, and is never closed.
-pub unsafe fn resolve(library: *mut c_void) {
+pub(super) unsafe fn resolve(library: *mut c_void) {
     for (entry, symbol) in TABLE.iter().zip(SYMBOLS) {
         // SAFETY: the caller promises the handle.
         entry.store(unsafe { libc::dlsym(library, symbol.as_ptr()) }, Ordering::Release);
@@ -136,7 +136,7 @@ pub unsafe fn resolve(library: *mut c_void) {
 }
 
 /// A function that [`resolve`] did not find.
-pub fn first_missing() -> Option<&'static CStr> {
+pub(super) fn first_missing() -> Option<&'static CStr> {
     TABLE.iter().zip(SYMBOLS).find(|(entry, _)| entry.load(Ordering::Acquire).is_null()).map(|(_, symbol)| *symbol)
 }
 

@@ -4,7 +4,7 @@ use std::ffi::{CStr, c_char};
 
 use cudarc::driver::sys::CUresult::{self, *};
 
-use super::driver::{self, Failure, written};
+use super::api::{self, Failure, written};
 use crate::error::{Error, ErrorKind};
 
 pub const UPDATE_ADVICE: &str = "update it to 525 or later, which supports CUDA 12.0";
@@ -105,8 +105,8 @@ impl From<Failure> for Error {
             .iter()
             .find(|(codes, ..)| codes.iter().any(|&code| failure.is(code)))
             .map_or((ErrorKind::Cuda, "check the GPU with nvidia-smi, and the kernel's log"), |row| (row.1, row.2));
-        let name = failure.text(driver::cuGetErrorName).unwrap_or("an unknown CUDA error");
-        let meaning = failure.text(driver::cuGetErrorString).unwrap_or("see the driver's manual");
+        let name = failure.text(api::cuGetErrorName).unwrap_or("an unknown CUDA error");
+        let meaning = failure.text(api::cuGetErrorString).unwrap_or("see the driver's manual");
         Self::new(kind, format_args!("{function} failed with {name} (code {code}, {meaning}): {advice}"))
     }
 }

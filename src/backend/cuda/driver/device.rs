@@ -1,8 +1,8 @@
-//! What the library keeps for each GPU. All of it outlives contexts, and so a device reset.
+//! A GPU's properties, its primary context and the library's pool on it. All of it outlives contexts, and so a device reset.
 
 use std::ffi::c_int;
-use std::sync::atomic::{AtomicPtr, AtomicU64, Ordering};
-use std::{array, ptr};
+use std::ptr;
+use std::sync::atomic::{AtomicPtr, Ordering};
 
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUmemPool_attribute::*;
@@ -12,15 +12,14 @@ use cudarc::driver::sys::{
 };
 use once_cell::sync::OnceCell;
 
-use super::driver::{self, written};
+use super::api::{self, written};
 use super::failure::NO_DEVICE_ADVICE;
-use super::kernels::KERNEL_COUNT;
 use super::loader;
-use super::plan::DeviceTraits;
-use super::slot::{SLOT_COUNT, Slot};
+use crate::backend::cuda::plan::DeviceTraits;
 use crate::error::{Result, ensure};
 
-const MOST_DEVICES: usize = 64;
+/// Tables with an entry for each GPU are this long. Further GPUs are not used.
+pub const MOST_DEVICES: usize = 64;
 /// Volta's compute capability, for which the kernels are compiled.
 const OLDEST_CAPABILITY: (c_int, c_int) = (7, 0);
 /// How much idle memory a pool keeps. It holds one call's scratch, results and upload, so repeated calls map nothing.
@@ -29,12 +28,9 @@ const POOL_KEEPS_BYTES: u64 = 128 << 20;
 static DEVICES: [OnceCell<Device>; MOST_DEVICES] = [const { OnceCell::new() }; MOST_DEVICES];
 
 pub struct Device {
-    /// Also its `CUdevice`.
+    /// Also its `CUdevice`. It is below [`MOST_DEVICES`].
     pub ordinal: c_int,
     pub traits: DeviceTraits,
-    /// For each kernel, the id of the latest context in which it was given all the shared memory.
-    pub opted_in: [AtomicU64; KERNEL_COUNT],
-    pub slots: [Slot; SLOT_COUNT],
     capability: (c_int, c_int),
     has_pools: bool,
     pool: OnceCell<usize>,
@@ -46,7 +42,7 @@ impl Device {
     pub fn count() -> Result<c_int> {
         loader::initialise()?;
         // SAFETY: the driver writes one integer.
-        let count = written(|count| unsafe { driver::cuDeviceGetCount(count) })?;
+        let count = written(|count| unsafe { api::cuDeviceGetCount(count) })?;
         ensure!(count > 0, NoGpu, "{NO_DEVICE_ADVICE}");
         Ok(count.min(MOST_DEVICES as c_int))
     }
@@ -69,15 +65,13 @@ impl Device {
             count - 1
         );
         // SAFETY: the driver writes one integer.
-        let attribute = |name| written(|value| unsafe { driver::cuDeviceGetAttribute(value, name, ordinal) });
+        let attribute = |name| written(|value| unsafe { api::cuDeviceGetAttribute(value, name, ordinal) });
         let device = Self {
             ordinal,
             traits: DeviceTraits {
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes_per_block: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             },
-            opted_in: [const { AtomicU64::new(u64::MAX) }; KERNEL_COUNT],
-            slots: array::from_fn(|_| Slot::default()),
             capability: (
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
@@ -104,7 +98,7 @@ impl Device {
 
     pub fn primary_is_active(&self) -> Result<bool> {
         // SAFETY: the driver writes two integers.
-        Ok(written(|active| unsafe { driver::cuDevicePrimaryCtxGetState(self.ordinal, &mut 0, active) })? != 0)
+        Ok(written(|active| unsafe { api::cuDevicePrimaryCtxGetState(self.ordinal, &mut 0, active) })? != 0)
     }
 
     /// The context that the CUDA runtime uses too. It is never released, and is retained again after a reset.
@@ -114,7 +108,7 @@ impl Device {
             return Ok(retained);
         }
         // SAFETY: the driver writes one handle.
-        let context = written(|context| unsafe { driver::cuDevicePrimaryCtxRetain(context, self.ordinal) })?;
+        let context = written(|context| unsafe { api::cuDevicePrimaryCtxRetain(context, self.ordinal) })?;
         self.primary.store(context, Ordering::Release);
         Ok(context)
     }
@@ -143,10 +137,9 @@ impl Device {
         ];
         // SAFETY: each value has its attribute's type, and nothing else has seen a pool that is destroyed.
         unsafe {
-            let pool = written(|pool| driver::cuMemPoolCreate(pool, &properties))?;
+            let pool = written(|pool| api::cuMemPoolCreate(pool, &properties))?;
             for (attribute, value) in settings {
-                driver::cuMemPoolSetAttribute(pool, attribute, value)
-                    .inspect_err(|_| _ = driver::cuMemPoolDestroy(pool))?;
+                api::cuMemPoolSetAttribute(pool, attribute, value).inspect_err(|_| _ = api::cuMemPoolDestroy(pool))?;
             }
             Ok(pool.expose_provenance())
         }

@@ -9,11 +9,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cudarc::driver::sys::CUresult::*;
 use cudarc::driver::sys::{CUcontext, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus};
 
+use super::api::{self, Failure, written};
 use super::device::Device;
-use super::driver::{self, Failure, written};
 use super::loader;
-use crate::backend::Options;
 use crate::backend::log::Trace;
+use crate::backend::options::Options;
 use crate::error::{Result, ensure};
 
 /// The handles up to this one (NULL, legacy, per-thread) mean a stream of whichever context is current.
@@ -100,16 +100,16 @@ impl Session {
         let context = match options.stream {
             ..=LAST_SPECIAL_STREAM => choose(site, current)?,
             // SAFETY: the caller promises the stream, and the driver writes one handle.
-            _ => written(|context| unsafe { driver::cuStreamGetCtx(stream, context) })?,
+            _ => written(|context| unsafe { api::cuStreamGetCtx(stream, context) })?,
         };
         if context != current {
             visit.push(context)?;
         }
         let mut session = Self {
             // SAFETY: the driver writes one integer.
-            device: Device::get(written(|device| unsafe { driver::cuCtxGetDevice(device) })?)?,
+            device: Device::get(written(|device| unsafe { api::cuCtxGetDevice(device) })?)?,
             // SAFETY: as above.
-            context_id: written(|id| unsafe { driver::cuCtxGetId(context, id) })?,
+            context_id: written(|id| unsafe { api::cuCtxGetId(context, id) })?,
             capturing: false,
             threads: options.threads,
             trace: Trace::default(),
@@ -142,7 +142,7 @@ impl Session {
         Ok(StreamId {
             context: self.context_id,
             // SAFETY: the stream outlives the call, and the driver writes one integer.
-            stream: written(|id| unsafe { driver::cuStreamGetId(self.stream, id) })?,
+            stream: written(|id| unsafe { api::cuStreamGetId(self.stream, id) })?,
             thread: if self.stream.addr() == PER_THREAD_STREAM { THREAD.with(|&thread| thread) } else { 0 },
         })
     }
@@ -151,7 +151,7 @@ impl Session {
     pub fn wait(&self) -> Result<(), Failure> {
         if !self.idle.get() {
             // SAFETY: the stream outlives the call.
-            unsafe { driver::cuStreamSynchronize(self.stream) }?;
+            unsafe { api::cuStreamSynchronize(self.stream) }?;
             self.idle.set(true);
         }
         Ok(())
@@ -172,13 +172,13 @@ impl Session {
 pub fn is_capturing(stream: usize) -> Result<bool, Failure> {
     let stream = ptr::with_exposed_provenance_mut(stream);
     // SAFETY: the library's caller promises the stream, and the driver writes one integer.
-    let status = written(|status| unsafe { driver::cuStreamIsCapturing(stream, status) })?;
+    let status = written(|status| unsafe { api::cuStreamIsCapturing(stream, status) })?;
     Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
 }
 
 fn current_context() -> Result<CUcontext, Failure> {
     // SAFETY: the driver writes one handle.
-    written(|context| unsafe { driver::cuCtxGetCurrent(context) })
+    written(|context| unsafe { api::cuCtxGetCurrent(context) })
 }
 
 fn choose(site: Site, current: CUcontext) -> Result<CUcontext> {
@@ -186,11 +186,11 @@ fn choose(site: Site, current: CUcontext) -> Result<CUcontext> {
     let prefers_current = matches!(site, Site::CurrentOr(_));
     if !current.is_null() && (prefers_current || owner.context.is_null()) {
         // SAFETY: the driver writes one integer.
-        let device = unless_destroyed(written(|device| unsafe { driver::cuCtxGetDevice(device) }))?;
+        let device = unless_destroyed(written(|device| unsafe { api::cuCtxGetDevice(device) }))?;
         if let Some(device) = device.filter(|&device| prefers_current || device == owner.device) {
             // A reset leaves the dead primary context current, until something retains it again.
             // SAFETY: the driver writes one integer.
-            let is_alive = unless_destroyed(written(|id| unsafe { driver::cuCtxGetId(current, id) }))?.is_some();
+            let is_alive = unless_destroyed(written(|id| unsafe { api::cuCtxGetId(current, id) }))?.is_some();
             return if is_alive { Ok(current) } else { Device::get(device)?.primary_context() };
         }
     }
@@ -217,13 +217,13 @@ impl Visit {
     fn begin() -> Result<Self, Failure> {
         let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
         // SAFETY: the driver swaps one integer.
-        unsafe { driver::cuThreadExchangeStreamCaptureMode(&mut mode) }?;
+        unsafe { api::cuThreadExchangeStreamCaptureMode(&mut mode) }?;
         Ok(Self { capture_mode: Some(mode), pushed: false })
     }
 
     fn push(&mut self, context: CUcontext) -> Result<(), Failure> {
         // SAFETY: the handle is the driver's own.
-        unsafe { driver::cuCtxPushCurrent_v2(context) }?;
+        unsafe { api::cuCtxPushCurrent_v2(context) }?;
         self.pushed = true;
         Ok(())
     }
@@ -231,12 +231,12 @@ impl Visit {
     fn end(&mut self) -> Result<(), Failure> {
         if self.pushed {
             // SAFETY: the context on top is the one that was pushed, and the driver writes one handle.
-            written(|context| unsafe { driver::cuCtxPopCurrent_v2(context) })?;
+            written(|context| unsafe { api::cuCtxPopCurrent_v2(context) })?;
             self.pushed = false;
         }
         if let Some(mut mode) = self.capture_mode {
             // SAFETY: the driver swaps one integer.
-            unsafe { driver::cuThreadExchangeStreamCaptureMode(&mut mode) }?;
+            unsafe { api::cuThreadExchangeStreamCaptureMode(&mut mode) }?;
             self.capture_mode = None;
         }
         Ok(())

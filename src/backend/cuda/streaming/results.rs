@@ -1,11 +1,10 @@
 //! Runs problems whose input the GPU can read, in bounded pieces where it cannot write an output.
 
 use super::delivery::{Delivery, Routes};
-use super::launch::launch;
-use super::ring::Ring;
-use super::scratch::Scratch;
-use super::session::Session;
-use super::{driver, plan};
+use crate::backend::cuda::driver::{self, Session};
+use crate::backend::cuda::launch::launch;
+use crate::backend::cuda::memory::{Ring, Scratch};
+use crate::backend::cuda::plan;
 use crate::backend::environment;
 use crate::error::Result;
 use crate::problem::Problem;

@@ -1,0 +1,43 @@
+//! CUDA's share of a call that runs on the CPU: waiting for the stream, and bringing results to a GPU.
+
+use crate::backend::cuda::driver::{Owner, Session, Site};
+use crate::backend::cuda::memory::{Buffers, site_of};
+use crate::backend::cuda::streaming::{Routes, deliver_from_host};
+use crate::backend::options::Options;
+use crate::error::Result;
+use crate::problem::Problem;
+
+/// Waits for the stream, and brings results to the outputs that are on a GPU.
+/// `reduce` gets the problem or its pieces, all in host memory.
+///
+/// # Safety
+/// The problem's outputs exist and are as `buffers` says, and nothing else writes them during the call.
+pub unsafe fn around_cpu<T>(
+    problem: &Problem,
+    buffers: &Buffers,
+    options: &Options,
+    reduce: impl Fn(&Problem) -> Result<T>,
+) -> Result<T> {
+    let Some(site) = site_of_cpu_call(buffers, options)? else { return reduce(problem) };
+    Session::run(&Options { asynchronous: false, ..*options }, site, |session| {
+        session.wait()?;
+        // SAFETY: the routes are made from `buffers`, which the caller promises to describe the outputs.
+        unsafe { deliver_from_host(session, problem, Routes::from_host(buffers), reduce) }
+    })
+}
+
+/// Waits for the stream, for a call that has no output on a GPU.
+pub fn before_cpu(buffers: &Buffers, options: &Options) -> Result<()> {
+    let Some(site) = site_of_cpu_call(buffers, options)? else { return Ok(()) };
+    Session::run(&Options { asynchronous: false, ..*options }, site, |session| Ok(session.wait()?))
+}
+
+/// `None` where no work on a GPU can concern the call.
+fn site_of_cpu_call(buffers: &Buffers, options: &Options) -> Result<Option<Site>> {
+    Ok(match site_of(buffers.iter()) {
+        None if options.stream != 0 && Session::stream_exists(options.stream)? => {
+            Some(Site::CurrentOr(Owner::device(0)))
+        }
+        site => site,
+    })
+}

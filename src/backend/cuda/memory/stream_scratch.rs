@@ -1,0 +1,72 @@
+//! Small scratch memory that a stream keeps, so that a plan which cleans up after itself costs only its launches.
+//!
+//! The stream's order alone guards the memory. The library never learns that a stream has ended, so the memory is never
+//! handed on: the first streams get some each, and later ones allocate for each call.
+
+use std::sync::{Mutex, MutexGuard};
+
+use once_cell::sync::OnceCell;
+
+use super::scratch::{allocate_pooled, zero};
+use crate::backend::cuda::driver::{MOST_DEVICES, Session, StreamId};
+use crate::backend::cuda::plan::{COUNTER_BYTES, SLOT_BYTES};
+use crate::error::Result;
+
+/// How many streams of each GPU keep such memory.
+const MOST_STREAMS: usize = 64;
+
+static ENTRIES: [[Entry; MOST_STREAMS]; MOST_DEVICES] =
+    [const { [const { Entry::new() }; MOST_STREAMS] }; MOST_DEVICES];
+
+struct Entry {
+    owner: OnceCell<StreamId>,
+    memory: Mutex<Memory>,
+}
+
+struct Memory {
+    /// 0 until the first use. From the pool, so it outlives a reset. Never freed.
+    address: usize,
+    /// The counters will be zero when the stream has run all that is queued.
+    is_clean: bool,
+}
+
+impl Entry {
+    const fn new() -> Self {
+        Self { owner: OnceCell::new(), memory: Mutex::new(Memory { address: 0, is_clean: false }) }
+    }
+}
+
+/// A stream's memory, with its counters zero. While it lives, no other thread puts launches that use the memory between
+/// this call's.
+pub struct StreamScratch(MutexGuard<'static, Memory>);
+
+impl StreamScratch {
+    /// `None` where the stream has none, or another thread is using it. A graph gets none: it may run on any stream.
+    pub fn claim(session: &Session) -> Result<Option<Self>> {
+        if session.capturing || !session.device.has_pools() {
+            return Ok(None);
+        }
+        let stream = session.stream_id()?;
+        let entries = &ENTRIES[session.device.ordinal as usize];
+        let entry = entries.iter().find(|entry| *entry.owner.get_or_init(|| stream) == stream);
+        let Some(mut memory) = entry.and_then(|entry| entry.memory.try_lock().ok()) else { return Ok(None) };
+        if memory.address == 0 {
+            memory.address = allocate_pooled(session, SLOT_BYTES)?;
+        }
+        if !memory.is_clean {
+            // SAFETY: the memory is this stream's, and larger than the counters.
+            unsafe { zero(session, memory.address, COUNTER_BYTES) }?;
+        }
+        memory.is_clean = false;
+        Ok(Some(Self(memory)))
+    }
+
+    pub fn address(&self) -> usize {
+        self.0.address
+    }
+
+    /// Says that the whole plan is queued. Without this, the next call zeroes the counters again.
+    pub fn complete(mut self) {
+        self.0.is_clean = true;
+    }
+}

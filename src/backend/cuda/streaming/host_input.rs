@@ -1,0 +1,49 @@
+//! Streams host input through the GPU: in pieces that each have all the elements of some results, where those fit.
+
+use super::delivery::Routes;
+use super::merge::reduce_in_parts;
+use super::results::Results;
+use super::upload::Uploads;
+use crate::backend::cuda::driver::Session;
+use crate::backend::cuda::memory::Buffers;
+use crate::backend::environment;
+use crate::backend::staging::PieceShape;
+use crate::error::{ErrorKind, Result};
+use crate::problem::Problem;
+
+/// How many staging buffers' worth a piece may take on the GPU, to keep each result's elements together.
+const MOST_GROWTH: usize = 4;
+/// The same where windows overlap: a piece that is not much larger than they are uploads each element many times.
+const MOST_GROWTH_FOR_HALOS: usize = 128;
+
+/// # Safety
+/// The input is host memory, the outputs are as `buffers` says, and nothing else writes any of them during the call.
+pub unsafe fn reduce_host_input(session: &Session, problem: &Problem, buffers: &Buffers) -> Result<()> {
+    let staging_bytes = environment::staging_bytes()?;
+    let mut problem = problem.normalised();
+    // Earlier work on the stream may still be writing the input.
+    session.wait()?;
+
+    let growth = if problem.axes.iter().any(|axis| axis.overlaps()) { MOST_GROWTH_FOR_HALOS } else { MOST_GROWTH };
+    let mut most_bytes = growth * staging_bytes;
+    let (shape, mut uploads) = loop {
+        let Some(shape) = PieceShape::for_input(&problem, staging_bytes, most_bytes) else {
+            // SAFETY: the caller promises the buffers, and the problem is normalised.
+            return unsafe { reduce_in_parts(session, &problem, buffers, staging_bytes) };
+        };
+        let bytes = shape.input_bytes(problem.dtype, &problem.axes);
+        match Uploads::new(session, buffers, bytes) {
+            Err(error) if error.kind == ErrorKind::OutOfMemory && bytes / 2 >= staging_bytes => most_bytes = bytes / 2,
+            uploads => break (shape, uploads?),
+        }
+    };
+
+    let mut results = Results::new(session, Routes::from_gpu(session, buffers, &mut problem)?)?;
+    for piece in shape.pieces(&problem) {
+        // SAFETY: the caller promises the buffers until `finish`, and the upload buffer was sized for this shape.
+        unsafe { results.queue(&uploads.queue(&piece)?) }?;
+    }
+    // Before the last wait, which is when a pool gives back what it holds beyond its limit.
+    drop(uploads);
+    results.finish()
+}

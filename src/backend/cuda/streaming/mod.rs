@@ -1,0 +1,13 @@
+//! Moves a call through the GPU in bounded pieces, where its kernels cannot reach the input or an output.
+
+mod accumulate;
+mod delivery;
+mod host_input;
+mod merge;
+mod results;
+mod upload;
+
+pub use accumulate::accumulate;
+pub use delivery::{Route, Routes, deliver_from_host};
+pub use host_input::reduce_host_input;
+pub use results::Results;
