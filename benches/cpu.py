@@ -5,35 +5,62 @@ import os
 import re
 import statistics
 import time
+import zlib
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from binding import Array, Library
-from case import OPS, Case
+from case import OPS, Case, size_of
 from cpu_peers import PEERS, Call
-from reference import check
+from harness import Harness
+from reference import Array, check
 from report import OURS, Machine, Row
 
 CORES = len(os.sched_getaffinity(0))
 FLOOR_BYTES = 2**28  # the size of the cases, so that a large cache helps the floor as much as it helps them
 CHECKED_RESULTS = 4096
 MAX, MIN, MEAN = 1, 2, 4
+POISON = 0x5A  # fills the outputs beforehand, so that a result left unwritten is wrong
+SLOW_US = 500_000  # a call that takes longer is timed once
+# The most turns, and the microseconds after which no more begin. A CPU's times scatter, so a ratio needs many.
+TURNS_ALONE, TURNS_COMPARED = (21, 100_000), (200, 1_000_000)
 
 
-def _time(call: Call) -> tuple[float, Any]:
-    """The median in microseconds, and the last result."""
-    call()
-    times: list[float] = []
-    while len(times) < 3 or (len(times) < 21 and sum(times) < 0.2):
+def _time(calls: dict[str, Call]) -> dict[str, list[float]]:
+    """Microseconds in each turn. The order is AB BA AB..., so that drift touches each call alike."""
+
+    def once(call: Call) -> float:
         start = time.perf_counter()
-        result = call()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times) * 1e6, result
+        call()
+        return (time.perf_counter() - start) * 1e6
+
+    first = {name: [once(call)] for name, call in calls.items()}
+    slowest = max(times[0] for times in first.values())
+    if slowest > SLOW_US:
+        return first
+    times: dict[str, list[float]] = {name: [] for name in calls}
+    most_turns, budget_us = TURNS_COMPARED if len(calls) > 1 else TURNS_ALONE
+    while (turn := len(next(iter(times.values())))) < 3 or (turn < most_turns and _total(times) < budget_us):
+        for name in list(calls)[:: -1 if turn % 2 else 1]:
+            times[name].append(once(calls[name]))
+    return times
+
+
+def _total(times: dict[str, list[float]]) -> float:
+    return sum(map(sum, times.values()))
+
+
+def _repeats(case: Case) -> int:
+    """A call on a small input is too quick to time from Python, so the harness makes many."""
+    return max(2**18 // max(case.bytes_read, 64), 1)
+
+
+def _digest(values: Array, indices: Array) -> int:
+    return zlib.crc32(indices.data, zlib.crc32(values.data))
 
 
 def _memory_speed() -> tuple[float, float]:
@@ -45,52 +72,81 @@ def _memory_speed() -> tuple[float, float]:
     with ThreadPoolExecutor(CORES) as pool:
 
         def on_all_cores(job: Callable[[Array, Array], object]) -> float:
-            return _time(lambda: list(pool.map(job, targets, sources)))[0] * 2**30 / FLOOR_BYTES
+            times = _time({"": lambda: list(pool.map(job, targets, sources))})[""]
+            return statistics.median(times) * 2**30 / FLOOR_BYTES
 
         read = min(on_all_cores(lambda _, s: memchr(s.ctypes.data, 0, s.size)), on_all_cores(lambda _, s: s.max()))
         return read, on_all_cores(np.copyto)
 
 
 class Cpu:
-    def __init__(self, library: Path) -> None:
-        self.library = Library(library)
-        self.peers = {
-            name: (import_module(module), make) for name, (module, make) in PEERS.items() if find_spec(module)
-        }
-        self.data: Array = np.empty(0, np.float32)
+    def __init__(self, harness: Path, libraries: dict[str, Path], with_peers: bool) -> None:
+        self.harness, self.libraries = Harness(harness, CORES), libraries
+        installed = {name: peer for name, peer in PEERS.items() if with_peers and find_spec(peer[0])}
+        self.peers = {name: (import_module(module), make) for name, (module, make) in installed.items()}
+        self.buffer: Array = np.empty(0, np.uint8)
+        self.filled_with: object = None
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-        versions = {OURS: self.library.version} | {name: module.__version__ for name, (module, _) in self.peers.items()}
+        versions = {name: self.harness.version(path) for name, path in libraries.items()}
+        versions |= {name: module.__version__ for name, (module, _) in self.peers.items()}
         self.machine = Machine(f"{model[1] if model else 'CPU'}, {CORES} cores", versions, *_memory_speed())
 
     def measure(self, case: Case, with_peers: bool) -> Row:
-        row = Row(case.name, self.machine.floor_us(case))
-        if case.dtype != "f32" or case.op == "maxabs" or "=" in case.name.removesuffix(" timing=accumulated"):
-            row.failures[OURS] = "the CPU benchmark takes the max, argmax and mean of f32, without options"
+        row = Row(case.name, self.machine.floor_us(case) if _repeats(case) == 1 else None)
+        if case.timing not in ("queued", "accumulated", "short-call"):
+            row.failures[OURS] = f"timing={case.timing} is for the GPU"
             return row
-        if self.data.size != case.rows * case.cols:
-            self.data = np.random.default_rng(1).standard_normal(case.rows * case.cols, dtype=np.float32)
-        matrix = self.data.reshape(case.rows, case.cols)
-        values, indices = np.full(case.results, np.nan, np.float32), np.full(case.results * case.indices, -1)
+        self._prepare(case)
+        values, indices = (
+            np.empty(case.results * size_of(case.out_dtype), np.uint8),
+            np.empty(case.results * case.indices, np.int64),
+        )
 
-        def ours() -> Array:
-            self.library.reduce(case, matrix, values, indices)
-            return indices if case.indices else values
+        def reduce(library: Path, *ops: int) -> None:
+            for op in ops or (0,):
+                self.harness.reduce(library, op, _repeats(case), self.buffer, values, indices)
 
-        def separate_calls() -> Array:
-            for op in sorted((MAX, MIN, MEAN), key=lambda op: op == OPS[case.op]):
-                self.library.reduce(case, matrix, values, indices, op)
-            return values
+        self._time_ours(row, {name: partial(reduce, path) for name, path in self.libraries.items()}, values, indices)
+        if with_peers and case.timing == "accumulated":
+            ops = sorted((MAX, MIN, MEAN), key=lambda op: op == OPS[case.op])
+            self._time_ours(row, {"max, min and mean": partial(reduce, self.libraries[OURS], *ops)}, values, indices)
+        elif with_peers and case.dtype == "f32" and case.op != "maxabs" and case.has_peers and "=" not in case.name:
+            self._time_peers(row, case)
+        return row
 
-        calls = {name: make(module, case, matrix) for name, (module, make) in self.peers.items() if with_peers}
-        if case.timing == "accumulated":
-            calls = {"max, min and mean": separate_calls}
-        for name, call in {OURS: ours, **calls}.items():
+    def _prepare(self, case: Case) -> None:
+        self.harness.choose(case)
+        shape = case.data not in ("normal", "uniform") and (case.pitch, case.channels)
+        if (wanted := (case.dtype, case.data, case.elements, shape)) != self.filled_with:
+            self.buffer = np.empty(case.elements * size_of(case.dtype), np.uint8)
+            self.harness.fill(self.buffer)
+            self.filled_with = wanted
+
+    def _time_ours(self, row: Row, calls: dict[str, Call], values: Array, indices: Array) -> None:
+        """The calls that give right results take turns, and must leave what each of them gave before."""
+        results, repeats = {}, _repeats(Case(row.case))
+        for name, call in calls.items():
+            for output in (values, indices):
+                output.view(np.uint8).fill(POISON)
             try:
-                if call:
-                    us, results = _time(call)
-                    flat = np.asarray(results).reshape(case.results)
-                    check(case, matrix[None, :, :, None], flat.item, CHECKED_RESULTS, exact=name == OURS)
-                    row.us[name] = us
+                call()
+                self.harness.check(self.buffer, values, indices)
+                results[name] = _digest(values, indices)
             except RuntimeError as failure:
                 row.failures[name] = str(failure)
-        return row
+        if results:
+            for name, times in _time({name: calls[name] for name in results}).items():
+                row.add(name, [us / repeats for us in times])
+            if set(results.values()) != {_digest(values, indices)}:
+                row.failures[OURS] = "the results differ from call to call, or between the libraries"
+
+    def _time_peers(self, row: Row, case: Case) -> None:
+        matrix = self.buffer.view(np.float32).reshape(case.rows, case.cols)
+        for name, (module, make) in self.peers.items():
+            try:
+                if call := make(module, case, matrix):
+                    flat = np.asarray(call()).reshape(case.results)
+                    check(case, matrix[None, :, :, None], flat.item, CHECKED_RESULTS)
+                    row.turns |= _time({name: call})
+            except RuntimeError as failure:
+                row.failures[name] = str(failure)

@@ -6,8 +6,8 @@ from functools import reduce
 from types import ModuleType
 
 import numpy as np
-from binding import Array
 from case import Case
+from reference import Array
 
 Call = Callable[[], object]
 AXES = {"global": None, "rows": 1, "cols": 0}

@@ -1,5 +1,5 @@
-"""Times the peers of gpu_peers.py for gpu.py, as gpu/main.cpp does the others. A request is "contenders", or a peer's
-name and a case's."""
+"""Times the peers of gpu_peers.py for gpu.py, as gpu/main.cpp does the others. A request is "contenders", or "time",
+a peer's name and a case's."""
 
 import math
 import os
@@ -11,10 +11,9 @@ from importlib import import_module
 from importlib.util import find_spec
 
 import numpy as np
-from binding import Array
 from case import Case, size_of
 from gpu_peers import PEERS, Call, Peer, Tensor
-from reference import check
+from reference import Array, check
 
 POOL_BYTES = 2**30
 MOST_INPUTS = 256
@@ -56,15 +55,15 @@ def _time(peer: Peer, call: Call, inputs: list[Tensor]) -> float:
     return statistics.median(queue(math.ceil(QUEUE_SECONDS / once)) for _ in range(5)) * 1e6
 
 
-def _measure(name: str, case: Case) -> float:
+def _measure(name: str, case: Case) -> float | None:
     peer, shape = _peer(name), (case.batch, case.rows, case.cols, case.channels)
     is_plain = case.timing == "queued" and not case.offset and case.pitch == case.cols * case.channels
     if not (is_plain and case.bytes_read <= POOL_BYTES and (call := peer.call(case))):
-        return math.inf
+        return None
     pool, size = _device_pool(name, case.dtype), math.prod(shape)
     inputs = [pool[i * size : (i + 1) * size].reshape(shape) for i in range(min(len(pool) // size, MOST_INPUTS))]
     results = call(inputs[0]).reshape(-1)
-    check(case, _host_pool(case.dtype)[:size].reshape(shape), lambda i: results[i].item(), CHECKED_RESULTS, exact=False)
+    check(case, _host_pool(case.dtype)[:size].reshape(shape), lambda i: results[i].item(), CHECKED_RESULTS)
     return _time(peer, call, inputs)
 
 
@@ -72,8 +71,8 @@ def _answer(request: str) -> str:
     if request == "contenders":
         installed = {name: module for name, (module, _) in PEERS.items() if find_spec(module)}
         return " ".join(f"{name} {import_module(module).__version__}" for name, module in installed.items())
-    name, _, case = request.partition(" ")
-    return str(_measure(name, Case(case)))
+    _, name, case = request.split(" ", 2)
+    return str(_measure(name, Case(case)) or "")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from itertools import pairwise
 from math import prod
 from typing import Any, Protocol
 
-from binding import Array
 from case import Case
+from reference import Array
 
 Tensor = Any  # an array of whichever framework
 Call = Callable[[Tensor], Tensor]

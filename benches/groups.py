@@ -1,10 +1,12 @@
 """The cases that are measured, by group. case.py explains their names."""
 
+from collections.abc import Callable
 from itertools import product
 from math import isqrt
 from random import Random
 
-from case import size_of
+from case import Case, size_of
+from everyday import colour, data, drawn, log_uniform, types, views, windows
 
 GIB = "f32 16384x16384"
 OPS = ("max", "mean")
@@ -92,8 +94,7 @@ def untuned() -> list[str]:
     random = Random(2027)
 
     def count(least: int, most: int) -> int:
-        """Each order of magnitude is as likely as the others."""
-        return int(least * ((most + 1) / least) ** random.random())
+        return log_uniform(random, least, most)
 
     names = []
     for dtype, op, kind, _ in product(("f32", "f16", "u8"), OPS, ("rows", "cols", "win"), range(20)):
@@ -148,12 +149,27 @@ def cpu() -> list[str]:
         *(f"{job} f32 8192x8192" for job in jobs),
         "rows max f32 4194304x16",
         "global mean f32 8192x8192 timing=accumulated",
+        *(f"global {op} f32 4x4 timing=short-call" for op in OPS),
     ]
 
 
-GROUPS = {
-    group.__name__: group
-    for group in (core, more, sliding, real, small, sweep, untuned, widths, large, cancel, host, cpu)
-}
+_ON_DEVICE = (core, more, sliding, real, small, sweep, untuned, widths, large, cancel)
+_EVERYDAY = (data, types, colour, windows, views)
+GROUPS: dict[str, Callable[..., list[str]]] = {g.__name__: g for g in (*_ON_DEVICE, host, cpu, *_EVERYDAY, drawn)}
+EVERYDAY = tuple(group.__name__ for group in _EVERYDAY)
+SETS = {"published": tuple(group.__name__ for group in _ON_DEVICE), "everyday": (*EVERYDAY, "drawn")}
 # These are too long for peers, or for printing in full.
-SWEEPS = ("sweep", "untuned")
+SWEEPS = ("sweep", "untuned", *SETS["everyday"])
+
+
+def names_in(group: str, seed: int) -> list[str]:
+    return drawn(seed) if group == "drawn" else GROUPS[group]()
+
+
+def part_of(group: str, case: Case) -> str:
+    """The part of its group that a case is summed up in."""
+    if group == "sweep":
+        return f"{case.dtype} {case.op}"
+    if group == "untuned":
+        return case.scope
+    return ("sliding" if case.slides else "not sliding") if group in (*SWEEPS, "everyday") else ""

@@ -11,7 +11,7 @@ from pathlib import Path
 from case import Case
 from matplotlib import pyplot, ticker
 from matplotlib.axes import Axes
-from report import OURS, Row
+from report import OURS, Row, saved_rows
 
 
 def draw(
@@ -29,9 +29,10 @@ def draw(
 
 def main(figures: Path, picture: Path) -> None:
     saved = json.loads(figures.read_text())
-    widths, sliding = ([Row(**row) for row in saved[group]["rows"]] for group in ("widths", "sliding"))
+    widths, sliding = (saved_rows(saved[group]) for group in ("widths", "sliding"))
     sliding = [row for row in sliding if "max f32 16384x16384" in row.case]
-    names = list(saved["widths"]["machine"]["versions"])
+    versions: dict[str, str] = saved["widths"]["machine"]["versions"]
+    names = list(versions)
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS, "font.size": 9})
     figure, (left, right) = pyplot.subplots(1, 2, figsize=(10, 3.6), layout="constrained")
     figure.suptitle(f"1 GiB of f32, {saved['widths']['machine']['name']}")
@@ -46,7 +47,12 @@ def main(figures: Path, picture: Path) -> None:
     right.set_xticks(sizes, map(str, sizes))
     right.yaxis.set_major_formatter("{x:g}")
     lines = {line.get_label(): line for line in (*left.lines, *right.lines)}
-    figure.legend(lines.values(), map(str, lines), loc="outside right center", frameon=False)
+    figure.legend(
+        lines.values(),
+        [f"{name} {versions[str(name)].partition('+')[0]}" for name in lines],
+        loc="outside right center",
+        frameon=False,
+    )
     figure.savefig(picture, metadata={"Date": None, "Creator": None})
 
 

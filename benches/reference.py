@@ -1,17 +1,19 @@
-"""Checks results against NumPy's, box by box."""
+"""Checks a Python peer's results against NumPy's, box by box."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from binding import Array
 from case import Case
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
 
 
-def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int, exact: bool) -> None:
+def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int) -> None:
     """Takes an evenly spread sample of the results. `data` has the shape (batch, rows, cols, channels).
 
-    Unless `exact`, a mean may be off by rounding errors, and may count the padding.
+    A mean may be off by rounding errors, and may count the padding.
     """
     for i in np.linspace(0, case.results - 1, min(case.results, samples), dtype=int):
         matrix, row, col, channel = map(
@@ -20,10 +22,8 @@ def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int
         top, left = row * case.stride - case.pad, col * case.stride - case.pad
         box = data[matrix, max(top, 0) : top + case.box_rows, max(left, 0) : left + case.box_cols, channel]
         tolerance = 0.0
-        if case.op == "mean" and exact:  # the extra bits of a long double settle the nearest float of ordinary data
-            want: Any = np.float32(box.mean(dtype=np.longdouble))
-        elif case.op == "mean":
-            want = box.mean(dtype=np.float64)
+        if case.op == "mean":
+            want: Any = box.mean(dtype=np.float64)
             tolerance = 2 if case.out_dtype == "u8" else (abs(want) + box.size**-0.5) / 256
             if box.size < case.box_rows * case.box_cols:
                 continue

@@ -1,20 +1,31 @@
 """Measured times, and their Markdown table."""
 
-from dataclasses import dataclass, field
-from statistics import geometric_mean
+from dataclasses import asdict, dataclass, field, fields
+from statistics import median
+from typing import Any
 
 from case import Case
 
 OURS = "matreduce"
+OTHER = "other"  # the build that --against names
+ORDINARY = "ordinary data"  # our time for the same shape, beside data that is built to cancel
 
 
 @dataclass
 class Row:
     case: str
     floor_us: float | None  # None where the device's memory is not the limit
-    us: dict[str, float] = field(default_factory=dict)  # by contender; each result was checked
+    turns: dict[str, list[float]] = field(default_factory=dict)  # microseconds by contender; its result was checked
     failures: dict[str, str] = field(default_factory=dict)
     log: str = ""  # the library's line for the call, under MATREDUCE_LOG=1
+
+    @property
+    def us(self) -> dict[str, float]:
+        return {name: median(times) for name, times in self.turns.items() if times and name not in self.failures}
+
+    @property
+    def failed(self) -> bool:
+        return OURS in self.failures or OTHER in self.failures
 
     @property
     def to_floor(self) -> float | None:
@@ -22,8 +33,17 @@ class Row:
 
     @property
     def to_best_peer(self) -> float | None:
-        peers = [us for name, us in self.us.items() if name != OURS]
+        peers = [us for name, us in self.us.items() if name not in (OURS, OTHER, ORDINARY)]
         return self.us[OURS] / min(peers) if OURS in self.us and peers else None
+
+    def to(self, name: str) -> float | None:
+        """The median ratio within a turn, from which drift cancels."""
+        if OURS not in self.us or name not in self.us:
+            return None
+        return median(ours / theirs for ours, theirs in zip(self.turns[OURS], self.turns[name], strict=False))
+
+    def add(self, name: str, times: list[float]) -> None:
+        self.turns.setdefault(name, []).extend(times)
 
 
 @dataclass
@@ -43,42 +63,50 @@ class Machine:
         return f"{self.name}; {versions}. {speed}."
 
 
-def _time(us: float | None) -> str:
-    return "" if us is None else f"{us:.1f}" if us < 1000 else f"{us:.0f}"
+def figures(machine: Machine, rows: list[Row]) -> dict[str, Any]:
+    """A group, as --json saves it."""
+    derived = [{"us": row.us, "to_floor": row.to_floor, "to_other": row.to(OTHER)} for row in rows]
+    return {"machine": asdict(machine), "rows": [asdict(row) | more for row, more in zip(rows, derived, strict=True)]}
 
 
-def _ratio(ratio: float | None) -> str:
+def saved_rows(group: dict[str, Any]) -> list[Row]:
+    return [Row(**{field.name: row[field.name] for field in fields(Row)}) for row in group["rows"]]
+
+
+def show_time(us: float | None) -> str:
+    return "" if us is None else f"{us:.{3 if us < 1 else 1 if us < 1000 else 0}f}"
+
+
+def show_ratio(ratio: float | None) -> str:
     return "" if ratio is None else f"{ratio:.3f}" if ratio < 10 else f"{ratio:.0f}"
 
 
+def markdown(columns: dict[str, list[str]], text_columns: tuple[str, ...]) -> str:
+    """Leaves out the columns that are empty."""
+    columns = {title: cells for title, cells in columns.items() if any(cells)}
+    rule = ["---" if title in text_columns else "--:" for title in columns]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (columns, rule, *zip(*columns.values(), strict=True)))
+
+
 def worst_first(rows: list[Row]) -> list[Row]:
-    return sorted(rows, key=lambda row: (OURS in row.us, -(row.to_floor or 0)))
+    return sorted(rows, key=lambda row: (not row.failed, -(row.to(OTHER) or row.to_floor or 0)))
 
 
-def table(rows: list[Row], limit: int | None = None) -> str:
-    """The first `limit` rows, a summary of all, and the shown rows' failures."""
-    shown = rows[:limit]
-    peers = list(dict.fromkeys(name for row in shown for name in (*row.us, *row.failures) if name != OURS))
+def table(rows: list[Row]) -> str:
+    others = list(dict.fromkeys(name for row in rows for name in (*row.us, *row.failures) if name != OURS))
 
     def time(row: Row, name: str) -> str:
-        return "failed" if name in row.failures else _time(row.us.get(name))
+        return "failed" if name in row.failures else show_time(row.us.get(name))
 
     columns = {
-        "Case": [row.case for row in shown],
-        "Floor, µs": [_time(row.floor_us) for row in shown],
-        OURS: [time(row, OURS) for row in shown],
-        "× floor": [_ratio(row.to_floor) for row in shown],
-        **{peer: [time(row, peer) for row in shown] for peer in peers},
-        "× best peer": [_ratio(row.to_best_peer) for row in shown],
-        "Kernels": [row.log for row in shown],
+        "Case": [row.case for row in rows],
+        "Floor, µs": [show_time(row.floor_us) for row in rows],
+        OURS: [time(row, OURS) for row in rows],
+        "× floor": [show_ratio(row.to_floor) for row in rows],
+        **{name: [time(row, name) for row in rows] for name in others},
+        "× best peer": [show_ratio(row.to_best_peer) for row in rows],
+        **{f"× {name}": [show_ratio(row.to(name)) for row in rows] for name in (ORDINARY, OTHER)},
+        "Kernels": [row.log for row in rows],
     }
-    columns = {title: cells for title, cells in columns.items() if any(cells)}
-    rule = ["---" if title in ("Case", "Kernels") else "--:" for title in columns]
-    lines = [f"| {' | '.join(cells)} |" for cells in (columns, rule, *zip(*columns.values(), strict=True))]
-
-    failed = sum(OURS in row.failures for row in rows)
-    summary = f"{len(rows)} cases, {len(shown)} shown, {failed} failed."
-    if ratios := [row.to_floor for row in rows if row.to_floor]:
-        summary += f" Against the floor: geometric mean {geometric_mean(ratios):.3f}, worst {max(ratios):.3f}."
-    failures = [f"- {row.case}, {name}: {why}" for row in shown for name, why in row.failures.items()]
-    return "\n".join([*lines, "", summary, *failures])
+    failures = [f"- {row.case}, {name}: {why}" for row in rows for name, why in row.failures.items()]
+    return "\n".join([markdown(columns, ("Case", "Kernels")), "", *failures]).rstrip()

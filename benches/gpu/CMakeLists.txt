@@ -5,17 +5,16 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
 endif()
 project(matreduce_bench LANGUAGES CXX CUDA)
 
-add_subdirectory(../.. matreduce)
-set(CCCL_INCLUDE_DIR "$ENV{CCCL_INCLUDE_DIR}" CACHE PATH "A newer CUB than the toolkit's: the folder that holds cub/")
+set(CCCL_INCLUDE_DIR "" CACHE PATH "A newer CUB than the toolkit's: the folder that holds cub/")
 find_package(CUDAToolkit REQUIRED)
 
-add_executable(measure main.cpp bench.cpp timing.cpp matreduce.cpp
-  check.cu data.cu floor.cu cub_whole.cu cub_segmented.cu)
+add_executable(measure main.cpp bench.cpp timing.cpp ../common/library.cpp
+  check.cu fill.cu floor.cu cub_whole.cu cub_segmented.cu)
 target_compile_features(measure PRIVATE cxx_std_17 cuda_std_17)
 target_compile_options(measure PRIVATE -O2
-  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
-target_include_directories(measure PRIVATE ${CCCL_INCLUDE_DIR})
-target_link_libraries(measure PRIVATE matreduce::matreduce CUDA::cudart_static)
+  "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Werror>" "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;--expt-relaxed-constexpr>")
+target_include_directories(measure PRIVATE ../common ../../include ${CCCL_INCLUDE_DIR})
+target_link_libraries(measure PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})
 
 if(TARGET CUDA::nppist AND TARGET CUDA::nppif AND TARGET CUDA::nppim)
   target_sources(measure PRIVATE npp.cpp)

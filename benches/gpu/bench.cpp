@@ -1,28 +1,29 @@
 #include "bench.h"
-#include "data.h"
+#include "fill.h"
 #include "floor.h"
-#include "timing.h"
 #include <algorithm>
-#include <cmath>
 #include <optional>
 
 constexpr size_t GIB = size_t(1) << 30;
+constexpr size_t CHECK_WORKSPACE = GIB / 8, PEER_WORKSPACE = GIB + GIB / 4; // NPP's box filter wants 4 bytes a pixel
 constexpr int POISON = 0x5a; // fills the outputs beforehand, so that a result left unwritten is wrong
 
-Bench::Bench() {
-  require(cudaStreamCreateWithFlags(&setup_.stream, cudaStreamNonBlocking));
-  workspace_.reserve(GIB / 4);
-  setup_.workspace = workspace_.data();
-  setup_.workspace_bytes = workspace_.bytes();
+Bench::Bench() { require(cudaStreamCreateWithFlags(&setup_.stream, cudaStreamNonBlocking)); }
+
+void Bench::reserve(const Case &c, size_t input_bytes, size_t values_bytes, size_t workspace_bytes) {
+  if (input_.reserve(input_bytes))
+    filled_with_ = {};
+  values_.reserve(values_bytes);
+  indices_.reserve((c.indices ? c.results() : 1) * sizeof(int64_t));
+  workspace_.reserve(workspace_bytes);
+  setup_ = {setup_.stream, reinterpret_cast<int64_t *>(indices_.data()), workspace_.data(), workspace_.bytes()};
 }
 
-void Bench::prepare(const Case &c) {
-  bool lost = input_.reserve(std::max(c.input_bytes(), GIB));
-  values_.reserve(std::max(c.results() * MAX_RESULT_BYTES, GIB));
-  indices_.reserve((c.indices ? c.results() : 1) * sizeof(int64_t));
-  setup_.indices = reinterpret_cast<int64_t *>(indices_.data());
-  std::tuple wanted{c.dtype, c.cancels ? c.pitch : 0};
-  if (lost || wanted != filled_with_)
+void Bench::prepare(const Case &c, size_t workspace_bytes) {
+  reserve(c, std::max(spacing_bytes(c), GIB), std::max(c.results() * MAX_RESULT_BYTES, GIB), workspace_bytes);
+  size_t shaped = Filler(c).has_shape();
+  std::tuple wanted{c.dtype, c.data, shaped * c.elements, shaped * c.pitch, shaped * c.channels};
+  if (wanted != filled_with_)
     fill(c, input_.data(), input_.bytes(), setup_.stream);
   filled_with_ = wanted;
 }
@@ -30,7 +31,7 @@ void Bench::prepare(const Case &c) {
 std::pair<double, double> Bench::floor() {
   Case floats{};
   floats.dtype = MATREDUCE_F32;
-  prepare(floats);
+  prepare(floats, 0);
   return {best_read(input_.data(), values_.data(), GIB, setup_.stream),
           best_copy(input_.data(), values_.data(), GIB, setup_.stream)};
 }
@@ -39,62 +40,117 @@ void Bench::copy(void *to, const void *from, size_t bytes) {
   require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, setup_.stream));
 }
 
-// Inputs smaller than the buffer take turns, so that none is still in the L2 cache. The last call reads the first.
-double Bench::time_on_device(const Case &c, const Method &method) {
-  size_t spacing = (c.input_bytes() + 511) / 512 * 512;
-  size_t inputs = c.cancels ? 1 : std::max<size_t>(input_.bytes() / spacing, 1);
-  const char *first = input_.data() + c.offset * size_of(c.dtype);
-  return time_queued(setup_.stream, [&](size_t left) { method.call(first + left % inputs * spacing, values_.data()); });
+Method Bench::method_of(const Library &library, const Case &c) const {
+  matreduce_options options{};
+  options.backend = MATREDUCE_BACKEND_CUDA;
+  options.stream = setup_.stream;
+  options.flags = c.timing == Timing::queued ? MATREDUCE_ASYNC : 0;
+  auto call = [&library, c, options, indices = setup_.indices](const char *input, char *values) {
+    library.reduce(c, input, values, indices, options);
+  };
+  return {call, {c.out_dtype}};
 }
 
-// A method that takes only device memory pays for the copies.
-double Bench::time_from_host(const Case &c, const Method &method, bool takes_host_memory) {
-  size_t offset = c.offset * size_of(c.dtype), result_bytes = c.results() * method.layout.stride_bytes;
-  std::vector<char> results(result_bytes, POISON);
-  Buffer host_input = c.timing == Timing::pageable ? pageable_buffer(c.input_bytes())
-                      : c.timing == Timing::pinned ? pinned_buffer(c.input_bytes())
-                                                   : nullptr;
-  if (host_input)
-    copy(host_input.get(), input_.data(), c.input_bytes());
-  require(cudaStreamSynchronize(setup_.stream));
+Bench::HostBuffers Bench::host_buffers(const Case &c, Layout layout) {
+  HostBuffers host;
+  if (c.timing != Timing::queued)
+    host.results.resize(c.results() * layout.stride_bytes);
+  if (c.timing == Timing::pageable || c.timing == Timing::pinned) {
+    host.input = (c.timing == Timing::pinned ? pinned_buffer : pageable_buffer)(c.input_bytes());
+    copy(host.input.get(), input_.data(), c.input_bytes());
+  }
+  return host;
+}
 
-  auto call = [&] {
-    if (takes_host_memory)
-      return method.call((host_input ? host_input.get() : input_.data()) + offset, results.data());
-    if (host_input)
-      copy(input_.data(), host_input.get(), c.input_bytes());
-    method.call(input_.data() + offset, values_.data());
-    copy(results.data(), values_.data(), result_bytes);
+Call Bench::call_of(const Case &c, const Method &method, HostBuffers &host, bool takes_host_memory) {
+  const char *first = input_.data() + c.offset_bytes();
+  // Inputs smaller than the buffer take turns, so that none is still in the L2 cache. The last call reads the first.
+  if (size_t spacing = spacing_bytes(c), inputs = input_.bytes() / spacing; c.timing == Timing::queued)
+    return [=, &method](size_t left) { method.call(first + left % inputs * spacing, values_.data()); };
+  if (takes_host_memory)
+    return [&, first](size_t) {
+      method.call(host.input ? host.input.get() + c.offset_bytes() : first, host.results.data());
+    };
+  return [&, first](size_t) {
+    if (host.input)
+      copy(input_.data(), host.input.get(), c.input_bytes());
+    method.call(first, values_.data());
+    copy(host.results.data(), values_.data(), host.results.size());
     require(cudaStreamSynchronize(setup_.stream));
   };
-  double time = c.timing == Timing::first_call ? time_once(call) : time_waiting(call);
-  copy(values_.data(), results.data(), result_bytes);
-  require(cudaStreamSynchronize(setup_.stream));
-  return time;
 }
 
-double Bench::measure(const Contender &contender, const Case &c) {
-  prepare(c);
-  double best = INFINITY;
+// Several methods overwrite each other's results, so each makes one more call for its check. Then the first is held
+// against the reference, and the others must have the same bits in every result.
+std::vector<Times> Bench::time_and_check(const Case &c, const Methods &methods, bool ours) {
+  const Layout layout = methods[0].layout;
+  HostBuffers host = host_buffers(c, layout);
+  std::vector<Call> calls;
+  for (const Method &method : methods)
+    calls.push_back(call_of(c, method, host, ours));
+  auto poison = [&] {
+    require(cudaMemsetAsync(values_.data(), POISON, c.results() * layout.stride_bytes, setup_.stream));
+    if (c.indices)
+      require(cudaMemsetAsync(setup_.indices, POISON, c.results() * sizeof(int64_t), setup_.stream));
+    require(cudaStreamSynchronize(setup_.stream));
+    std::fill(host.results.begin(), host.results.end(), POISON);
+  };
+
+  poison();
+  std::vector<Times> times = c.timing == Timing::queued       ? time_queued(setup_.stream, calls)
+                             : c.timing == Timing::first_call ? std::vector<Times>{{time_once(calls[0])}}
+                                                              : time_waiting(calls);
+  uint64_t first_digest = 0;
+  for (size_t i = 0; i < calls.size(); i++) {
+    if (calls.size() > 1) {
+      poison();
+      calls[i](0);
+    }
+    if (!host.results.empty())
+      copy(values_.data(), host.results.data(), host.results.size());
+    if (i == 0) {
+      check(c, input_.data() + c.offset_bytes(), values_.data(), layout, ours ? Rigour::exact : Rigour::close, setup_);
+      first_digest = calls.size() > 1 ? digest(c, values_.data(), setup_) : 0;
+    } else if (digest(c, values_.data(), setup_) != first_digest) {
+      throw std::runtime_error("the two libraries' results differ");
+    }
+  }
+  return times;
+}
+
+Times Bench::measure(const Peer &peer, const Case &c) {
+  prepare(c, PEER_WORKSPACE);
+  Times best;
   std::optional<std::runtime_error> failure;
-  for (auto offer : contender.offers) {
+  for (auto offer : peer.offers) {
     for (const Method &method : offer(c, setup_)) {
       try {
-        require(cudaMemsetAsync(values_.data(), POISON, c.results() * method.layout.stride_bytes, setup_.stream));
-        if (c.indices)
-          require(cudaMemsetAsync(setup_.indices, POISON, c.results() * sizeof(int64_t), setup_.stream));
-        double time =
-            c.timing == Timing::queued ? time_on_device(c, method) : time_from_host(c, method, contender.ours);
-        const char *input = input_.data() + c.offset * size_of(c.dtype);
-        check(c, input, values_.data(), method.layout, contender.ours ? Rigour::exact : Rigour::close, setup_);
-        best = std::min(best, time);
+        Times times = time_and_check(c, {method}, false)[0];
+        if (best.empty() || median(times) < median(best))
+          best = times;
       } catch (const std::runtime_error &error) {
         cudaGetLastError(); // a failed launch is no fault of the next method
         failure = error;
       }
     }
   }
-  if (failure && std::isinf(best))
+  if (failure && best.empty())
     throw *failure;
   return best;
+}
+
+std::vector<Times> Bench::measure(const std::vector<const Library *> &libraries, const Case &c) {
+  prepare(c, CHECK_WORKSPACE);
+  Methods methods;
+  for (const Library *library : libraries)
+    methods.push_back(method_of(*library, c));
+  return time_and_check(c, methods, true);
+}
+
+void Bench::compile(const Library &library, const Case &c) {
+  reserve(c, c.input_bytes(), c.results() * size_of(c.out_dtype), 0);
+  filled_with_ = {};
+  require(cudaMemsetAsync(input_.data(), 0, c.input_bytes(), setup_.stream));
+  method_of(library, c).call(input_.data() + c.offset_bytes(), values_.data());
+  require(cudaStreamSynchronize(setup_.stream));
 }

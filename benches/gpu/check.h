@@ -1,12 +1,10 @@
-// Checks results against a plain reference that shares nothing with the contenders.
+// Checks results on the GPU.
 #pragma once
 #include "method.h"
 
-enum class Rigour {
-  exact, // the correctly rounded value, and the lowest index
-  close, // for peers: means within a rounding error, windows clear of the padding, any index
-};
-
-// Throws, naming the first wrong result. Where windows overlap so much that the reference would take seconds,
-// it checks an evenly spread sample.
+// Throws, naming the first wrong result. Where the reference would take much longer than a few passes over the input,
+// it checks a sample.
 void check(const Case &c, const char *input, const char *values, Layout layout, Rigour rigour, const Setup &setup);
+
+// A hash of every value and index that libmatreduce wrote.
+uint64_t digest(const Case &c, const char *values, const Setup &setup);

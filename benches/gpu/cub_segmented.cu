@@ -16,9 +16,11 @@ template <class In, class Out, class FixedOut = Out, class Reduce>
 static Methods each_form(const Case &c, const Setup &setup, Layout layout, Reduce reduce) {
   int segments = c.results(), size = c.box_area();
   auto starts = thrust::make_transform_iterator(thrust::counting_iterator<int>(0), SegmentStart{size});
-  Methods methods{cub_method<In, Out>(setup, layout, [=](void *workspace, size_t &bytes, auto in, auto out) {
-    return reduce(workspace, bytes, in, out, segments, starts, starts + 1, setup.stream);
-  })};
+  Methods methods;
+  if (segments > 1) // this form gives each segment one block
+    methods.push_back(cub_method<In, Out>(setup, layout, [=](void *workspace, size_t &bytes, auto in, auto out) {
+      return reduce(workspace, bytes, in, out, segments, starts, starts + 1, setup.stream);
+    }));
 #if CUB_VERSION >= 300100
   methods.push_back(cub_method<In, FixedOut>(setup, layout, [=](void *workspace, size_t &bytes, auto in, auto out) {
     return reduce(workspace, bytes, in, out, segments, size, setup.stream);
@@ -28,7 +30,7 @@ static Methods each_form(const Case &c, const Setup &setup, Layout layout, Reduc
 }
 
 Methods cub_segmented_methods(const Case &c, const Setup &setup) {
-  if (!c.segmented() || c.results() == 1 || c.results() * c.box_area() > INT_MAX)
+  if (!c.segmented() || c.results() * c.box_area() > INT_MAX)
     return {};
   using Segmented = cub::DeviceSegmentedReduce;
   auto max = [](void *workspace, size_t &bytes, auto... rest) { return Segmented::Max(workspace, bytes, rest...); };

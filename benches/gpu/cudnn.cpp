@@ -48,8 +48,8 @@ static Method pooling(const Case &c, const Setup &setup) {
   auto in = tensor(c, c.rows, c.cols), out = tensor(c, c.out_rows, c.out_cols);
   auto pool = create(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
   auto mode = c.op == MATREDUCE_MAX ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
-  require(cudnnSetPooling2dDescriptor(pool.get(), mode, CUDNN_PROPAGATE_NAN, c.box_rows, c.box_cols, c.pad, c.pad,
-                                      c.stride, c.stride));
+  require(cudnnSetPooling2dDescriptor(pool.get(), mode, CUDNN_PROPAGATE_NAN, c.box_rows, c.box_cols, c.pad_top,
+                                      c.pad_left, c.stride, c.stride));
   auto call = [=](const char *input, char *values) {
     require(cudnnPoolingForward(handle, pool.get(), &ONE, in.get(), input, &ZERO, out.get(), values));
   };

@@ -32,11 +32,12 @@ static double best_grid(const char *from, char *to, size_t bytes, cudaStream_t s
   size_t tiles = bytes / (LOADS * BLOCK * sizeof(uint4));
   double best = INFINITY;
   for (size_t blocks : {processors * size_t(4), processors * size_t(8), processors * size_t(32), tiles}) {
-    best = std::min(best, time_queued(stream, [&](size_t) {
-                      move<COPIES, LOADS><<<blocks, BLOCK, 0, stream>>>(reinterpret_cast<const uint4 *>(from),
-                                                                        reinterpret_cast<uint4 *>(to), tiles);
-                      require(cudaGetLastError());
-                    }));
+    auto launch = [&](size_t) {
+      move<COPIES, LOADS>
+          <<<blocks, BLOCK, 0, stream>>>(reinterpret_cast<const uint4 *>(from), reinterpret_cast<uint4 *>(to), tiles);
+      require(cudaGetLastError());
+    };
+    best = std::min(best, median(time_queued(stream, {launch})[0]));
   }
   return best;
 }
@@ -52,5 +53,5 @@ double best_read(const char *from, char *to, size_t bytes, cudaStream_t stream) 
 
 double best_copy(const char *from, char *to, size_t bytes, cudaStream_t stream) {
   auto copy = [&](size_t) { require(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, stream)); };
-  return std::min(time_queued(stream, copy), best_kernel<true>(from, to, bytes, stream));
+  return std::min(median(time_queued(stream, {copy})[0]), best_kernel<true>(from, to, bytes, stream));
 }

@@ -1,17 +1,11 @@
-// The contenders. Each offers every method that it has for a case; the fastest one that is right counts.
+// The peers. Each offers every method that it has for a case; the fastest one that is right counts.
 #pragma once
-#include "case.h"
+#include "reference.h"
+#include <cuda_runtime.h>
 #include <functional>
 #include <string>
 #include <vector>
 
-// What a method leaves in its output buffer.
-struct Layout {
-  matreduce_dtype dtype;
-  size_t stride_bytes = size_of(dtype);
-  size_t offset_bytes = 0;
-  bool undivided = false; // a sum in place of the mean: the peer is spared the division
-};
 constexpr size_t MAX_RESULT_BYTES = 8;
 
 struct Method {
@@ -28,7 +22,6 @@ struct Setup {
   size_t workspace_bytes;
 };
 
-Methods matreduce_methods(const Case &c, const Setup &setup);
 Methods cub_whole_methods(const Case &c, const Setup &setup);
 Methods cub_segmented_methods(const Case &c, const Setup &setup);
 Methods npp_methods(const Case &c, const Setup &setup);

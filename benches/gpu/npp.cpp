@@ -59,7 +59,10 @@ static Methods statistics(const Case &c, const Setup &setup, NppStreamContext co
   return {};
 }
 
-static Methods filters(const Case &c, NppStreamContext context) {
+// The plain filters read every window in full, which takes seconds beyond so many elements.
+constexpr double MAX_VISITS = 2e12;
+
+static Methods filters(const Case &c, const Setup &setup, NppStreamContext context) {
   int step = c.pitch * size_of(c.dtype), out_step = c.out_cols * c.channels * size_of(c.dtype);
   int radius = c.box_rows / 2;
   NppiSize size{int(c.cols), int(c.rows)}, out_size{int(c.out_cols), int(c.out_rows)};
@@ -70,28 +73,38 @@ static Methods filters(const Case &c, NppStreamContext context) {
       return function(in + radius * (c.pitch + 1), step, out, out_step, out_size, shape..., context);
     });
   };
-  auto bordered = [=](auto element, auto function, auto... shape) {
+  auto bordered = [=](auto element, auto function, auto... rest) {
     return npp_method<decltype(element), decltype(element)>(c.dtype, [=](auto in, auto out) {
-      return function(in, step, size, NppiPoint{}, out, out_step, out_size, shape..., NPP_BORDER_REPLICATE, context);
+      return function(in, step, size, NppiPoint{}, out, out_step, out_size, rest..., context);
     });
   };
 
-  bool max = c.op == MATREDUCE_MAX;
+  bool max = c.op == MATREDUCE_MAX, affordable = double(c.results()) * c.box_area() <= MAX_VISITS;
+  int box_bytes;
+  bool has_room = nppiFilterBoxBorderAdvancedGetDeviceBufferSize(out_size, c.channels, &box_bytes) == NPP_SUCCESS &&
+                  size_t(box_bytes) <= setup.workspace_bytes;
   Methods methods;
-  if (c.dtype == MATREDUCE_F32 && c.channels == 1 && c.pad == 0) {
+  auto add_bordered = [&](auto element, auto maximum, auto dilate_3x3, auto box, auto advanced_box) {
+    if (affordable)
+      methods.push_back(bordered(element, max ? maximum : box, mask, centre, NPP_BORDER_REPLICATE));
+    if (max && radius == 1)
+      methods.push_back(bordered(element, dilate_3x3, NPP_BORDER_REPLICATE));
+    if (!max && has_room)
+      methods.push_back(bordered(element, advanced_box, mask, centre, NPP_BORDER_REPLICATE,
+                                 reinterpret_cast<Npp8u *>(setup.workspace)));
+  };
+
+  bool grey_floats = c.dtype == MATREDUCE_F32 && c.channels == 1;
+  if (grey_floats && c.pad_top == 0 && affordable) {
     methods.push_back(inside(max ? nppiFilterMax_32f_C1R_Ctx : nppiFilterBox_32f_C1R_Ctx, mask, centre));
     if (max && radius == 1)
       methods.push_back(inside(nppiDilate3x3_32f_C1R_Ctx));
-  } else if (c.dtype == MATREDUCE_F32 && c.channels == 1 && int(c.pad) == radius) {
-    methods.push_back(
-        bordered(0.f, max ? nppiFilterMaxBorder_32f_C1R_Ctx : nppiFilterBoxBorder_32f_C1R_Ctx, mask, centre));
-    if (max && radius == 1)
-      methods.push_back(bordered(0.f, nppiDilate3x3Border_32f_C1R_Ctx));
-  } else if (c.dtype == MATREDUCE_U8 && c.channels == 3 && int(c.pad) == radius) {
-    methods.push_back(
-        bordered(Npp8u(), max ? nppiFilterMaxBorder_8u_C3R_Ctx : nppiFilterBoxBorder_8u_C3R_Ctx, mask, centre));
-    if (max && radius == 1)
-      methods.push_back(bordered(Npp8u(), nppiDilate3x3Border_8u_C3R_Ctx));
+  } else if (grey_floats && int(c.pad_top) == radius) {
+    add_bordered(0.f, nppiFilterMaxBorder_32f_C1R_Ctx, nppiDilate3x3Border_32f_C1R_Ctx, nppiFilterBoxBorder_32f_C1R_Ctx,
+                 nppiFilterBoxBorderAdvanced_32f_C1R_Ctx);
+  } else if (c.dtype == MATREDUCE_U8 && c.channels == 3 && int(c.pad_top) == radius) {
+    add_bordered(Npp8u(), nppiFilterMaxBorder_8u_C3R_Ctx, nppiDilate3x3Border_8u_C3R_Ctx,
+                 nppiFilterBoxBorder_8u_C3R_Ctx, nppiFilterBoxBorderAdvanced_8u_C3R_Ctx);
   }
   return methods;
 }
@@ -102,6 +115,6 @@ Methods npp_methods(const Case &c, const Setup &setup) {
   if (c.results() == 1 && c.scope != Scope::window)
     return statistics(c, setup, stream_context(setup.stream));
   if (c.scope == Scope::window && c.stride == 1 && c.box_rows % 2 == 1 && !c.indices)
-    return filters(c, stream_context(setup.stream));
+    return filters(c, setup, stream_context(setup.stream));
   return {};
 }

@@ -1,64 +1,78 @@
 #include "timing.h"
 #include "memory.h"
 #include <algorithm>
-#include <array>
 #include <chrono>
-#include <vector>
 
-constexpr double SLOW_US = 20'000; // a queued call that takes longer is timed once
+constexpr double SLOW_US = 20'000; // a queued call that takes longer is timed once, and a faster one for about as long
 constexpr double QUEUE_US = 600;   // long enough that the events' own cost is under half a percent
-constexpr size_t QUEUES = 7;
+constexpr size_t TURNS_ALONE = 7, TURNS_COMPARED = 16;
 
-static double median(std::vector<double> times) {
+double median(Times times) {
   std::sort(times.begin(), times.end());
   return times[times.size() / 2];
 }
 
+// Which of `count` calls has this place in the order.
+static size_t whose(size_t place, size_t count) {
+  return place / count % 2 ? count - 1 - place % count : place % count;
+}
+
 // Nothing waits between the queues, and one more call leads them, so the GPU is never idle for a launch.
-static double time_queues(cudaStream_t stream, const std::function<void(size_t)> &call, size_t queues, size_t length) {
-  static const auto events = [] {
-    std::array<cudaEvent_t, QUEUES + 1> created;
-    for (cudaEvent_t &event : created)
-      require(cudaEventCreate(&event));
-    return created;
-  }();
-  size_t left = queues * length;
-  call(left);
+static std::vector<Times> time_queues(cudaStream_t stream, const std::vector<Call> &calls, size_t turns,
+                                      size_t length) {
+  static std::vector<cudaEvent_t> events;
+  size_t queues = turns * calls.size(), left = queues * length;
+  while (events.size() <= queues)
+    require(cudaEventCreate(&events.emplace_back()));
+
+  calls[0](left);
   require(cudaEventRecord(events[0], stream));
-  for (size_t queue = 1; queue <= queues; queue++) {
+  for (size_t queue = 0; queue < queues; queue++) {
     for (size_t i = 0; i < length; i++)
-      call(--left);
-    require(cudaEventRecord(events[queue], stream));
+      calls[whose(queue, calls.size())](--left);
+    require(cudaEventRecord(events[queue + 1], stream));
   }
   require(cudaStreamSynchronize(stream));
 
-  std::vector<double> times;
+  std::vector<Times> times(calls.size());
   for (size_t queue = 0; queue < queues; queue++) {
     float milliseconds;
     require(cudaEventElapsedTime(&milliseconds, events[queue], events[queue + 1]));
-    times.push_back(milliseconds * 1e3 / length);
+    times[whose(queue, calls.size())].push_back(milliseconds * 1e3 / length);
   }
-  return median(times);
+  return times;
 }
 
-double time_queued(cudaStream_t stream, const std::function<void(size_t)> &call) {
-  double once = time_queues(stream, call, 1, 1);
-  if (once > SLOW_US)
-    return once;
-  size_t shortest = once > 4 * QUEUE_US ? 1 : 3;
-  return time_queues(stream, call, QUEUES, std::clamp<size_t>(QUEUE_US / std::max(once, 1.0), shortest, 200));
+std::vector<Times> time_queued(cudaStream_t stream, const std::vector<Call> &calls) {
+  std::vector<Times> first;
+  double slowest = 1;
+  for (const Call &call : calls) {
+    first.push_back(time_queues(stream, {call}, 1, 1)[0]);
+    slowest = std::max(slowest, first.back()[0]);
+  }
+  if (slowest > SLOW_US)
+    return first;
+  size_t length = std::clamp<size_t>(QUEUE_US / slowest, slowest > 4 * QUEUE_US ? 1 : 3, 200);
+  size_t turns = std::clamp<size_t>(SLOW_US / (slowest * length), 3, calls.size() > 1 ? TURNS_COMPARED : TURNS_ALONE);
+  return time_queues(stream, calls, turns, length);
 }
 
-double time_once(const std::function<void()> &call) {
+double time_once(const Call &call) {
   auto start = std::chrono::steady_clock::now();
-  call();
+  call(0);
   return std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - start).count();
 }
 
-double time_waiting(const std::function<void()> &call) {
-  call();
-  std::vector<double> times;
-  for (double total = 0; times.size() < 3 || (times.size() < 1001 && total < 200'000); total += times.back())
-    times.push_back(time_once(call));
-  return median(times);
+std::vector<Times> time_waiting(const std::vector<Call> &calls) {
+  for (const Call &call : calls)
+    call(0);
+  std::vector<Times> times(calls.size());
+  double total = 0;
+  for (size_t turn = 0; turn < 3 || (turn < 501 && total < 200'000 * calls.size()); turn++) {
+    for (size_t i = 0; i < calls.size(); i++) {
+      size_t who = whose(turn * calls.size() + i, calls.size());
+      total += times[who].emplace_back(time_once(calls[who]));
+    }
+  }
+  return times;
 }

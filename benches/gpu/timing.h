@@ -1,13 +1,21 @@
-// The two clocks. Both return the median time of one call, in microseconds.
+// The two clocks. Several calls take turns, in the order AB BA AB..., so that drift touches each alike.
 #pragma once
 #include <cuda_runtime.h>
 #include <functional>
+#include <vector>
 
-// CUDA events around queues of calls. `call` is told how many calls are still to come, so the last one gets 0.
-double time_queued(cudaStream_t stream, const std::function<void(size_t)> &call);
+// A call is told how many calls are still to come, so the last one gets 0.
+using Call = std::function<void(size_t)>;
+// The microseconds of one call, in each of its turns.
+using Times = std::vector<double>;
+
+double median(Times times);
+
+// CUDA events around queues of calls.
+std::vector<Times> time_queued(cudaStream_t stream, const std::vector<Call> &calls);
 
 // The host's clock around each call, which must wait for its result.
-double time_waiting(const std::function<void()> &call);
+std::vector<Times> time_waiting(const std::vector<Call> &calls);
 
 // The same for a single call, with no warm-up.
-double time_once(const std::function<void()> &call);
+double time_once(const Call &call);

@@ -1,0 +1,75 @@
+// One case to time. case.py names it and works out its geometry.
+#pragma once
+#include "number.h"
+#include <istream>
+#include <stdexcept>
+
+enum class Scope { global, rows, cols, window };
+
+enum class Timing {
+  queued,      // device to device, many calls on one stream
+  to_host,     // one call at a time, until the host holds the result
+  pageable,    // the same, from ordinary host memory
+  pinned,      // the same, from pinned host memory
+  first_call,  // the process's first call, until the host holds the result
+  accumulated, // as to_host, through an accumulator
+  short_call,  // as to_host, through matreduce_global_max or matreduce_global_mean
+};
+
+enum class Data {
+  normal,
+  uniform,
+  photo,
+  counts,
+  highpass,
+  relu,
+  lognormal,
+  softmax,
+  level,
+  sine,
+  holes,
+  sentinel,
+  cancel,
+};
+
+// Every scope is a grid of boxes: a row is a box of 1 x cols, and the whole matrix is a single box.
+// Lengths and strides count elements.
+struct Case {
+  Scope scope;
+  Timing timing;
+  Data data;
+  matreduce_op op;
+  matreduce_dtype dtype, out_dtype;
+  bool indices, skips_nan;
+  size_t elements, pitch; // of the buffer, and of one of its rows
+  size_t offset;          // from the buffer's start to the view's first element
+  size_t batch, rows, cols, channels;
+  ptrdiff_t batch_stride, row_stride, col_stride;
+  size_t box_rows, box_cols, stride, dilation;
+  size_t pad_top, pad_bottom, pad_left, pad_right;
+  size_t out_rows, out_cols;
+
+  HOST_DEVICE size_t results() const { return batch * out_rows * out_cols * channels; }
+  HOST_DEVICE size_t box_area() const { return box_rows * box_cols; }
+  size_t input_bytes() const { return elements * size_of(dtype); }
+  size_t offset_bytes() const { return offset * size_of(dtype); }
+  bool packed() const { return pitch == cols * channels; }
+  // True where each result covers one run of box_area() elements, and the runs lie end to end.
+  bool segmented() const { return packed() && channels == 1 && (scope == Scope::global || scope == Scope::rows); }
+};
+
+// Reads what `Case.fields` of case.py writes.
+inline Case read_case(std::istream &fields) {
+  Case c;
+  int scope, timing, data;
+  fields >> scope >> timing >> data >> c.op >> c.dtype >> c.out_dtype >> c.indices >> c.skips_nan;
+  fields >> c.elements >> c.pitch >> c.offset >> c.batch >> c.rows >> c.cols >> c.channels;
+  fields >> c.batch_stride >> c.row_stride >> c.col_stride >> c.box_rows >> c.box_cols >> c.stride >> c.dilation;
+  fields >> c.pad_top >> c.pad_bottom >> c.pad_left >> c.pad_right >> c.out_rows >> c.out_cols;
+  if (!fields)
+    throw std::runtime_error("the case has too few numbers: is the benchmark's program older than its scripts?");
+  c.scope = Scope(scope);
+  c.timing = Timing(timing);
+  c.data = Data(data);
+  return c;
+}

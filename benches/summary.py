@@ -1,0 +1,34 @@
+"""Sums up sets of rows, each in one line: against the floor, and against the other build."""
+
+from collections.abc import Callable
+from statistics import geometric_mean
+
+from report import OTHER, Row, markdown, show_ratio
+
+Parts = dict[str, list[Row]]
+
+
+def _columns(parts: Parts, title: str, ratio_of: Callable[[Row], float | None], limit: float) -> dict[str, list[str]]:
+    def cells(rows: list[Row]) -> list[str]:
+        ratios = {row.case: ratio for row in rows if (ratio := ratio_of(row))}
+        if not ratios:
+            return [""] * 4
+        worst = max(ratios, key=ratios.__getitem__)
+        over = sum(ratio > limit for ratio in ratios.values())
+        return [show_ratio(geometric_mean(ratios.values())), str(over), show_ratio(ratios[worst]), worst]
+
+    titles = (f"Geometric mean, × {title}", f"Over {limit}", "Worst", "The worst case")
+    lines = [cells(rows) for rows in parts.values()]
+    return {
+        "Group": list(parts),
+        "Cases": [str(len(rows)) for rows in parts.values()],
+        "Failed": [str(sum(row.failed for row in rows) or "") for rows in parts.values()],
+        **{title: [line[i] for line in lines] for i, title in enumerate(titles)},
+    }
+
+
+def summary(parts: Parts) -> str:
+    tables = [_columns(parts, "floor", lambda row: row.to_floor, 1.5)]
+    if any(row.to(OTHER) for rows in parts.values() for row in rows):
+        tables.append(_columns(parts, OTHER, lambda row: row.to(OTHER), 1.02))
+    return "\n\n".join(markdown(columns, ("Group", "The worst case")) for columns in tables)
