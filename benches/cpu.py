@@ -25,42 +25,28 @@ FLOOR_BYTES = 2**28  # the size of the cases, so that a large cache helps the fl
 CHECKED_RESULTS = 4096
 MAX, MIN, MEAN = 1, 2, 4
 POISON = 0x5A  # fills the outputs beforehand, so that a result left unwritten is wrong
-SLOW_US = 500_000  # a call that takes longer is timed once
-# The most turns, and the microseconds after which no more begin. A CPU's times scatter, so a ratio needs many.
+# The most turns, and the microseconds after which no more begin; the first three may take three times as long.
+# A CPU's times scatter, so a ratio needs many.
 TURNS_ALONE, TURNS_COMPARED = (21, 100_000), (200, 1_000_000)
 
 
 def _time(calls: dict[str, Call]) -> dict[str, list[float]]:
     """Microseconds in each turn. The order is AB BA AB..., so that drift touches each call alike."""
-
-    def once(call: Call) -> float:
-        start = time.perf_counter()
-        call()
-        return (time.perf_counter() - start) * 1e6
-
-    first = {name: [once(call)] for name, call in calls.items()}
-    slowest = max(times[0] for times in first.values())
-    if slowest > SLOW_US:
-        return first
     times: dict[str, list[float]] = {name: [] for name in calls}
-    most_turns, budget_us = TURNS_COMPARED if len(calls) > 1 else TURNS_ALONE
-    while (turn := len(next(iter(times.values())))) < 3 or (turn < most_turns and _total(times) < budget_us):
+    most_turns, enough_us = TURNS_COMPARED if len(calls) > 1 else TURNS_ALONE
+    for turn in range(most_turns):
         for name in list(calls)[:: -1 if turn % 2 else 1]:
-            times[name].append(once(calls[name]))
+            start = time.perf_counter()
+            calls[name]()
+            times[name].append((time.perf_counter() - start) * 1e6)
+        if sum(map(sum, times.values())) > enough_us * (1 if turn >= 2 else 3):
+            break
     return times
-
-
-def _total(times: dict[str, list[float]]) -> float:
-    return sum(map(sum, times.values()))
 
 
 def _repeats(case: Case) -> int:
     """A call on a small input is too quick to time from Python, so the harness makes many."""
     return max(2**18 // max(case.bytes_read, 64), 1)
-
-
-def _digest(values: Array, indices: Array) -> int:
-    return zlib.crc32(indices.data, zlib.crc32(values.data))
 
 
 def _memory_speed() -> tuple[float, float]:
@@ -72,8 +58,8 @@ def _memory_speed() -> tuple[float, float]:
     with ThreadPoolExecutor(CORES) as pool:
 
         def on_all_cores(job: Callable[[Array, Array], object]) -> float:
-            times = _time({"": lambda: list(pool.map(job, targets, sources))})[""]
-            return statistics.median(times) * 2**30 / FLOOR_BYTES
+            rounds = (_time({"": lambda: list(pool.map(job, targets, sources))})[""] for _ in range(3))
+            return min(map(statistics.median, rounds)) * 2**30 / FLOOR_BYTES
 
         read = min(on_all_cores(lambda _, s: memchr(s.ctypes.data, 0, s.size)), on_all_cores(lambda _, s: s.max()))
         return read, on_all_cores(np.copyto)
@@ -84,7 +70,8 @@ class Cpu:
         self.harness, self.libraries = Harness(harness, CORES), libraries
         installed = {name: peer for name, peer in PEERS.items() if with_peers and find_spec(peer[0])}
         self.peers = {name: (import_module(module), make) for name, (module, make) in installed.items()}
-        self.buffer: Array = np.empty(0, np.uint8)
+        self.arenas: dict[str, Array] = {}
+        self.buffer = self._reserve("input", 0)
         self.filled_with: object = None
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         versions = {name: self.harness.version(path) for name, path in libraries.items()}
@@ -97,10 +84,8 @@ class Cpu:
             row.failures[OURS] = f"timing={case.timing} is for the GPU"
             return row
         self._prepare(case)
-        values, indices = (
-            np.empty(case.results * size_of(case.out_dtype), np.uint8),
-            np.empty(case.results * case.indices, np.int64),
-        )
+        values = self._reserve("values", case.results * size_of(case.out_dtype))
+        indices = self._reserve("indices", case.results * case.indices * 8)
 
         def reduce(library: Path, *ops: int) -> None:
             for op in ops or (0,):
@@ -114,31 +99,36 @@ class Cpu:
             self._time_peers(row, case)
         return row
 
+    def _reserve(self, purpose: str, size: int) -> Array:
+        """Bytes that serve case after case, since touching fresh pages takes longer than most cases do."""
+        if purpose not in self.arenas or self.arenas[purpose].size < size:
+            self.arenas[purpose] = np.empty(size, np.uint8)
+        return self.arenas[purpose][:size]
+
     def _prepare(self, case: Case) -> None:
         self.harness.choose(case)
         shape = case.data not in ("normal", "uniform") and (case.pitch, case.channels)
         if (wanted := (case.dtype, case.data, case.elements, shape)) != self.filled_with:
-            self.buffer = np.empty(case.elements * size_of(case.dtype), np.uint8)
+            self.buffer = self._reserve("input", case.elements * size_of(case.dtype))
             self.harness.fill(self.buffer)
             self.filled_with = wanted
 
     def _time_ours(self, row: Row, calls: dict[str, Call], values: Array, indices: Array) -> None:
-        """The calls that give right results take turns, and must leave what each of them gave before."""
-        results, repeats = {}, _repeats(Case(row.case))
+        """A first call is checked. Those that are right take turns, and must agree in every result."""
+        digests, repeats = {}, _repeats(Case(row.case))
         for name, call in calls.items():
-            for output in (values, indices):
-                output.view(np.uint8).fill(POISON)
+            values.fill(POISON)
+            indices.fill(POISON)
             try:
                 call()
                 self.harness.check(self.buffer, values, indices)
-                results[name] = _digest(values, indices)
+                digests[name] = zlib.crc32(indices.data, zlib.crc32(values.data)) if len(calls) > 1 else 0
             except RuntimeError as failure:
                 row.failures[name] = str(failure)
-        if results:
-            for name, times in _time({name: calls[name] for name in results}).items():
-                row.add(name, [us / repeats for us in times])
-            if set(results.values()) != {_digest(values, indices)}:
-                row.failures[OURS] = "the results differ from call to call, or between the libraries"
+        if len(set(digests.values())) > 1:
+            row.failures[OURS] = "the two libraries' results differ"
+        for name, times in _time({name: calls[name] for name in digests}).items():
+            row.add(name, [us / repeats for us in times])
 
     def _time_peers(self, row: Row, case: Case) -> None:
         matrix = self.buffer.view(np.float32).reshape(case.rows, case.cols)

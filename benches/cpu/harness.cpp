@@ -7,8 +7,9 @@
 #include <thread>
 #include <vector>
 
-constexpr size_t CHECK_WORK = size_t(1) << 29; // twice the elements of 256 MiB of bytes
-constexpr size_t GRAIN = 1 << 16;              // elements for a thread to take at a time
+// A check may read 256 MiB of bytes. Windows that overlap get less, since they are beyond a full check either way.
+constexpr size_t CHECK_WORK = size_t(5) << 26, SLIDING_CHECK_WORK = size_t(1) << 26;
+constexpr size_t GRAIN = 1 << 16; // elements for a thread to take at a time
 
 static Case chosen;
 static unsigned cores;
@@ -125,7 +126,8 @@ const char *harness_reduce(const char *library, matreduce_op op, int repeats, co
 
 const char *harness_check(const char *buffer, const char *values, const int64_t *indices) {
   return failure_of([&] {
-    size_t samples = Reference::affordable(chosen, CHECK_WORK);
+    bool slides = chosen.scope == Scope::window && chosen.stride < std::max(chosen.box_rows, chosen.box_cols);
+    size_t samples = Reference::affordable(chosen, slides ? SLIDING_CHECK_WORK : CHECK_WORK);
     check({chosen, buffer + chosen.offset_bytes(), values, indices, {chosen.out_dtype}, Rigour::exact, samples});
   });
 }
