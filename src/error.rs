@@ -1,9 +1,12 @@
 //! Why a call failed: a kind, which becomes the status, and a message for a person.
 
+use std::ffi::CStr;
 use std::fmt::{self, Write};
 
 /// The longest message, in bytes. Longer ones are cut.
 pub const MESSAGE_CAPACITY: usize = 511;
+/// Stands in for a message that there was no memory for.
+pub const NO_MEMORY_MESSAGE: &CStr = c"the host is out of memory";
 
 /// One for each `MATREDUCE_ERROR_*` status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,7 +42,7 @@ impl Error {
     }
 
     pub fn message(&self) -> &str {
-        if self.message.is_empty() { "the host is out of memory" } else { &self.message }
+        if self.message.is_empty() { NO_MEMORY_MESSAGE.to_str().unwrap_or_default() } else { &self.message }
     }
 }
 

@@ -7,3 +7,4 @@ mod error;
 mod exact;
 pub mod ffi;
 mod problem;
+mod thread_word;

@@ -8,6 +8,7 @@ mod accumulators;
 mod arguments;
 mod calls;
 mod device;
+mod last_error;
 mod panic_hook;
 mod status;
 mod types;

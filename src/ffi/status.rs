@@ -1,10 +1,10 @@
 //! Statuses, the thread's latest failure, versions, and the guard that every export runs under.
 
-use std::cell::Cell;
 use std::ffi::{CStr, c_char};
 use std::panic::{self, AssertUnwindSafe};
 
-use crate::error::{Error, ErrorKind, MESSAGE_CAPACITY, Result, error};
+use super::last_error;
+use crate::error::{Error, ErrorKind, Result, error};
 
 /// `MATREDUCE_OK` or one of `MATREDUCE_ERROR_*`. After an error, `matreduce_last_error()` gives the cause.
 pub type matreduce_status = i32;
@@ -27,16 +27,11 @@ pub const MATREDUCE_ERROR_INTERNAL: matreduce_status = 7;
 /// An op, type, back end, flag or reserved field that this release does not know. Nothing was written.
 pub const MATREDUCE_ERROR_UNSUPPORTED: matreduce_status = 8;
 
-thread_local! {
-    // No destructor, so it still works in the host program's own thread-local destructors.
-    static LAST_ERROR: Cell<[u8; MESSAGE_CAPACITY + 1]> = const { Cell::new([0; MESSAGE_CAPACITY + 1]) };
-}
-
 /// This thread's latest failure, in words; empty before the first, and never NULL. A success leaves it alone.
 /// The library owns the text, which lasts until the thread's next failure or its end.
 #[unsafe(no_mangle)]
 pub extern "C" fn matreduce_last_error() -> *const c_char {
-    LAST_ERROR.with(|text| text.as_ptr().cast())
+    last_error::get()
 }
 
 /// For layers over this library, such as matreduce_mpi.h: makes a copy of `message` this thread's latest failure.
@@ -45,7 +40,8 @@ pub extern "C" fn matreduce_last_error() -> *const c_char {
 pub unsafe extern "C" fn matreduce_set_last_error(message: *const c_char) {
     // SAFETY: the caller promises a C string.
     let message = if message.is_null() { c"" } else { unsafe { CStr::from_ptr(message) } };
-    LAST_ERROR.set(terminated(message.to_bytes()));
+    // SAFETY: the bytes are that string's.
+    unsafe { last_error::set(message.to_bytes()) };
 }
 
 /// The name of a status's macro, such as "MATREDUCE_OK", or "unknown". The text is static.
@@ -95,15 +91,10 @@ pub(super) fn guard(body: impl FnOnce() -> Result<()>) -> matreduce_status {
     outcome.map_or_else(|error| record(&error), |()| MATREDUCE_OK)
 }
 
-fn terminated(message: &[u8]) -> [u8; MESSAGE_CAPACITY + 1] {
-    let (mut text, len) = ([0; _], message.len().min(MESSAGE_CAPACITY));
-    text[..len].copy_from_slice(&message[..len]);
-    text
-}
-
 #[cold]
 fn record(error: &Error) -> matreduce_status {
-    LAST_ERROR.set(terminated(error.message().as_bytes()));
+    // SAFETY: the error outlives the call.
+    unsafe { last_error::set(error.message().as_bytes()) };
     match error.kind {
         ErrorKind::Argument => MATREDUCE_ERROR_ARGUMENT,
         ErrorKind::OutputTooSmall => MATREDUCE_ERROR_OUTPUT_TOO_SMALL,

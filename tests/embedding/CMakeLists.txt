@@ -45,10 +45,13 @@ add_executable(embedding_cpu harness/scarcity.cpp ${cpu_sources})
 target_link_libraries(embedding_cpu PRIVATE embedding_harness)
 add_scenarios(cpu embedding_cpu ${cpu_sources})
 
-add_executable(embedding_loading loading.c)
-target_link_libraries(embedding_loading PRIVATE ${CMAKE_DL_LIBS})
-target_include_directories(embedding_loading
-                           PRIVATE $<TARGET_PROPERTY:matreduce::matreduce,INTERFACE_INCLUDE_DIRECTORIES>)
+foreach(name loading loading_without_memory)
+  add_executable(embedding_${name} ${name}.c)
+  target_link_libraries(embedding_${name} PRIVATE ${CMAKE_DL_LIBS})
+  target_include_directories(embedding_${name}
+                             PRIVATE $<TARGET_PROPERTY:matreduce::matreduce,INTERFACE_INCLUDE_DIRECTORIES>)
+endforeach()
+add_labelled_test(cpu a_loaded_library_reports_a_failure_without_memory embedding_loading_without_memory ${library})
 add_labelled_test(cpu the_library_can_be_closed_and_loaded_again embedding_loading ${library})
 
 set(cuda_sources cuda/contexts.cpp cuda/endurance.cpp cuda/graphs.cpp cuda/memory.cpp cuda/streams.cpp)

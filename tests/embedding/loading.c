@@ -1,14 +1,8 @@
 /* A C program that links neither the library nor a driver, and loads them as plug-ins.
  * Usage: loading LIBRARY [DRIVER] */
-#include <dlfcn.h>
-#include <matreduce.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include "loading.h"
 
-#define CHECK(condition)                                                                                               \
-  ((condition) ? (void)0 : (fprintf(stderr, "line %d: not so: %s\n", __LINE__, #condition), exit(1)))
-#define LOOK_UP(library, name) ((__typeof__(name) *)dlsym(library, #name))
+#include <unistd.h>
 
 int cuInit(unsigned flags);
 int cuCtxCreate_v2(void **context, unsigned flags, int device);

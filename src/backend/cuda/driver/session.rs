@@ -4,7 +4,7 @@ use std::cell::Cell;
 use std::ffi::c_int;
 use std::num::NonZeroUsize;
 use std::ptr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use cudarc::driver::sys::CUresult::*;
 use cudarc::driver::sys::{CUcontext, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus};
@@ -15,6 +15,7 @@ use super::loader;
 use crate::backend::log::Trace;
 use crate::backend::options::Options;
 use crate::error::{Result, ensure};
+use crate::thread_word::ThreadWord;
 
 /// The handles up to this one (NULL, legacy, per-thread) mean a stream of whichever context is current.
 const LAST_SPECIAL_STREAM: usize = PER_THREAD_STREAM;
@@ -49,7 +50,7 @@ pub struct StreamId {
     context: u64,
     stream: u64,
     /// For a per-thread stream, since NVIDIA's manual does not say that those have an id each.
-    thread: u64,
+    thread: usize,
 }
 
 pub struct Session {
@@ -134,16 +135,12 @@ impl Session {
         self.stream
     }
 
-    pub fn stream_id(&self) -> Result<StreamId, Failure> {
-        static THREADS: AtomicU64 = AtomicU64::new(1);
-        thread_local! {
-            static THREAD: u64 = THREADS.fetch_add(1, Ordering::Relaxed);
-        }
+    pub fn stream_id(&self) -> Result<StreamId> {
         Ok(StreamId {
             context: self.context_id,
             // SAFETY: the stream outlives the call, and the driver writes one integer.
             stream: written(|id| unsafe { api::cuStreamGetId(self.stream, id) })?,
-            thread: if self.stream.addr() == PER_THREAD_STREAM { THREAD.with(|&thread| thread) } else { 0 },
+            thread: if self.stream.addr() == PER_THREAD_STREAM { thread_number()? } else { 0 },
         })
     }
 
@@ -174,6 +171,17 @@ pub fn is_capturing(stream: usize) -> Result<bool, Failure> {
     // SAFETY: the library's caller promises the stream, and the driver writes one integer.
     let status = written(|status| unsafe { api::cuStreamIsCapturing(stream, status) })?;
     Ok(status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE as u32)
+}
+
+/// Never 0. Unlike a `pthread_t`, it is not used again after its thread has ended.
+fn thread_number() -> Result<usize> {
+    static NEXT: AtomicUsize = AtomicUsize::new(1);
+    static NUMBER: ThreadWord = ThreadWord::new(None);
+    if NUMBER.get() == 0 {
+        // SAFETY: nothing is done with this word when a thread ends.
+        unsafe { NUMBER.set(NEXT.fetch_add(1, Ordering::Relaxed)) }?;
+    }
+    Ok(NUMBER.get())
 }
 
 fn current_context() -> Result<CUcontext, Failure> {
