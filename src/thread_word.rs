@@ -1,7 +1,7 @@
 //! A word that each thread has for itself, in place of `thread_local!`.
 //!
-//! In a library that was loaded with `dlopen`, glibc allocates a thread's `thread_local!` storage on first use, and ends
-//! the process if it has no memory. A POSIX key reports that instead.
+//! In a library that was loaded with `dlopen`, glibc allocates a thread's `thread_local!` storage on first use, and
+//! ends the process if it has no memory. A POSIX key reports that instead.
 
 use std::ffi::c_void;
 use std::num::NonZeroUsize;

@@ -64,13 +64,13 @@ unsafe fn add_part(part: &Part, input: Range<usize>, backend: Backend, options: 
 /// # Safety
 /// As for the module. The two may be the same.
 pub unsafe fn merge(into: usize, from: usize) -> Result<()> {
-    // SAFETY: as for the module.
+    // SAFETY: the caller promises both accumulators.
     let (present, added) = unsafe { (read("into", into)?, read("from", from)?) };
     let Some(added) = added else { return Ok(()) };
     if let Some(present) = present {
         check_addition("into", &present, "from", added.dtype, added.elements())?;
     }
-    // SAFETY: as for the module.
+    // SAFETY: `read` has ruled out device memory, and `added` is a copy, so it does not matter if the two are the same.
     unsafe { at(into) }.add(&added);
     Ok(())
 }
@@ -78,7 +78,7 @@ pub unsafe fn merge(into: usize, from: usize) -> Result<()> {
 /// # Safety
 /// As for the module, and the outputs exist.
 pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> {
-    // SAFETY: as for the module.
+    // SAFETY: the caller promises the accumulator.
     let summary = unsafe { read("accumulator", accumulator) }?;
     let problem = Problem::finishing(op, accumulator, summary.map(|summary| summary.dtype), output)?;
     let (bits, index) = summary.map_or((0, -1), |summary| summary.finish(op, problem.output_dtype));
@@ -88,7 +88,7 @@ pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> 
         Ok(())
     };
     match Buffers::locate(&problem)? {
-        // SAFETY: as above.
+        // SAFETY: the caller promises the outputs, and `buffers` is what the driver says of them.
         Some(buffers) => unsafe { cuda::around_cpu(&problem, &buffers, &Options::default(), store) },
         None => store(&problem),
     }
@@ -104,7 +104,7 @@ pub unsafe fn count(accumulator: usize, to: usize) -> Result<()> {
         "count is {to:#x}, which overlaps accumulator"
     );
     check_on_host("count", to..to.saturating_add(size_of::<u64>()))?;
-    // SAFETY: as for this function, and neither is device memory.
+    // SAFETY: the caller promises both, and the checks have ruled out device memory and an overlap.
     unsafe {
         let count = read("accumulator", accumulator)?.map_or(0, |summary| summary.count);
         ptr::with_exposed_provenance_mut::<u64>(to).write(count);
@@ -112,14 +112,18 @@ pub unsafe fn count(accumulator: usize, to: usize) -> Result<()> {
     Ok(())
 }
 
+/// # Safety
+/// As for the module.
 unsafe fn read(name: &'static str, address: usize) -> Result<Option<Summary>> {
     check_on_host(name, address..address.saturating_add(ACCUMULATOR_BYTES))?;
-    // SAFETY: as for the module, and it is not device memory.
+    // SAFETY: the caller promises the bytes, they are not device memory, and any bytes are an `Accumulator`.
     unsafe { &*ptr::with_exposed_provenance::<Accumulator>(address) }.read(name)
 }
 
+/// # Safety
+/// As for the module, and the accumulator is not device memory. No other reference to it is in use meanwhile.
 unsafe fn at<'a>(address: usize) -> &'a mut Accumulator {
-    // SAFETY: as for the module, and the caller has ruled out device memory.
+    // SAFETY: the caller promises the bytes and their sole use, and any bytes are an `Accumulator`.
     unsafe { &mut *ptr::with_exposed_provenance_mut(address) }
 }
 

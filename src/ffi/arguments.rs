@@ -101,7 +101,7 @@ pub unsafe fn options(pointer: *const matreduce_options) -> Result<(Options, boo
     if pointer.is_null() {
         return Ok((Options::default(), false));
     }
-    // SAFETY: as for this function.
+    // SAFETY: the caller promises the options, unless the pointer is one that `required` refuses.
     let options = unsafe { required("options", pointer) }?;
     Ok((given_options(options)?, options.flags & MATREDUCE_SKIP_NAN != 0))
 }

@@ -201,11 +201,14 @@ unsafe fn reduce(
     }
 }
 
+/// Whether the call was one of the short calls in other words, and small enough to be answered at once.
+///
 /// # Safety
 /// The structs describe buffers that exist.
 unsafe fn answered_as_tiny(op: matreduce_op, input: &matreduce_input, output: &matreduce_output) -> bool {
     let (data, values, len) = (input.data.cast(), output.values.cast(), input.rows.saturating_mul(input.cols));
-    let is_plain = *input == packed(data, input.rows, input.cols) && *output == floats(values, 1);
-    // SAFETY: as for this function; a plain input has `len` floats, and a plain output one.
-    is_plain && arguments::op(op).is_ok_and(|op| unsafe { backend::tiny::reduce(op, data.cast(), len, values.cast()) })
+    let is_as_short_call = *input == packed(data, input.rows, input.cols) && *output == floats(values, 1);
+    // SAFETY: the caller promises the buffers, which these structs describe as `len` floats and one.
+    is_as_short_call
+        && arguments::op(op).is_ok_and(|op| unsafe { backend::tiny::reduce(op, data.cast(), len, values.cast()) })
 }

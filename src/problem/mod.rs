@@ -202,9 +202,13 @@ impl fmt::Display for Scope {
 /// The op, the types and the shapes, slowest axis first.
 impl fmt::Display for Problem {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let [lanes, inner, outer, batch] = &self.axes;
-        write!(f, "{} of {} {}x{}x{}x{}", self.op, self.dtype, batch.len, outer.len, inner.len, lanes.len)?;
-        write!(f, " to {} {}x{}x{}x{}", self.output_dtype, batch.results, outer.results, inner.results, lanes.results)
+        let [channels, inner, outer, batch] = &self.axes;
+        write!(f, "{} of {} {}x{}x{}x{}", self.op, self.dtype, batch.len, outer.len, inner.len, channels.len)?;
+        write!(
+            f,
+            " to {} {}x{}x{}x{}",
+            self.output_dtype, batch.results, outer.results, inner.results, channels.results
+        )
     }
 }
 

@@ -139,6 +139,9 @@ impl Packing {
 
 impl Rows {
     /// Each side is an address and a pitch.
+    ///
+    /// # Safety
+    /// The rows on both sides are host memory and share no byte, and nothing else uses those of `to` meanwhile.
     unsafe fn copy(&self, to: (usize, usize), from: (usize, usize)) {
         let copy_rows = |width: usize| {
             for row in 0..self.count {

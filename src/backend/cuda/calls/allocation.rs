@@ -87,6 +87,9 @@ pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> Result<()> {
 }
 
 /// Through a pinned buffer, since the driver refuses host memory that runs on beyond its registration.
+///
+/// # Safety
+/// Both buffers hold `bytes` bytes. `to` is on a GPU and `from` on the host, or without `to_gpu` the reverse.
 unsafe fn copy_in_pieces(session: &Session, to: usize, from: usize, bytes: usize, to_gpu: bool) -> Result<()> {
     let pinned = Lease::new(session, Side::Pinned, bytes.min(environment::staging_bytes()?))?;
     session.wait()?;
@@ -107,6 +110,8 @@ unsafe fn copy_in_pieces(session: &Session, to: usize, from: usize, bytes: usize
     Ok(())
 }
 
+/// # Safety
+/// Both buffers are host memory, hold `bytes` bytes, and share none.
 unsafe fn copy_on_host(to: usize, from: usize, bytes: usize) {
     let from = ptr::with_exposed_provenance::<u8>(from);
     // SAFETY: the caller promises both buffers, and that they are apart.

@@ -1,4 +1,6 @@
-//! A GPU's properties, its primary context and the library's pool on it. All of it outlives contexts, and so a device reset.
+//! A GPU's properties, its primary context and the library's pool on it.
+//!
+//! All of it outlives contexts, and so a device reset.
 
 use std::ffi::c_int;
 use std::ptr;

@@ -86,7 +86,7 @@ impl Session {
                 options.stream
             );
             let outcome = work(session);
-            session.note(session.wait());
+            session.defer(session.wait());
             outcome
         })
     }
@@ -109,7 +109,7 @@ impl Session {
         let mut session = Self {
             // SAFETY: the driver writes one integer.
             device: Device::get(written(|device| unsafe { api::cuCtxGetDevice(device) })?)?,
-            // SAFETY: as above.
+            // SAFETY: the context is current, so it exists, and the driver writes one integer.
             context_id: written(|id| unsafe { api::cuCtxGetId(context, id) })?,
             capturing: false,
             threads: options.threads,
@@ -120,7 +120,7 @@ impl Session {
             late_failure: Cell::new(None),
         };
         let value = work(&mut session)?;
-        session.note(visit.end());
+        session.defer(visit.end());
         session.late_failure.get().map_or(Ok(value), |failure| Err(failure.into()))
     }
 
@@ -159,8 +159,8 @@ impl Session {
         owner.device == self.device.ordinal && (owner.context.is_null() || owner.context == self.context)
     }
 
-    /// Keeps a failure that cannot be returned where it happens.
-    pub fn note(&self, outcome: Result<(), Failure>) {
+    /// Keeps a failure that cannot be returned where it happens, so that the call reports it at its end.
+    pub fn defer(&self, outcome: Result<(), Failure>) {
         self.late_failure.set(self.late_failure.get().or(outcome.err()));
     }
 }

@@ -63,8 +63,9 @@ impl Buffers {
         Self { input: Some(Buffer::pageable(INPUT_NAME, data)), values: None, indices: None }
     }
 
-    /// On a capturing stream, an address that the driver does not know and the host cannot read is a graph's. The
-    /// capture's own nodes would not tell, since the allocation may be another graph's.
+    /// Marks the buffers that a graph allocates. On a capturing stream, those are the addresses that the driver does
+    /// not know and the host cannot read. The capture's own nodes would not tell, since the allocation may be another
+    /// graph's.
     #[inline]
     pub fn find_graph_memory(&mut self, stream: usize) {
         for buffer in self.input.iter_mut().chain(&mut self.values).chain(&mut self.indices) {

@@ -13,7 +13,8 @@ use super::pointer::attribute;
 use crate::backend::cuda::driver::{self, Failure, Session, StreamId, written};
 use crate::error::Result;
 
-/// Sizes are powers of two between these, and multiples of the second beyond it, so that few kinds pile up.
+/// A buffer's size is a power of two between these two, or a multiple of the second. With so few sizes, an idle buffer
+/// is likely to fit a later call.
 const SMALLEST_BYTES: usize = 64 << 10;
 const STEP_BYTES: usize = 16 << 20;
 /// How much a context keeps on each side while no call uses it.
@@ -85,12 +86,12 @@ impl<'s> Lease<'s> {
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
         let guarded = if self.entry.side == Side::Pinned { self.session.wait() } else { self.mark() };
-        self.session.note(guarded);
+        self.session.defer(guarded);
         if guarded.is_err() || !self.entry.keep() {
-            self.session.note(self.entry.free());
+            self.session.defer(self.entry.free());
         }
         while let Some(oldest) = self.entry.take_excess() {
-            self.session.note(oldest.free());
+            self.session.defer(oldest.free());
         }
     }
 }

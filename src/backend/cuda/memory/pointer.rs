@@ -70,8 +70,10 @@ pub fn attribute(name: CUpointer_attribute, address: usize) -> Result<u64, Failu
         .or_else(|failure| if failure.is(CUDA_ERROR_INVALID_VALUE) { Ok(0) } else { Err(failure) })
 }
 
-/// Lets Linux try, since a fault is then an error code. It reads a signal mask before it refuses the unknown way to
-/// apply it, and no sandbox forbids this call, as some do `process_vm_readv`.
+/// Whether the host can read this address, found out without a fault.
+///
+/// `rt_sigprocmask` reads its mask before it checks how to apply it. Given an invalid way, it fails with EFAULT for
+/// unreadable memory and with EINVAL otherwise. Sandboxes allow this call, while some forbid `process_vm_readv`.
 #[cold]
 pub fn host_can_read(address: usize) -> bool {
     const MASK_BYTES: usize = 8;

@@ -47,10 +47,10 @@ impl Drop for Scratch<'_> {
         let Self::Pooled { session, address } = *self else { return };
         // SAFETY: all the work that uses the memory is queued before this on the same stream.
         let freed = unsafe { driver::cuMemFreeAsync(address, session.queue()) };
-        session.note(freed);
+        session.defer(freed);
         if freed.is_err() && !session.capturing && session.wait().is_ok() {
-            // SAFETY: that work is done.
-            session.note(unsafe { driver::cuMemFree_v2(address) });
+            // SAFETY: the wait has shown that the work which uses the memory is done.
+            session.defer(unsafe { driver::cuMemFree_v2(address) });
         }
     }
 }
@@ -65,6 +65,6 @@ pub fn allocate_pooled(session: &Session, bytes: usize) -> Result<usize> {
 /// # Safety
 /// `address` is scratch memory of the session's stream, of at least these bytes.
 pub unsafe fn zero(session: &Session, address: usize, bytes: usize) -> Result<()> {
-    // SAFETY: as for this function.
+    // SAFETY: the caller promises these bytes, and the stream's order keeps other work off them.
     Ok(unsafe { driver::cuMemsetD8Async(address, 0, bytes, session.queue()) }?)
 }

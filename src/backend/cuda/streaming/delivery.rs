@@ -79,6 +79,7 @@ pub struct Delivery {
     indices: Option<Parcel>,
 }
 
+/// One output's share of the staging buffer.
 struct Parcel {
     packing: Packing,
     offset: usize,
@@ -121,10 +122,11 @@ impl Delivery {
         for Parcel { packing, offset, route } in self.values.iter().chain(&self.indices) {
             let from = staging + offset;
             if *route == Route::ToHost {
-                // SAFETY: as for this function.
+                // SAFETY: the route says that the output is host memory, and the caller promises the staged bytes.
                 unsafe { packing.scatter(from, session.threads) }?;
             } else {
-                // SAFETY: as for this function; the staging buffer outlasts the wait, even after a failure.
+                // SAFETY: the route says that the output is on a GPU. The staging buffer outlasts the copies, since the
+                // wait follows even a failure.
                 let queued =
                     packing.rows(0..packing.bytes).try_for_each(|rows| unsafe { copy_to_gpu(session, rows, from) });
                 queued.and(session.wait())?;
@@ -160,6 +162,8 @@ pub unsafe fn deliver_from_host<T>(
     Ok(outcome.expect("a problem has results"))
 }
 
+/// # Safety
+/// The rows are GPU memory, and their packed bytes at `packed` are host memory. Both outlast the queued copies.
 unsafe fn copy_to_gpu(session: &Session, rows: Rows, packed: usize) -> Result<(), Failure> {
     let Rows { address, pitch, offset, width, count } = rows;
     let from = packed + offset;
@@ -187,6 +191,6 @@ unsafe fn copy_to_gpu(session: &Session, rows: Rows, packed: usize) -> Result<()
         dstHost: ptr::null_mut(),
         dstArray: ptr::null_mut(),
     };
-    // SAFETY: as above.
+    // SAFETY: the caller promises the rows on both sides, and `copy` describes just those.
     unsafe { driver::cuMemcpy2DAsync_v2(&copy, session.queue()) }
 }

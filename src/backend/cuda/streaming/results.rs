@@ -9,8 +9,9 @@ use crate::backend::environment;
 use crate::error::Result;
 use crate::problem::Problem;
 
-/// Kernels write up to this much straight into pinned memory, which saves the latency of a copy. More would cross the
-/// bus in many small writes. It shrinks with the staging size, so that small tests take both ways.
+/// Kernels write up to this many bytes of results straight into pinned memory, which saves the latency of a copy. More
+/// would cross the bus in many small writes, so those go to device memory first. The limit is also at most a quarter of
+/// the staging size, so that tests with a small one take both ways.
 const MOST_MAPPED_BYTES: usize = 16 << 10;
 
 /// The host delivers one piece while the GPU computes the next.
