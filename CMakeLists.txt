@@ -10,6 +10,7 @@ set(MATREDUCE_PREBUILT "" CACHE FILEPATH "A libmatreduce.so built elsewhere, to 
 option(MATREDUCE_EXAMPLES "Build the C examples" OFF)
 option(MATREDUCE_TESTS "Build the tests and all examples" OFF)
 option(MATREDUCE_STAND_IN "Among the tests, build those that run on the stand-in CUDA driver" ON)
+set(MATREDUCE_TEST_CMAKES "" CACHE STRING "The cmake programs that the packaging tests use, instead of this one")
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   message(FATAL_ERROR "libmatreduce needs Linux, not ${CMAKE_SYSTEM_NAME}")
@@ -31,12 +32,15 @@ endif()
 # This always runs, since only cargo knows what is stale. The copy has the name that programs load it by.
 set(soname libmatreduce.so.0) # as in build.rs
 set(library ${PROJECT_BINARY_DIR}/${soname})
-add_custom_target(matreduce_build ALL
+set(always ${PROJECT_BINARY_DIR}/always)
+add_custom_command(OUTPUT ${always} COMMAND ${CMAKE_COMMAND} -E true COMMENT "")
+set_source_files_properties(${always} PROPERTIES SYMBOLIC ON)
+add_custom_command(OUTPUT ${library} DEPENDS ${always}
   ${build_it}
   COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built} ${library}
-  BYPRODUCTS ${library}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   USES_TERMINAL VERBATIM)
+add_custom_target(matreduce_build ALL DEPENDS ${library})
 
 add_library(matreduce::matreduce SHARED IMPORTED GLOBAL)
 set_target_properties(matreduce::matreduce PROPERTIES

@@ -18,6 +18,7 @@ if(MPI_FOUND AND MPIEXEC_EXECUTABLE)
 endif()
 
 # add_test_needing(NAME LABEL [NEEDS VARIABLE...] COMMAND ...): the test is skipped unless every variable is true.
+# It fails if it runs a CMake that warns.
 function(add_test_needing name label)
   cmake_parse_arguments(PARSE_ARGV 2 test "" "" "NEEDS;COMMAND")
   foreach(need IN LISTS test_NEEDS)
@@ -27,5 +28,6 @@ function(add_test_needing name label)
   endforeach()
   add_test(NAME ${name} COMMAND ${test_COMMAND})
   set_tests_properties(${name} PROPERTIES LABELS ${label} SKIP_RETURN_CODE 77 TIMEOUT 900
+                                          FAIL_REGULAR_EXPRESSION "C(Make|Pack) [A-Za-z ]*Warning"
                                           ENVIRONMENT_MODIFICATION "MATREDUCE_LOG=unset:;MATREDUCE_BACKEND=unset:")
 endfunction()

@@ -7,6 +7,7 @@ build=$PWD/build
 kit=$build/gpu-kit # binaries from another machine: see scripts/test-gpu --help
 python_tools=$build/tools
 cargo_dir=${CARGO_TARGET_DIR:-$PWD/target}
+oldest_cmake=3.24.0 newest_cmake=4.5.1 # that we support, and test with
 export PATH=$PATH:$HOME/.cargo/bin:/usr/local/cuda/bin
 mkdir -p "$build"
 
@@ -38,12 +39,20 @@ pip_install() {
   } >"$build/fetch.log" 2>&1 && PATH=$python_tools/bin:$PATH
 }
 
+# fetch_cmake VERSION: prints the path of that release. It stays off the PATH, where it would hide the machine's.
+fetch_cmake() {
+  local program=$build/cmake-$1/cmake/data/bin/cmake
+  [[ -x $program ]] || pip_install --upgrade --target "$build/cmake-$1" "cmake==$1" && echo "$program"
+}
+
 need_cmake() {
   have "${CC:-cc}" || die "please install a C compiler (Debian: apt install build-essential)"
-  local version
+  local version fetched
   version=$(cmake --version 2>/dev/null | sed -n 's/^cmake version //p') || true
-  if ! printf '%s\n' 3.24 "${version:-0}" | sort --check=quiet --version-sort; then
-    pip_install cmake || die "please install CMake 3.24 or later: pip could not fetch it (see build/fetch.log)"
+  if ! printf '%s\n' $oldest_cmake "${version:-0}" | sort --check=quiet --version-sort; then
+    fetched=$(fetch_cmake $newest_cmake) ||
+      die "please install CMake ${oldest_cmake%.0} or later: pip could not fetch it (see build/fetch.log)"
+    PATH=$(dirname "$fetched"):$PATH
   fi
   have ninja || have make || pip_install ninja || die "please install make or ninja"
   if have ninja; then export CMAKE_GENERATOR=${CMAKE_GENERATOR:-Ninja}; fi

@@ -1,10 +1,24 @@
 # The library as others receive it: its packages, its binary interface, and the programs in its manual.
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 
+if(NOT MATREDUCE_TEST_CMAKES)
+  set(MATREDUCE_TEST_CMAKES ${CMAKE_COMMAND})
+endif()
+find_program(NINJA ninja)
+
+# add_way(NAME [VARIABLE...]): a test for each CMake, which is skipped unless every variable is true.
 function(add_way name)
-  add_test_needing(package.${name} package NEEDS ${ARGN}
-    COMMAND ${here}/ways ${name} ${library} ${PROJECT_VERSION} ${MATREDUCE_CARGO_DIR})
+  foreach(cmake IN LISTS MATREDUCE_TEST_CMAKES)
+    execute_process(COMMAND ${cmake} --version OUTPUT_VARIABLE release COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCH "[0-9]+[0-9.]*" release "${release}")
+    add_test_needing(package.${name}.cmake_${release} package NEEDS ${ARGN}
+      COMMAND ${here}/ways ${name} ${cmake} ${library} ${PROJECT_VERSION} ${MATREDUCE_CARGO_DIR})
+  endforeach()
 endfunction()
+add_way(the_tests_and_examples_configure)
+add_way(the_opencv_example_configures OpenCV_FOUND)
+add_way(ninja_takes_up_a_changed_library NINJA)
+add_way(the_default_generator_takes_up_a_changed_library)
 add_way(find_package_works_from_a_moved_prefix)
 add_way(find_package_refuses_an_older_library)
 add_way(pkg_config_works_from_a_moved_prefix_with_other_folders PKG_CONFIG_FOUND)
