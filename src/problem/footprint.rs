@@ -25,7 +25,7 @@ impl Footprint {
     /// The elements along some axes. `None` where there are none.
     #[inline(always)]
     pub fn of_elements(data: usize, dtype: Dtype, axes: &[Axis; 4]) -> Option<Self> {
-        let axes = axes.map(|axis| (axis.len, axis.stride));
+        let axes = axes.each_ref().map(|axis| (axis.len, axis.stride));
         axes.iter().all(|&(len, _)| len > 0).then_some(Self { origin: data, item_size: dtype.size(), axes })
     }
 

@@ -11,12 +11,14 @@ const MOST_SUM_ELEMENTS: usize = 1 << 47;
 /// Refuses a sum over these two axes if any of its results has too many elements. Padding holds none, counted or not.
 #[inline(always)]
 pub fn check_sum(rows: &Axis, cols: &Axis) -> Result<()> {
-    if rows.len.saturating_mul(cols.len) <= MOST_SUM_ELEMENTS { Ok(()) } else { check_windows(rows, cols) }
+    if rows.len.saturating_mul(cols.len) <= MOST_SUM_ELEMENTS { Ok(()) } else { check_windows(*rows, *cols) }
 }
 
+/// Takes copies, so that a caller which does not come here can keep its axes out of memory.
 #[cold]
-fn check_windows(rows: &Axis, cols: &Axis) -> Result<()> {
-    let (rows, cols) = (fullest_window(rows), fullest_window(cols));
+#[inline(never)]
+fn check_windows(rows: Axis, cols: Axis) -> Result<()> {
+    let (rows, cols) = (fullest_window(&rows), fullest_window(&cols));
     ensure!(
         rows.saturating_mul(cols) <= MOST_SUM_ELEMENTS,
         Argument,

@@ -111,7 +111,7 @@ impl Problem {
         );
         problem.check_buffers()?;
         if !op.reduction().selects() {
-            limit::check_sum(&axes[OUTER], &axes[INNER])?;
+            limit::check_sum(&problem.axes[OUTER], &problem.axes[INNER])?;
         }
         Ok(Some(problem))
     }

@@ -34,7 +34,7 @@ pub struct Buffers {
 
 impl Buffers {
     /// `None` while this process does not use CUDA, when all memory is pageable.
-    #[inline]
+    #[inline(always)]
     pub fn locate(problem: &Problem) -> Result<Option<Self>> {
         if !driver::is_loaded()? {
             return Ok(None);
