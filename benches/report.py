@@ -24,6 +24,10 @@ class Row:
         return {name: median(times) for name, times in self.turns.items() if times and name not in self.failures}
 
     @property
+    def peers(self) -> dict[str, float]:
+        return {name: us for name, us in self.us.items() if name not in (OURS, OTHER, ORDINARY)}
+
+    @property
     def failed(self) -> bool:
         return OURS in self.failures or OTHER in self.failures
 
@@ -33,8 +37,7 @@ class Row:
 
     @property
     def to_best_peer(self) -> float | None:
-        peers = [us for name, us in self.us.items() if name not in (OURS, OTHER, ORDINARY)]
-        return self.us[OURS] / min(peers) if OURS in self.us and peers else None
+        return self.us[OURS] / min(self.peers.values()) if OURS in self.us and self.peers else None
 
     def to(self, name: str) -> float | None:
         """The median ratio within a turn, from which drift cancels."""
