@@ -5,7 +5,7 @@ use std::slice;
 use super::options::Backend;
 use super::{cuda, environment};
 use crate::exact::{Finite, Number, Order};
-use crate::problem::{Dtype, Op};
+use crate::problem::{Dtype, Extreme, Op};
 
 const MOST_ELEMENTS: usize = 64;
 const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
@@ -38,13 +38,13 @@ pub unsafe fn reduce(op: Op, data: *const u32, len: usize, result: *mut u32) -> 
     let bits = match op {
         Op::Max => max(elements),
         Op::Mean => mean(elements),
-        _ => None,
+        Op::Min | Op::MaxAbs | Op::Sum => None,
     };
     bits.map(|bits| *result = bits).is_some()
 }
 
 fn max(elements: &[u32]) -> Option<u32> {
-    let order = Order::new(Op::Max, Dtype::F32, false);
+    let order = Order::new(Extreme::Max, Dtype::F32, false);
     elements.iter().map(|&bits| order.loose_key(bits)).max().map(|key| order.element(key))
 }
 

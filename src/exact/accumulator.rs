@@ -6,10 +6,10 @@ use std::fmt::Display;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::summary::{Extreme, Summary};
-use super::{ExactSum, Number, Order};
+use super::summary::{Candidate, Summary};
+use super::{KulischSum, Number, Order};
 use crate::error::{Result, ensure, error};
-use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op};
+use crate::problem::{ACCUMULATOR_BYTES, Dtype, Extreme};
 
 const MAGIC: [u8; 8] = *b"MATRACCU";
 const FORMAT: u32 = 1;
@@ -20,7 +20,7 @@ const DTYPES: [Dtype; 12] = {
 };
 
 const _: () = assert!(cfg!(target_endian = "little"), "the fields are stored as they lie in memory");
-const _: () = assert!(size_of::<Accumulator>() == ACCUMULATOR_BYTES && ExactSum::UNIT_DIGIT == 34);
+const _: () = assert!(size_of::<Accumulator>() == ACCUMULATOR_BYTES && KulischSum::UNIT_DIGIT == 34);
 
 /// Any bytes, until [`Self::read`] has accepted them. Every format keeps `magic`, `format` and `checksum` in place.
 #[repr(C)]
@@ -48,7 +48,7 @@ impl Accumulator {
         if summary.elements() == 0 {
             return Self::zeroed();
         }
-        let [max, min] = [summary.max, summary.min].map(|extreme| extreme.unwrap_or(Extreme { bits: 0, index: 0 }));
+        let [max, min] = [summary.max, summary.min].map(|extreme| extreme.unwrap_or(Candidate { bits: 0, index: 0 }));
         let mut accumulator = Self {
             magic: MAGIC,
             format: FORMAT,
@@ -111,12 +111,12 @@ impl Accumulator {
     }
 
     fn summary(&self, dtype: Dtype) -> Summary {
-        let extreme = |bits, index| (self.count > 0).then_some(Extreme { bits, index });
+        let extreme = |bits, index| (self.count > 0).then_some(Candidate { bits, index });
         Summary {
             dtype,
             count: self.count,
             skipped: self.skipped,
-            sum: ExactSum::from_twos_complement(&self.sum),
+            sum: KulischSum::from_twos_complement(&self.sum),
             max: extreme(self.max, self.max_index),
             min: extreme(self.min, self.min_index),
         }
@@ -144,10 +144,11 @@ impl Accumulator {
             let is_the_one_nan = self.max == Number::Nan.to_bits(dtype) && summary.min == summary.max;
             require(is_the_one_nan, "its extremes are not the same quiet NaN")?;
         }
-        let order = Order::new(Op::Max, dtype, false);
+        let order = Order::new(Extreme::Max, dtype, false);
         require(order.key(self.min) <= order.key(self.max), "its min is above its max")?;
         if summary.is_finite() {
-            let doubles = [min.to_bits(Dtype::F64), summary.sum.mean(self.count, Dtype::F64), max.to_bits(Dtype::F64)];
+            let doubles =
+                [min.to_bits(Dtype::F64), summary.sum.finish(Some(self.count), Dtype::F64), max.to_bits(Dtype::F64)];
             require(doubles.is_sorted_by_key(|&bits| ordinal(bits)), "its mean lies outside its extremes")?;
         } else {
             require(has_no_sum, "it has a finite sum beside an extreme that is not finite")?;

@@ -4,15 +4,18 @@
 //! in the low end of a `u64`.
 
 mod accumulator;
+mod kulisch_sum;
 mod number;
 mod order;
-mod short_sum;
-mod sum;
+mod reducers;
+mod scaled_sum;
+mod summand;
 mod summary;
 
 pub use accumulator::Accumulator;
+pub use kulisch_sum::KulischSum;
 pub use number::{Finite, Number};
-pub use order::{Order, Word};
-pub use short_sum::ShortSum;
-pub use sum::ExactSum;
+pub use order::{Order, Rank, Word};
+pub use reducers::{ExactReducer, Outcome, Taps, Traversal, traverse};
+pub use summand::{Identity, Summand};
 pub use summary::Summary;

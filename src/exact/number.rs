@@ -127,9 +127,9 @@ impl Finite {
             return self.magnitude << (self.exponent - unit);
         }
         let below_half = (unit - self.exponent - 1) as u32;
-        let halves = self.magnitude.unbounded_shr(below_half);
+        let half_units = self.magnitude.unbounded_shr(below_half);
         let beyond_half = self.inexact || self.magnitude.trailing_zeros() < below_half;
-        (halves >> 1) + u128::from(halves & 1 == 1 && (beyond_half || halves & 2 == 2))
+        (half_units >> 1) + u128::from(half_units & 1 == 1 && (beyond_half || half_units & 2 == 2))
     }
 }
 

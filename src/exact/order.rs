@@ -1,12 +1,15 @@
 //! Turns every extreme into the maximum of unsigned keys, so that one loop for each width serves all types and ops.
 
+use std::cmp::Reverse;
+
+use bytemuck::Pod;
 use num_traits::{AsPrimitive, PrimInt, WrappingAdd, WrappingSub};
 
 use super::number::{Format, Number};
-use crate::problem::{Dtype, Encoding, Op};
+use crate::problem::{Dtype, Encoding, Extreme};
 
 /// An integer as wide as an element.
-pub trait Word: PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64> {
+pub trait Word: Pod + Sync + PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64> {
     fn truncated(bits: u64) -> Self;
 
     /// All ones where the top bit is set.
@@ -16,7 +19,7 @@ pub trait Word: PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64>
     }
 }
 
-impl<W: PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64>> Word for W
+impl<W: Pod + Sync + PrimInt + Default + WrappingAdd + WrappingSub + AsPrimitive<u64>> Word for W
 where
     u64: AsPrimitive<W>,
 {
@@ -26,7 +29,26 @@ where
     }
 }
 
-/// The order of one op on one type: the greater key wins, and no key is below 0.
+/// A key with its element's index. The greater key wins, and then the lower index; -1 loses to every index.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Rank {
+    pub key: u64,
+    index: Reverse<u64>,
+}
+
+impl Rank {
+    #[inline(always)]
+    pub const fn new(key: u64, index: i64) -> Self {
+        Self { key, index: Reverse(index.cast_unsigned()) }
+    }
+
+    #[inline(always)]
+    pub fn index(self) -> i64 {
+        self.index.0.cast_signed()
+    }
+}
+
+/// The order of one extreme on one type: the greater key wins, and no key is below 0.
 #[derive(Clone, Copy, Debug)]
 pub struct Order {
     /// The type whose bits a key turns back into: unsigned for the absolute value of an integer.
@@ -44,12 +66,14 @@ pub struct Order {
 }
 
 impl Order {
-    /// The op must be an extreme.
-    #[inline]
-    pub fn new(op: Op, dtype: Dtype, skip_nan: bool) -> Self {
+    #[inline(always)]
+    pub fn new(extreme: Extreme, dtype: Dtype, skip_nan: bool) -> Self {
         let all = u64::MAX >> (64 - dtype.bits());
         let sign = all / 2 + 1;
-        let reverse = if op == Op::Min { all } else { 0 };
+        let reverse = match extreme {
+            Extreme::Max | Extreme::MaxAbs => 0,
+            Extreme::Min => all,
+        };
         let unsigned = Self {
             value_dtype: dtype,
             flip: reverse,
@@ -60,9 +84,9 @@ impl Order {
             highest: all,
             outlier: 0,
         };
-        match (dtype.encoding(), op) {
+        match (dtype.encoding(), extreme) {
             (Encoding::Unsigned, _) => unsigned,
-            (Encoding::Signed, Op::MaxAbs) => Self {
+            (Encoding::Signed, Extreme::MaxAbs) => Self {
                 value_dtype: [Dtype::U8, Dtype::U16, Dtype::U32, Dtype::U64][dtype.size().ilog2() as usize],
                 flip_if_negative: all,
                 add_if_negative: 1,
@@ -70,12 +94,12 @@ impl Order {
                 outlier: sign - 1,
                 ..unsigned
             },
-            (Encoding::Signed, _) => Self { flip: sign ^ reverse, ..unsigned },
+            (Encoding::Signed, Extreme::Max | Extreme::Min) => Self { flip: sign ^ reverse, ..unsigned },
             (Encoding::Float { fraction_bits }, _) => {
                 let infinity = Format::new(dtype, fraction_bits).infinity;
-                let (flip, flip_if_negative, first, span) = match op {
-                    Op::MaxAbs => (0, sign, 0, infinity),
-                    _ => (sign ^ reverse, sign - 1, sign - 1 - infinity, 2 * infinity + 1),
+                let (flip, flip_if_negative, first, span) = match extreme {
+                    Extreme::MaxAbs => (0, sign, 0, infinity),
+                    Extreme::Max | Extreme::Min => (sign ^ reverse, sign - 1, sign - 1 - infinity, 2 * infinity + 1),
                 };
                 let lowest = if skip_nan { all - span } else { 0 };
                 let (add, outlier) = (lowest.wrapping_sub(first), Number::Nan.to_bits(dtype));
@@ -117,6 +141,11 @@ impl Order {
         key < self.lowest
     }
 
+    /// Whether [`Self::element`] holds every result. The absolute value of a signed integer may not fit its own type.
+    pub fn gives_elements(&self) -> bool {
+        self.add_if_negative == 0
+    }
+
     /// The result that a key stands for, in the element's own type.
     #[inline(always)]
     pub fn element<W: Word>(&self, key: W) -> W {
@@ -130,7 +159,7 @@ impl Order {
     #[inline]
     pub fn value(&self, key: u64, output: Dtype) -> u64 {
         let bits = match self.value_dtype.size() {
-            _ if self.add_if_negative != 0 => key,
+            _ if !self.gives_elements() => key,
             1 => self.element(key as u8).into(),
             2 => self.element(key as u16).into(),
             4 => self.element(key as u32).into(),
@@ -147,16 +176,18 @@ mod tests {
     #[test]
     fn keys_order_every_small_type_as_its_values_and_turn_back_into_them() {
         for dtype in [Dtype::U8, Dtype::I8, Dtype::I16, Dtype::F16, Dtype::Bf16] {
-            for (op, skip_nan) in [Op::Max, Op::Min, Op::MaxAbs].into_iter().flat_map(|op| [(op, false), (op, true)]) {
+            for (op, skip_nan) in
+                [Extreme::Max, Extreme::Min, Extreme::MaxAbs].into_iter().flat_map(|op| [(op, false), (op, true)])
+            {
                 let order = Order::new(op, dtype, skip_nan);
                 let mut by_key = Vec::new();
                 for bits in 0..1 << dtype.bits() {
                     let value = f64::from_bits(Number::from_bits(dtype, bits).to_bits(Dtype::F64));
-                    let value = if op == Op::MaxAbs { value.abs() } else { value };
+                    let value = if op == Extreme::MaxAbs { value.abs() } else { value };
                     let key = order.key(bits);
-                    assert_eq!(order.value(key, Dtype::F64), value.to_bits(), "{op} {dtype} {bits:#x}");
+                    assert_eq!(order.value(key, Dtype::F64), value.to_bits(), "{op:?} {dtype} {bits:#x}");
                     assert_eq!(order.is_skipped(key), skip_nan && value.is_nan());
-                    let reversed = if value.is_nan() { skip_nan } else { op == Op::Min };
+                    let reversed = if value.is_nan() { skip_nan } else { op == Extreme::Min };
                     by_key.push((key, if reversed { -value } else { value }));
                 }
                 by_key.sort_by_key(|&(key, _)| key);

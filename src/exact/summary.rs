@@ -1,13 +1,12 @@
 //! What an accumulator knows of its elements: how many, their exact sum, and both extremes with their indices.
 
-use std::cmp::Reverse;
-
-use super::{ExactSum, Number, Order};
-use crate::problem::{Dtype, Op};
+use super::order::Rank;
+use super::{KulischSum, Number, Order};
+use crate::problem::{Dtype, Extreme, Op, Reduction};
 
 /// An element and where it stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Extreme {
+pub struct Candidate {
     pub bits: u64,
     pub index: i64,
 }
@@ -20,15 +19,15 @@ pub struct Summary {
     pub count: u64,
     pub skipped: u64,
     /// The finite elements. It means nothing once an extreme is not finite, and may then be left incomplete.
-    pub sum: ExactSum,
+    pub sum: KulischSum,
     /// `None` while the count is 0. A NaN that is not skipped is both.
-    pub(super) max: Option<Extreme>,
-    pub(super) min: Option<Extreme>,
+    pub(super) max: Option<Candidate>,
+    pub(super) min: Option<Candidate>,
 }
 
 impl Summary {
     pub const fn new(dtype: Dtype) -> Self {
-        Self { dtype, count: 0, skipped: 0, sum: ExactSum::ZERO, max: None, min: None }
+        Self { dtype, count: 0, skipped: 0, sum: KulischSum::ZERO, max: None, min: None }
     }
 
     /// How many elements were added, skipped or not.
@@ -36,29 +35,26 @@ impl Summary {
         self.count + self.skipped
     }
 
-    /// Lets an element compete for the max or the min. Its index is at least `earliest`, and `locate` is asked for it
-    /// only if the element may win.
+    /// Lets an element compete for the max. Its index is at least `earliest`, and `locate` is asked for it only if the
+    /// element may win.
     #[inline]
-    pub fn offer(&mut self, op: Op, bits: u64, earliest: i64, locate: impl FnOnce() -> i64) {
-        let order = Order::new(op, self.dtype, false);
-        let best = if op == Op::Max { &mut self.max } else { &mut self.min };
-        let to_beat = best.map(|best| rank(&order, best));
-        let wins = |index| Some(rank(&order, Extreme { bits, index })) > to_beat;
-        if wins(earliest)
-            && let index = locate()
-            && wins(index)
-        {
-            *best = Some(Extreme { bits, index });
-        }
+    pub fn offer_max(&mut self, bits: u64, earliest: i64, locate: impl FnOnce() -> i64) {
+        offer(&mut self.max, &Order::new(Extreme::Max, self.dtype, false), bits, earliest, locate);
     }
 
-    /// Adds at least one NaN. `earliest` and `locate` tell of the first, as for [`Self::offer`].
+    /// As [`Self::offer_max`], for the min.
+    #[inline]
+    pub fn offer_min(&mut self, bits: u64, earliest: i64, locate: impl FnOnce() -> i64) {
+        offer(&mut self.min, &Order::new(Extreme::Min, self.dtype, false), bits, earliest, locate);
+    }
+
+    /// Adds at least one NaN. `earliest` and `locate` tell of the first, as for [`Self::offer_max`].
     pub fn add_nans(&mut self, nans: u64, skip_nan: bool, earliest: i64, locate: impl FnOnce() -> i64) {
         if skip_nan {
             self.skipped += nans;
         } else {
             self.count += nans;
-            self.offer(Op::Max, Number::Nan.to_bits(self.dtype), earliest, locate);
+            self.offer_max(Number::Nan.to_bits(self.dtype), earliest, locate);
             self.min = self.max;
         }
     }
@@ -68,27 +64,33 @@ impl Summary {
         self.count += other.count;
         self.skipped += other.skipped;
         self.sum.merge(&other.sum);
-        for (op, extreme) in [(Op::Max, other.max), (Op::Min, other.min)] {
-            if let Some(Extreme { bits, index }) = extreme {
-                self.offer(op, bits, index, || index);
-            }
+        if let Some(Candidate { bits, index }) = other.max {
+            self.offer_max(bits, index, || index);
+        }
+        if let Some(Candidate { bits, index }) = other.min {
+            self.offer_min(bits, index, || index);
         }
     }
 
     /// The result's bits, and its index or -1.
     pub fn finish(&self, op: Op, output: Dtype) -> (u64, i64) {
-        if op.is_extreme() {
-            // The largest absolute value, too, is that of the max or the min.
-            let order = Order::new(op, self.dtype, false);
-            let winner = self.extremes().map(|extreme| rank(&order, extreme)).max();
-            return winner.map_or_else(
-                || (Number::Nan.to_bits(output), -1),
-                |(key, Reverse(index))| (order.value(key, output), index),
-            );
+        match op.reduction() {
+            Reduction::Extreme(extreme) => {
+                // The largest absolute value, too, is that of the max or the min.
+                let order = Order::new(extreme, self.dtype, false);
+                match self.extremes().map(|candidate| candidate.rank(&order)).max() {
+                    Some(winner) => (order.value(winner.key, output), winner.index()),
+                    None => (Number::Nan.to_bits(output), -1),
+                }
+            }
+            Reduction::Sum => {
+                let mut sum = self.sum;
+                for candidate in self.extremes().filter(|_| !self.is_finite()) {
+                    sum.add(Number::from_bits(self.dtype, candidate.bits), false);
+                }
+                (sum.finish(op.divides().then_some(self.count), output), -1)
+            }
         }
-        let mut sum = self.sum;
-        self.extremes().filter(|_| !self.is_finite()).for_each(|extreme| sum.add(self.dtype, extreme.bits, false));
-        (if op == Op::Sum { sum.sum(output) } else { sum.mean(self.count, output) }, -1)
     }
 
     /// Whether every element that counts is finite.
@@ -96,13 +98,26 @@ impl Summary {
         self.extremes().all(|extreme| matches!(Number::from_bits(self.dtype, extreme.bits), Number::Finite(_)))
     }
 
-    fn extremes(&self) -> impl Iterator<Item = Extreme> {
+    fn extremes(&self) -> impl Iterator<Item = Candidate> {
         self.max.into_iter().chain(self.min)
     }
 }
 
-/// The greater key wins, then the lower index.
+impl Candidate {
+    #[inline]
+    fn rank(self, order: &Order) -> Rank {
+        Rank::new(order.key(self.bits), self.index)
+    }
+}
+
 #[inline]
-fn rank(order: &Order, extreme: Extreme) -> (u64, Reverse<i64>) {
-    (order.key(extreme.bits), Reverse(extreme.index))
+fn offer(best: &mut Option<Candidate>, order: &Order, bits: u64, earliest: i64, locate: impl FnOnce() -> i64) {
+    let to_beat = best.map(|best| best.rank(order));
+    let wins = |index| Some(Candidate { bits, index }.rank(order)) > to_beat;
+    if wins(earliest)
+        && let index = locate()
+        && wins(index)
+    {
+        *best = Some(Candidate { bits, index });
+    }
 }

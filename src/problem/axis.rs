@@ -102,6 +102,17 @@ impl Axis {
         self.size.min(if self.dilation == 1 { self.len } else { self.len.div_ceil(self.dilation) })
     }
 
+    /// At least the most that [`Self::counted`] gives for any window; just that where no edge cuts a window short.
+    pub fn most_counted(&self) -> usize {
+        self.size.min(self.counted_before + self.len + self.counted_after)
+    }
+
+    /// The taps of a window from the first that is real in some window to the last that is.
+    pub fn live_taps(&self) -> Range<usize> {
+        let real = |result| self.taps_within(result, 0..self.len as isize);
+        real(self.results - 1).start..real(0).end
+    }
+
     #[inline]
     fn taps_within(&self, result: usize, positions: Range<isize>) -> Range<usize> {
         let start = self.window_start(result);

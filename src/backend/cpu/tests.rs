@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
-use super::memory::write;
 use super::*;
 use crate::exact::Number;
 use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
@@ -97,11 +96,12 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         let dtype = pick(random, &[&Dtype::ALL[..], &[Dtype::F32, Dtype::F32, Dtype::F64]].concat());
         let (layout, first, bytes) = layout(random, dtype);
         let mut data = vec![0u64; bytes.div_ceil(8)];
-        let (address, kind) = (data.as_mut_ptr() as usize, random.u32(..8));
+        let kind = random.u32(..8);
         for offset in (0..bytes).step_by(dtype.size()) {
-            // SAFETY: the element lies within the data.
-            unsafe { write(address + offset, dtype.size(), element(random, dtype, kind)) };
+            let bits = element(random, dtype, kind).to_le_bytes();
+            bytemuck::cast_slice_mut(&mut data)[offset..][..dtype.size()].copy_from_slice(&bits[..dtype.size()]);
         }
+        let address = data.as_ptr().expose_provenance();
         let input = Input::new(address + first, dtype, layout).unwrap();
 
         let [rows, cols] = [layout.rows, layout.cols].map(|len| window_axis(random, len));
@@ -117,28 +117,27 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         let (row_stride, first_index) =
             ((random.u8(..4) == 0).then_some(8 * row as isize), pick(random, &[0, 0, 1 << 40]));
 
-        let outputs = |reduce: &mut dyn FnMut(Problem)| {
+        let outputs = |reduce: &mut dyn FnMut(&mut HostProblem)| {
             let (mut values, mut indices) = (vec![0x5a5a_5a5a_5a5a_5a5au64; len], vec![-2i64; len]);
             let output = Output {
                 values: Some(values.as_mut_ptr() as usize),
                 dtype: Some(output_dtype),
                 len,
-                indices: (indexed && op.is_extreme()).then_some(indices.as_mut_ptr() as usize),
+                indices: (indexed && op.reduction().selects()).then_some(indices.as_mut_ptr() as usize),
                 row_stride,
             };
-            reduce(Problem { first_index, ..Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap() });
+            let problem =
+                Problem { first_index, ..Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap() };
+            // SAFETY: the problem's buffers are the vectors above, which nothing else uses during the call.
+            reduce(&mut unsafe { HostProblem::new(&problem) });
             (values, indices)
         };
-        // SAFETY: the problem's buffers are the vectors above.
-        let expected = outputs(&mut |problem| unsafe { scalar::run(&problem) });
+        let expected = outputs(&mut |problem| scalar::run(problem, None).unwrap());
         for instructions in InstructionSet::available() {
             let tuning = tuning(random);
             let actual = outputs(&mut |problem| {
-                let problem = problem.normalised();
-                let plan = Plan::new(problem, Tiers::new(&problem, instructions), &tuning);
-                plans.insert(plan.name());
-                // SAFETY: as above.
-                unsafe { tiled::run(&plan, NonZeroUsize::new(1 + seed as usize % 2)).unwrap() };
+                let threads = NonZeroUsize::new(1 + seed as usize % 2);
+                plans.insert(tiled::run(problem, instructions, &tuning, threads).unwrap());
             });
             assert!(
                 actual == expected,

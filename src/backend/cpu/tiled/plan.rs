@@ -1,61 +1,30 @@
-//! Cuts a problem into tiles whose work space fits the caches. A pure function of the problem and its kernels.
+//! Cuts a problem into tiles whose work space fits the caches. A pure function of the problem and its reducers.
 
 use std::array;
 
 use num_integer::gcd;
 
-use crate::backend::cpu::vector::{Kernels, MOST_STEPS, Rules, Tiers};
+use super::loops::wrap_widths;
+use super::sheet::Loading;
+use super::tiers::{Tier, Tiers};
+use crate::backend::cpu::reducers::MOST_FRAGMENTS;
+use crate::backend::cpu::tuning::{
+    CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS, MOST_REREADS_DOWN,
+    MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, SHORTEST_RUN, SPANS_PER_TILE, SPARSE_RATIO, Tuning, WIDE_CHANNELS,
+    WRAPS_PER_WINDOW,
+};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
-/// The sizes that shape a plan, in bytes.
-#[derive(Clone, Copy, Debug)]
-pub struct Tuning {
-    /// The states that pass through the loops together.
-    pub line: usize,
-    /// The most for one row of a sheet, which large sliding windows stretch.
-    pub longest_row: usize,
-    /// The most for a whole sheet.
-    pub sheet: usize,
-    /// The most for the partial results of a split problem.
-    pub partials: usize,
-    /// The input that is worth handing to another thread.
-    pub task: usize,
-    /// The least that a window reads in each row for a call of its own to pay.
-    pub long_window: usize,
-    /// No size, but the number of windows that must hold each element for running sums to pay.
-    pub running_overlap: usize,
+/// Each tile is split into this many parts along a whole axis.
+#[derive(Clone, Copy)]
+pub struct Split {
+    pub axis: usize,
+    pub parts: usize,
 }
 
-impl Tuning {
-    pub const DEFAULT: Self = Self {
-        // Three such lines are live at once, and the smallest first-level caches hold 32 KiB.
-        line: 16 << 10,
-        longest_row: 4 << 20,
-        sheet: 32 << 20,
-        partials: 1 << 20,
-        // Takes longer to read than a sleeping thread takes to wake.
-        task: 256 << 10,
-        long_window: 512,
-        // With data around zero, the cost of redoing results grows as the square of this.
-        running_overlap: 1000,
-    };
-}
-
-/// How the elements along [`INNER`] enter a row of states.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Loading {
-    /// Each has its own state, and neighbouring windows share them.
-    Spread,
-    /// Each window has states for this many positions, and its taps wrap around over them.
-    Wrapped(usize),
-    /// Wrapped, where each window is one contiguous row, so that one call takes many windows.
-    Rows(usize),
-}
-
-pub struct Plan {
+pub struct Plan<'a> {
     pub problem: Problem,
-    pub rules: Rules,
-    pub tiers: Tiers,
+    pub tiers: Tiers<'a>,
     pub loading: Loading,
     /// How many windows along [`OUTER`] share their work on the rows that all of them hold.
     pub group: usize,
@@ -65,70 +34,69 @@ pub struct Plan {
     pub shape: [usize; 4],
     /// How many tiles lie along each axis.
     counts: [usize; 4],
-    /// The slot of a whole axis, and into how many parts each tile is split along it.
-    pub split: Option<(usize, usize)>,
+    pub split: Option<Split>,
     pub tiles_per_task: usize,
 }
 
-impl Plan {
+impl<'a> Plan<'a> {
     /// The problem is normalised and has elements.
-    pub fn new(mut problem: Problem, mut tiers: Tiers, tuning: &Tuning) -> Self {
+    pub fn new(mut problem: Problem, mut tiers: Tiers<'a>, tuning: &Tuning) -> Self {
         let size = problem.dtype.size();
-        let line = (tuning.line / tiers.first().state_bytes()).max(1);
-        let longest_row = tuning.longest_row / tiers.sure.state_bytes();
+        let line = (tuning.line / tiers.first.layout.state_bytes()).max(1);
+        let longest_row = tuning.longest_row / tiers.state_bytes();
         if is_better_transposed(&problem, longest_row) {
             problem.axes.swap(INNER, OUTER);
         }
         let [_, x, y, _] = problem.axes;
         let spread_span = spread_span(&x);
-        let span_and_halo = if overlap(&x) > 1 { spread_span.saturating_mul(4) } else { spread_span };
-        let usable_lanes = usable_lanes(&problem);
-        let spread_lanes = even_share(usable_lanes, (line / span_and_halo).max(64));
-        let fits = spread_span.saturating_add(x.step) <= longest_row / spread_lanes;
+        let span_and_halo = if overlap(&x) > 1 { spread_span.saturating_mul(SPANS_PER_TILE) } else { spread_span };
+        let usable_channels = usable_channels(&problem);
+        let spread_channels = even_share(usable_channels, (line / span_and_halo).max(LEAST_TILE_CHANNELS));
+        let fits = spread_span.saturating_add(x.step) <= longest_row / spread_channels;
 
         let task = (tuning.task / size).max(1);
-        let (loading, tile_lanes, columns, positions);
-        if let Some(width) = row_width(&problem, tiers.first()) {
-            (loading, tile_lanes, columns, positions) = (Loading::Rows(width), 1, 1, width);
+        let (loading, tile_channels, columns, positions);
+        if let Some(width) = row_width(&problem, &tiers.first) {
+            (loading, tile_channels, columns, positions) = (Loading::Rows(width), 1, 1, width);
         } else if !fits || is_better_wrapped(&problem, tuning) {
-            tile_lanes = even_share(usable_lanes, line);
-            let width = wrap_width(&problem, tile_lanes, tiers.first().lanes);
-            let window = x.most_taps() * y.most_taps() * tile_lanes;
-            columns = even_share(x.results, (line / (width * tile_lanes)).min(task / window));
+            tile_channels = even_share(usable_channels, line);
+            let width = wrap_width(&problem, tile_channels, tiers.first.lanes);
+            let window = x.most_taps() * y.most_taps() * tile_channels;
+            columns = even_share(x.results, (line / (width * tile_channels)).min(task / window));
             (loading, positions) = (Loading::Wrapped(width), columns * width);
         } else {
-            tile_lanes = spread_lanes;
-            let room = (line / tile_lanes).max(span_and_halo).min(longest_row / tile_lanes);
+            tile_channels = spread_channels;
+            let room = (line / tile_channels).max(span_and_halo).min(longest_row / tile_channels);
             columns = even_share(x.results, (room - spread_span) / x.step + 1);
             (loading, positions) = (Loading::Spread, (columns - 1) * x.step + spread_span);
         }
 
-        let row = positions * tile_lanes;
-        let row_elements = tile_lanes * elements_under(&x, columns);
-        let most_rows = (tuning.sheet / tiers.sure.state_bytes() / row).max(1);
-        // With less overlap, reading the shared rows again costs less than keeping them.
-        let group = if y.dilation == 1 && overlap(&y) > 4 { y.size.div_ceil(y.step).min(most_rows) } else { 1 };
+        let row = positions * tile_channels;
+        let row_elements = tile_channels * elements_under(&x, columns);
+        let most_rows = (tuning.sheet / tiers.state_bytes() / row).max(1);
+        let group =
+            if y.dilation == 1 && overlap(&y) > MOST_REREADS_DOWN { y.size.div_ceil(y.step).min(most_rows) } else { 1 };
         let stack = (line / row).min(task / (row_elements * fresh_taps(&y))).clamp(1, y.results);
         let rows = (group * (stack / group).max(1)).min(y.results);
 
-        let shape = [tile_lanes, columns, rows, 1];
-        let counts = array::from_fn(|slot| problem.axes[slot].results.div_ceil(shape[slot]));
+        let shape = [tile_channels, columns, rows, 1];
+        let counts = array::from_fn(|axis| problem.axes[axis].results.div_ceil(shape[axis]));
         let tiles: usize = counts.iter().product();
         let tile_elements = row_elements * elements_under(&y, rows);
-        let tile_results = tile_lanes * columns * rows;
+        let tile_results = tile_channels * columns * rows;
         let most_parts = (tile_elements / task)
-            .min(tuning.partials / tiers.sure.state_bytes() / tile_results / tiles)
+            .min(tuning.partials / tiers.state_bytes() / tile_results / tiles)
             .min(MOST_TASKS / tiles);
         let split = [OUTER, INNER]
             .into_iter()
-            .filter(|&slot| problem.axes[slot].is_whole() && rows <= stack && !matches!(loading, Loading::Rows(_)))
-            .map(|slot| (slot, most_parts.min(problem.axes[slot].len)))
-            .filter(|&(_, parts)| parts > 1)
-            .reduce(|outer, inner| if inner.1 > 8 * outer.1 { inner } else { outer });
+            .filter(|&axis| problem.axes[axis].is_whole() && rows <= stack && !matches!(loading, Loading::Rows(_)))
+            .map(|axis| Split { axis, parts: most_parts.min(problem.axes[axis].len) })
+            .filter(|split| split.parts > 1)
+            .reduce(|outer, inner| if inner.parts > INNER_SPLIT_GAIN * outer.parts { inner } else { outer });
         let tiles_per_task = (task / tile_elements.max(tile_results)).max(tiles.div_ceil(MOST_TASKS));
         let runs = loading == Loading::Spread && split.is_none() && (x.dilation, y.dilation) == (1, 1);
-        tiers.fixed_point.take_if(|_| !runs || overlap(&x) * overlap(&y) < tuning.running_overlap);
-        Self { problem, rules: Rules::of(&problem), tiers, loading, group, stack, shape, counts, split, tiles_per_task }
+        tiers.running.take_if(|_| !runs || overlap(&x) * overlap(&y) < tuning.running_overlap);
+        Self { problem, tiers, loading, group, stack, shape, counts, split, tiles_per_task }
     }
 
     pub fn tiles(&self) -> usize {
@@ -138,17 +106,17 @@ impl Plan {
     /// Tiles are numbered in the order of the memory.
     pub fn tile(&self, mut number: usize) -> Problem {
         let mut tile = self.problem;
-        for slot in (0..4).filter(|&slot| self.counts[slot] > 1) {
-            let first = number % self.counts[slot] * self.shape[slot];
-            number /= self.counts[slot];
-            tile = tile.select(slot, first..(first + self.shape[slot]).min(tile.axes[slot].results));
+        for axis in (0..4).filter(|&axis| self.counts[axis] > 1) {
+            let first = number % self.counts[axis] * self.shape[axis];
+            number /= self.counts[axis];
+            tile = tile.select(axis, first..(first + self.shape[axis]).min(tile.axes[axis].results));
         }
         tile
     }
 
     pub fn name(&self) -> &'static str {
         match (self.loading, self.group > 1, self.split.is_some()) {
-            _ if self.tiers.fixed_point.is_some() => "running",
+            _ if self.tiers.running.is_some() => "running",
             (Loading::Rows(_), ..) => "rows",
             (Loading::Spread, false, false) => "spread",
             (Loading::Spread, false, true) => "spread:split",
@@ -159,9 +127,6 @@ impl Plan {
         }
     }
 }
-
-/// Enough to keep any number of threads evenly busy; more would only cut the runs of memory shorter.
-const MOST_TASKS: usize = 1024;
 
 /// How many windows hold an element, roughly.
 fn overlap(axis: &Axis) -> usize {
@@ -180,7 +145,7 @@ fn elements_under(axis: &Axis, windows: usize) -> usize {
 
 /// The span of a window, less the padding that no window of the axis gets past.
 fn spread_span(x: &Axis) -> usize {
-    if x.dilation == 1 { x.size.min(x.len.saturating_add((x.results - 1) * x.step)) } else { x.span() }
+    if x.dilation == 1 { x.live_taps().len() } else { x.span() }
 }
 
 /// The size of the fewest equal shares of `total` that are at most `most`, or 1.
@@ -188,54 +153,56 @@ fn even_share(total: usize, most: usize) -> usize {
     total.div_ceil(total.div_ceil(most.max(1)))
 }
 
-/// Lanes share a line only where they are the faster axis in memory.
-fn usable_lanes(problem: &Problem) -> usize {
-    let [lanes, x, y, _] = &problem.axes;
+/// Channels share a line only where they are the faster axis in memory.
+fn usable_channels(problem: &Problem) -> usize {
+    let [channels, x, y, _] = &problem.axes;
     let is_slower_than =
-        |axis: &Axis| axis.len > 1 && (1..lanes.stride.unsigned_abs()).contains(&axis.stride.unsigned_abs());
-    if is_slower_than(x) || is_slower_than(y) { 1 } else { lanes.len }
+        |axis: &Axis| axis.len > 1 && (1..channels.stride.unsigned_abs()).contains(&axis.stride.unsigned_abs());
+    if is_slower_than(x) || is_slower_than(y) { 1 } else { channels.len }
 }
 
 /// Whether [`INNER`] and [`OUTER`] should change places, although the first is the faster in memory.
 fn is_better_transposed(problem: &Problem, longest_row: usize) -> bool {
     let [_, x, y, _] = &problem.axes;
-    let lanes = usable_lanes(problem);
+    let channels = usable_channels(problem);
     let is_packed_rows = x.is_whole() && y.is_kept() && x.stride.checked_mul(x.len as isize) == Some(y.stride);
-    let is_narrow = x.len * lanes < 8 && y.results > 8 && !is_packed_rows;
-    let slides_wide_lanes = overlap(x) > 2 && y.is_kept() && lanes >= 32;
-    let is_too_long = |axis| overlap(axis) > 2 && spread_span(axis) > longest_row / 2 / lanes.min(64);
-    is_narrow || slides_wide_lanes || (is_too_long(x) && !is_too_long(y))
+    let is_narrow = x.len * channels < NARROW_ROW && y.results > NARROW_ROW && !is_packed_rows;
+    let slides_wide_channels = overlap(x) > MOST_REREADS_ACROSS && y.is_kept() && channels >= WIDE_CHANNELS;
+    let is_too_long = |axis| {
+        overlap(axis) > MOST_REREADS_ACROSS && spread_span(axis) > longest_row / 2 / channels.min(LEAST_TILE_CHANNELS)
+    };
+    is_narrow || slides_wide_channels || (is_too_long(x) && !is_too_long(y))
 }
 
 /// For contiguous rows of middling length. Short packed ones that halve evenly fold faster than they wrap.
-fn row_width(problem: &Problem, kernels: &Kernels) -> Option<usize> {
-    let [lanes, x, y, _] = &problem.axes;
+fn row_width(problem: &Problem, tier: &Tier) -> Option<usize> {
+    let [channels, x, y, _] = &problem.axes;
     let size = problem.dtype.size();
-    let [wide, narrow] = kernels.wrap_widths();
+    let [wide, narrow] = wrap_widths(tier.lanes);
     let folds = y.stride == (x.len * size) as isize && x.len >> x.len.trailing_zeros() <= 3 && x.len <= wide;
-    let applies = lanes.len == 1 && x.is_whole() && y.is_kept() && x.stride == size as isize && !folds;
-    (applies && (narrow..=MOST_STEPS * wide).contains(&x.len)).then_some(if x.len >= wide { wide } else { narrow })
+    let applies = channels.len == 1 && x.is_whole() && y.is_kept() && x.stride == size as isize && !folds;
+    (applies && (narrow..=MOST_FRAGMENTS * wide).contains(&x.len)).then_some(if x.len >= wide { wide } else { narrow })
 }
 
 fn is_better_wrapped(problem: &Problem, tuning: &Tuning) -> bool {
     let [_, x, y, _] = &problem.axes;
-    let (lanes, taps) = (usable_lanes(problem), x.most_taps());
-    let position_bytes = lanes * problem.dtype.size();
-    // Spread rows that have been reduced down first cost little to reduce across.
-    let rows_per_line = fresh_taps(y).min(8);
+    let (channels, taps) = (usable_channels(problem), x.most_taps());
+    let position_bytes = channels * problem.dtype.size();
+    let rows_per_line = fresh_taps(y).min(MOST_ROWS_PER_LINE);
     let is_long = taps * position_bytes >= tuning.long_window * rows_per_line;
-    let is_sparse = (spread_span(x) / x.results).saturating_add(x.step) / 4 > taps + 32 / lanes;
-    is_sparse || (overlap(x) <= 2 && taps > 1 && (is_long || position_bytes >= tuning.long_window / 2))
+    let is_sparse = (spread_span(x) / x.results).saturating_add(x.step) / SPARSE_RATIO > taps + CALL_COST / channels;
+    is_sparse
+        || (overlap(x) <= MOST_REREADS_ACROSS && taps > 1 && (is_long || position_bytes >= tuning.long_window / 2))
 }
 
 /// Enough positions to fill the vectors, and few enough that a window wraps several times.
-fn wrap_width(problem: &Problem, lanes: usize, vector_lanes: usize) -> usize {
+fn wrap_width(problem: &Problem, channels: usize, lanes: usize) -> usize {
     let x = &problem.axes[INNER];
-    let is_contiguous = x.dilation == 1 && x.stride == (lanes * problem.dtype.size()) as isize;
-    if !is_contiguous && lanes >= 16 {
+    let is_contiguous = x.dilation == 1 && x.stride == (channels * problem.dtype.size()) as isize;
+    if !is_contiguous && channels >= SHORTEST_RUN {
         return 1;
     }
-    let filling = vector_lanes / gcd(lanes, vector_lanes);
-    let long = (4 * vector_lanes).div_ceil(lanes).next_power_of_two();
-    long.min(1 << (x.most_taps() / 32).max(filling.min(x.most_taps() / 2)).max(1).ilog2())
+    let filling = lanes / gcd(channels, lanes);
+    let long = (CHUNKS_PER_WRAP * lanes).div_ceil(channels).next_power_of_two();
+    long.min(1 << (x.most_taps() / WRAPS_PER_WINDOW).max(filling.min(x.most_taps() / 2)).max(1).ilog2())
 }

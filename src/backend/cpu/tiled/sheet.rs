@@ -1,13 +1,24 @@
 //! A tile's states after it has been reduced down: a row for each window along [`OUTER`](crate::problem::OUTER).
 
-use super::plan::Loading;
+use crate::backend::cpu::line::LineMut;
 use crate::problem::{INNER, LANES, Problem};
 
+/// How the elements along [`INNER`] enter a row of states.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Loading {
+    /// Each has its own state, and neighbouring windows share them.
+    Spread,
+    /// Each window has states for this many positions, and its taps wrap around over them.
+    Wrapped(usize),
+    /// Wrapped, where each window is one contiguous row, so that one call takes many windows.
+    Rows(usize),
+}
+
 /// The layout of a sheet's rows, and the windows that remain to be reduced across them, in positions. A position has a
-/// state for each lane. Positions without an element are empty, so that padding needs no case of its own.
+/// state for each channel. Positions without an element are empty, so that padding needs no case of its own.
 #[derive(Clone, Copy)]
 pub struct Sheet {
-    pub lanes: usize,
+    pub channels: usize,
     /// The empty positions that a row starts with.
     pub before: usize,
     /// The positions after those, which hold elements.
@@ -23,26 +34,39 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(tile: &Problem, loading: Loading) -> Self {
         let x = &tile.axes[INNER];
-        let (lanes, windows) = (tile.axes[LANES].len, x.results);
+        let (channels, windows) = (tile.axes[LANES].len, x.results);
         if let Loading::Wrapped(width) | Loading::Rows(width) = loading {
             let filled = windows * width;
-            return Self { lanes, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 };
+            return Self { channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 };
         }
         // Taps that are padding in every window are dropped.
         let (mut before, mut size) = (x.start.unsigned_abs(), x.size);
         if x.dilation == 1 {
-            let dropped = x.window_start(windows - 1).min(0).unsigned_abs();
-            size = size.min(before + x.len) - dropped;
-            before -= dropped;
+            let live = x.live_taps();
+            (before, size) = (before - live.start, live.len());
         }
         let span = (size - 1) * x.dilation + 1;
         let step = if windows == 1 { span } else { x.step };
         let pitch = (windows - 1 + span.div_ceil(step)) * step;
-        Self { lanes, before, filled: x.len, pitch, windows, size, step, dilation: x.dilation }
+        Self { channels, before, filled: x.len, pitch, windows, size, step, dilation: x.dilation }
     }
 
     /// In states.
     pub fn row_stride(&self) -> usize {
-        self.pitch * self.lanes
+        self.pitch * self.channels
+    }
+
+    /// The first state of a row that holds elements.
+    pub fn start(&self, row: usize) -> usize {
+        (row * self.pitch + self.before) * self.channels
+    }
+
+    pub fn clear_padding(&self, states: &mut LineMut, rows: usize) {
+        let Self { channels, before, filled, pitch, .. } = *self;
+        states.clear(before * channels);
+        for row in 0..rows {
+            let gap = pitch - filled - if row + 1 == rows { before } else { 0 };
+            states.skip(self.start(row) + filled * channels).clear(gap * channels);
+        }
     }
 }

@@ -13,7 +13,7 @@ use crate::backend::staging::PieceShape;
 use crate::backend::{environment, log};
 use crate::error::Result;
 use crate::exact::Summary;
-use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Op, Part};
+use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Part};
 
 /// Gives `add` summaries with their accumulators' addresses. A failure may come after some have been given.
 ///
@@ -86,9 +86,8 @@ unsafe fn add_reports(piece: &Part, reports: usize, add: &dyn Fn(usize, &Summary
         summary.count = elements - findings.nans;
         summary.sum.add_digits(digits);
         if summary.count > 0 {
-            for (op, best) in [(Op::Max, findings.max), (Op::Min, findings.min)] {
-                summary.offer(op, best.key, 0, || piece.first_index + best.index);
-            }
+            summary.offer_max(findings.max.key, 0, || piece.first_index + findings.max.index);
+            summary.offer_min(findings.min.key, 0, || piece.first_index + findings.min.index);
         }
         if findings.nans > 0 {
             summary.add_nans(findings.nans, piece.skip_nan, 0, || piece.first_index + findings.first_nan);

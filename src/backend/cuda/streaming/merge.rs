@@ -1,6 +1,5 @@
 //! Streams results whose elements are too many for one piece: the GPU reduces parts, and the host merges them.
 
-use std::cmp::Reverse;
 use std::ptr;
 
 use super::delivery::{Route, Routes, deliver_from_host};
@@ -12,8 +11,8 @@ use crate::backend::cuda::memory::{Buffers, Lease, Scratch, Side};
 use crate::backend::cuda::{params, plan};
 use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
-use crate::exact::{ExactSum, Order};
-use crate::problem::{Axis, Dtype, Op, Problem};
+use crate::exact::{KulischSum, Order, Rank};
+use crate::problem::{Axis, Dtype, Extreme, Problem, Reduction};
 
 /// The most results that are merged side by side: enough to read bytes in long runs across them.
 const MOST_RESULTS: usize = 2048;
@@ -43,9 +42,9 @@ pub unsafe fn reduce_in_parts(
         let parts = parts(piece, part_bytes);
         // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
         unsafe {
-            match piece.op.is_extreme() {
-                true => merge_extremes(session, &mut uploads, piece, parts),
-                false => merge_sums(session, &mut uploads, piece, parts),
+            match piece.op.reduction() {
+                Reduction::Extreme(extreme) => merge_extremes(session, &mut uploads, piece, extreme, parts),
+                Reduction::Sum => merge_sums(session, &mut uploads, piece, parts),
             }
         }
     };
@@ -91,18 +90,16 @@ unsafe fn merge_sums(
     };
     let positions = piece.axes.iter().map(|axis| axis.counted(0) as u64).product();
     for (result, sum) in PieceShape::ONE.pieces(piece).zip(sums) {
-        let sum = ExactSum::from(sum);
-        let bits =
-            if piece.op == Op::Mean { sum.mean(positions, piece.output_dtype) } else { sum.sum(piece.output_dtype) };
+        let bits = KulischSum::from(sum).finish(piece.op.divides().then_some(positions), piece.output_dtype);
         // SAFETY: the caller promises the outputs.
         unsafe { store(&result, bits, 0) };
     }
     Ok(())
 }
 
-const _: () = assert!(params::SUM_UNIT_DIGIT == ExactSum::UNIT_DIGIT, "the GPU's digits have the host's weights");
+const _: () = assert!(params::SUM_UNIT_DIGIT == KulischSum::UNIT_DIGIT, "the GPU's digits have the host's weights");
 
-impl From<&params::ExactSum> for ExactSum {
+impl From<&params::ExactSum> for KulischSum {
     fn from(sum: &params::ExactSum) -> Self {
         let mut exact = Self::ZERO;
         exact.add_digits(&sum.digits);
@@ -118,11 +115,12 @@ unsafe fn merge_extremes(
     session: &Session,
     uploads: &mut Uploads,
     piece: &Problem,
+    extreme: Extreme,
     parts: impl Iterator<Item = Problem>,
 ) -> Result<()> {
-    let order = Order::new(piece.op, piece.dtype, piece.skip_nan);
+    let order = Order::new(extreme, piece.dtype, piece.skip_nan);
     // A part's extreme must come back as an element with the same key. The low bits of an absolute value are one.
-    let dtype = if piece.op == Op::MaxAbs && !piece.dtype.is_float() { Dtype::U64 } else { piece.dtype };
+    let dtype = if order.gives_elements() { piece.dtype } else { Dtype::U64 };
     let (count, size) = (piece.results(), dtype.size());
     let mut values = filled(0_u8, PARTS_AT_ONCE * count * size)?;
     let mut indices = filled(0_i64, PARTS_AT_ONCE * count)?;
@@ -145,13 +143,13 @@ unsafe fn merge_extremes(
         results.finish()?;
         for (i, (value, &index)) in values.chunks(size).zip(&indices).take(found).enumerate() {
             let bits = value.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            // The greater key wins, then the lower index. Parts that skipped everything all have the index -1.
-            best[i % count] = best[i % count].max(Some((order.key(bits), Reverse(index))));
+            // Parts that skipped everything all have the index -1.
+            best[i % count] = best[i % count].max(Some(Rank::new(order.key(bits), index)));
         }
     }
-    for (result, (key, Reverse(index))) in PieceShape::ONE.pieces(piece).zip(best.into_iter().flatten()) {
+    for (result, winner) in PieceShape::ONE.pieces(piece).zip(best.into_iter().flatten()) {
         // SAFETY: the caller promises the outputs.
-        unsafe { store(&result, order.value(key, piece.output_dtype), index) };
+        unsafe { store(&result, order.value(winner.key, piece.output_dtype), winner.index()) };
     }
     Ok(())
 }

@@ -1,11 +1,7 @@
 //! Floats as pairs of integers on one scale. Their sums are exact, so an element can also be taken out again.
 
-use super::bracket::SMALL_DIVISOR;
-use super::convert::SMALL_INTEGER;
-use super::divisors::largest_divisor;
-use super::isa::Isa;
-use super::state::two_sum;
-use crate::problem::{Dtype, Problem};
+use super::error_free::{SMALL_INTEGER, two_sum};
+use crate::backend::cpu::isa::Isa;
 
 /// The high and the low parts of some sums. They may wrap around on the way to a window's sum.
 type Parts<'a> = [&'a mut [i64]; 2];
@@ -14,13 +10,15 @@ type FixedParts<'a> = [&'a [i64]; 2];
 type Row<'a> = Option<&'a [f32]>;
 
 /// The loops, for one instruction set. All slices of a call are equally long.
-pub struct FixedPoint {
-    pub survey: unsafe fn(&[f32], Sizes) -> Sizes,
-    /// Adds the first elements to the sums, and takes the second out.
-    pub slide: unsafe fn(Scale, Row, Row, Parts),
+pub trait FixedPoint: Sync {
+    fn survey(&self, elements: &[f32], sizes: Sizes) -> Sizes;
+
+    /// Adds the entering elements to the sums, and takes the leaving ones out.
+    fn slide(&self, scale: Scale, entering: Row, leaving: Row, sums: Parts);
+
     /// The differences of two lines of sums, as doubles that round to any narrower type as the exact ones do, also
-    /// after a division.
-    pub differences: unsafe fn(Scale, FixedParts, FixedParts, &mut [f64]),
+    /// after a division by less than 2^27.
+    fn differences(&self, scale: Scale, ends: FixedParts, starts: FixedParts, to: &mut [f64]);
 }
 
 /// The bits of the greatest size among some floats, and of the value just below the least size that is not zero.
@@ -63,42 +61,30 @@ impl Scale {
     }
 }
 
-impl FixedPoint {
-    /// For a sum or mean of `f32`. A tie of the output type, times the divisor, must be a double that ends in a zero.
-    pub(super) fn of<I: Isa>(problem: &Problem) -> Option<&'static Self> {
-        let applies = problem.output_dtype != Dtype::F64 && 2.0 * (largest_divisor(problem) as f64) < SMALL_DIVISOR;
-        applies.then_some(&const { Self { survey: survey::<I>, slide: slide::<I>, differences: differences::<I> } })
-    }
-}
-
-unsafe fn survey<I: Isa>(elements: &[f32], sizes: Sizes) -> Sizes {
-    let see = |Sizes(largest, smallest), element: &f32| {
-        let size = element.abs().to_bits();
-        Sizes(largest.max(size), smallest.min(size.wrapping_sub(1)))
-    };
-    // SAFETY: the processor has `I`.
-    unsafe {
-        I::run(
+impl<I: Isa> FixedPoint for I {
+    fn survey(&self, elements: &[f32], sizes: Sizes) -> Sizes {
+        let see = |Sizes(largest, smallest), element: &f32| {
+            let size = element.abs().to_bits();
+            Sizes(largest.max(size), smallest.min(size.wrapping_sub(1)))
+        };
+        self.run(
             #[inline(always)]
             || elements.iter().fold(sizes, see),
         )
     }
-}
 
-unsafe fn slide<I: Isa>(scale: Scale, entering: Option<&[f32]>, leaving: Option<&[f32]>, sums: Parts) {
-    #[inline(always)]
-    fn add([highs, lows]: Parts, changes: impl Iterator<Item = [i64; 2]>) {
-        for ((high, low), change) in highs.iter_mut().zip(lows).zip(changes) {
-            (*high, *low) = (*high + change[0], *low + change[1]);
+    fn slide(&self, scale: Scale, entering: Row, leaving: Row, sums: Parts) {
+        #[inline(always)]
+        fn add([highs, lows]: Parts, changes: impl Iterator<Item = [i64; 2]>) {
+            for ((high, low), change) in highs.iter_mut().zip(lows).zip(changes) {
+                (*high, *low) = (*high + change[0], *low + change[1]);
+            }
         }
-    }
-    let change = move |entering: f32, leaving: f32| {
-        let (entering, leaving) = (scale.split(entering), scale.split(leaving));
-        [entering[0] - leaving[0], entering[1] - leaving[1]]
-    };
-    // SAFETY: the processor has `I`.
-    unsafe {
-        I::run(
+        let change = move |entering: f32, leaving: f32| {
+            let (entering, leaving) = (scale.split(entering), scale.split(leaving));
+            [entering[0] - leaving[0], entering[1] - leaving[1]]
+        };
+        self.run(
             #[inline(always)]
             move || match (entering, leaving, change) {
                 (Some(new), Some(old), change) => add(sums, new.iter().zip(old).map(|(&new, &old)| change(new, old))),
@@ -108,12 +94,9 @@ unsafe fn slide<I: Isa>(scale: Scale, entering: Option<&[f32]>, leaving: Option<
             },
         );
     }
-}
 
-unsafe fn differences<I: Isa>(scale: Scale, ends: [&[i64]; 2], starts: [&[i64]; 2], to: &mut [f64]) {
-    // SAFETY: the processor has `I`.
-    unsafe {
-        I::run(
+    fn differences(&self, scale: Scale, ends: FixedParts, starts: FixedParts, to: &mut [f64]) {
+        self.run(
             #[inline(always)]
             move || {
                 let (scale, part) = (scale, |i: usize| ends[i].iter().zip(starts[i]).map(|(a, b)| a.wrapping_sub(*b)));

@@ -1,4 +1,4 @@
-//! A sum without any rounding, as one long fixed-point number.
+//! A Kulisch accumulator: a fixed-point number so long that it holds any sum of doubles without rounding.
 
 use std::hint;
 
@@ -7,12 +7,13 @@ use crate::problem::Dtype;
 
 const DIGIT_BITS: u32 = 32;
 const DIGIT_MASK: i64 = (1 << DIGIT_BITS) - 1;
-/// A term adds less than 2^32 to a digit, so this many cannot overflow one.
+/// A term changes a digit by at most 2^32, and a carry leaves it below 2^32, so it stays within 2^32 * (2^30 + 1) <
+/// 2^63.
 const TERMS_BETWEEN_CARRIES: u32 = 1 << 30;
 
 /// The exact sum of fewer than 2^63 elements of any type.
 #[derive(Clone, Copy, Debug)]
-pub struct ExactSum {
+pub struct KulischSum {
     /// The finite terms. Digit `i` has the weight `2^(32 * (i - UNIT_DIGIT))`, and may be negative or await a carry.
     digits: [i64; Self::DIGITS],
     terms_since_carry: u32,
@@ -23,7 +24,7 @@ pub struct ExactSum {
     pub skipped: u64,
 }
 
-impl ExactSum {
+impl KulischSum {
     /// Enough to reach from the smallest double to 2^63 times the largest.
     pub const DIGITS: usize = 68;
     /// The digit that counts ones.
@@ -38,10 +39,10 @@ impl ExactSum {
         skipped: 0,
     };
 
-    /// Adds an element.
+    /// Adds a term whose magnitude is below 2^64, as an element's is.
     #[inline(always)]
-    pub fn add(&mut self, dtype: Dtype, bits: u64, skip_nan: bool) {
-        match Number::from_bits(dtype, bits) {
+    pub fn add(&mut self, term: Number, skip_nan: bool) {
+        match term {
             Number::Finite(term) => self.add_term(term.negative, term.magnitude as u64, term.exponent),
             Number::Infinite { negative: true } => self.saw_minus_infinity = true,
             Number::Infinite { negative: false } => self.saw_plus_infinity = true,
@@ -89,14 +90,10 @@ impl ExactSum {
         self.skipped += other.skipped;
     }
 
-    /// The bits of the sum, rounded once.
-    pub fn sum(&self, output: Dtype) -> u64 {
-        self.total().to_bits(output)
-    }
-
-    /// The bits of the mean, rounded once. The skipped NaNs are among the `positions`, and are taken off here.
-    pub fn mean(&self, positions: u64, output: Dtype) -> u64 {
-        self.total().divided_by(positions - self.skipped).to_bits(output)
+    /// The bits of the sum or, with `positions`, of the mean, rounded once. The skipped NaNs are among the positions,
+    /// and are taken off here.
+    pub fn finish(&self, positions: Option<u64>, output: Dtype) -> u64 {
+        self.total().divided_by(positions.map_or(1, |positions| positions - self.skipped)).to_bits(output)
     }
 
     #[inline(always)]
@@ -115,7 +112,7 @@ impl ExactSum {
     }
 
     /// The sum before any rounding.
-    pub fn total(&self) -> Number {
+    fn total(&self) -> Number {
         match (self.saw_nan, self.saw_plus_infinity, self.saw_minus_infinity) {
             (false, false, false) => self.finite_total(),
             (false, plus, negative) if plus != negative => Number::Infinite { negative },
@@ -155,9 +152,9 @@ impl ExactSum {
 mod tests {
     use super::*;
 
-    fn sum_of(values: &[f64]) -> ExactSum {
-        let mut sum = ExactSum::ZERO;
-        values.iter().for_each(|value| sum.add(Dtype::F64, value.to_bits(), false));
+    fn sum_of(values: &[f64]) -> KulischSum {
+        let mut sum = KulischSum::ZERO;
+        values.iter().for_each(|value| sum.add(Number::from_bits(Dtype::F64, value.to_bits()), false));
         sum
     }
 
@@ -169,13 +166,13 @@ mod tests {
             let b = if random.bool() { b } else { a * (random.f64() - 1.0) };
             let mut sum = sum_of(&[c, a, c]);
             sum.merge(&sum_of(&[-c, b, -c]));
-            assert_eq!(sum.sum(Dtype::F64), (a + b).to_bits(), "{a:e} {b:e} {c:e}");
+            assert_eq!(sum.finish(None, Dtype::F64), (a + b).to_bits(), "{a:e} {b:e} {c:e}");
         }
     }
 
     #[test]
     fn the_smallest_term_breaks_a_tie() {
-        let tie = |nudge| f64::from_bits(sum_of(&[1.0, f64::EPSILON / 2.0, nudge]).sum(Dtype::F64));
+        let tie = |nudge| f64::from_bits(sum_of(&[1.0, f64::EPSILON / 2.0, nudge]).finish(None, Dtype::F64));
         assert_eq!([-5e-324, 0.0, 5e-324].map(tie), [1.0, 1.0, 1.0 + f64::EPSILON]);
     }
 
@@ -184,8 +181,8 @@ mod tests {
         for extreme in [f64::MAX, f64::MIN] {
             let mut sum = sum_of(&[extreme]);
             (0..62).for_each(|_| sum.merge(&{ sum }));
-            assert_eq!(sum.mean(1 << 62, Dtype::F64), extreme.to_bits());
-            assert_eq!(sum.sum(Dtype::F64), (extreme * 2.0).to_bits());
+            assert_eq!(sum.finish(Some(1 << 62), Dtype::F64), extreme.to_bits());
+            assert_eq!(sum.finish(None, Dtype::F64), (extreme * 2.0).to_bits());
         }
     }
 }

@@ -1,4 +1,6 @@
-//! An exact sum of a few terms of like size in one integer, which is far quicker to start and round than the long one.
+//! An exact sum of a few terms of like size in one 128-bit integer, scaled to the first of them.
+//!
+//! It is far cheaper to start and to round than a Kulisch accumulator, which matters for small windows and small calls.
 
 use std::hint;
 
@@ -11,22 +13,22 @@ const BINADES: u32 = 64;
 const BINADES_BELOW: i32 = 40;
 
 #[derive(Clone, Copy)]
-pub struct ShortSum {
+pub struct ScaledSum {
     units: i128,
     /// A unit is 2 to this power. It follows the terms for as long as the sum is zero.
     exponent: i32,
     is_exact: bool,
 }
 
-impl ShortSum {
+impl ScaledSum {
     pub const ZERO: Self = Self { units: 0, exponent: 0, is_exact: true };
-    /// So many doubles, in the highest binade, cannot overflow it.
+    /// A term is below 2^(53 + 63) units, so this many stay below 2^127.
     pub const MOST_TERMS: usize = 1 << (i128::BITS - f64::MANTISSA_DIGITS - BINADES);
 
-    /// Adds an element. All have the same type.
+    /// Adds the term of an element. All elements have the same type.
     #[inline(always)]
-    pub fn add(&mut self, dtype: Dtype, bits: u64) {
-        let Number::Finite(term) = Number::from_bits(dtype, bits) else {
+    pub fn add(&mut self, dtype: Dtype, term: Number) {
+        let Number::Finite(term) = term else {
             self.is_exact = false;
             return;
         };
@@ -54,23 +56,23 @@ impl ShortSum {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::exact::ExactSum;
+    use crate::exact::KulischSum;
 
     #[test]
-    fn a_short_sum_is_the_long_one_or_none() {
+    fn a_scaled_sum_is_the_kulisch_sum_or_none() {
         let mut random = fastrand::Rng::with_seed(1);
         let mut totals = 0;
         for _ in 0..3000 {
-            let (mut short, mut long) = (ShortSum::ZERO, ExactSum::ZERO);
+            let (mut short, mut long) = (ScaledSum::ZERO, KulischSum::ZERO);
             let (centre, spread) = (random.u64(..2048), random.u64(..30));
-            for _ in 0..ShortSum::MOST_TERMS >> random.u32(..11) {
+            for _ in 0..ScaledSum::MOST_TERMS >> random.u32(..11) {
                 let exponent = (centre + random.u64(..=spread) + random.u64(..=spread)).min(2047);
                 let bits = exponent << 52 | random.u64(..) & !(0x7ff << 52);
-                short.add(Dtype::F64, bits);
-                long.add(Dtype::F64, bits, false);
+                short.add(Dtype::F64, Number::from_bits(Dtype::F64, bits));
+                long.add(Number::from_bits(Dtype::F64, bits), false);
             }
             if let Some(total) = short.total() {
-                assert_eq!(total.divided_by(3).to_bits(Dtype::F64), long.mean(3, Dtype::F64));
+                assert_eq!(total.divided_by(3).to_bits(Dtype::F64), long.finish(Some(3), Dtype::F64));
                 totals += 1;
             }
         }
@@ -79,10 +81,10 @@ mod tests {
 
     #[test]
     fn the_most_terms_of_the_largest_size_fit() {
-        let (mut sum, large) = (ShortSum::ZERO, 2f64.powi(BINADES as i32 - BINADES_BELOW).next_down());
-        sum.add(Dtype::F64, 1f64.to_bits());
-        (1..ShortSum::MOST_TERMS).for_each(|_| sum.add(Dtype::F64, large.to_bits()));
-        let expected = large.mul_add((ShortSum::MOST_TERMS - 1) as f64, 1.0);
+        let (mut sum, large) = (ScaledSum::ZERO, 2f64.powi(BINADES as i32 - BINADES_BELOW).next_down());
+        sum.add(Dtype::F64, Number::from_bits(Dtype::F64, 1f64.to_bits()));
+        (1..ScaledSum::MOST_TERMS).for_each(|_| sum.add(Dtype::F64, Number::from_bits(Dtype::F64, large.to_bits())));
+        let expected = large.mul_add((ScaledSum::MOST_TERMS - 1) as f64, 1.0);
         assert_eq!(sum.total().map(|total| total.to_bits(Dtype::F64)), Some(expected.to_bits()));
     }
 }

@@ -1,0 +1,57 @@
+//! Steps on doubles that lose nothing.
+
+/// The rounded sum and exactly what the rounding lost (Knuth's TwoSum). After an overflow the second is NaN.
+#[inline(always)]
+pub fn two_sum(a: f64, b: f64) -> (f64, f64) {
+    let sum = a + b;
+    let b_part = sum - a;
+    (sum, (a - (sum - b_part)) + (b - b_part))
+}
+
+/// A [`Shifter`] counts fewer units than this, of either sign.
+pub const SMALL_INTEGER: i64 = 1 << 51;
+
+/// Converts between doubles and whole numbers of a unit. Unlike a cast, it vectorises before AVX-512.
+///
+/// It is 1.5 * 2^52 units. Adding `|x| < 2^51` units to that gives a double from 2^52 to 2^53 units, whose last place
+/// is one unit. So the addition rounds `x` to whole units, ties to even, and leaves their number in the low bits.
+#[derive(Clone, Copy)]
+pub struct Shifter(f64);
+
+impl Shifter {
+    pub const INTEGERS: Self = Self::new(0);
+    /// The last place of the subnormals.
+    pub const LEAST_UNIT: i32 = -1074;
+    /// 2^53 of a greater unit are not finite.
+    pub const GREATEST_UNIT: i32 = 970;
+
+    /// For the unit `2^exponent`.
+    #[inline(always)]
+    pub const fn new(exponent: i32) -> Self {
+        Self(f64::from_bits(((exponent + 52 + 1023) as u64) << 52 | 1 << 51))
+    }
+
+    /// The nearest whole number of units plus a bias, and the exact rest. [`Self::unbiased`] takes the bias off.
+    #[inline(always)]
+    pub fn split(self, value: f64) -> (u64, f64) {
+        let shifted = value + self.0;
+        (shifted.to_bits(), value - (shifted - self.0))
+    }
+
+    /// The units in a wrapping sum of `count` biased numbers.
+    #[inline(always)]
+    pub fn unbiased(self, sum: u64, count: usize) -> i64 {
+        sum.wrapping_sub(self.0.to_bits().wrapping_mul(count as u64)).cast_signed()
+    }
+
+    /// The nearest whole number of units.
+    #[inline(always)]
+    pub fn units(self, value: f64) -> i64 {
+        self.unbiased(self.split(value).0, 1)
+    }
+
+    #[inline(always)]
+    pub fn value(self, units: i64) -> f64 {
+        f64::from_bits(self.0.to_bits().wrapping_add_signed(units)) - self.0
+    }
+}

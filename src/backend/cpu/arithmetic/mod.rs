@@ -1,0 +1,13 @@
+//! Floating-point arithmetic for the vector loops, written without branches so that it vectorises.
+//!
+//! It needs the default floating-point mode. It gives the bits that [`crate::exact`] does, or says that it cannot.
+
+mod error_free;
+mod fixed_point;
+mod formats;
+mod interval;
+
+pub use error_free::{SMALL_INTEGER, Shifter, two_sum};
+pub use fixed_point::{FixedPoint, Scale, Sizes};
+pub use formats::{Bf16, Element, F16, Float, round, widen};
+pub use interval::{DIVISOR_LIMIT, Interval, SMALL_DIVISOR};

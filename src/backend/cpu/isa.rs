@@ -1,0 +1,120 @@
+//! The instruction sets that the loops are compiled for.
+//!
+//! Each has a token, which only [`InstructionSet::available`] can make. Holding one proves that the processor has the
+//! instructions, so code that is generic over [`Isa`] needs no `unsafe`.
+
+pub trait Isa: Copy + Sync {
+    const VECTOR_BYTES: usize;
+
+    /// Runs `body`, compiled for this instruction set as far as it is inlined.
+    ///
+    /// The body should first copy what it captures into local variables. The compiler cannot tell that a store leaves
+    /// the closure's own fields alone, and would load them again after each.
+    fn run<T>(self, body: impl FnOnce() -> T) -> T;
+}
+
+/// What every processor of the architecture has: SSE2 or NEON.
+#[derive(Clone, Copy, Debug)]
+pub struct Portable;
+
+impl Isa for Portable {
+    const VECTOR_BYTES: usize = 16;
+
+    #[inline(always)]
+    fn run<T>(self, body: impl FnOnce() -> T) -> T {
+        body()
+    }
+}
+
+/// Defines a token. One list of features serves both the test and the compilation, so the two cannot disagree.
+macro_rules! x86_token {
+    ($name:ident, $vector_bytes:literal, [$($feature:tt),+]) => {
+        #[cfg(target_arch = "x86_64")]
+        #[derive(Clone, Copy, Debug)]
+        pub struct $name(());
+
+        #[cfg(target_arch = "x86_64")]
+        impl $name {
+            #[inline]
+            fn detect() -> Option<Self> {
+                ($(std::is_x86_feature_detected!($feature))&&+).then_some(Self(()))
+            }
+        }
+
+        #[cfg(target_arch = "x86_64")]
+        impl Isa for $name {
+            const VECTOR_BYTES: usize = $vector_bytes;
+
+            #[inline(always)]
+            fn run<T>(self, body: impl FnOnce() -> T) -> T {
+                $(#[target_feature(enable = $feature)])+
+                fn enter<T>(body: impl FnOnce() -> T) -> T {
+                    body()
+                }
+                // SAFETY: the token exists, so `detect` found each of these features.
+                unsafe { enter(body) }
+            }
+        }
+    };
+}
+
+x86_token!(Avx2, 32, ["avx2", "fma"]);
+x86_token!(Avx512, 64, ["avx512f", "avx512bw", "avx512dq", "avx512vl"]);
+
+/// A token that is chosen at run time.
+#[derive(Clone, Copy, Debug)]
+pub enum InstructionSet {
+    Portable(Portable),
+    #[cfg(target_arch = "x86_64")]
+    Avx2(Avx2),
+    #[cfg(target_arch = "x86_64")]
+    Avx512(Avx512),
+}
+
+impl InstructionSet {
+    /// The fastest comes first.
+    #[inline]
+    pub fn available() -> impl Iterator<Item = Self> {
+        let sets = [
+            #[cfg(target_arch = "x86_64")]
+            Avx512::detect().map(Self::Avx512),
+            #[cfg(target_arch = "x86_64")]
+            Avx2::detect().map(Self::Avx2),
+            Some(Self::Portable(Portable)),
+        ];
+        sets.into_iter().flatten()
+    }
+
+    pub fn fastest() -> Self {
+        Self::available().next().unwrap_or(Self::Portable(Portable))
+    }
+}
+
+/// Evaluates `$body` with the token of an [`InstructionSet`], so that it is compiled for each.
+macro_rules! with_isa {
+    ($instructions:expr, |$isa:ident| $body:expr) => {
+        match $instructions {
+            InstructionSet::Portable($isa) => $body,
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx2($isa) => $body,
+            #[cfg(target_arch = "x86_64")]
+            InstructionSet::Avx512($isa) => $body,
+        }
+    };
+}
+pub(super) use with_isa;
+
+/// Asks for the cache line at any address, valid or not.
+#[inline(always)]
+pub fn prefetch(address: usize) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch cannot fault, and every x86-64 processor has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address as *const i8);
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch cannot fault.
+    unsafe {
+        std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, nomem, preserves_flags));
+    }
+}

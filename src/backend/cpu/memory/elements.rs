@@ -1,0 +1,110 @@
+//! The reader: a view of input elements, which a traversal narrows until they are contiguous or worth gathering.
+
+use std::marker::PhantomData;
+
+use super::grid::Shape;
+use super::{Grid, Place, Runs, Steps};
+use crate::backend::cpu::buffer::Buffer;
+use crate::error::Result;
+use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER};
+
+/// Elements along four axes, numbered as a problem's. Each can be read for `'a`.
+#[derive(Clone, Copy)]
+pub struct Elements<'a> {
+    first: Place,
+    size: usize,
+    axes: [Steps; 4],
+    memory: PhantomData<&'a [u8]>,
+}
+
+impl<'a> Elements<'a> {
+    /// # Safety
+    /// The elements along these axes from `data` are in host memory, and nothing writes them during `'a`.
+    #[inline(always)]
+    pub unsafe fn new(data: usize, first_index: i64, dtype: Dtype, axes: &'a [Axis; 4]) -> Self {
+        let first = Place { address: data, index: first_index };
+        let along = |axis: usize| Steps::along(&axes[axis]);
+        let axes = [along(LANES), along(INNER), along(OUTER), along(BATCH)];
+        Self { first, size: dtype.size(), axes, memory: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn steps(&self, axis: usize) -> Steps {
+        self.axes[axis]
+    }
+
+    #[inline(always)]
+    pub fn first_index(&self) -> i64 {
+        self.first.index
+    }
+
+    /// Along one axis, only `count` positions that lie `spacing` apart from `first` on.
+    #[inline(always)]
+    pub fn narrowed(mut self, axis: usize, first: usize, count: usize, spacing: usize) -> Self {
+        self.axes[axis].narrow(&mut self.first, first, count, spacing);
+        self
+    }
+
+    /// With [`INNER`] and [`OUTER`] in each other's place.
+    #[inline(always)]
+    pub fn transposed(mut self) -> Self {
+        self.axes.swap(INNER, OUTER);
+        self
+    }
+
+    /// Wraps the positions along [`INNER`] around at a power of two. The first view has the complete wraps along
+    /// [`OUTER`] and the rows along [`BATCH`]; the second has the positions that are left over.
+    #[inline(always)]
+    pub fn wrapped(self, width: usize) -> (Self, Self) {
+        let [channels, positions, rows, matrices] = self.axes;
+        assert!(matrices.count == 1 && width.is_power_of_two());
+        let (wraps, rest) = (positions.count >> width.trailing_zeros(), positions.count & (width - 1));
+        let axes = [channels, positions.spaced(width, 1), positions.spaced(wraps, width), rows];
+        let first = positions.advance(self.first, positions.count - rest);
+        (Self { axes, ..self }, Self { first, axes: [channels, positions.spaced(rest, 1), rows, matrices], ..self })
+    }
+
+    /// Where the channels and positions of each row are contiguous.
+    #[inline(always)]
+    pub fn runs(&self) -> Option<Runs<'a>> {
+        let [channels, positions, near, far] = self.axes;
+        let position_bytes = channels.count * self.size;
+        let follows = |steps: Steps, bytes: usize| steps.count == 1 || steps.stride == bytes as isize;
+        (follows(channels, self.size) && follows(positions, position_bytes)).then(|| Runs {
+            first: self.first,
+            bytes: position_bytes * positions.count,
+            rows: [near, far],
+            memory: PhantomData,
+        })
+    }
+
+    /// The elements of one matrix, where they are all contiguous.
+    #[inline]
+    pub fn as_packed(&self) -> Option<&'a [u8]> {
+        self.grid().as_packed()
+    }
+
+    /// The elements of one matrix, packed: in place where they lie so already, and otherwise in the buffer.
+    #[inline]
+    pub fn packed<'b>(&self, buffer: &'b mut Buffer) -> Result<&'b [u8]>
+    where
+        'a: 'b,
+    {
+        let grid = self.grid();
+        if let Some(bytes) = grid.as_packed() {
+            return Ok(bytes);
+        }
+        let bytes = buffer.items(grid.bytes())?;
+        grid.gather(bytes);
+        Ok(bytes)
+    }
+
+    #[inline(always)]
+    fn grid(&self) -> Grid<'a> {
+        let [channels, positions, rows, matrices] = self.axes;
+        assert!(matrices.count == 1);
+        let counts = [channels.count, positions.count, rows.count];
+        let strides = [channels.stride, positions.stride, rows.stride];
+        Grid { shape: Shape { address: self.first.address, size: self.size, counts, strides }, memory: PhantomData }
+    }
+}

@@ -1,0 +1,109 @@
+//! A problem together with the right to read its input and to write its results.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, Range};
+use std::ptr;
+
+use super::grid::Shape;
+use super::{Elements, GridMut, Place, Region, Steps};
+use crate::exact::Outcome;
+use crate::problem::{Axis, BATCH, INNER, LANES, OUTER, Problem};
+
+/// A result's position along each axis.
+pub type Position = [usize; 4];
+
+pub struct HostProblem<'a>(&'a Problem);
+
+impl Deref for HostProblem<'_> {
+    type Target = Problem;
+
+    #[inline(always)]
+    fn deref(&self) -> &Problem {
+        self.0
+    }
+}
+
+impl<'a> HostProblem<'a> {
+    /// # Safety
+    /// The problem's buffers are host memory. During `'a` nothing writes its input, and nothing else uses its results.
+    pub unsafe fn new(problem: &'a Problem) -> Self {
+        Self(problem)
+    }
+
+    #[inline(always)]
+    pub fn reborrow(&mut self) -> HostProblem<'_> {
+        HostProblem(self.0)
+    }
+
+    /// Unlike a dereference, this does not keep `self` borrowed.
+    #[inline(always)]
+    pub fn problem(&self) -> &'a Problem {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn elements(&self) -> Elements<'a> {
+        // SAFETY: `new` was promised these very elements for `'a`.
+        unsafe { Elements::new(self.data, self.first_index, self.dtype, &self.0.axes) }
+    }
+
+    /// The elements of one result. An axis's real taps are among its elements, so only the position needs a check.
+    #[inline(always)]
+    pub fn region(&self, at: &Position) -> Region<'a> {
+        self.check(at);
+        let (inner, outer) = (&self.axes[INNER], &self.axes[OUTER]);
+        let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
+        let positions = [at[LANES], across.first, down.first, at[BATCH]];
+        let advance = |place, axis: usize| Steps::along(&self.axes[axis]).advance(place, positions[axis]);
+        let first = (0..4).fold(Place { address: self.data, index: self.first_index }, advance);
+        let mut across = Steps::along(inner).spaced(across.count, inner.dilation);
+        let mut down = Steps::along(outer).spaced(down.count, outer.dilation);
+        // Rows that follow each other are one long row, and so are any number of empty rows.
+        if across.count == 0 || across.advance(first, across.count) == down.advance(first, 1) {
+            (across.count, down.count) = (across.count * down.count, 1);
+        }
+        Region { first, size: self.dtype.size(), across, down, memory: PhantomData }
+    }
+
+    #[inline(always)]
+    pub fn store(&mut self, at: &Position, outcome: Outcome) {
+        self.check(at);
+        let store = |origin: Option<usize>, stride: fn(&Axis) -> isize, size: usize, bits: u64| {
+            let Some(origin) = origin else { return };
+            let offset = (0..4).map(|axis| at[axis] as isize * stride(&self.axes[axis])).sum();
+            let item = ptr::with_exposed_provenance_mut::<u8>(origin.wrapping_add_signed(offset));
+            // SAFETY: the position is a result's, whose item has this size, is aligned to it, and is ours alone.
+            unsafe {
+                match size {
+                    1 => item.write(bits as u8),
+                    2 => item.cast::<u16>().write(bits as u16),
+                    4 => item.cast::<u32>().write(bits as u32),
+                    _ => item.cast::<u64>().write(bits),
+                }
+            }
+        };
+        store(self.values, |axis| axis.values_stride, self.output_dtype.size(), outcome.bits);
+        store(self.indices, |axis| axis.indices_stride, size_of::<i64>(), outcome.index.cast_unsigned());
+    }
+
+    /// The values and the indices of some rows of the first matrix's results, where they are wanted.
+    #[inline]
+    pub fn results_in(&mut self, rows: Range<usize>) -> [Option<GridMut<'_>>; 2] {
+        let [channels, x, y, _] = &self.axes;
+        assert!(rows.end <= y.results);
+        let counts = [channels.results, x.results, rows.len()];
+        let grid = |origin: usize, size: usize, strides: [isize; 3]| {
+            let address = origin.wrapping_add_signed(rows.start as isize * strides[2]);
+            GridMut { shape: Shape { address, size, counts, strides }, memory: PhantomData }
+        };
+        [
+            self.values.map(|at| grid(at, self.output_dtype.size(), [channels, x, y].map(|axis| axis.values_stride))),
+            self.indices.map(|at| grid(at, size_of::<i64>(), [channels, x, y].map(|axis| axis.indices_stride))),
+        ]
+    }
+
+    #[inline(always)]
+    fn check(&self, at: &Position) {
+        assert!((0..4).all(|axis| at[axis] < self.axes[axis].results));
+    }
+}

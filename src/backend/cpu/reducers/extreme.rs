@@ -1,0 +1,146 @@
+//! Every extreme as the maximum of unsigned keys, so that one reducer serves all types of one width.
+#![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
+
+use std::hint::{black_box, select_unpredictable};
+use std::marker::PhantomData;
+
+use bytemuck::Pod;
+use num_traits::{AsPrimitive, PrimInt};
+
+use super::{Evidence, Fragment, Fragments, Reducer};
+use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::state::{Chunk, Greatest, State, States};
+use crate::backend::cpu::tuning::LEAST_FRAGMENTS_FOR_LEADERS;
+use crate::backend::cpu::writer::Writer;
+use crate::error::Result;
+use crate::exact::{Order, Word};
+use crate::problem::{Dtype, Extreme, Problem};
+
+/// Any extreme of any type as wide as `W`.
+#[derive(Clone, Copy)]
+pub struct KeyMax<W> {
+    order: Order,
+    dtype: Dtype,
+    width: PhantomData<W>,
+}
+
+impl<W: Word> KeyMax<W> {
+    pub fn new(extreme: Extreme, problem: &Problem) -> Self {
+        Self { order: Order::new(extreme, problem.dtype, problem.skip_nan), dtype: problem.dtype, width: PhantomData }
+    }
+
+    fn write_values<S: State>(
+        self,
+        isa: impl Isa,
+        states: &States<S>,
+        key: impl Fn(S) -> W + Copy,
+        writer: &mut Writer,
+    ) -> Result<()> {
+        let order = self.order;
+        if order.gives_elements() || writer.output_dtype() == self.dtype {
+            return writer.elements(isa, states, self.dtype, move |state| order.element(key(state)));
+        }
+        // The key of an integer's absolute value is that value.
+        writer.numbers(states, |state| i128::from(key(state).as_()).into());
+        Ok(())
+    }
+}
+
+impl<W: Word> Reducer for KeyMax<W> {
+    type Element = W;
+    type State = Greatest<W>;
+    type Witness<const N: usize> = ();
+
+    #[inline(always)]
+    fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<W, N>) {
+        let keys = fragment.all_terms(|element| self.order.loose_key(element));
+        for lane in 0..N {
+            states.set(lane, states.get(lane).merge(Greatest(keys[lane])));
+        }
+    }
+
+    fn finish(self, isa: impl Isa, states: &States<Self::State>, _: Evidence, writer: &mut Writer) -> Result<()> {
+        self.write_values(isa, states, |Greatest(key)| key, writer)
+    }
+}
+
+/// An extreme with its index. `K` has the key in its upper half and the complement of the index in its lower, so that
+/// of equal keys the lowest index wins. Every index must fit that half.
+#[derive(Clone, Copy)]
+pub struct IndexedKeyMax<W, K> {
+    keys: KeyMax<W>,
+    state: PhantomData<K>,
+}
+
+impl<W: Word, K: Pod + PrimInt + From<u64> + AsPrimitive<u64>> IndexedKeyMax<W, K> {
+    const HALF_BITS: usize = 4 * size_of::<K>();
+    const LOWER_HALF: u64 = u64::MAX >> (64 - Self::HALF_BITS);
+
+    pub fn new(extreme: Extreme, problem: &Problem) -> Self {
+        Self { keys: KeyMax::new(extreme, problem), state: PhantomData }
+    }
+
+    #[inline(always)]
+    fn keys<const N: usize>(self, fragment: &Fragment<W, N>) -> [W; N] {
+        fragment.all_terms(|element| self.keys.order.tight_key(element))
+    }
+
+    #[inline(always)]
+    fn state(key: W, index: i64) -> Greatest<K> {
+        Greatest(<K as From<u64>>::from(key.as_()) << Self::HALF_BITS | (index as u64 ^ Self::LOWER_HALF).into())
+    }
+}
+
+impl<W: Word, K: Pod + Sync + PrimInt + From<u64> + AsPrimitive<u64>> Reducer for IndexedKeyMax<W, K> {
+    type Element = W;
+    type State = Greatest<K>;
+    type Witness<const N: usize> = ();
+
+    #[inline(always)]
+    fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<W, N>) {
+        let (keys, offsets) = (self.keys(&fragment), fragment.index_offsets.load());
+        for lane in 0..N {
+            states
+                .set(lane, states.get(lane).merge(Self::state(keys[lane], fragment.index.wrapping_add(offsets[lane]))));
+        }
+    }
+
+    /// Finds the leader of each lane at the elements' width, and widens only that to a state.
+    #[inline(always)]
+    fn add_all<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragments: Fragments<W, N>) {
+        if fragments.count() < LEAST_FRAGMENTS_FOR_LEADERS {
+            for step in 0..fragments.count() {
+                self.add(states, &mut (), fragments.get(step));
+            }
+            return;
+        }
+        let (mut leaders, mut steps) = ([W::zero(); N], [W::zero(); N]);
+        for step in 0..fragments.count() {
+            let keys = self.keys(&fragments.get(step));
+            for lane in 0..N {
+                let leads = keys[lane] > leaders[lane];
+                leaders[lane] = select_unpredictable(leads, keys[lane], leaders[lane]);
+                steps[lane] = select_unpredictable(leads, W::truncated(step as u64), steps[lane]);
+            }
+        }
+        // Otherwise the compiler narrows the loop above to the lanes of the one below.
+        let (leaders, steps) = black_box((leaders, steps));
+        let offsets = fragments.index_offsets.load();
+        for lane in 0..N {
+            let index = fragments.index(steps[lane].as_() as usize).wrapping_add(offsets[lane]);
+            states.set(lane, states.get(lane).merge(Self::state(leaders[lane], index)));
+        }
+    }
+
+    fn finish(self, isa: impl Isa, states: &States<Self::State>, _: Evidence, writer: &mut Writer) -> Result<()> {
+        let order = self.keys.order;
+        let key = |Greatest(state): Self::State| -> u64 { (state >> Self::HALF_BITS).as_() };
+        writer.indices(isa, states, move |state| {
+            if order.is_skipped(key(state)) { -1 } else { (!state.0.as_() & Self::LOWER_HALF).cast_signed() }
+        });
+        if !writer.wants_values() {
+            return Ok(());
+        }
+        self.keys.write_values(isa, states, move |state| W::truncated(key(state)), writer)
+    }
+}

@@ -1,0 +1,122 @@
+//! Sums of narrow floats in one double, within an interval that follows from the elements' magnitudes.
+//!
+//! A double has so many bits to spare that nearly all results of ordinary data settle.
+#![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
+
+use std::hint::black_box;
+use std::marker::PhantomData;
+
+use num_traits::{AsPrimitive, Bounded, One, WrappingAdd, WrappingSub};
+
+use super::{Evidence, Fragment, Reducer, Witness};
+use crate::backend::cpu::arithmetic::{Float, Interval, SMALL_DIVISOR};
+use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::state::{Chunk, State, States, Total};
+use crate::backend::cpu::writer::Writer;
+use crate::error::Result;
+use crate::exact::{Summand, Word};
+use crate::problem::Problem;
+
+#[derive(Clone, Copy)]
+pub struct IntervalSum<M, F> {
+    most_taps: usize,
+    skip_nan: bool,
+    terms: PhantomData<(M, F)>,
+}
+
+impl<M, F: Float> IntervalSum<M, F> {
+    pub fn new(problem: &Problem, most_taps: usize) -> Self {
+        Self { most_taps, skip_nan: problem.skip_nan, terms: PhantomData }
+    }
+
+    /// How far to either side of a sum the ends must lie. Zero where the sum is exact, and may be divided as it is.
+    fn margin(&self, evidence: Evidence, largest_divisor: f64) -> f64 {
+        let magnitude = |bits: u32| F::native(Word::truncated(bits.into())).into();
+        let reach = magnitude(evidence.largest) * self.most_taps as f64;
+        // Every partial sum is at most `reach`, and a multiple of the smallest element's last place `u`. It is exact
+        // up to 2^53 * u, and `smallest * 2^(52 - FRACTION_BITS) < 2^53 * u`.
+        let exact_up_to = magnitude(evidence.smallest.min(evidence.largest)) * (1u64 << (52 - F::FRACTION_BITS)) as f64;
+        if reach <= exact_up_to && largest_divisor < SMALL_DIVISOR {
+            return 0.0;
+        }
+        // A sum `d` additions deep errs by at most `d * e / (1 - d * e) * reach` with `e = 2^-53` (Higham), and
+        // `d < 2^46` puts that below `1.01 * d * e * reach`. The rest covers the two roundings of each end.
+        (1.01 * evidence.depth as f64 + 3.0) * (f64::EPSILON / 2.0) * reach
+    }
+}
+
+impl<M: Summand, F: Float> Reducer for IntervalSum<M, F> {
+    type Element = F::Bits;
+    type State = Total<f64>;
+    type Witness<const N: usize> = Magnitudes<F, N>;
+
+    #[inline(always)]
+    fn add<const N: usize>(
+        self,
+        states: &mut Chunk<Total<f64>, N>,
+        magnitudes: &mut Magnitudes<F, N>,
+        fragment: Fragment<F::Bits, N>,
+    ) {
+        magnitudes.see(&fragment.elements);
+        let terms = fragment.terms(
+            #[inline(always)]
+            |element| M::native(F::native(element)),
+        );
+        for lane in 0..N {
+            states.set(lane, states.get(lane).merge(Total(terms[lane].into())));
+        }
+    }
+
+    fn finish(self, isa: impl Isa, states: &States<Total<f64>>, evidence: Evidence, writer: &mut Writer) -> Result<()> {
+        let (margin, skip_nan) = (self.margin(evidence, writer.largest_divisor()), self.skip_nan);
+        // These sums skip nothing, so a NaN that should have been skipped leaves its result unsettled.
+        if margin == 0.0 && !(skip_nan && states.any(isa, |Total(sum)| sum.is_nan())) {
+            return writer.sums(isa, states, |Total(sum)| sum);
+        }
+        writer.intervals(isa, states, move |Total(sum), divisor| {
+            Interval::quotient(sum, margin, divisor).provided(!(skip_nan & sum.is_nan()))
+        })
+    }
+}
+
+/// The greatest and the least magnitude in each lane. The bits are doubled to drop the sign. They are then offset, so
+/// that values that are not finite drop out of the greatest, and zeros out of the least, by wrapping around.
+pub struct Magnitudes<F: Float, const N: usize> {
+    largest: [F::Bits; N],
+    smallest: [F::Bits; N],
+}
+
+impl<F: Float, const N: usize> Magnitudes<F, N> {
+    /// One step of the exponent field, doubled.
+    #[inline(always)]
+    fn offset() -> F::Bits {
+        Word::truncated(2 << F::FRACTION_BITS)
+    }
+
+    #[inline(always)]
+    fn see(&mut self, elements: &[F::Bits; N]) {
+        for lane in 0..N {
+            let doubled = elements[lane] << 1;
+            self.largest[lane] = self.largest[lane].max(doubled.wrapping_add(&Self::offset()));
+            self.smallest[lane] = self.smallest[lane].min(doubled.wrapping_sub(&One::one()));
+        }
+    }
+}
+
+impl<F: Float, const N: usize> Witness for Magnitudes<F, N> {
+    #[inline(always)]
+    fn new() -> Self {
+        Self { largest: [Self::offset(); N], smallest: [Bounded::max_value(); N] }
+    }
+
+    #[inline(always)]
+    fn evidence(&self) -> Evidence {
+        // Otherwise the compiler orders the lanes to suit the loop below, and shuffles every element into that order.
+        let lanes = black_box((self.largest, self.smallest));
+        let (mut largest, mut smallest) = (Self::offset(), F::Bits::max_value());
+        for lane in 0..N {
+            (largest, smallest) = (largest.max(lanes.0[lane]), smallest.min(lanes.1[lane]));
+        }
+        Evidence { largest: (largest - Self::offset()).as_() as u32 / 2, smallest: smallest.as_() as u32 / 2, depth: 0 }
+    }
+}

@@ -1,0 +1,77 @@
+//! Few results over many elements: each part of each tile gives partial results, which are then merged in pairs.
+
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+
+use super::plan::{Plan, Split};
+use super::tiers::Tier;
+use super::worker::{Allowance, Worker};
+use crate::backend::cpu::buffer::Buffer;
+use crate::backend::cpu::line::{Line, LineMut};
+use crate::backend::cpu::memory::{Elements, HostProblem};
+use crate::backend::cpu::reducers::Evidence;
+use crate::backend::threads::{lock, share};
+use crate::error::Result;
+
+/// # Safety
+/// The plan's problem is fit for [`HostProblem::new`] during the call.
+pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> Result<()> {
+    let mut buffer = Buffer::default();
+    for (tier, fallback) in [(Some(plan.tiers.first), plan.tiers.fallback), (plan.tiers.fallback, None)] {
+        let Some(tier) = &tier else { break };
+        // Part `p` of tile `t` has the partial number `p * tiles + t`, so that the numbers follow the memory.
+        let partial_bytes = plan.shape.iter().product::<usize>() * tier.layout.state_bytes();
+        let partials = buffer.items(split.parts * plan.tiles() * partial_bytes)?;
+        let evidence = Mutex::new(Evidence::NONE);
+        let waiting = Mutex::new(partials.chunks_exact_mut(partial_bytes).enumerate());
+        share(split.parts * plan.tiles(), threads, &|tasks| {
+            let (mut worker, mut seen) = (Worker::new(plan), Evidence::NONE);
+            for (number, partial) in tasks.filter_map(|_| lock(&waiting).next()) {
+                let (tile, part) = (plan.tile(number % plan.tiles()), number / plan.tiles());
+                let start =
+                    |part: usize| (tile.axes[split.axis].len as u128 * part as u128 / split.parts as u128) as usize;
+                let piece = tile.select_taps(split.axis, start(part)..start(part + 1));
+                // SAFETY: the piece's elements are among the plan's, which nothing writes.
+                let elements = unsafe { Elements::new(piece.data, piece.first_index, piece.dtype, &piece.axes) };
+                let (states, evidence) = worker.states(tier, &piece, elements)?;
+                LineMut::packed(partial, tier.layout).copy_from(states, piece.results());
+                seen = seen.merge(evidence);
+            }
+            let mut evidence = lock(&evidence);
+            *evidence = evidence.merge(seen);
+            Ok(())
+        })?;
+
+        let evidence = lock(&evidence).deepened(split.parts.next_power_of_two().ilog2() as usize);
+        let (mut worker, mut allowance) =
+            (Worker::new(plan), Allowance::new(&plan.problem, fallback.is_some(), threads));
+        let mut stands = true;
+        for number in 0..plan.tiles() {
+            let (tile, partials) = (plan.tile(number), &mut partials[number * partial_bytes..]);
+            merge_parts(tier, partials, partial_bytes, plan.tiles(), split.parts, tile.results());
+            let states = (Line::packed(&partials[..partial_bytes], tier.layout), evidence);
+            // SAFETY: the tile's results are among the plan's, and no other thread is at work on them.
+            stands = worker.write(tier, &mut unsafe { HostProblem::new(&tile) }, states, &mut allowance)?;
+            if !stands {
+                break;
+            }
+        }
+        if stands {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Merges every `spacing`th partial into the first, in a tree that is `ceil(log2(parts))` merges deep.
+fn merge_parts(tier: &Tier, partials: &mut [u8], bytes: usize, spacing: usize, mut parts: usize, states: usize) {
+    while parts > 1 {
+        let kept = parts.div_ceil(2);
+        let (front, back) = partials.split_at_mut(kept * spacing * bytes);
+        for start in (0..parts - kept).map(|part| part * spacing * bytes) {
+            let from = Line::packed(&back[start..][..bytes], tier.layout);
+            tier.loops.merge_into(from, LineMut::packed(&mut front[start..][..bytes], tier.layout), states);
+        }
+        parts = kept;
+    }
+}

@@ -1,0 +1,130 @@
+//! The catalog: which reducers serve each op and type, the cheapest first.
+
+use super::loops::{self, Loops};
+use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, FixedPoint, Float, SMALL_DIVISOR};
+use crate::backend::cpu::divisors::most_positions;
+use crate::backend::cpu::isa::{Isa, Portable};
+use crate::backend::cpu::line::Layout;
+use crate::backend::cpu::reducers::{CompensatedSum, IndexedKeyMax, IntegerSum, IntervalSum, KeyMax, Reducer};
+use crate::backend::cpu::state::State;
+use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
+use crate::exact::{Identity, Summand};
+use crate::problem::{Dtype, Extreme, INNER, OUTER, Problem, Reduction};
+
+/// One reducer, as the traversal knows it.
+#[derive(Clone, Copy)]
+pub struct Tier<'a> {
+    pub loops: &'a dyn Loops,
+    pub layout: Layout,
+    /// Lines run fastest where their length is a multiple of this power of two.
+    pub lanes: usize,
+    /// Whether an element may be merged in twice.
+    pub idempotent: bool,
+}
+
+impl<'a> Tier<'a> {
+    fn of<I: Isa, R: Reducer>(loops: &'a (I, R)) -> Self {
+        Self { loops, layout: R::State::LAYOUT, lanes: loops::lanes::<I, R::State>(), idempotent: R::State::IDEMPOTENT }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Tiers<'a> {
+    pub first: Tier<'a>,
+    /// Takes over where the first leaves so many results unsettled that their exact redo would cost more.
+    pub fallback: Option<Tier<'a>>,
+    /// Makes exact states for the first tier to finish, where windows overlap much.
+    pub running: Option<&'a dyn FixedPoint>,
+}
+
+impl Tiers<'_> {
+    /// The largest state of any tier.
+    pub fn state_bytes(&self) -> usize {
+        self.fallback.unwrap_or(self.first).layout.state_bytes()
+    }
+}
+
+/// Whether some reducer here serves the problem. Only padding or a broadcast gives a sum too many positions.
+pub fn can_run(problem: &Problem) -> bool {
+    problem.has_elements() && (problem.op.reduction().selects() || most_positions(problem) < DIVISOR_LIMIT)
+}
+
+/// What to do with the tiers. They are lent rather than returned, so that reducers of any size can live on the stack.
+type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
+
+pub fn with_tiers<T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
+    match problem.op.reduction() {
+        Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
+        Reduction::Sum => sums::<Identity, T>(isa, problem, running_sums(&isa, problem), then),
+    }
+}
+
+fn only<T>(isa: impl Isa, reducer: impl Reducer, then: Then<T>) -> T {
+    then(Tiers { first: Tier::of(&(isa, reducer)), fallback: None, running: None })
+}
+
+/// A state of 128 bits fits no lane, so here and for sums the portable loops serve it on every processor.
+fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &Problem, then: Then<T>) -> T {
+    let reach: i64 = problem.axes.iter().map(|axis| (axis.len as i64 - 1) * axis.index_weight.max(0)).sum();
+    let index_bits = problem.indices.map(|_| if problem.first_index + reach <= u32::MAX.into() { 32 } else { 64 });
+    match (problem.dtype.bits(), index_bits) {
+        (8, None) => only(isa, KeyMax::<u8>::new(extreme, problem), then),
+        (16, None) => only(isa, KeyMax::<u16>::new(extreme, problem), then),
+        (32, None) => only(isa, KeyMax::<u32>::new(extreme, problem), then),
+        (_, None) => only(isa, KeyMax::<u64>::new(extreme, problem), then),
+        (8, Some(32)) => only(isa, IndexedKeyMax::<u8, u64>::new(extreme, problem), then),
+        (16, Some(32)) => only(isa, IndexedKeyMax::<u16, u64>::new(extreme, problem), then),
+        (32, Some(32)) => only(isa, IndexedKeyMax::<u32, u64>::new(extreme, problem), then),
+        (8, _) => only(Portable, IndexedKeyMax::<u8, u128>::new(extreme, problem), then),
+        (16, _) => only(Portable, IndexedKeyMax::<u16, u128>::new(extreme, problem), then),
+        (32, _) => only(Portable, IndexedKeyMax::<u32, u128>::new(extreme, problem), then),
+        _ => only(Portable, IndexedKeyMax::<u64, u128>::new(extreme, problem), then),
+    }
+}
+
+/// An integer sum takes the narrowest total that cannot overflow: its magnitude is below `2^sum_bits`. There are fewer
+/// than 2^47 taps, so 16-bit elements always fit 64 bits.
+fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, running: Option<&dyn FixedPoint>, then: Then<T>) -> T {
+    let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
+    let sum_bits = problem.dtype.bits() + taps.next_power_of_two().ilog2();
+    match (problem.dtype, sum_bits) {
+        (Dtype::F64, _) => only(isa, CompensatedSum::<M, f64>::new(problem), then),
+        (Dtype::F32, _) if problem.output_dtype == Dtype::F64 && taps > MOST_INTERVAL_TAPS_TO_F64 => {
+            only(isa, CompensatedSum::<M, f32>::new(problem), then)
+        }
+        (Dtype::F32, _) => narrow_floats::<M, f32, T>(isa, problem, taps, running, then),
+        (Dtype::F16, _) => narrow_floats::<M, F16, T>(isa, problem, taps, None, then),
+        (Dtype::Bf16, _) => narrow_floats::<M, Bf16, T>(isa, problem, taps, None, then),
+        (Dtype::U8, ..32) => only(isa, IntegerSum::<M, u8, i32>::NEW, then),
+        (Dtype::I8, ..32) => only(isa, IntegerSum::<M, i8, i32>::NEW, then),
+        (Dtype::U16, ..32) => only(isa, IntegerSum::<M, u16, i32>::NEW, then),
+        (Dtype::I16, ..32) => only(isa, IntegerSum::<M, i16, i32>::NEW, then),
+        (Dtype::U8, _) => only(isa, IntegerSum::<M, u8, i64>::NEW, then),
+        (Dtype::I8, _) => only(isa, IntegerSum::<M, i8, i64>::NEW, then),
+        (Dtype::U16, _) => only(isa, IntegerSum::<M, u16, i64>::NEW, then),
+        (Dtype::I16, _) => only(isa, IntegerSum::<M, i16, i64>::NEW, then),
+        (Dtype::U32, ..64) => only(isa, IntegerSum::<M, u32, i64>::NEW, then),
+        (Dtype::I32, ..64) => only(isa, IntegerSum::<M, i32, i64>::NEW, then),
+        (Dtype::U32, _) => only(Portable, IntegerSum::<M, u32, i128>::NEW, then),
+        (Dtype::I32, _) => only(Portable, IntegerSum::<M, i32, i128>::NEW, then),
+        (Dtype::U64, _) => only(Portable, IntegerSum::<M, u64, i128>::NEW, then),
+        (Dtype::I64, _) => only(Portable, IntegerSum::<M, i64, i128>::NEW, then),
+    }
+}
+
+fn narrow_floats<M: Summand, F: Float, T>(
+    isa: impl Isa,
+    problem: &Problem,
+    taps: usize,
+    running: Option<&dyn FixedPoint>,
+    then: Then<T>,
+) -> T {
+    let (first, fallback) = (IntervalSum::<M, F>::new(problem, taps), CompensatedSum::<M, F>::new(problem));
+    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))), running })
+}
+
+/// Running sums round to odd, so a tie of the output type, times the divisor, must be a double that ends in a zero.
+fn running_sums<'a>(isa: &'a impl Isa, problem: &Problem) -> Option<&'a dyn FixedPoint> {
+    let applies = problem.output_dtype != Dtype::F64 && most_positions(problem) < SMALL_DIVISOR as usize / 2;
+    applies.then_some(isa)
+}

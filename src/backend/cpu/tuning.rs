@@ -1,0 +1,137 @@
+//! Every number that the CPU back end is tuned by, with its reason. Each changes speed, and none a result.
+
+// The processor.
+
+pub const CACHE_LINE: usize = 64;
+/// A processor prefetches within one of these at a time.
+pub const PAGE: usize = 4096;
+/// A loop keeps this many vectors of states, which hides the latency of an addition.
+pub const VECTORS_IN_FLIGHT: usize = 4;
+/// The lanes of a loop over states with several fields. The compiler unrolls a shorter loop over such large states, and
+/// then fails to vectorise it.
+pub const LANES_OF_WIDE_STATES: usize = 32;
+/// Those for adding elements to such states before AVX-512, where the registers hold only a part of them.
+pub const NARROW_LANES_OF_WIDE_STATES: usize = 16;
+
+// The scalar traversal. Its costs are in elements added exactly.
+
+/// Up to this cost, planning and allocating would take longer than the work.
+pub const MOST_SCALAR_COST: usize = 320;
+/// The cost of starting and rounding a result.
+pub const RESULT_COST: usize = 16;
+/// This many take longer to add than a sleeping thread takes to wake.
+pub const EXACT_TAPS_PER_TASK: usize = 1 << 16;
+
+// Tiers of reducers.
+
+/// After the first tier has failed on a tile, this many more go straight to the fallback, since neighbours are alike.
+pub const TILES_OF_DISTRUST: usize = 8;
+/// An exact addition costs about as much as this many in the fallback tier.
+pub const EXACT_COST: usize = 8;
+/// The fallback tier rounds each result at about the cost of this many exact additions.
+pub const FALLBACK_RESULT_COST: usize = 2;
+/// An interval sum settles a double only where it is exact, which a sum of more floats than this seldom is.
+pub const MOST_INTERVAL_TAPS_TO_F64: usize = 1 << 10;
+
+// Plans.
+
+/// The sizes that shape a plan, in bytes. They are values, so that tests can shrink them.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// The states that pass through the loops together.
+    pub line: usize,
+    /// The most for one row of a sheet, which large sliding windows stretch.
+    pub longest_row: usize,
+    /// The most for a whole sheet.
+    pub sheet: usize,
+    /// The most for the partial results of a split problem.
+    pub partials: usize,
+    /// The input that is worth handing to another thread.
+    pub task: usize,
+    /// The least that a window reads in each row for a call of its own to pay.
+    pub long_window: usize,
+    /// No size, but the number of windows that must hold each element for running sums to pay.
+    pub running_overlap: usize,
+}
+
+impl Tuning {
+    pub const DEFAULT: Self = Self {
+        // Three such lines are live at once, and the smallest first-level caches hold 32 KiB.
+        line: 16 << 10,
+        // These two bound a thread's work space.
+        longest_row: 4 << 20,
+        sheet: 32 << 20,
+        // One thread merges them all, so they must be small beside the input.
+        partials: 1 << 20,
+        // Takes longer to read than a sleeping thread takes to wake.
+        task: 256 << 10,
+        // A call then handles at least eight cache lines.
+        long_window: 512,
+        // With data around zero, the cost of redoing results grows as the square of this.
+        running_overlap: 1000,
+    };
+}
+
+/// Enough to keep any number of threads evenly busy; more would only cut the runs of memory shorter.
+pub const MOST_TASKS: usize = 1024;
+/// A tile spans this many of its overlapping windows, so that the halo that it reads again adds about a quarter.
+pub const SPANS_PER_TILE: usize = 4;
+/// A tile keeps this many channels together however wide its windows are, so that it reads whole cache lines.
+pub const LEAST_TILE_CHANNELS: usize = 64;
+/// Where up to this many windows hold a row, reading it again costs less than van Herk-Gil-Werman's prefixes.
+pub const MOST_REREADS_DOWN: usize = 4;
+/// Where up to this many windows hold a position of a row, each window can afford to read it for itself.
+pub const MOST_REREADS_ACROSS: usize = 2;
+/// Splitting rows shortens the runs of memory, so it must give this many times the parts that splitting columns does.
+pub const INNER_SPLIT_GAIN: usize = 8;
+/// Rows of fewer elements fill no vector, so more such rows than this are reduced along the other axis.
+pub const NARROW_ROW: usize = 8;
+/// This many channels fill the vectors by themselves, so their windows can slide down, where that is cheapest.
+pub const WIDE_CHANNELS: usize = 32;
+/// Reducing this many rows down first makes the step across cheap; further rows change little.
+pub const MOST_ROWS_PER_LINE: usize = 8;
+/// Windows are sparse where a spread row would have this many positions for each that they read.
+pub const SPARSE_RATIO: usize = 4;
+/// A wrapped window has a call of its own, which costs about as much as this many elements.
+pub const CALL_COST: usize = 32;
+/// A window wraps about this often, so that merging its states costs little beside reading its elements.
+pub const WRAPS_PER_WINDOW: usize = 32;
+/// A wrap is at most this many chunks wide, which spreads the cost of a call enough.
+pub const CHUNKS_PER_WRAP: usize = 4;
+
+// Reading.
+
+/// The most rows for one call of a loop. Fewer would add calls; more would loosen a sum's error bound.
+pub const ROWS_PER_CALL: usize = 32;
+/// The most rows on different pages for one call: about as many streams as a processor prefetches well.
+pub const STREAMS: usize = 8;
+/// The loops prefetch a page ahead, since the processor's own prefetcher stops at a page's end.
+pub const PREFETCH_BYTES: usize = PAGE;
+/// A run of fewer elements costs more to start than to copy, or to pass over with a stride.
+pub const SHORTEST_RUN: usize = 16;
+/// With fewer fragments, finding each lane's leader before widening it saves nothing.
+pub const LEAST_FRAGMENTS_FOR_LEADERS: usize = 4;
+
+// Writing.
+
+/// Results are divided and rounded this many at a time, so that their doubles stay in the first-level cache.
+pub const RESULTS_PER_PASS: usize = 512;
+/// The ends of intervals are compared this many at a time, since nearly all agree.
+pub const ENDS_PER_COMPARISON: usize = 128;
+
+// Accumulators.
+
+/// A block is read several times, so it takes at most half of the smallest first-level cache.
+pub const BLOCK_BYTES: usize = 16 << 10;
+/// Interleaved channels are summarised in turn from a block of at most this size, which the second-level cache holds.
+pub const SHARED_BLOCK_BYTES: usize = 128 << 10;
+/// The most channels that share a block. Each keeps a summary, and gets a smaller share of the block.
+pub const MOST_BLOCK_CHANNELS: usize = 64;
+/// Takes longer to summarise than a sleeping thread takes to wake.
+pub const ACCUMULATE_TASK_BYTES: usize = 512 << 10;
+/// Decoding and encoding an accumulator costs as much as reading this many bytes.
+pub const ACCUMULATOR_UPKEEP_BYTES: usize = 4 << 10;
+/// Groups of channels share this many locks, so that threads seldom wait to add to different accumulators.
+pub const ACCUMULATOR_LOCKS: usize = 32;
+/// A search tests this many elements without a branch, so that it vectorises.
+pub const SEARCH_STRETCH: usize = 64;
