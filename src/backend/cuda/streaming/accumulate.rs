@@ -78,7 +78,7 @@ fn piece_shape(dtype: Dtype, elements: &[Axis; 4], most_bytes: usize) -> PieceSh
 /// # Safety
 /// The piece's reports stand at the address.
 unsafe fn add_reports(piece: &Part, reports: usize, add: &dyn Fn(usize, &Summary)) {
-    // SAFETY: as for this function.
+    // SAFETY: the caller promises one report for each result, in pinned memory, which is aligned to a page.
     let reports: &[Report] = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(reports), piece.results()) };
     let (channels, elements) = (piece.axes[LANES].len, piece.elements());
     for (result, Report { digits, findings }) in reports.iter().enumerate() {

@@ -16,9 +16,10 @@ use crate::problem::{Axis, Dtype, Extreme, Problem, Reduction};
 
 /// The most results that are merged side by side: enough to read bytes in long runs across them.
 const MOST_RESULTS: usize = 2048;
-/// Each gets at least this many elements from a full part.
+/// Each of those results gets at least this many elements from a full part, so that partial results stay small beside
+/// the input.
 const LEAST_ELEMENTS: usize = 8;
-/// How many parts' extremes the host collects before it waits for them and merges them.
+/// How many parts are queued before the host waits for their partial extremes and merges them.
 const PARTS_AT_ONCE: usize = 16;
 
 /// # Safety
@@ -49,7 +50,7 @@ pub unsafe fn reduce_in_parts(
         }
     };
     let routes = Routes::from_host(buffers);
-    // SAFETY: as for this function.
+    // SAFETY: the routes are made from `buffers`, which the caller promises to describe the outputs.
     shape.pieces(problem).try_for_each(|piece| unsafe { deliver_from_host(session, &piece, routes, &mut reduce) })
 }
 
@@ -67,6 +68,10 @@ fn parts(piece: &Problem, part_bytes: usize) -> impl Iterator<Item = Problem> {
     })
 }
 
+/// The GPU adds every part to the same Kulisch accumulators, and the host rounds each of those once.
+///
+/// # Safety
+/// The parts are the piece's, lie in host memory and fit the upload buffer. The piece's outputs are host memory.
 unsafe fn merge_sums(
     session: &Session,
     uploads: &mut Uploads,
@@ -111,6 +116,10 @@ impl From<&params::ExactSum> for KulischSum {
     }
 }
 
+/// The GPU leaves a partial result for each part, and the host keeps the best.
+///
+/// # Safety
+/// The parts are the piece's, lie in host memory and fit the upload buffer. The piece's outputs are host memory.
 unsafe fn merge_extremes(
     session: &Session,
     uploads: &mut Uploads,
@@ -119,7 +128,8 @@ unsafe fn merge_extremes(
     parts: impl Iterator<Item = Problem>,
 ) -> Result<()> {
     let order = Order::new(extreme, piece.dtype, piece.skip_nan);
-    // A part's extreme must come back as an element with the same key. The low bits of an absolute value are one.
+    // A partial result must have the key of the element that it came from. The absolute value of a signed integer may
+    // not fit its own type, so it comes back as a u64, whose low bits are an element with that absolute value.
     let dtype = if order.gives_elements() { piece.dtype } else { Dtype::U64 };
     let (count, size) = (piece.results(), dtype.size());
     let mut values = filled(0_u8, PARTS_AT_ONCE * count * size)?;
