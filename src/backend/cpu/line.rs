@@ -61,6 +61,11 @@ impl<'a> LineMut<'a> {
     }
 
     #[inline(always)]
+    pub fn reborrow(&mut self) -> LineMut<'_> {
+        self.skip(0)
+    }
+
+    #[inline(always)]
     pub fn skip(&mut self, states: usize) -> LineMut<'_> {
         LineMut { bytes: &mut self.bytes[states * self.layout.field_bytes..], ..*self }
     }

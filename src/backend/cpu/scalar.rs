@@ -46,26 +46,24 @@ impl<P: Iterator<Item = Position>> Traversal for Results<'_, '_, P> {
 
     #[inline(always)]
     fn run(self, reducer: &impl ExactReducer) -> Result<()> {
-        reduce_each(reducer, self.problem.reborrow(), self.positions, self.threads)
+        let Self { problem, positions, threads } = self;
+        let is_long = cost(problem, 1) >= 2 * EXACT_TAPS_PER_TASK;
+        for at in positions {
+            if is_long {
+                reduce_in_shares(reducer, problem, at, threads)?;
+            } else {
+                reduce(reducer, problem.reborrow(), &at);
+            }
+        }
+        Ok(())
     }
 }
 
-/// The problem comes by value, which tells the compiler that storing a result does not change it.
+/// Not inlined, so that the loop over the elements has the registers to itself.
 #[inline(never)]
-fn reduce_each(
-    reducer: &impl ExactReducer,
-    mut problem: HostProblem,
-    mut positions: impl Iterator<Item = Position>,
-    threads: Option<NonZeroUsize>,
-) -> Result<()> {
-    if cost(&problem, 1) >= 2 * EXACT_TAPS_PER_TASK {
-        return positions.try_for_each(|at| reduce_in_shares(reducer, &mut problem, at, threads));
-    }
-    for at in positions {
-        let outcome = reducer.reduce(&problem.region(&at), divisors::positions(&problem, &at));
-        problem.store(&at, outcome);
-    }
-    Ok(())
+fn reduce(reducer: &impl ExactReducer, mut problem: HostProblem, at: &Position) {
+    let outcome = reducer.reduce(&problem.region(at), divisors::positions(&problem, at));
+    problem.store(at, outcome);
 }
 
 #[inline(never)]

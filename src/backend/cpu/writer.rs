@@ -94,19 +94,20 @@ impl Writer<'_> {
 
     /// Takes exact values of any size, and divides and rounds them one at a time.
     pub fn numbers<S: State>(&mut self, states: &States<S>, number: impl Fn(S) -> Number) {
-        let (dtype, divisors, mut divisor) = (self.dtype, &self.divisors, self.divisors.largest as u64);
-        for (i, value) in self.values.chunks_exact_mut(dtype.size()).enumerate() {
-            if !divisors.are_even() {
-                divisor = divisors.at(i);
-            }
-            let bytes = number(states.get(i)).divided_by(divisor).to_bits(dtype).to_le_bytes();
-            // A constant length makes each copy one move.
-            match value.len() {
-                1 => value.copy_from_slice(&bytes[..1]),
-                2 => value.copy_from_slice(&bytes[..2]),
-                4 => value.copy_from_slice(&bytes[..4]),
-                _ => value.copy_from_slice(&bytes),
-            }
+        let number = |i| number(states.get(i));
+        match self.dtype.size() {
+            1 => self.numbers_of_size::<1>(number),
+            2 => self.numbers_of_size::<2>(number),
+            4 => self.numbers_of_size::<4>(number),
+            _ => self.numbers_of_size::<8>(number),
+        }
+    }
+
+    fn numbers_of_size<const SIZE: usize>(&mut self, number: impl Fn(usize) -> Number) {
+        let (divisors, largest) = (&self.divisors, self.divisors.largest as u64);
+        for (i, value) in self.values.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+            let divisor = if divisors.are_even() { largest } else { divisors.at(i) };
+            value.copy_from_slice(&number(i).divided_by(divisor).to_bits(self.dtype).to_le_bytes()[..SIZE]);
         }
     }
 

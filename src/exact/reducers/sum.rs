@@ -75,8 +75,7 @@ impl<M: Summand> ExactReducer for ExactSum<M> {
         Outcome { bits: sum.finish(positions, self.output), index: -1 }
     }
 
-    /// Not inlined, so that the loop over the terms has the registers to itself.
-    #[inline(never)]
+    #[inline(always)]
     fn reduce(&self, taps: &impl Taps, positions: Option<u64>) -> Outcome {
         if let Some(total) = self.scaled_total(taps) {
             return Outcome { bits: total.divided_by(positions.unwrap_or(1)).to_bits(self.output), index: -1 };

@@ -7,7 +7,7 @@ use crate::backend::cpu::arithmetic::{Bf16, Element, F16, Float};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
 use crate::backend::cpu::memory::Elements;
-use crate::backend::cpu::tuning::{BLOCK_BYTES, SEARCH_STRETCH, SHORTEST_RUN};
+use crate::backend::cpu::tuning::{BLOCK_BYTES, SEARCH_STRETCH};
 use crate::error::Result;
 use crate::exact::{Order, Summary, Word};
 use crate::problem::{Dtype, Extreme, INNER, OUTER};
@@ -22,14 +22,12 @@ pub fn most_elements(dtype: Dtype) -> usize {
 #[inline(never)]
 pub fn summarise(
     instructions: InstructionSet,
-    elements: Elements,
+    elements: &Elements,
     skip_nan: bool,
     gathered: &mut Buffer,
     summary: &mut Summary,
 ) -> Result<()> {
-    let is_narrow = elements.steps(INNER).count < elements.steps(OUTER).count.min(SHORTEST_RUN);
-    let elements = if is_narrow { elements.transposed() } else { elements };
-    let block = &Block { bytes: elements.packed(gathered)?, elements: &elements, skip_nan };
+    let block = &Block { bytes: elements.packed(gathered)?, elements, skip_nan };
     with_isa!(instructions, |isa| match summary.dtype {
         Dtype::F32 => floats::<f32>(isa, block, summary),
         Dtype::F64 => floats::<f64>(isa, block, summary),

@@ -39,9 +39,12 @@ impl IntegerTotal {
         }
     }
 
+    #[inline]
     pub fn add_to(&self, sum: &mut KulischSum) {
         sum.add_scaled(self.low + i64::from(self.narrow), 0);
-        sum.add_scaled(self.high, 32);
+        if self.high != 0 {
+            sum.add_scaled(self.high, 32);
+        }
     }
 }
 

@@ -12,6 +12,7 @@ use super::isa::InstructionSet;
 use super::memory::Elements;
 use super::tuning::{
     ACCUMULATE_TASK_BYTES, ACCUMULATOR_LOCKS, ACCUMULATOR_UPKEEP_BYTES, MOST_BLOCK_CHANNELS, SHARED_BLOCK_BYTES,
+    SHORTEST_RUN,
 };
 use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
@@ -89,7 +90,7 @@ impl<'a> Walk<'a> {
                 let elements = self.block(matrix, step % self.steps_per_group);
                 for (channel, summary) in (first_channel..).zip(&mut summaries) {
                     let elements = elements.narrowed(LANES, channel, 1, 1);
-                    block::summarise(instructions, elements, part.skip_nan, &mut gathered, summary)?;
+                    block::summarise(instructions, &elements, part.skip_nan, &mut gathered, summary)?;
                 }
             }
             let _lock = lock(&self.locks[group % ACCUMULATOR_LOCKS]);
@@ -101,17 +102,16 @@ impl<'a> Walk<'a> {
         Ok(())
     }
 
-    /// One block of a matrix, in all its channels.
+    /// One block of a matrix, in all its channels. A narrow one is transposed, so that its lines are long.
+    #[inline(always)]
     fn block(&self, matrix: usize, number: usize) -> Elements<'a> {
         let [_, inner, outer, _] = &self.part.axes;
         let per_row = inner.len.div_ceil(self.width);
         let (column, row) = (number % per_row * self.width, number / per_row * self.height);
-        self.elements.narrowed(BATCH, matrix, 1, 1).narrowed(OUTER, row, self.height.min(outer.len - row), 1).narrowed(
-            INNER,
-            column,
-            self.width.min(inner.len - column),
-            1,
-        )
+        let (width, height) = (self.width.min(inner.len - column), self.height.min(outer.len - row));
+        let rows = self.elements.narrowed(BATCH, matrix, 1, 1).narrowed(OUTER, row, height, 1);
+        let block = rows.narrowed(INNER, column, width, 1);
+        if width < height.min(SHORTEST_RUN) { block.transposed() } else { block }
     }
 }
 
@@ -152,7 +152,7 @@ mod tests {
             let elements = unsafe { Elements::new(words.as_ptr().expose_provenance(), 0, dtype, &axes) };
             for instructions in InstructionSet::available() {
                 let mut found = Summary::new(dtype);
-                block::summarise(instructions, elements, skip_nan, &mut Buffer::default(), &mut found).unwrap();
+                block::summarise(instructions, &elements, skip_nan, &mut Buffer::default(), &mut found).unwrap();
                 let [found, expected] = [found, expected].map(|summary| Accumulator::new(&summary));
                 assert!(bytemuck::bytes_of(&found) == bytemuck::bytes_of(&expected), "{dtype} {instructions:?}");
             }

@@ -55,7 +55,7 @@ impl<'a> Runs<'a> {
     #[inline(always)]
     pub fn down<E: Pod, const N: usize>(&self, far: usize, first: usize) -> Column<'a, E, N> {
         let len = self.bytes / size_of::<E>();
-        assert!(far < self.rows[1].count && len >= N && first <= len - N);
+        assert!(far < self.rows[1].count && first <= len && len - first >= N);
         let Place { address, index } = self.rows[1].advance(self.first, far);
         let first = Place { address: address.wrapping_add(first * size_of::<E>()), index };
         Column { first, steps: self.rows[0], memory: PhantomData }

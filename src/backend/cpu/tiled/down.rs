@@ -141,7 +141,8 @@ impl Reader<'_> {
             (start, seed) = (first, Some(sheet.row_stride()));
         }
         for window in windows.filter(|&window| end_of(window) > pivot) {
-            depths.1 += self.read(end, end_of(window) - end, (end > pivot).then_some(0), prefix.skip(0), gathered)?;
+            depths.1 +=
+                self.read(end, end_of(window) - end, (end > pivot).then_some(0), prefix.reborrow(), gathered)?;
             end = end_of(window);
             self.tier.loops.merge_into(prefix.as_line(), to.skip(sheet.start(window)), sheet.filled * sheet.channels);
         }
@@ -172,7 +173,7 @@ impl Reader<'_> {
             let (wraps, rest) = rows.narrowed(INNER, taps.first, taps.count, x.dilation).wrapped(width);
             let mut merges = 0;
             if taps.count >= width {
-                merges += self.absorb(wraps, seed, to.skip(0), gathered)?;
+                merges += self.absorb(wraps, seed, to.reborrow(), gathered)?;
             } else {
                 copy_seed(seed, &mut to, width * channels.len);
             }
@@ -218,7 +219,7 @@ impl Reader<'_> {
                 let rows = elements.narrowed(BATCH, j, 1, 1).narrowed(OUTER, i, count, 1);
                 let runs =
                     Runs::packed(rows.packed(gathered)?, row_bytes, count, rows.first_index(), near.index_weight);
-                depth += self.absorb_runs(runs, seed.replace(0), to.skip(0));
+                depth += self.absorb_runs(runs, seed.replace(0), to.reborrow());
             }
         }
         Ok(depth)
@@ -243,7 +244,7 @@ impl Reader<'_> {
                     if i + near_at_once < near.count || (is_dense && near.count > 1) { next_rows } else { next_tile };
                 let runs = runs.narrowed(0, i, counts.0).narrowed(1, j, counts.1);
                 let block = Block { runs, index_offsets: self.index_offsets, ahead };
-                let evidence = self.tier.loops.absorb(&block, seed.replace(0), to.skip(0));
+                let evidence = self.tier.loops.absorb(&block, seed.replace(0), &mut to);
                 self.evidence = self.evidence.merge(evidence.deepened(counts.0 * counts.1 - 1));
                 (i, calls) = (i + near_at_once, calls + 1);
             }

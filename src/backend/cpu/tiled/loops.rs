@@ -31,7 +31,7 @@ pub type Seed = Option<usize>;
 /// One reducer, compiled for one instruction set. Every length is at least 1.
 pub trait Loops: Sync {
     /// `to[i]` becomes the reduction of the seed's state `i` and element `i` of each run.
-    fn absorb(&self, block: &Block, seed: Seed, to: LineMut) -> Evidence;
+    fn absorb(&self, block: &Block, seed: Seed, to: &mut LineMut) -> Evidence;
 
     /// Reduces each run along the near axis to `width` states, one of [`wrap_widths`]. The runs are at least that long,
     /// and each of their elements adds `index_weight` to the index.
@@ -107,7 +107,7 @@ macro_rules! with_filled_lanes {
 }
 
 impl<I: Isa, R: Reducer> Loops for (I, R) {
-    fn absorb(&self, block: &Block, seed: Seed, to: LineMut) -> Evidence {
+    fn absorb(&self, block: &Block, seed: Seed, to: &mut LineMut) -> Evidence {
         let (isa, reducer, len) = (self.0, &self.1, block.runs.bytes() / size_of::<R::Element>());
         if const { R::State::LAYOUT.planes > 1 && I::VECTOR_BYTES < 64 } && len >= NARROW_LANES_OF_WIDE_STATES {
             return absorb::<R, NARROW_LANES_OF_WIDE_STATES>(isa, reducer, block, seed, to);
@@ -161,24 +161,32 @@ fn sweep<S: State, const N: usize>(
     len: usize,
     mut make: impl FnMut(States<S>, usize) -> Chunk<S, N>,
 ) {
-    let last_start = len.checked_sub(N).expect("the line fills a chunk");
-    let mut last = Chunk::empty();
-    // `make` is called in one place, so that its code is not there twice. The first turn wraps around to the last
-    // chunk, and the `min` also shows the compiler that each chunk is within bounds.
+    assert!(len >= N);
+    let (mut last, mut remaining) = (Chunk::empty(), N);
+    // `make` is called in one place, so that its code is not there twice.
     for turn in 0..len.div_ceil(N) {
-        let first = turn.wrapping_sub(1).wrapping_mul(N).min(last_start);
+        // The limits change nothing, but they let the compiler drop each check that the chunk is within bounds.
+        let first = len - remaining.max(N).min(len);
         let chunk = make(to.as_states(), first);
         if turn == 0 {
-            last = chunk;
+            (last, remaining) = (chunk, len);
         } else {
             to.front(len).store(first, &chunk);
+            remaining -= N;
         }
     }
-    to.store(last_start, &last);
+    to.store(len - N, &last);
 }
 
-#[inline(always)]
-fn absorb<R: Reducer, const N: usize>(isa: impl Isa, reducer: &R, block: &Block, seed: Seed, to: LineMut) -> Evidence {
+/// Calls can be short, so the line comes by reference: copying it just after it was written stalls the processor.
+#[inline(never)]
+fn absorb<R: Reducer, const N: usize>(
+    isa: impl Isa,
+    reducer: &R,
+    block: &Block,
+    seed: Seed,
+    to: &mut LineMut,
+) -> Evidence {
     isa.run(
         #[inline(always)]
         move || {
@@ -189,7 +197,7 @@ fn absorb<R: Reducer, const N: usize>(isa: impl Isa, reducer: &R, block: &Block,
             let in_order = near.stride == runs.bytes() as isize && runs.bytes() < PAGE;
             let (lead, skew) = if in_order { (near.count - 1, (N * size) as isize - near.stride) } else { (0, 0) };
             sweep::<R::State, N>(
-                StatesMut::new(to, len + seed.unwrap_or(0)),
+                StatesMut::new(to.reborrow(), len + seed.unwrap_or(0)),
                 len,
                 #[inline(always)]
                 |line, first| {
@@ -199,7 +207,8 @@ fn absorb<R: Reducer, const N: usize>(isa: impl Isa, reducer: &R, block: &Block,
                         reducer.add_all(&mut chunk, &mut witness, fragments);
                     }
                     if let Some(distance) = seed {
-                        let seeds = line.slice(distance + first, N);
+                        let seeds = line.slice(distance, len);
+                        let seeds = seeds.slice(first, N);
                         for lane in 0..N {
                             chunk.set(lane, chunk.get(lane).merge(seeds.get(lane)));
                         }
