@@ -1,4 +1,4 @@
-//! The part of the build script that finds or compiles the PTX of each kernel in `kernels.txt`.
+//! The part of the build script that finds or compiles the PTX of each kernel in the catalog.
 //!
 //! A module's first line records a hash of all that went into it, and nvcc runs only where that does not match.
 
@@ -12,33 +12,32 @@ use miniz_oxide::deflate::compress_to_vec;
 use sha2::{Digest, Sha256};
 
 use crate::Result;
+use crate::catalog::{Kernel, Reducer, Traversal};
 
 /// With CUDA 12.0, this gives PTX for Volta or later and driver 525 or later.
-const FLAGS: [&str; 5] = ["-ptx", "-arch=compute_70", "-std=c++17", "-Werror", "all-warnings"];
+const FLAGS: [&str; 6] = ["-ptx", "-Ikernels", "-arch=compute_70", "-std=c++17", "-Werror", "all-warnings"];
 const DEFLATE_LEVEL: u8 = 6;
 /// Shorter names for nvcc's labels and wide registers, and a declaration that nothing uses.
 const SHORTENINGS: [(&str, &str); 5] =
     [("$L__BB", "$"), ("%rd", "%d"), ("%fd", "%e"), (".reg .b32 temp_param_reg;", ""), (", ", ",")];
 
-struct Kernel<'a> {
-    name: &'a str,
-    source: &'a str,
-    reducer: &'a str,
+/// The kernels for other build systems: on each line a name, a source and the macros.
+pub fn list() -> String {
+    let lines =
+        Kernel::all().map(|kernel| format!("{kernel} {} {}\n", kernel.traversal().source(), macros(kernel).join(" ")));
+    lines.fold("# Generated from src/backend/cuda/catalog.\n".into(), |list, line| list + &line)
 }
 
-/// Writes the Rust table of kernels to `table`. Modules that are stale in `committed` are compiled into `fallback`.
+/// Writes the Rust table of modules to `table`. Those that are stale in `committed` are compiled into `fallback`.
 pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<()> {
     println!("cargo::rerun-if-env-changed=NVCC");
-    let list = fs::read_to_string("kernels/kernels.txt")?;
-    let lines = list.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
-    let kernels = lines.map(Kernel::parse).collect::<Result<Vec<_>>>()?;
-
+    let kernels: Vec<_> = Kernel::all().collect();
     let jobs: usize = env::var("NUM_JOBS")?.parse()?;
     let mut modules = Vec::new();
     for group in kernels.chunks(jobs) {
         thread::scope(|scope| -> Result<()> {
             let running: Vec<_> =
-                group.iter().map(|kernel| scope.spawn(|| kernel.module(committed, fallback))).collect();
+                group.iter().map(|&kernel| scope.spawn(move || module(kernel, committed, fallback))).collect();
             for job in running {
                 modules.push(job.join().map_err(|_| "a kernel's build panicked")??);
             }
@@ -46,73 +45,119 @@ pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<
         })?;
     }
 
-    let mut code = format!("pub const KERNEL_COUNT: usize = {};\n", kernels.len());
-    code += "pub static KERNELS: [Kernel; KERNEL_COUNT] = [\n";
-    let mut stale = String::new();
-    for (id, (Kernel { name, .. }, path)) in kernels.iter().zip(&modules).enumerate() {
-        let (ptx, deflated) = (fs::read(path)?, table.with_file_name(name).with_extension("deflated"));
+    let (mut entries, mut arms, mut stale) = (String::new(), String::new(), String::new());
+    for (id, (kernel, path)) in kernels.iter().zip(&modules).enumerate() {
+        let (ptx, deflated) = (fs::read(path)?, table.with_file_name(format!("{kernel}.deflated")));
         fs::write(&deflated, compress_to_vec(&ptx, DEFLATE_LEVEL))?;
         let ptx = format!("ptx_bytes: {}, deflated_ptx: include_bytes!({deflated:?})", ptx.len());
-        writeln!(code, "Kernel {{ id: {id}, name: c{name:?}, {ptx} }},")?;
+        writeln!(entries, "Module {{ id: {id}, name: c\"{kernel}\", {ptx} }},")?;
+        let Reducer { method, element } = kernel.reducer();
+        writeln!(arms, "(Traversal::{:?}, Method::{method:?}, Type::{element:?}) => {id},", kernel.traversal())?;
         if !path.starts_with(committed) {
-            write!(stale, "{name} ")?;
+            write!(stale, "{kernel} ")?;
         }
     }
     println!("cargo::rustc-env=MATREDUCE_STALE_KERNELS={stale}");
-    Ok(fs::write(table, code + "];\n")?)
+    let code = format!(
+        "pub const MODULE_COUNT: usize = {};
+        pub static MODULES: [Module; MODULE_COUNT] = [{entries}];
+        fn id_of(traversal: Traversal, method: Method, element: Type) -> usize {{
+            match (traversal, method, element) {{ {arms} _ => unreachable!(\"every kernel is built\") }}
+        }}",
+        kernels.len()
+    );
+    Ok(fs::write(table, code)?)
 }
 
-impl<'a> Kernel<'a> {
-    fn parse(line: &'a str) -> Result<Self> {
-        match line.split_whitespace().collect::<Vec<_>>()[..] {
-            [name, source, reducer] => Ok(Self { name, source, reducer }),
-            _ => Err(format!("kernels.txt: `{line}` is not a name, a source and a reducer").into()),
+/// What the catalog tells a kernel's source: `blocks/entry.cuh` and the traversals explain each.
+fn macros(kernel: Kernel) -> Vec<String> {
+    let (reducer, bounds) = (kernel.reducer(), kernel.bounds());
+    let branches = kernel.traversal().branches().iter().filter(|&&branch| kernel.has(branch));
+    let mut macros = vec![
+        format!("KERNEL_NAME={kernel}"),
+        format!("REDUCER={reducer}"),
+        format!("REDUCER_HEADER=<{}>", header(reducer)),
+        format!("MOST_THREADS={}", bounds.most_threads),
+        format!("RESIDENT_BLOCKS={}", bounds.resident_blocks),
+        format!("BRANCHES={:#x}", branches.map(|&branch| 1 << branch as u32).sum::<u64>()),
+    ];
+    if let Some(state) = reducer.state() {
+        macros.extend([
+            format!("STATE_BYTES={}", state.bytes),
+            format!("ASSUMED_CAPACITY_LOG2={}", state.capacity_log2),
+            format!("SETTLES={}", state.always_settles),
+            format!("ROUNDS_DIRECTLY={}", reducer.method.rounds_directly()),
+        ]);
+    }
+    macros.extend(match kernel.traversal() {
+        Traversal::Contiguous | Traversal::Stencil | Traversal::Merge | Traversal::Exact => vec![],
+        Traversal::Interleaved => vec![
+            format!("THREAD_REDUCER={}", kernel.thread_reducer()),
+            format!("THREAD_REDUCER_HEADER=<{}>", header(kernel.thread_reducer())),
+            format!("THREAD_STATE_BYTES={}", kernel.thread_state().bytes),
+            format!("THREAD_CAPACITY_LOG2={}", kernel.thread_state().capacity_log2),
+        ],
+        Traversal::ShortRows => vec![format!("CONVERTS={}", kernel.converts())],
+        Traversal::Pooling | Traversal::StackedPooling | Traversal::Accumulate => {
+            vec![format!("CHUNKS_PER_THREAD={}", kernel.chunks_per_thread())]
         }
-    }
-
-    /// The path of this kernel's up-to-date PTX.
-    fn module(&self, committed: &Path, fallback: &Path) -> Result<PathBuf> {
-        let stamp = self.stamp()?;
-        let paths = [committed, fallback].map(|folder| folder.join(self.name).with_extension("ptx"));
-        let is_fresh = |path: &&PathBuf| fs::read_to_string(path).is_ok_and(|ptx| ptx.starts_with(&stamp));
-        if let Some(path) = paths.iter().find(is_fresh) {
-            return Ok(path.clone());
+        Traversal::Sliding | Traversal::FilterExtremes | Traversal::FilterSums => {
+            vec![format!("ROWS_PER_STEP={}", kernel.rows_per_step())]
         }
-        let [_, path] = paths;
-        fs::write(&path, stamp + &self.compile()?)?;
-        Ok(path)
-    }
+    });
+    macros
+}
 
-    fn arguments(&self) -> Vec<String> {
-        let Self { name, source, reducer } = self;
-        let own = [format!("-DKERNEL_NAME={name}"), format!("-DREDUCER={reducer}"), format!("kernels/{source}")];
-        FLAGS.into_iter().map(String::from).chain(own).collect()
-    }
+fn header(reducer: Reducer) -> String {
+    format!("reducers/{}.cuh", <&str>::from(reducer.method))
+}
 
-    fn stamp(&self) -> Result<String> {
-        let mut sources = BTreeMap::new();
-        read_with_includes(self.source, &mut sources)?;
-        let hash = sources.values().fold(Sha256::new_with_prefix(self.arguments().join(" ")), Digest::chain_update);
-        Ok(format!("// Generated by nvcc from sources with the SHA-256 {:x}\n", hash.finalize()))
+/// The path of a kernel's up-to-date PTX.
+fn module(kernel: Kernel, committed: &Path, fallback: &Path) -> Result<PathBuf> {
+    let stamp = stamp(kernel)?;
+    let paths = [committed, fallback].map(|folder| folder.join(format!("{kernel}.ptx")));
+    let is_fresh = |path: &&PathBuf| fs::read_to_string(path).is_ok_and(|ptx| ptx.starts_with(&stamp));
+    if let Some(path) = paths.iter().find(is_fresh) {
+        return Ok(path.clone());
     }
+    let [_, path] = paths;
+    fs::write(&path, stamp + &compile(kernel)?)?;
+    Ok(path)
+}
 
-    /// The PTX, without the comments, indentation and long names that make up a third of it.
-    fn compile(&self) -> Result<String> {
-        let nvcc = env::var("NVCC").unwrap_or_else(|_| "nvcc".into());
-        let output =
-            Command::new(&nvcc).args(self.arguments()).args(["-o", "/dev/stdout"]).output().map_err(|cause| {
-                format!(
-                    "the sources of {} have changed, and {nvcc} did not run ({cause}): set NVCC to CUDA 12.0's",
-                    self.name
-                )
-            })?;
-        if !output.status.success() {
-            eprintln!("{}", String::from_utf8_lossy(&output.stderr));
-            return Err(format!("nvcc failed on {}", self.name).into());
-        }
-        let ptx = String::from_utf8(output.stdout)?;
-        Ok(ptx.lines().map(shortened).filter(|line| !line.is_empty()).map(|line| line + "\n").collect())
+fn arguments(kernel: Kernel) -> Vec<String> {
+    let macros = macros(kernel).into_iter().map(|definition| format!("-D{definition}"));
+    FLAGS
+        .into_iter()
+        .map(String::from)
+        .chain(macros)
+        .chain([format!("kernels/{}", kernel.traversal().source())])
+        .collect()
+}
+
+fn stamp(kernel: Kernel) -> Result<String> {
+    let mut sources = BTreeMap::new();
+    for root in [kernel.traversal().source(), &header(kernel.reducer()), &header(kernel.thread_reducer())] {
+        read_with_includes(root, &mut sources)?;
     }
+    let hash = sources.values().fold(Sha256::new_with_prefix(arguments(kernel).join(" ")), Digest::chain_update);
+    Ok(format!("// Generated by nvcc from sources with the SHA-256 {:x}\n", hash.finalize()))
+}
+
+/// The PTX, without the comments, indentation and long names that make up a third of it.
+fn compile(kernel: Kernel) -> Result<String> {
+    let nvcc = env::var("NVCC").unwrap_or_else(|_| "nvcc".into());
+    // A file of its own, never a device such as /dev/stdout: nvcc may delete and recreate its output.
+    let unshortened = Path::new(&env::var("OUT_DIR")?).join(format!("{kernel}.nvcc.ptx"));
+    let output = Command::new(&nvcc).args(arguments(kernel)).arg("-o").arg(&unshortened).output().map_err(|cause| {
+        format!("the sources of {kernel} have changed, and {nvcc} did not run ({cause}): set NVCC to CUDA 12.0's")
+    })?;
+    if !output.status.success() {
+        eprintln!("{}", String::from_utf8_lossy(&output.stderr));
+        return Err(format!("nvcc failed on {kernel}").into());
+    }
+    let ptx = fs::read_to_string(unshortened)?;
+    Ok(ptx.lines().map(shortened).filter(|line| !line.is_empty()).map(|line| line + "\n").collect())
 }
 
 fn shortened(line: &str) -> String {

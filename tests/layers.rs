@@ -7,15 +7,17 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only from its own layer and from those before it.
-const LAYERS: [&str; 19] = [
+const LAYERS: [&str; 21] = [
     "backend::options",
     "backend::environment",
     "backend::log",
     "backend::threads",
     "backend::staging",
     "backend::cpu",
+    "backend::cuda::tuning",
+    "backend::cuda::catalog",
     "backend::cuda::params",
-    "backend::cuda::kernels",
+    "backend::cuda::modules",
     "backend::cuda::plan",
     "backend::cuda::driver",
     "backend::cuda::memory",
@@ -29,7 +31,7 @@ const LAYERS: [&str; 19] = [
     "ffi",
 ];
 /// The files in these may share definitions through their `mod.rs`, so each counts as one module.
-const UNITS: [&str; 3] = ["backend::cpu", "backend::cuda::params", "backend::cuda::plan"];
+const UNITS: [&str; 2] = ["backend::cpu", "backend::cuda::params"];
 
 #[test]
 fn no_module_imports_from_a_later_layer() {

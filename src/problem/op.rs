@@ -52,11 +52,6 @@ impl Op {
             Self::Max | Self::Min | Self::MaxAbs | Self::Mean => false,
         }
     }
-
-    /// Whether the result is one of the elements, and so has an index.
-    pub fn is_extreme(self) -> bool {
-        matches!(self.reduction(), Reduction::Extreme(_))
-    }
 }
 
 impl Reduction {

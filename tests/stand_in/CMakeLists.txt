@@ -23,14 +23,15 @@ target_include_directories(stand_in_driver INTERFACE driver)
 target_link_options(stand_in_driver PRIVATE LINKER:-z,nodelete LINKER:-z,defs)
 target_link_libraries(stand_in_driver PRIVATE stand_in_device Threads::Threads ${CMAKE_DL_LIBS})
 
-# Compiles one kernel for the host, with every load and store checked by device/grid.cpp.
-function(add_host_kernel name source reducer)
+# Compiles one kernel for the host, with every load and store checked by device/grid.cpp. Further arguments
+# are macros.
+function(add_host_kernel name source)
   set(target stand_in_kernel_${name})
   add_library(${target} MODULE "${stand_in_SOURCE_DIR}/shim/module.cpp")
   set_target_properties(${target} PROPERTIES PREFIX "" OUTPUT_NAME ${name} CXX_VISIBILITY_PRESET hidden
                                              LIBRARY_OUTPUT_DIRECTORY "${stand_in_BINARY_DIR}/kernels")
-  target_include_directories(${target} PRIVATE "${stand_in_SOURCE_DIR}/shim")
-  target_compile_definitions(${target} PRIVATE KERNEL_NAME=${name} KERNEL_SOURCE="${source}" "REDUCER=${reducer}")
+  target_include_directories(${target} PRIVATE "${stand_in_SOURCE_DIR}/shim" "${kernels}")
+  target_compile_definitions(${target} PRIVATE KERNEL_SOURCE="${source}" ${ARGN})
   target_compile_options(${target} PRIVATE -O1 -g1 -fno-exceptions -fno-extern-tls-init -fno-strict-aliasing
                          -Wno-unknown-pragmas -fsanitize=kernel-address,alignment -fno-sanitize-recover=alignment)
   target_link_options(${target} PRIVATE LINKER:-z,defs)
@@ -41,10 +42,9 @@ get_filename_component(kernels "${CMAKE_CURRENT_SOURCE_DIR}/../../kernels" ABSOL
 set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${kernels}/kernels.txt")
 file(STRINGS "${kernels}/kernels.txt" lines REGEX "^[a-z]")
 foreach(line IN LISTS lines)
-  string(REGEX MATCH "^([^ ]+) +([^ ]+) *([^#]*)" fields "${line}")
-  string(STRIP "${CMAKE_MATCH_3}" reducer)
-  set(name ${CMAKE_MATCH_1})
-  add_host_kernel(${name} "${kernels}/${CMAKE_MATCH_2}" "${reducer}")
+  string(REPLACE " " ";" macros "${line}")
+  list(POP_FRONT macros name source)
+  add_host_kernel(${name} "${kernels}/${source}" ${macros})
   add_dependencies(stand_in_driver stand_in_kernel_${name})
 endforeach()
 

@@ -6,6 +6,9 @@ mod accumulator;
 mod buffer;
 mod call;
 mod case;
+#[allow(dead_code, unused_imports, reason = "the tests need only its lists")]
+#[path = "../../src/backend/cuda/catalog/mod.rs"]
+mod catalog;
 mod dtype;
 mod library;
 mod oracle;
@@ -14,6 +17,9 @@ mod region;
 mod rules;
 mod settings;
 mod trial;
+#[allow(dead_code, unused_imports, reason = "the catalog needs it")]
+#[path = "../../src/backend/cuda/tuning/mod.rs"]
+mod tuning;
 
 fn main() -> std::process::ExitCode {
     libtest_mimic::run(&libtest_mimic::Arguments::from_args(), rules::trials()).exit_code()

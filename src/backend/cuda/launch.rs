@@ -9,17 +9,17 @@ use cudarc::driver::sys::CUfunction_attribute::*;
 use once_cell::sync::OnceCell;
 
 use super::driver::{self, Failure, MOST_DEVICES, Session, written};
-use super::kernels::{KERNEL_COUNT, KERNELS, Kernel};
 use super::memory::{Scratch, StreamScratch, zero};
-use super::plan::{COUNTER_BYTES, Plan, SLOT_BYTES};
+use super::modules::{MODULE_COUNT, MODULES, Module};
+use super::plan::{COUNTER_BYTES, Plan, STREAM_SCRATCH_BYTES};
 use crate::error::Result;
 
 /// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
-static LOADED: [OnceCell<usize>; KERNEL_COUNT] = [const { OnceCell::new() }; KERNEL_COUNT];
+static LOADED: [OnceCell<usize>; MODULE_COUNT] = [const { OnceCell::new() }; MODULE_COUNT];
 /// For each GPU and kernel, one more than the id of the latest context in which the kernel was given all the shared
 /// memory. So 0 means never, and the table takes no room in the library's file.
-static OPTED_IN: [[AtomicU64; KERNEL_COUNT]; MOST_DEVICES] =
-    [const { [const { AtomicU64::new(0) }; KERNEL_COUNT] }; MOST_DEVICES];
+static OPTED_IN: [[AtomicU64; MODULE_COUNT]; MOST_DEVICES] =
+    [const { [const { AtomicU64::new(0) }; MODULE_COUNT] }; MOST_DEVICES];
 
 /// # Safety
 /// The session's GPU can use every address in the plan until the stream has run it.
@@ -31,7 +31,7 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
             return queue(session, plan, 0);
         }
         if plan.zeroed_bytes == COUNTER_BYTES
-            && plan.scratch_bytes <= SLOT_BYTES
+            && plan.scratch_bytes <= STREAM_SCRATCH_BYTES
             && let Some(scratch) = StreamScratch::claim(session)?
         {
             return queue(session, plan, scratch.address()).map(|()| scratch.complete());
@@ -48,7 +48,7 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
 /// As for [`launch`], and `scratch` is memory as the plan asks.
 unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
     for launch in &plan.launches {
-        let function = function(session, launch.kernel, launch.shared_bytes > 0)?;
+        let function = function(session, Module::of(launch.kernel), launch.shared_bytes > 0)?;
         let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];
         let (blocks, threads, shared) = (launch.blocks, launch.threads, launch.shared_bytes);
         // SAFETY: every kernel takes these two arguments, and the caller promises the memory that they name.
@@ -73,14 +73,14 @@ unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
 
 /// Loads every kernel into the session's context.
 pub fn load_all(session: &Session) -> Result<()> {
-    KERNELS.iter().try_for_each(|kernel| function(session, kernel, false).map(drop))
+    MODULES.iter().try_for_each(|module| function(session, module, false).map(drop))
 }
 
-fn function(session: &Session, kernel: &Kernel, uses_shared_memory: bool) -> Result<CUfunction> {
-    let handle = ptr::with_exposed_provenance_mut(*LOADED[kernel.id].get_or_try_init(|| load(kernel))?);
+fn function(session: &Session, module: &Module, uses_shared_memory: bool) -> Result<CUfunction> {
+    let handle = ptr::with_exposed_provenance_mut(*LOADED[module.id].get_or_try_init(|| load(module))?);
     // SAFETY: a loaded kernel is never unloaded, and the driver writes one handle.
     let function = written(|function| unsafe { driver::cuKernelGetFunction(function, handle) })?;
-    let (opted_in, context) = (&OPTED_IN[session.device.ordinal as usize][kernel.id], session.context_id + 1);
+    let (opted_in, context) = (&OPTED_IN[session.device.ordinal as usize][module.id], session.context_id + 1);
     if uses_shared_memory && opted_in.load(Ordering::Acquire) != context {
         opt_in(function, session.device.traits.shared_bytes_per_block)?;
         opted_in.store(context, Ordering::Release);
@@ -89,8 +89,8 @@ fn function(session: &Session, kernel: &Kernel, uses_shared_memory: bool) -> Res
 }
 
 #[cold]
-fn load(kernel: &Kernel) -> Result<usize> {
-    let ptx = kernel.ptx()?;
+fn load(module: &Module) -> Result<usize> {
+    let ptx = module.ptx()?;
     let code = ptx.as_ptr().cast();
     // SAFETY: the PTX and the name are C strings, of which the driver keeps its own copy. Nothing else has seen a
     // library that is unloaded.
@@ -98,7 +98,7 @@ fn load(kernel: &Kernel) -> Result<usize> {
         let library = written(|library| {
             driver::cuLibraryLoadData(library, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0)
         })?;
-        let handle = written(|handle| driver::cuLibraryGetKernel(handle, library, kernel.name.as_ptr()));
+        let handle = written(|handle| driver::cuLibraryGetKernel(handle, library, module.name.as_ptr()));
         Ok(handle.inspect_err(|_| _ = driver::cuLibraryUnload(library))?.expose_provenance())
     }
 }

@@ -2,7 +2,8 @@
 //!
 //! | Module | Job |
 //! |---|---|
-//! | `params`, `kernels` | What the kernels take, and their code |
+//! | `tuning` | Every number that was chosen for speed |
+//! | `catalog`, `params`, `modules` | Which kernels there are, what they take, and their code |
 //! | `plan` | Chooses the launches for a problem, without a driver |
 //! | `driver` | Finds the driver, and enters a context |
 //! | `memory` | Identifies the caller's buffers, and provides the library's own |
@@ -11,13 +12,15 @@
 //! | `calls` | The entry points |
 
 mod calls;
+mod catalog;
 mod driver;
-mod kernels;
 mod launch;
 mod memory;
+mod modules;
 mod params;
 mod plan;
 mod streaming;
+mod tuning;
 
 pub use calls::{around_cpu, before_cpu, copy, device_alloc, device_count, device_free, run, warm_up};
 pub use driver::{initialise, is_absent};

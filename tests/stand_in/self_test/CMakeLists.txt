@@ -1,4 +1,4 @@
-add_host_kernel(faulty "${CMAKE_CURRENT_SOURCE_DIR}/faulty.cu" "")
+add_host_kernel(faulty "${CMAKE_CURRENT_SOURCE_DIR}/faulty.cu" KERNEL_NAME=faulty)
 add_executable(stand_in_run_faulty run_faulty.cpp)
 target_link_libraries(stand_in_run_faulty PRIVATE stand_in_driver)
 add_dependencies(stand_in_run_faulty stand_in_kernel_faulty)

@@ -3,6 +3,7 @@
 use super::filters;
 use crate::accumulator::Matrices;
 use crate::case::{Axis, Case, Op, Scope, Window};
+use crate::catalog::{Branch, Kernel, Traversal};
 use crate::dtype::{self, Dtype};
 use crate::random::data::Data;
 use crate::region::{Layout, Shape};
@@ -11,34 +12,13 @@ use crate::trial::{Needs, log_of_passing, name_of, typed};
 use fastrand::Rng;
 use libtest_mimic::Trial;
 use std::collections::BTreeSet;
+use strum::IntoEnumIterator;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![Needs::Target(Target::Device).test(every_kernel_and_branch_is_reached)];
     trials.extend(typed(&dtype::ALL, each_reducer_is_exact_on_each_route));
     trials
 }
-
-const KERNELS: &str = include_str!("../../../kernels/kernels.txt");
-
-/// How the names of some kernels begin, and the part of the plan that launches them.
-const PLANS: [(&[&str], &str); 10] = [
-    (&["accumulate"], include_str!("../../../src/backend/cuda/plan/accumulate.rs")),
-    (&["along"], include_str!("../../../src/backend/cuda/plan/along.rs")),
-    (&["across"], include_str!("../../../src/backend/cuda/plan/across.rs")),
-    (&["filter"], include_str!("../../../src/backend/cuda/plan/filter.rs")),
-    (&["pool"], include_str!("../../../src/backend/cuda/plan/pool.rs")),
-    (&["patch"], include_str!("../../../src/backend/cuda/plan/patch.rs")),
-    (&["rows"], include_str!("../../../src/backend/cuda/plan/rows.rs")),
-    (&["tile"], include_str!("../../../src/backend/cuda/plan/tile.rs")),
-    (
-        &["slide"],
-        concat!(
-            include_str!("../../../src/backend/cuda/plan/slide_tables.rs"),
-            include_str!("../../../src/backend/cuda/plan/slide.rs")
-        ),
-    ),
-    (&["merge", "exact"], include_str!("../../../src/backend/cuda/plan/split.rs")),
-];
 
 const DILATED: Axis = Axis { dilation: 2, ..Axis::sliding(3, 1) };
 const HALVING: Axis = Axis { stride: 2, ..Axis::sliding(3, 1) };
@@ -91,7 +71,7 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
         }
     }
     if dtype == Dtype::F32 {
-        // `filter` tries these sums, and leaves some of them to `slide`.
+        // `filter_sums` tries these sums, and leaves some of them to `sliding`.
         let case = Case::new(Op::Mean, Scope::centred(7, 41), dtype, filters::results_of_a_large_sum() / 512, 512);
         case.check(&filters::blemished(rng, &case));
     }
@@ -102,18 +82,6 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
     }
 }
 
-fn kernels() -> BTreeSet<&'static str> {
-    KERNELS.lines().filter_map(|line| line.split_whitespace().next()).filter(|name| !name.starts_with('#')).collect()
-}
-
-/// The strings in a plan's code that are single words and name no kernel.
-fn branches(source: &str) -> BTreeSet<&str> {
-    let code = source.lines().take_while(|line| *line != "#[cfg(test)]").filter(|line| !line.trim().starts_with("//"));
-    let is_word = |text: &&str| !text.is_empty() && text.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-    let strings = code.flat_map(|line| line.split('"').skip(1).step_by(2));
-    strings.filter(is_word).filter(|word| !kernels().contains(word)).collect()
-}
-
 fn every_kernel_and_branch_is_reached() {
     let (routes, logging) = (name_of(&each_reducer_is_exact_on_each_route), ("MATREDUCE_LOG", "1"));
     let in_pieces = [logging, ("MATREDUCE_TEST_TARGET", "upload"), ("MATREDUCE_STAGING_BYTES", "65536")];
@@ -121,16 +89,17 @@ fn every_kernel_and_branch_is_reached() {
     let plans = log.lines().filter_map(|line| line.strip_prefix("matreduce: cuda ")?.split(' ').next());
     let launches: BTreeSet<_> = plans.flat_map(|plan| plan.split('+')).filter_map(|one| one.split_once(':')).collect();
 
-    let reached = launches.iter().map(|&(kernel, _)| kernel).collect();
-    let missed: Vec<_> = kernels().difference(&reached).copied().collect();
+    let takes = |kernel: Kernel, branch: Branch| launches.contains(&(&*kernel.to_string(), &*branch.to_string()));
+    let is_reached = |&kernel: &Kernel| Branch::iter().any(|branch| takes(kernel, branch));
+    let missed: Vec<_> = Kernel::all().filter(|kernel| !is_reached(kernel)).map(|kernel| kernel.to_string()).collect();
     assert!(missed.is_empty(), "no route reaches {missed:?}");
 
-    let is_of = |kernel: &str, beginnings: &[&str]| beginnings.iter().any(|beginning| kernel.starts_with(beginning));
-    for kernel in reached {
-        assert!(PLANS.iter().any(|(beginnings, _)| is_of(kernel, beginnings)), "PLANS lacks the plan of {kernel}");
+    for traversal in Traversal::iter() {
+        let kernels = || Kernel::all().filter(|kernel| kernel.traversal() == traversal);
+        let taken: Vec<_> = Branch::iter().filter(|&branch| kernels().any(|kernel| takes(kernel, branch))).collect();
+        assert_eq!(taken, traversal.branches(), "the branches of {traversal:?}: taken, and all");
     }
-    for (beginnings, source) in PLANS {
-        let taken = launches.iter().filter(|(kernel, _)| is_of(kernel, beginnings)).map(|&(_, branch)| branch);
-        assert_eq!(taken.collect::<BTreeSet<_>>(), branches(source), "the branches of {beginnings:?}: taken, and all");
+    for branch in Branch::iter() {
+        assert!(Kernel::all().any(|kernel| kernel.has(branch)), "no kernel has {branch}");
     }
 }

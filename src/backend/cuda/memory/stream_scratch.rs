@@ -9,7 +9,7 @@ use once_cell::sync::OnceCell;
 
 use super::scratch::{allocate_pooled, zero};
 use crate::backend::cuda::driver::{MOST_DEVICES, Session, StreamId};
-use crate::backend::cuda::plan::{COUNTER_BYTES, SLOT_BYTES};
+use crate::backend::cuda::plan::{COUNTER_BYTES, STREAM_SCRATCH_BYTES};
 use crate::error::Result;
 
 /// How many streams of each GPU keep such memory.
@@ -51,7 +51,7 @@ impl StreamScratch {
         let entry = entries.iter().find(|entry| *entry.owner.get_or_init(|| stream) == stream);
         let Some(mut memory) = entry.and_then(|entry| entry.memory.try_lock().ok()) else { return Ok(None) };
         if memory.address == 0 {
-            memory.address = allocate_pooled(session, SLOT_BYTES)?;
+            memory.address = allocate_pooled(session, STREAM_SCRATCH_BYTES)?;
         }
         if !memory.is_clean {
             // SAFETY: the memory is this stream's, and larger than the counters.

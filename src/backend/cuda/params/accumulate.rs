@@ -4,17 +4,6 @@ use bytemuck::{Pod, Zeroable};
 
 use super::SUM_DIGITS;
 
-/// Threads in a block of the `accumulate` kernels.
-pub const ACCUMULATE_BLOCK: usize = 256;
-/// That many blocks on a multiprocessor keep enough loads in flight, and leave each thread 64 registers.
-pub const ACCUMULATE_BLOCKS: usize = 4;
-/// A block there takes at most this many interleaved lanes: a whole sector of memory even where they are bytes.
-pub const ACCUMULATE_LANES: usize = 32;
-/// A thread there takes a batch of elements at a time: fewer bytes of those narrower than 32 bits, which cost more
-/// registers and code for each byte.
-pub const NARROW_BATCH_BYTES: usize = 32;
-pub const WIDE_BATCH_BYTES: usize = 64;
-
 /// Evenly spaced elements, or lines of them.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug)]
@@ -32,7 +21,8 @@ pub struct Candidate {
     pub index: i64,
 }
 
-/// What some elements hold besides their sum. The extremes leave NaNs out.
+/// What some elements hold besides their sum. The extremes leave NaNs out, and their keys stand in the top bits
+/// of a word.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug)]
 pub struct Findings {
@@ -51,8 +41,8 @@ pub struct Report {
     pub findings: Findings,
 }
 
-/// A block takes one part of the elements of a group of neighbouring lanes. Blocks are numbered by group, part and
-/// matrix, and results by lane and matrix, the fastest first.
+/// A block takes one part of the elements of a group of neighbouring channels. Blocks are numbered by group, part and
+/// matrix, and results by channel and matrix, the fastest first.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]
 pub struct AccumulateParams {
@@ -63,7 +53,7 @@ pub struct AccumulateParams {
     /// Each part's `Findings` follow.
     pub counters_offset: u64,
     pub findings_offset: u64,
-    pub lane_stride: i64,
+    pub channel_stride: i64,
     pub matrix_stride: i64,
     pub along: Steps,
     pub lines: Steps,
@@ -75,11 +65,11 @@ pub struct AccumulateParams {
     pub is_contiguous: u32,
     /// The sign bit of each signed integer in a word; else 0.
     pub signs: u64,
-    pub lanes: u32,
-    pub group_lanes: u32,
+    pub channels: u32,
+    pub group_channels: u32,
     pub groups: u32,
     pub parts: u32,
-    /// A block has this many teams for each lane, of this many threads.
+    /// A block has this many teams for each channel, of this many threads.
     pub teams: u32,
     pub team_threads: u32,
 }

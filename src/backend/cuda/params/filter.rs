@@ -1,24 +1,17 @@
-//! The parameters of `filter`.
+//! The parameters of `filter_extremes` and `filter_sums`.
 
 use bytemuck::{Pod, Zeroable};
 
 use super::{Divisor, Job};
+use crate::backend::cuda::tuning::{FILTER_LEVELS, FILTER_RUN};
 
-/// The most threads in a block of `filter`. So many also fill a multiprocessor's registers.
-pub const FILTER_BLOCK: usize = 640;
-/// Each thread reads this many columns, and finishes a *run* of this many neighbouring results.
-pub const FILTER_COLUMNS: usize = 2;
-pub const FILTER_RUN: usize = 4;
-/// Levels of totals: of one run, and each further one of `FILTER_RADIX` times as many.
-pub const FILTER_LEVELS: usize = 3;
-pub const FILTER_RADIX: usize = 4;
 /// The shared memory for a run's columns and totals, and for one row of a thread's columns.
 pub const FILTER_RECORD_BYTES: usize = 112;
 pub const FILTER_WORDS_BYTES: usize = 8;
 /// The columns of a run after its first.
 pub const FILTER_FOLLOWING: usize = FILTER_RUN - 1;
 
-/// How the blocks of `filter` share a matrix's results: in *strips* of `windows` columns, and *bands* of `rows` rows.
+/// How the blocks of a filter share a matrix's results: in *strips* of `windows` columns, and *bands* of `rows` rows.
 /// Blocks are numbered by strip, band and matrix, the fastest first.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]

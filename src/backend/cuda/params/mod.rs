@@ -2,29 +2,19 @@
 
 mod accumulate;
 mod filter;
-mod patch;
-mod pool;
-mod slide;
+mod pooling;
+mod sliding;
+mod stencil;
 mod teams;
 
 pub use accumulate::*;
 use bytemuck::{Pod, Zeroable};
 pub use filter::*;
-pub use patch::*;
-pub use pool::*;
-pub use slide::*;
+pub use pooling::*;
+pub use sliding::*;
+pub use stencil::*;
 pub use teams::*;
 
-/// Bytes in one vector load.
-pub const CHUNK_BYTES: usize = 16;
-/// Threads in a block of the `along`, `patch`, `merge` and `exact` kernels.
-pub const WIDE_BLOCK: usize = 256;
-/// Threads in a block of the `across`, `rows` and `tile` kernels, which hold up to 256 bytes of shared memory for each.
-pub const NARROW_BLOCK: usize = 128;
-/// Vector loads that a thread keeps in flight.
-pub const LOADS_IN_FLIGHT: usize = 4;
-/// A double holds the sum of this many halves exactly.
-pub const SHORT_SUM_HALVES: usize = 1 << 13;
 /// How many digits an [`ExactSum`] has: enough for 2^63 times the largest double.
 pub const SUM_DIGITS: usize = 68;
 /// The digit of an [`ExactSum`] that counts ones.
@@ -37,7 +27,7 @@ pub const SAW_PLUS_INFINITY: u32 = 2;
 /// A sum met -inf.
 pub const SAW_MINUS_INFINITY: u32 = 4;
 
-/// A sum without any rounding. All zero is the empty sum.
+/// A Kulisch accumulator: a sum without any rounding. All zero is the empty sum.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]
 pub struct ExactSum {
@@ -62,6 +52,14 @@ pub struct Divisor {
     pub shift: u32,
 }
 
+/// A divisor below 2^32 as a double, and its reciprocal, rounded to nearest.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+pub struct RealDivisor {
+    pub value: f64,
+    pub reciprocal: f64,
+}
+
 /// A number's layout.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug, PartialEq, Eq)]
@@ -81,7 +79,7 @@ pub struct Format {
 /// ((bits ^ (negative ? negative_flip : 0)) + (negative ? negative_add : 0)) * scale + offset, with the element in the
 /// top bits of a word.
 #[repr(C)]
-#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug, Default)]
 pub struct Keys {
     pub negative_flip: u64,
     /// 1 for the max-abs of signed integers, which only the reducers with indices can take.
@@ -98,8 +96,6 @@ pub struct Keys {
     pub twice_highest: u64,
     /// Keys above this one are NaNs that tie with it.
     pub ceiling: u64,
-    /// A word of elements that change no result. For an integer sum, also what to flip to make elements unsigned.
-    pub neutral: u64,
 }
 
 /// Result i has taps at the positions start + i * step + j * dilation for j < size; those in [0, len) are real.
@@ -128,7 +124,7 @@ pub struct Axis {
     pub indices_stride: i64,
 }
 
-/// A normalised problem. Results are numbered with `lanes` fastest and `batch` slowest; only the two axes between
+/// A normalised problem. Results are numbered with `channels` fastest and `batch` slowest; only the two axes between
 /// them reduce. An absent output has the address 0.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug)]
@@ -141,7 +137,7 @@ pub struct Job {
     pub indices: u64,
     pub first_index: i64,
     pub results: u64,
-    pub lanes: Axis,
+    pub channels: Axis,
     pub inner: Axis,
     pub outer: Axis,
     pub batch: Axis,
@@ -149,15 +145,15 @@ pub struct Job {
     pub input: Format,
     pub output: Format,
     pub keys: Keys,
-    /// The divisor of a window that is not clipped, 1 for a sum; the same as a double, up to 2^32; its reciprocal.
-    pub usual_divisor: Divisor,
-    pub usual_count: f64,
-    pub usual_reciprocal: f64,
-    /// (2^32 - 1) / usual_divisor.
-    pub usual_inverse: u64,
-    pub is_mean: u32,
+    /// A word of elements that change no result. For a sum of integers those are the lowest, and so the sign bits.
+    pub filler: u64,
+    /// The elements of a window that is not clipped, and its divisor, which is 1 for a sum.
+    pub full_elements: u64,
+    pub full_divisor: Divisor,
+    pub full_real_divisor: RealDivisor,
+    pub divides: u32,
     pub skips_nan: u32,
-    /// Whether `input` and `output` differ.
+    /// Whether the results have another format than the elements for which the kernel is compiled.
     pub converts: u32,
     /// Whether a load of the aligned word or chunk around an element could leave the input.
     pub has_ragged_ends: u32,

@@ -1,16 +1,15 @@
-//! The `filter` kernel: a window for each element of a single channel of 32-bit elements.
+//! The `filter_extremes` and `filter_sums` kernels: a window for each element of a single channel of 32-bit elements.
 
 use std::array;
 use std::ops::RangeInclusive;
 
-use super::reducer::Reducer;
-use super::slide_shape::band_for;
-use super::{DeviceTraits, Launch, MAX_BLOCKS, WARP, job, tuning};
-use crate::backend::cuda::params::{
-    CHUNK_BYTES, FILTER_BLOCK, FILTER_COLUMNS, FILTER_LEVELS, FILTER_RADIX, FILTER_RECORD_BYTES, FILTER_RUN,
-    FILTER_WORDS_BYTES, FilterGrid, FilterParams,
-};
-use crate::problem::{Axis, Problem};
+use super::bands::band_for;
+use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, WARP, are_aligned};
+use super::{job, reducer};
+use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
+use crate::backend::cuda::params::{FILTER_RECORD_BYTES, FILTER_WORDS_BYTES, FilterGrid, FilterParams};
+use crate::backend::cuda::tuning::{self, Bounds, FILTER_COLUMNS, FILTER_LEVELS, FILTER_RADIX, FILTER_RUN};
+use crate::problem::{Axis, INNER, Problem};
 
 /// The kernel counts positions and strides in 32 bits.
 const LIMIT: usize = 1 << 29;
@@ -20,14 +19,37 @@ const ELEMENT_BYTES: usize = size_of::<u32>();
 /// What the driver and the kernel take of the shared memory, for each block.
 const FIXED_SHARED_BYTES: usize = 1024 + 128;
 /// Strips this many results wide share no sector of the memory.
-const SECTOR_RESULTS: usize = 8;
+const SECTOR_RESULTS: usize = SECTOR_BYTES / ELEMENT_BYTES;
+const MOST_THREADS: usize = Bounds::FILTER.most_threads;
 
-/// The launch, and how its blocks share the results. For a sum, they leave a word each at `flags_offset`.
-pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Option<(Launch, FilterGrid)> {
-    let [lanes, columns, rows, batch] = problem.axes;
-    let kernel = Reducer::of(problem).kernel_if_built("filter_")?;
-    let is_sum = !problem.op.is_extreme();
-    let step = FILTER_RUN / FILTER_COLUMNS * CHUNK_BYTES / if is_sum { size_of::<f64>() } else { ELEMENT_BYTES };
+pub fn extremes(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
+    let kernel = kernel(Traversal::FilterExtremes, problem)?;
+    let [_, columns, rows, _] = &problem.axes;
+    let checkpoints = rows.size / kernel.rows_per_step() - 1;
+    let bytes = |delayed_rows: usize| FILTER_RECORD_BYTES + (checkpoints + delayed_rows) * FILTER_WORDS_BYTES;
+    // Delaying rows pays only where it costs no threads.
+    let (delayed_rows, strip) = match Strip::new(columns, bytes(rows.size - 1), MOST_THREADS..=MOST_THREADS, device) {
+        Some(strip) => (rows.size - 1, strip),
+        // The rows that are read again would crowd half-written sectors out of the L2 cache.
+        None if !stores_vectors(problem) => return None,
+        None => (0, Strip::new(columns, bytes(0), 0..=tuning::FILTER_REREAD_THREADS, device)?),
+    };
+    launch(problem, kernel, &strip, delayed_rows, 0, device).map(|(launch, _)| launch)
+}
+
+/// The launch, and how its blocks share the results. They leave a word each at `flags_offset`.
+pub fn sums(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Option<(Launch, FilterGrid)> {
+    let is_worth_two_launches = problem.results() >= device.multiprocessors * tuning::FILTER_SUM_RESULTS;
+    let kernel = kernel(Traversal::FilterSums, problem).filter(|_| is_worth_two_launches)?;
+    // A thread also has room for one entry in the list of unsettled sums.
+    let strip = Strip::new(&problem.axes[INNER], FILTER_RECORD_BYTES + size_of::<u32>(), 0..=MOST_THREADS, device)?;
+    launch(problem, kernel, &strip, 0, flags_offset, device)
+}
+
+/// `None` where it does not take the problem.
+fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
+    let [channels, columns, rows, _] = &problem.axes;
+    let kernel = reducer::kernel(traversal, problem)?;
     let suits = |axis: &Axis, least: usize| {
         let numbers = [axis.len, axis.counted_before, axis.counted_after];
         let strides = [axis.stride, axis.values_stride].map(isize::unsigned_abs);
@@ -35,27 +57,27 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
             && (least..=tuning::FILTER_LARGEST).contains(&axis.size)
             && numbers.iter().chain(&strides).all(|&n| n < LIMIT)
     };
-    let is_packed = lanes.len == 1 && [columns.stride, columns.values_stride] == [ELEMENT_BYTES as isize; 2];
-    if !(is_packed && suits(&columns, FILTER_RUN) && suits(&rows, step)) || job::converts(problem) {
-        return None;
-    }
-    let stores_vectors = [problem.values? as isize, rows.values_stride, batch.values_stride]
-        .iter()
-        .all(|offset| offset % CHUNK_BYTES as isize == 0);
+    let is_packed = channels.len == 1 && [columns.stride, columns.values_stride] == [ELEMENT_BYTES as isize; 2];
+    let fits = is_packed && suits(columns, FILTER_RUN) && suits(rows, kernel.rows_per_step());
+    (fits && reducer::rounds_to_element(kernel, problem)).then_some(kernel)
+}
 
-    let (delayed_rows, strip) = if is_sum {
-        (0, Strip::new(&columns, FILTER_RECORD_BYTES + size_of::<u32>(), 0..=FILTER_BLOCK, device)?)
-    } else {
-        let bytes =
-            |delayed_rows: usize| FILTER_RECORD_BYTES + (rows.size / step - 1 + delayed_rows) * FILTER_WORDS_BYTES;
-        // Delaying rows pays only where it costs no threads.
-        match Strip::new(&columns, bytes(rows.size - 1), FILTER_BLOCK..=FILTER_BLOCK, device) {
-            Some(strip) => (rows.size - 1, strip),
-            // The rows that are read again would crowd half-written sectors out of the L2 cache.
-            None if !stores_vectors => return None,
-            None => (0, Strip::new(&columns, bytes(0), 0..=tuning::FILTER_REREAD_THREADS, device)?),
-        }
-    };
+fn stores_vectors(problem: &Problem) -> bool {
+    let [_, _, rows, batch] = &problem.axes;
+    problem
+        .values
+        .is_some_and(|values| are_aligned([values as isize, rows.values_stride, batch.values_stride], CHUNK_BYTES))
+}
+
+fn launch(
+    problem: &Problem,
+    kernel: Kernel,
+    strip: &Strip,
+    delayed_rows: usize,
+    flags_offset: usize,
+    device: &DeviceTraits,
+) -> Option<(Launch, FilterGrid)> {
+    let [_, columns, rows, batch] = problem.axes;
     let side_by_side = strip.count.checked_mul(batch.len)?;
     let band = band_for(&rows, side_by_side, device.multiprocessors * strip.resident).min(MAX_BAND_ROWS);
     let bands = rows.results.div_ceil(band);
@@ -69,7 +91,7 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         flags_offset: flags_offset as u64,
     };
     let (totals, levels) = totals(columns.size / FILTER_RUN - 1);
-    // Redoing these reads no more elements than the block has results.
+    // Deferreding these reads no more elements than the block has results.
     let affordable = band * strip.windows / (rows.size * columns.size);
     let params = FilterParams {
         job: job::job(problem),
@@ -80,10 +102,10 @@ pub fn plan(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Op
         totals,
         levels: levels as u32,
         delayed_rows: delayed_rows as u32,
-        stores_vectors: stores_vectors.into(),
+        stores_vectors: stores_vectors(problem).into(),
         most_unsettled: affordable.clamp(1, strip.threads) as u64,
     };
-    let branch = if delayed_rows > 0 { "delayed" } else { "reread" };
+    let branch = if delayed_rows > 0 { Branch::Delayed } else { Branch::Reread };
     let launch = Launch::new(kernel, branch, blocks, strip.threads, &params);
     Some((Launch { shared_bytes: strip.shared_bytes as u32, ..launch }, grid))
 }
@@ -123,7 +145,7 @@ impl Strip {
         device: &DeviceTraits,
     ) -> Option<Self> {
         let cost = |strip: &Self| strip.count * (tuning::FILTER_BLOCK_PENALTY + strip.threads) / strip.resident;
-        let sizes = (WARP..=FILTER_BLOCK).step_by(WARP);
+        let sizes = (WARP..=MOST_THREADS).step_by(WARP);
         let strips = sizes.filter_map(|threads| Self::with(columns, threads, thread_bytes, device));
         strips.filter(|strip| resident.contains(&(strip.resident * strip.threads))).min_by_key(cost)
     }
@@ -133,7 +155,7 @@ impl Strip {
         let windows = (FILTER_COLUMNS * threads).checked_sub(columns.size - 1)? / SECTOR_RESULTS * SECTOR_RESULTS;
         let (count, shared_bytes) = (columns.results.div_ceil(windows.max(1)), threads * thread_bytes);
         let resident =
-            (FILTER_BLOCK / threads).min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES));
+            (MOST_THREADS / threads).min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES));
         let is_useful =
             windows > 0 && 100 * columns.results >= tuning::FILTER_LEAST_USE * count * FILTER_COLUMNS * threads;
         (resident > 0 && is_useful).then_some(Self { threads, windows, count, shared_bytes, resident })

@@ -1,18 +1,20 @@
 //! Describes a problem in the kernels' terms.
 
-use crate::backend::cuda::params::{self, CHUNK_BYTES, Divisor, Format, Job, Keys};
-use crate::problem::{Axis, BATCH, Dtype, Encoding, INNER, LANES, OUTER, Op, Problem};
+use super::keys::keys_and_filler;
+use crate::backend::cuda::catalog::CHUNK_BYTES;
+use crate::backend::cuda::params::{self, Divisor, Format, Job, RealDivisor};
+use crate::problem::{Axis, BATCH, Dtype, Encoding, Extreme, INNER, LANES, OUTER, Problem, Reduction};
 
 pub fn job(problem: &Problem) -> Job {
     let extent = problem.input_extent().unwrap_or(0..0);
-    let [lanes, inner, mut outer, batch] = problem.axes.map(|axis| self::axis(&axis));
+    let [channels, inner, mut outer, batch] = problem.axes.map(|axis| self::axis(&axis));
     if !problem.has_elements() {
         // A sum of nothing must not walk through any number of empty rows.
         outer.size = 0;
     }
-    let is_mean = problem.op == Op::Mean;
-    let usual_divisor =
-        if is_mean { problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size).min(1 << 63) } else { 1 };
+    let full_elements = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size).min(1 << 63);
+    let full_divisor = if problem.op.divides() { full_elements } else { 1 };
+    let (keys, filler) = keys_and_filler(problem);
     Job {
         data: problem.data as u64,
         data_start: extent.start as u64,
@@ -21,18 +23,18 @@ pub fn job(problem: &Problem) -> Job {
         indices: problem.indices.unwrap_or(0) as u64,
         first_index: problem.first_index,
         results: problem.results() as u64,
-        lanes: params::Axis { result_weight: problem.axes[LANES].index_weight, ..lanes },
+        channels: params::Axis { result_weight: problem.axes[LANES].index_weight, ..channels },
         inner,
         outer,
         batch: params::Axis { result_weight: problem.axes[BATCH].index_weight, ..batch },
         input: input_format(problem),
         output: format(problem.output_dtype),
-        keys: keys(problem.op, problem.dtype, problem.skip_nan),
-        usual_divisor: divisor(usual_divisor),
-        usual_count: (usual_divisor as u32).into(),
-        usual_reciprocal: reciprocal(usual_divisor),
-        usual_inverse: u64::from(u32::MAX) / usual_divisor as u64,
-        is_mean: is_mean.into(),
+        keys,
+        filler,
+        full_elements: full_elements as u64,
+        full_divisor: divisor(full_divisor),
+        full_real_divisor: RealDivisor { value: (full_divisor as u32).into(), reciprocal: reciprocal(full_divisor) },
+        divides: problem.op.divides().into(),
         skips_nan: problem.skip_nan.into(),
         converts: converts(problem).into(),
         has_ragged_ends: (!extent.start.is_multiple_of(CHUNK_BYTES) || !extent.end.is_multiple_of(CHUNK_BYTES)).into(),
@@ -44,10 +46,18 @@ pub fn converts(problem: &Problem) -> bool {
     input_format(problem) != format(problem.output_dtype)
 }
 
+/// Whether the kernels take the magnitudes of signed integers, which they then treat as unsigned.
+pub fn negates(problem: &Problem) -> bool {
+    let takes_magnitudes = match problem.op.reduction() {
+        Reduction::Extreme(Extreme::MaxAbs) => true,
+        Reduction::Extreme(Extreme::Max | Extreme::Min) | Reduction::Sum => false,
+    };
+    takes_magnitudes && problem.dtype.encoding() == Encoding::Signed
+}
+
 fn input_format(problem: &Problem) -> Format {
     let input = format(problem.dtype);
-    let negates = problem.op == Op::MaxAbs && problem.dtype.encoding() == Encoding::Signed;
-    if negates { Format { highest: 2 * input.highest + 1, lowest: 0, ..input } } else { input }
+    if negates(problem) { Format { highest: 2 * input.highest + 1, lowest: 0, ..input } } else { input }
 }
 
 pub fn divisor(value: usize) -> Divisor {
@@ -57,8 +67,8 @@ pub fn divisor(value: usize) -> Divisor {
 }
 
 /// For the kernels' `whole_pixels`.
-pub fn lanes_reciprocal(lanes: &Axis) -> u32 {
-    (1u32 << 31).div_ceil(lanes.len as u32)
+pub fn channels_reciprocal(channels: &Axis) -> u32 {
+    (1u32 << 31).div_ceil(channels.len as u32)
 }
 
 fn ceil_log2(n: usize) -> u32 {
@@ -95,7 +105,7 @@ fn axis(axis: &Axis) -> params::Axis {
     }
 }
 
-fn format(dtype: Dtype) -> Format {
+pub fn format(dtype: Dtype) -> Format {
     let all = u64::MAX >> (64 - dtype.bits());
     let (fraction_bits, highest, lowest) = match dtype.encoding() {
         Encoding::Unsigned => (0, all, 0),
@@ -104,45 +114,6 @@ fn format(dtype: Dtype) -> Format {
     };
     let nan = if dtype.is_float() { highest | 1 << (fraction_bits - 1) } else { 0 };
     Format { bytes: dtype.size() as u32, fraction_bits, highest, lowest, nan }
-}
-
-fn keys(op: Op, dtype: Dtype, skip_nan: bool) -> Keys {
-    let all = u64::MAX >> (64 - dtype.bits());
-    let (sign, magnitude) = (all / 2 + 1, all / 2);
-    let highest = format(dtype).highest;
-    let (negative_flip, negative_add, offset, neutral) = match (dtype.encoding(), op) {
-        (Encoding::Unsigned, Op::Min) => (0, 0, 0, all),
-        (Encoding::Unsigned, _) | (Encoding::Float { .. }, Op::Sum | Op::Mean) => (0, 0, 0, 0),
-        (Encoding::Signed, Op::Max | Op::Sum | Op::Mean) => (0, 0, sign, sign),
-        (Encoding::Signed, Op::Min) => (0, 0, sign, highest),
-        (Encoding::Signed, Op::MaxAbs) => (all, 1, 0, 0),
-        (Encoding::Float { .. }, Op::Max) => (magnitude, 0, sign, sign | highest),
-        (Encoding::Float { .. }, Op::Min) => (magnitude, 0, sign, highest),
-        (Encoding::Float { .. }, Op::MaxAbs) => (sign, 0, sign, 0),
-    };
-    // So far, the NaNs of one sign have the lowest keys and those of the other the highest.
-    let nans = magnitude.saturating_sub(highest);
-    let (offset, ceiling, neutral) = match (dtype.is_float() && op.is_extreme(), skip_nan) {
-        (false, _) => (offset, all, neutral),
-        (true, false) => (offset - nans, all - 2 * nans + 1, neutral),
-        (true, true) => (offset + nans, all, magnitude),
-    };
-    let word_bits = dtype.bits().max(32);
-    let spare_bits = word_bits - dtype.bits();
-    // -x - 1 flips all of x's bits, the spare ones too.
-    let (scale, borrow) = if op == Op::Min { (u64::MAX, 1) } else { (1, 0) };
-    let offset = (offset << spare_bits).wrapping_sub(borrow);
-    Keys {
-        negative_flip,
-        negative_add,
-        result_flip: if dtype.is_float() { negative_flip } else { 0 },
-        scale,
-        offset,
-        result_offset: offset.wrapping_mul(scale).wrapping_neg(),
-        twice_highest: ((highest << 1 | 1) << spare_bits) | ((1 << spare_bits) - 1),
-        ceiling: ceiling << spare_bits,
-        neutral: neutral * ((u64::MAX >> (64 - word_bits)) / all),
-    }
 }
 
 #[cfg(test)]

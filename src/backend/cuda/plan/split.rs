@@ -1,15 +1,15 @@
-//! Results that are too few to fill the GPU are cut into parts, whose states are merged afterwards.
+//! Results that are too few to fill the GPU are cut into parts, whose partial results are merged afterwards.
 
 use super::job::divisor;
-use super::reducer::Reducer;
-use super::{
-    COUNTER_BYTES, DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SLOT_BYTES, WARP, kernels, threads_for, tuning,
-};
-use crate::backend::cuda::params::{ExactParams, ExactSum, Job, LOADS_IN_FLIGHT, MergeParams, Redo, Split, WIDE_BLOCK};
-use crate::problem::{Axis, INNER, LANES, OUTER, Problem};
+use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, STREAM_SCRATCH_BYTES, WARP, threads_for};
+use super::reducer;
+use crate::backend::cuda::catalog::{Branch, Kernel, State, Traversal};
+use crate::backend::cuda::params::{COUNTER_BYTES, Deferred, ExactParams, ExactSum, Job, MergeParams, Split};
+use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
+use crate::problem::{INNER, LANES, OUTER, Problem};
 
 /// Room for the counters, and for aligning the three arrays in the scratch memory.
-const SLACK_BYTES: usize = COUNTER_BYTES + 256;
+const RESERVED_BYTES: usize = COUNTER_BYTES + 256;
 
 /// How a traversal would work without a split.
 pub struct Unsplit {
@@ -23,7 +23,7 @@ pub struct Unsplit {
     pub outer_round: usize,
 }
 
-pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Split {
+pub fn choose(problem: &Problem, kernel: Kernel, unsplit: &Unsplit, device: &DeviceTraits) -> Split {
     let (inner, outer) = (problem.axes[INNER].most_taps().max(1), problem.axes[OUTER].most_taps().max(1));
     let (inner_rounds, outer_rounds) = (inner.div_ceil(unsplit.inner_round), outer.div_ceil(unsplit.outer_round));
     let is_busy = unsplit.threads >= device.multiprocessors * tuning::BUSY_THREADS;
@@ -34,7 +34,7 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
         1
     } else {
         let filling = device.multiprocessors * unsplit.split_threads / unsplit.threads;
-        filling.max(needed).min(most_parts(problem))
+        filling.max(needed).min(most_parts(problem, kernel))
     };
     let outer_share = outer_rounds.div_ceil(wanted) * unsplit.outer_round;
     let outer_parts = outer.div_ceil(outer_share);
@@ -51,11 +51,11 @@ pub fn choose(problem: &Problem, unsplit: &Unsplit, device: &DeviceTraits) -> Sp
 }
 
 /// As many as fit the scratch memory, and have states that are small beside their input.
-pub fn most_parts(problem: &Problem) -> usize {
-    let reducer = Reducer::of(problem);
-    let room = ((MAX_SCRATCH_BYTES - SLACK_BYTES) / problem.results()).saturating_sub(redo_bytes(&reducer));
+pub fn most_parts(problem: &Problem, kernel: Kernel) -> usize {
+    let state = kernel.state();
+    let room = ((MAX_SCRATCH_BYTES - RESERVED_BYTES) / problem.results()).saturating_sub(deferred_bytes(state));
     let worthwhile = elements(problem) / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
-    (room.min(worthwhile) / reducer.state_bytes).max(1)
+    (room.min(worthwhile) / state.bytes).max(1)
 }
 
 /// Follows the parts of one long run with smaller ones, which go to whichever multiprocessor is free first. Each
@@ -65,15 +65,10 @@ pub fn tapered(split: Split, taps: usize, round: usize) -> Split {
     // The last part merges the others. More than it loads at once would add a wait at the very end.
     let at_once = WIDE_BLOCK * LOADS_IN_FLIGHT;
     let small_parts = if at_once >= large_parts * 3 / 2 { large_parts.min(at_once - large_parts) } else { large_parts };
-    let small_share = taps.div_ceil(large_parts * tuning::ALONG_TAPER + small_parts).next_multiple_of(round);
+    let small_share = taps.div_ceil(large_parts * tuning::CONTIGUOUS_TAPER + small_parts).next_multiple_of(round);
     let inner_share = (taps - small_parts * small_share).div_ceil(large_parts).next_multiple_of(round);
     let parts = divisor(large_parts + taps.saturating_sub(large_parts * inner_share).div_ceil(small_share));
     Split { parts, inner_parts: parts, inner_share: inner_share as u64, small_share: small_share as u64, ..split }
-}
-
-/// Whether windows are so few and high that a kernel which cannot split them should leave them to one that can.
-pub fn is_better_split(threads: usize, rows: &Axis, device: &DeviceTraits) -> bool {
-    threads < device.multiprocessors * tuning::BUSY_THREADS / 4 && rows.most_taps() > tuning::LOADS_WORTH_SPLITTING
 }
 
 /// Who merges the parts of a split result.
@@ -87,35 +82,36 @@ pub enum Merger {
 /// What the parts of split results need, besides the traversal that makes them.
 pub struct Parts<'a> {
     problem: &'a Problem,
+    kernel: Kernel,
     count: usize,
     merger: Merger,
     /// All zero where no `exact` kernel follows.
-    pub redo: Redo,
+    pub deferred: Deferred,
     scratch_bytes: usize,
 }
 
 impl<'a> Parts<'a> {
-    pub fn new(problem: &'a Problem, split: &Split, merger: Merger) -> Self {
-        let (reducer, results, count) = (Reducer::of(problem), problem.results(), split.parts.value as usize);
-        let mut parts = Self { problem, count, merger, redo: Redo::default(), scratch_bytes: 0 };
+    pub fn new(problem: &'a Problem, kernel: Kernel, split: &Split, merger: Merger) -> Self {
+        let (state, results, count) = (kernel.state(), problem.results(), split.parts.value as usize);
+        let mut parts = Self { problem, kernel, count, merger, deferred: Deferred::default(), scratch_bytes: 0 };
         if count > 1 {
-            parts.scratch_bytes = COUNTER_BYTES + results * count * reducer.state_bytes;
+            parts.scratch_bytes = COUNTER_BYTES + results * count * state.bytes;
         }
-        let is_flagged = match parts.merger {
+        let is_deferred = match parts.merger {
             Merger::Kernel => count > 1,
             // One warp would redo a whole block's work.
             Merger::LastPart => {
                 let is_long = elements(problem).saturating_mul(results) > tuning::WARP_REDO_INPUT
                     && elements(problem) > tuning::WARP_REDO_BYTES / problem.dtype.size();
-                let fits = results <= (MAX_SCRATCH_BYTES - SLACK_BYTES) / redo_bytes(&reducer).max(1);
+                let fits = results <= (MAX_SCRATCH_BYTES - RESERVED_BYTES) / deferred_bytes(state).max(1);
                 (count > 1 && elements(problem) > tuning::WARP_REDO_ELEMENTS) || (is_long && fits)
             }
         };
-        if is_flagged && !reducer.always_settles {
+        if is_deferred && !state.always_settles {
             parts.scratch_bytes = parts.scratch_bytes.max(COUNTER_BYTES);
             let sums_offset =
                 (parts.scratch_bytes + results * size_of::<u32>()).next_multiple_of(align_of::<ExactSum>());
-            parts.redo = Redo { flags_offset: parts.scratch_bytes as u64, sums_offset: sums_offset as u64 };
+            parts.deferred = Deferred { flags_offset: parts.scratch_bytes as u64, sums_offset: sums_offset as u64 };
             parts.scratch_bytes = sums_offset + results * size_of::<ExactSum>();
         }
         parts
@@ -123,19 +119,22 @@ impl<'a> Parts<'a> {
 
     /// Follows the traversal's launch with those that finish its results.
     pub fn complete(self, traversal: Launch, job: Job, device: &DeviceTraits) -> Plan {
-        let Self { problem, count, merger, redo, scratch_bytes } = self;
-        // Counters that nobody uses still let the plan have the stream's slot.
-        let has_counters = count > 1 && (merger == Merger::LastPart || scratch_bytes <= SLOT_BYTES);
+        let Self { problem, kernel, count, merger, deferred, scratch_bytes } = self;
+        // Counters that nobody uses still let the plan have the stream's scratch memory.
+        let has_counters = count > 1 && (merger == Merger::LastPart || scratch_bytes <= STREAM_SCRATCH_BYTES);
         let mut plan =
             Plan { scratch_bytes, zeroed_bytes: if has_counters { COUNTER_BYTES } else { 0 }, ..traversal.into() };
         if count > 1 && merger == Merger::Kernel {
             let team = threads_for(count, LOADS_IN_FLIGHT, WIDE_BLOCK);
-            let params = MergeParams { job, redo, parts: count as u64, team_log2: team.ilog2().into() };
+            let merger = kernel.reducer().merger();
+            let merge = Kernel::find(Traversal::Merge, merger).expect("every general reducer has a merger");
+            let job = Job { converts: job.converts | u32::from(merger != kernel.reducer()), ..job };
+            let params = MergeParams { job, deferred, parts: count as u64, team_log2: team.ilog2().into() };
             let blocks = problem.results().div_ceil(WIDE_BLOCK / team);
-            plan.push(Launch::new(Reducer::of(problem).merge_kernel(), "parts", blocks, WIDE_BLOCK, &params));
+            plan.push(Launch::new(merge, Branch::Partials, blocks, WIDE_BLOCK, &params));
         }
-        if redo.flags_offset != 0 {
-            plan.push(exact_launch(problem, job, redo, None, device));
+        if deferred.flags_offset != 0 {
+            plan.push(exact_launch(problem, job, deferred, None, device));
         }
         plan
     }
@@ -146,11 +145,11 @@ fn elements(problem: &Problem) -> usize {
     problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()
 }
 
-/// Redoes the results that `redo` flags, or else adds all to the sums at the address `running_sums`.
+/// Deferredes the results that `deferred` flags, or else adds all to the sums at the address `running_sums`.
 pub fn exact_launch(
     problem: &Problem,
     job: Job,
-    redo: Redo,
+    deferred: Deferred,
     running_sums: Option<usize>,
     device: &DeviceTraits,
 ) -> Launch {
@@ -158,22 +157,24 @@ pub fn exact_launch(
     let group = if problem.axes[LANES].len > 1 { WARP } else { tuning::EXACT_RUNS };
     let groups = problem.results().div_ceil(group);
     let worthwhile = elements(problem).saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
-    let parts = worthwhile.min(device.multiprocessors * tuning::EXACT_WARPS / groups).max(1);
+    let kernel = reducer::exact(problem);
+    let resident_warps = kernel.bounds().resident_blocks * WIDE_BLOCK / WARP;
+    let parts = worthwhile.min(device.multiprocessors * resident_warps / groups).max(1);
     let blocks = (groups * parts).div_ceil(WIDE_BLOCK / WARP);
     let params = ExactParams {
         job,
-        redo,
+        deferred,
         running_sums: running_sums.unwrap_or(0) as u64,
         group: group as u64,
         parts: divisor(parts),
     };
-    let branch = if running_sums.is_some() { "running" } else { "unsettled" };
-    Launch::new(kernels::named("exact", ""), branch, blocks, WIDE_BLOCK, &params)
+    let branch = if running_sums.is_some() { Branch::Running } else { Branch::Unsettled };
+    Launch::new(kernel, branch, blocks, WIDE_BLOCK, &params)
 }
 
-/// Scratch memory for each split result, besides its parts' states.
-fn redo_bytes(reducer: &Reducer) -> usize {
-    if reducer.always_settles { 0 } else { size_of::<u32>() + size_of::<ExactSum>() }
+/// Scratch memory for each split result, besides its partial results.
+fn deferred_bytes(state: State) -> usize {
+    if state.always_settles { 0 } else { size_of::<u32>() + size_of::<ExactSum>() }
 }
 
 #[cfg(test)]

@@ -1,0 +1,22 @@
+// Joins a kernel's source to its entry in the catalog, src/backend/cuda/catalog, which defines these macros:
+//
+//   KERNEL_NAME, REDUCER, REDUCER_HEADER what is compiled
+//   MOST_THREADS, RESIDENT_BLOCKS        its launch bounds
+//   BRANCHES                             a bit for each Branch that it has
+//   STATE_BYTES, SETTLES,                what the plan assumes of a Reducer
+//   ASSUMED_CAPACITY_LOG2, ROUNDS_DIRECTLY
+//
+// and a few more that single traversals explain.
+#pragma once
+#include REDUCER_HEADER
+
+using R = REDUCER;
+
+#ifdef STATE_BYTES
+static_assert(sizeof(R::State) == STATE_BYTES && R::CAPACITY_LOG2 >= ASSUMED_CAPACITY_LOG2 &&
+              ALWAYS_SETTLES<R> == SETTLES && EXISTS<R::ToElement> == ROUNDS_DIRECTLY);
+#endif
+
+template <Branch BRANCH> constexpr bool HAS_BRANCH = u64(BRANCHES) >> u32(BRANCH) & 1;
+
+#define KERNEL extern "C" __global__ void __launch_bounds__(MOST_THREADS, RESIDENT_BLOCKS) KERNEL_NAME

@@ -1,0 +1,132 @@
+// Every store of a result. A traversal gives states and addresses, and learns which results are still to be done.
+#pragma once
+#include "core/hints.cuh"
+#include "reducers/contract.cuh"
+
+template <Caching CACHING, class T> DEVICE void store_if(bool wanted, const char *at, T value) {
+  T *const to = reinterpret_cast<T *>(const_cast<char *>(at));
+  if (wanted && CACHING == Caching::STREAM)
+    __stcs(to, value);
+  if (wanted && CACHING == Caching::KEEP_IN_L2)
+    __stcg(to, value);
+  if (wanted && CACHING == Caching::KEEP)
+    *to = value;
+}
+
+// One result, in the output's type.
+DEVICE void store_value(const Job &job, char *at, u64 bits) {
+  if (job.output.bytes == 4)
+    *reinterpret_cast<u32 *>(at) = bits;
+  else if (job.output.bytes == 2)
+    *reinterpret_cast<u16 *>(at) = bits;
+  else if (job.output.bytes == 1)
+    *reinterpret_cast<u8 *>(at) = bits;
+  else
+    *reinterpret_cast<u64 *>(at) = bits;
+}
+
+// That of the windows which are not clipped, as the host has prepared it.
+DEVICE Denominator<> full_denominator(const Job &job) {
+  return {job.full_elements, job.full_divisor, job.full_real_divisor};
+}
+
+// The same where their area is known at compile time. Only the means of integers use the constant.
+template <u32 AREA> DEVICE Denominator<ConstantDivisor<AREA>> fixed_denominator(const Job &job) {
+  return {AREA, {}, job.full_real_divisor};
+}
+
+// For any counts, at the cost of a division where they are not the full ones.
+DEVICE Denominator<SlimDivisor> denominator_of(const Job &job, Counts counts) {
+  const bool is_full = counts.divisor == job.full_divisor.value;
+  const u32 magic32 = is_full ? job.full_divisor.magic32 : SlimDivisor::magic_of(greater<u32>(counts.divisor, 1));
+  return {
+      counts.elements, {counts.divisor, magic32}, real_divisor(job, counts.divisor), counts.divisor != counts.elements};
+}
+
+// Writes runs of results that share their counts, by a direct rounding.
+template <class R, class Rounding = typename R::ToElement, class D = Denominator<>> struct RunWriter {
+  using State = typename R::State;
+  using Value = typename Rounding::Value;
+  static constexpr u32 VALUE_BYTES = sizeof(Value);
+  const Job &job;
+  const D denominator;
+
+  // Nothing else here may be used otherwise.
+  DEVICE bool applies() const { return Rounding::applies(job, denominator); }
+
+  template <u32 N> DEVICE static bool settles(const State (&states)[N]) {
+    bool all = true;
+    UNROLLED for (const State &state : states) all &= Rounding::settles(state);
+    return all;
+  }
+
+  template <u32 N> DEVICE void round(const State (&states)[N], Value (&values)[N]) const {
+    Rounding::round(job, denominator, states, values);
+  }
+
+  // Writes the i-th result at `address_of(i)`, if it `exists`. One that does not settle must be written again.
+  template <Caching CACHING, u32 N, class Exists, class AddressOf>
+  DEVICE void write(const State (&states)[N], Exists exists, AddressOf address_of) const {
+    Value values[N];
+    round(states, values);
+    UNROLLED for (u32 i = 0; i < N; i++) store_if<CACHING>(exists.has(i), address_of(i), kept(exists, values[i]));
+  }
+
+  // The same for results that make up one aligned vector.
+  template <u32 N> DEVICE void write_vector(const State (&states)[N], bool exists, const char *at) const {
+    Value values[N][1];
+    UNROLLED for (u32 i = 0; i < N; i++) round({states[i]}, values[i]);
+    if (N == 1)
+      values[0][0] = pinned(values[0][0]);
+    store_if<Caching::STREAM>(exists, at, bit_cast<Vector<sizeof values>>(values));
+  }
+
+private:
+  // A value that is worked out whether or not it is stored needs no branch.
+  template <class Exists> DEVICE static Value kept(Exists, Value value) { return pinned(value); }
+  DEVICE static Value kept(AllValues, Value value) { return value; }
+};
+
+// Calls `use` with a RunWriter for full windows and returns true, if one of the reducer's direct roundings applies.
+template <class R, class Use> DEVICE bool with_run_writer(const Job &job, Use use) {
+  const auto use_if_it_applies = [&](auto rounding) {
+    if constexpr (EXISTS<decltype(rounding)>) {
+      if (const RunWriter<R, decltype(rounding)> writer = {job, full_denominator(job)}; writer.applies()) {
+        use(writer);
+        return true;
+      }
+    }
+    return false;
+  };
+  return use_if_it_applies(typename R::ToElement()) || use_if_it_applies(typename R::ToFloat());
+}
+
+// Whether a direct rounding is worth trying first. Where it has been tried already, it is not.
+enum class Expect { ANY_RESULT, DIRECT_RESULT };
+
+// Writes any result, with its index, and returns true; or returns false if it is unsettled.
+template <class R, Expect EXPECT = Expect::ANY_RESULT>
+DEVICE bool write(const Job &job, typename R::State state, const Target &target) {
+  if (EXPECT == Expect::DIRECT_RESULT && R::USES_COUNTS && target.counts.divisor == job.full_divisor.value &&
+      target.counts.elements == job.full_elements) {
+    const typename R::State states[] = {state};
+    bool is_done = false;
+    with_run_writer<R>(job, [&](const auto &writer) {
+      if ((is_done = writer.settles(states)))
+        writer.template write<Caching::KEEP>(states, AllValues(), [&](u32) { return target.value; });
+    });
+    if (is_done)
+      return true;
+  }
+  const Outcome outcome = R::finish(job, state, target.counts);
+  if (R::HAS_INDEX && job.indices)
+    *target.index = outcome.has_index ? target.index_base + outcome.index : -1;
+  if (outcome.is_settled && (!R::HAS_INDEX || job.values)) {
+    // The reducer has just tested `converts`, so the compiler can send each of its ways to its own store.
+    if (!R::USES_COUNTS && !job.converts)
+      store_if<Caching::KEEP>(true, target.value, typename R::Element(outcome.bits));
+    else
+      store_value(job, target.value, outcome.bits);
+  }
+  return outcome.is_settled;
+}

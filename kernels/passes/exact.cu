@@ -1,0 +1,94 @@
+// Sums large results without rounding, many warps to each. It follows every large float sum, since the host must not
+// wait to learn whether one is unsettled, and usually finds nothing to do. It also totals input that arrives in pieces.
+// A warp takes one part of a group of results.
+#include "blocks/entry.cuh"
+#include "blocks/share.cuh"
+#include "blocks/writer.cuh"
+
+// One of `count` even shares of a region.
+struct ShareSum {
+  const Job &job;
+  R::Memory &memory;
+  Region region;
+  u32 share, count;
+  R::State state;
+
+  DEVICE void add_all() {
+    add_rounds<F32>();
+    add_rounds<F64>();
+    read_share(region, {job.inner.tap_stride, job.outer.tap_stride}, job.input.bytes, share, count,
+               [&](const auto &fragment) { R::add(job.input, state, memory, fragment); });
+  }
+
+  // The fast way through one run of a common type, with twice the loads in flight. It leaves the region what fills no
+  // whole round.
+  template <class Float> DEVICE void add_rounds() {
+    using E = typename Float::Bits;
+    constexpr u32 LOADS = 2 * LOADS_IN_FLIGHT;
+    if (region.outer != 1 || job.input.fraction_bits != Float::FRACTION_BITS)
+      return;
+    Format format = job.input;
+    format.fraction_bits = Float::FRACTION_BITS;
+    const i64 step = pinned<u64>(count * job.inner.tap_stride);
+    const char *at = region.origin + share * job.inner.tap_stride;
+    const auto read = [&] {
+      return read_elements<E, LOADS_IN_FLIGHT>(0, AllValues(), [&](int) { return advance(at, step); });
+    };
+    ROLLED for (; region.inner >= LOADS * count; region.inner -= LOADS * count, region.origin += LOADS * step) {
+      const auto first = read(), second = read();
+      R::add(format, state, memory, first);
+      R::add(format, state, memory, second);
+    }
+  }
+};
+
+// Whether this part is the last of the result's to arrive. It then sees what all the others have added.
+DEVICE bool is_last_part(ExactSum &total, u32 parts) {
+  __threadfence();
+  if (atomicAdd(&total.arrivals, 1u) != parts - 1)
+    return false;
+  __threadfence();
+  return true;
+}
+
+// The group of results that a warp works on, and which part of them.
+struct Task {
+  u64 first;
+  u32 part;
+
+  DEVICE Task(const ExactParams &params, u64 thread) : first(thread / WARP) {
+    part = take_digit(first, params.parts);
+    first *= params.group;
+  }
+};
+
+KERNEL(const __grid_constant__ ExactParams params, char *scratch) {
+  const Job &job = params.job;
+  const u32 lane = lane_in_warp(), parts = params.parts.value;
+  const u32 *unsettled = reinterpret_cast<const u32 *>(scratch + params.deferred.flags_offset);
+  const Task task(params, thread_in_grid());
+  const u64 own = task.first + lane;
+  const bool exists = lane < params.group && own < job.results;
+  const u32 wanted = __ballot_sync(ALL_LANES, exists && (params.running_sums || unsettled[own]));
+  if (!wanted)
+    return;
+
+  const Share share(wanted);
+  R::Memory memory;
+  ShareSum sum = {
+      job, memory, share.result(job, own).region, task.part * share.lanes + share.member, parts * share.lanes, {}};
+  sum.add_all();
+  R::gather(sum.state, memory, share.lanes);
+  if (!share.leads())
+    return;
+
+  // Worked out again, since the registers cannot keep it meanwhile.
+  const u64 number = Task(params, u64(pinned(blockIdx.x)) * WIDE_BLOCK + pinned(threadIdx.x)).first + share.owner;
+  ExactSum *totals = params.running_sums ? reinterpret_cast<ExactSum *>(params.running_sums)
+                                         : reinterpret_cast<ExactSum *>(scratch + params.deferred.sums_offset);
+  R::add_atomically(job, totals[number], memory);
+  if (!params.running_sums && is_last_part(totals[number], parts)) {
+    const Target target = result_of(job, place_of(job, number)).target;
+    store_value(job, target.value, R::finish(job, totals[number], memory, target.counts));
+  }
+}

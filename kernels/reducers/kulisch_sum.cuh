@@ -1,0 +1,50 @@
+// The sum that the `exact` pass takes: of any type, which it learns at run time, into digits that many warps share.
+#pragma once
+#include "reducers/cascade_sum.cuh"
+
+template <class Type> struct KulischSum {
+  using Floats = CascadeSum<void, Type>;
+  using Memory = Spill;
+  struct State {
+    typename Floats::State floats;
+    i128 integers = 0;
+  };
+
+  template <class F> DEVICE static void add(const Format &format, State &state, Memory &spill, const F &fragment) {
+    if (format.fraction_bits) {
+      Floats::add(format.fraction_bits, state.floats, spill, fragment);
+    } else {
+      UNROLLED for (const u64 word : fragment.words) state.integers += Type::widen_integer(word, format);
+    }
+  }
+
+  // Gives each of a group of neighbouring lanes, a power of two, their total in `spill`. The whole warp calls it.
+  DEVICE static void gather(const State &state, Memory &spill, u32 lanes) {
+    spill.add(state.floats.levels);
+    spill.sum.add(state.integers);
+    spill.sum.total_over_lanes(lanes);
+  }
+
+  // Carried first, so that 2^31 parts cannot overflow a digit.
+  DEVICE static void add_atomically(const Job &job, ExactSum &total, Memory &spill) {
+    using Atomic = unsigned long long;
+    Kulisch &sum = spill.sum;
+    sum.carry(1);
+    ROLLED for (int i = sum.used.first, end = sum.used.end; i < end; i++) {
+      if (sum.digits[i])
+        atomicAdd(reinterpret_cast<Atomic *>(&total.digits[i]), Atomic(sum.digits[i]));
+    }
+    if (sum.nans && job.skips_nan)
+      atomicAdd(reinterpret_cast<Atomic *>(&total.skipped), Atomic(sum.nans));
+    if (const u32 specials = sum.specials | (sum.nans && !job.skips_nan ? SAW_NAN : 0))
+      atomicOr(&total.specials, specials);
+  }
+
+  // The bits of an unsettled result, once all its parts are in `total`.
+  DEVICE static u64 finish(const Job &job, const volatile ExactSum &total, Memory &spill, Counts counts) {
+    const Digits digits = spill.sum.used = digits_of(job.input);
+    ROLLED for (int i = digits.first; i < digits.end; i++) spill.sum.digits[i] = total.digits[i];
+    spill.sum.nans = total.skipped;
+    return spill.sum.round(counts.divisor, job.output);
+  }
+};

@@ -1,0 +1,111 @@
+// The ways in which a thread of `stencil` takes one row of the input, for windows of SIZE x SIZE that lie STEP apart:
+//
+//   CHANNELS, WINDOWS         how many of each it has results for
+//   Row, ROW_WORDS            what it reads, and the registers that this takes
+//   read(into, row, stride)   `stride` is the input's from row to row
+//   tap(row, result, tap)     one element of that
+//
+// A tap in the padding reads the nearest element instead. That lies in the same window, so it changes no extreme.
+// Later launches overwrite the sums that it spoils.
+#pragma once
+#include "blocks/reader.cuh"
+#include "core/window.cuh"
+
+// The window's row that starts at the position `first`. `line` is the address of the position 0 in the first row.
+template <int TAPS> struct TapAddresses {
+  const char *at[TAPS];
+
+  DEVICE TapAddresses(const StencilParams &params, const char *line, int first) {
+    const Job &job = params.job;
+    UNROLLED for (int tap = 0; tap < TAPS; tap++) at[tap] =
+        stepped(line, nearest_real(first + tap, job.inner.len), job.inner.stride);
+  }
+};
+
+// One result, from single elements at any addresses. Neighbouring threads share their cache lines.
+template <class E, int SIZE, int STEP> struct ElementForm : TapAddresses<SIZE> {
+  using TapAddresses<SIZE>::TapAddresses;
+  static constexpr int CHANNELS = 1, WINDOWS = 1, ROW_WORDS = SIZE;
+  using Row = WordOf<E>[SIZE];
+
+  DEVICE void read(Row &words, int row, int stride) const {
+    UNROLLED for (int tap = 0; tap < SIZE; tap++) words[tap] = load<E>(stepped(this->at[tap], row, stride));
+  }
+
+  DEVICE OneElement<E> tap(const Row &words, int, int tap) const { return element_in<E>(words[tap]); }
+};
+
+// An aligned chunk of channels.
+template <class E, int SIZE, int STEP> struct ChannelsForm : TapAddresses<SIZE> {
+  using TapAddresses<SIZE>::TapAddresses;
+  static constexpr int CHANNELS = Chunk<E>::SLOTS, WINDOWS = 1, ROW_WORDS = SIZE * Chunk<E>::WORDS;
+  using Row = Chunk<E>[SIZE];
+
+  DEVICE void read(Row &chunks, int row, int stride) const {
+    UNROLLED for (int tap = 0; tap < SIZE; tap++) chunks[tap] = load<Chunk<E>>(stepped(this->at[tap], row, stride));
+  }
+
+  DEVICE OneElement<E> tap(const Row &chunks, int result, int tap) const { return element_in(chunks[tap], result); }
+};
+
+// The windows that end in an aligned chunk of a single channel. The first may start one element before it.
+template <class E, int SIZE, int STEP> struct RunForm {
+  static constexpr int LEAD = SIZE - STEP, CHANNELS = 1, WINDOWS = Chunk<E>::SLOTS / STEP,
+                       ROW_WORDS = Chunk<E>::WORDS + LEAD;
+  static_assert(LEAD <= 1);
+  struct Row {
+    Chunk<E> chunk;
+    WordOf<E> before;
+  };
+  const char *chunk, *before;
+
+  DEVICE RunForm(const StencilParams &, const char *line, int first)
+      : chunk(stepped(line, first + LEAD, sizeof(E))), before(stepped(line, greater(first, 0), sizeof(E))) {}
+
+  DEVICE void read(Row &loaded, int row, int stride) const {
+    loaded.chunk = load<Chunk<E>>(stepped(chunk, row, stride));
+    loaded.before = LEAD ? load<E>(stepped(before, row, stride)) : 0;
+  }
+
+  DEVICE OneElement<E> tap(const Row &row, int result, int tap) const {
+    const int slot = result * STEP + tap - LEAD;
+    return slot < 0 ? element_in<E>(row.before) : element_in(row.chunk, slot);
+  }
+};
+
+// The 3 x 3 windows around each element of an aligned chunk, where a pixel has at most a word's bytes. The job's inner
+// axis runs through all the channels.
+template <class E, int SIZE, int STEP> struct CentredForm {
+  static_assert(SIZE == 3 && STEP == 1);
+  static constexpr int CHANNELS = 1, WINDOWS = Chunk<E>::SLOTS,
+                       ROW_WORDS = greater(Chunk<E>::WORDS + 2, WINDOWS * 3 / 4);
+  using Row = u32[Chunk<E>::WORDS + 2];
+  const char *chunk, *before, *after;
+  u32 pixel_bits;
+  // At a row's end, these shifts turn its last word into one that repeats its last pixel.
+  u32 before_shift, after_shift;
+
+  DEVICE CentredForm(const StencilParams &params, const char *line, int first)
+      : chunk(stepped(line, first + 1, sizeof(E))), pixel_bits(SLOTS_PER_WORD<E> > 1 ? params.pixel_bits : 32) {
+    const bool is_first = first < 0, is_last = first + 1 + WINDOWS == int(params.job.inner.len);
+    before = is_first ? chunk : chunk - sizeof(u32);
+    after = chunk + (is_last ? CHUNK_BYTES - sizeof(u32) : CHUNK_BYTES);
+    before_shift = is_first ? 32 - pixel_bits : 0;
+    after_shift = is_last ? 32 - pixel_bits : 0;
+  }
+
+  DEVICE void read(Row &words, int row, int stride) const {
+    const Chunk<E> loaded = load<Chunk<E>>(stepped(chunk, row, stride));
+    UNROLLED for (int i = 0; i < Chunk<E>::WORDS; i++) words[i + 1] = loaded.words[i];
+    words[0] = load<u32>(stepped(before, row, stride)) << before_shift;
+    words[Chunk<E>::WORDS + 1] = load<u32>(stepped(after, row, stride)) >> after_shift;
+  }
+
+  DEVICE OneElement<E> tap(const Row &words, int result, int tap) const {
+    const int at = result / SLOTS_PER_WORD<E> + 1;
+    const u32 word = tap == 1 || SLOTS_PER_WORD<E> == 1 ? words[at + tap - 1]
+                     : tap == 0                         ? __funnelshift_r(words[at - 1], words[at], 32 - pixel_bits)
+                                                        : __funnelshift_l(words[at], words[at + 1], 32 - pixel_bits);
+    return element_in<E>(word, result % SLOTS_PER_WORD<E>);
+  }
+};

@@ -1,0 +1,156 @@
+//! Every kernel: a traversal compiled for one reducer, which becomes one PTX module.
+//!
+//! The build script compiles this list, the plan chooses from it, and the tests must reach all of it. So that all three
+//! can include this folder, it imports nothing but `tuning`.
+
+mod reducer;
+mod traversal;
+
+use std::fmt;
+
+pub use reducer::{Method, Reducer, State, Type};
+use strum::IntoEnumIterator;
+pub use traversal::{Branch, Traversal};
+
+use super::tuning::{self, Bounds};
+
+/// Bytes in one vector load.
+pub const CHUNK_BYTES: usize = 16;
+
+/// Only [`Kernel::find`] makes one, so each is built.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Kernel {
+    traversal: Traversal,
+    reducer: Reducer,
+}
+
+impl Kernel {
+    #[allow(dead_code, reason = "for the build script and the tests")]
+    pub fn all() -> impl Iterator<Item = Self> {
+        Traversal::iter().flat_map(|traversal| Reducer::all().filter_map(move |reducer| Self::find(traversal, reducer)))
+    }
+
+    /// The traversals that only speed up common cases are not built for rare reducers.
+    pub fn find(traversal: Traversal, reducer: Reducer) -> Option<Self> {
+        use Method::*;
+        use Type::*;
+        let (method, pair) = (reducer.method, (reducer.method, reducer.element));
+        let is_common = matches!(
+            pair,
+            (Extreme, U8 | U16 | U32) | (ShortIntegerSum, U8) | (ShortFloatSum, _) | (IntervalSum, Bf16 | F32)
+        );
+        let is_built = match traversal {
+            Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
+            Traversal::ShortRows => is_common || matches!(pair, (IndexedExtreme, U16 | U32)),
+            // Its windows are small, so a short reducer replaces the general one.
+            Traversal::Pooling => reducer.state().is_some() && reducer.short().is_none(),
+            Traversal::StackedPooling => is_common && reducer.element == U8,
+            Traversal::Stencil => is_common,
+            Traversal::Sliding => method.is_general() || method == ShortIntegerSum,
+            Traversal::FilterExtremes => pair == (Extreme, U32),
+            Traversal::FilterSums => pair == (IntervalSum, F32),
+            Traversal::Accumulate => method == Summary,
+            Traversal::Merge => method.is_general() && reducer.merger() == reducer,
+            Traversal::Exact => method == KulischSum,
+        };
+        is_built.then_some(Self { traversal, reducer })
+    }
+
+    pub fn traversal(self) -> Traversal {
+        self.traversal
+    }
+
+    pub fn reducer(self) -> Reducer {
+        self.reducer
+    }
+
+    /// Not for `accumulate` and `exact`.
+    pub fn state(self) -> State {
+        self.reducer.state().expect("the kernel keeps its states in registers")
+    }
+
+    /// Whether it is compiled with one of its traversal's branches.
+    pub fn has(self, branch: Branch) -> bool {
+        let Reducer { method, element } = self.reducer;
+        let is_narrow = element.bytes() < size_of::<u32>();
+        // The registers hold a whole vector's states only where those are words, or few.
+        let has_word_states = || self.state().bytes == size_of::<u32>();
+        self.traversal.branches().contains(&branch)
+            && match branch {
+                Branch::Channels => method.rounds_directly(),
+                Branch::Tiny => method.rounds_directly() && is_narrow,
+                Branch::Centred3 => has_word_states(),
+                Branch::Channels3By2 | Branch::Run3By2 => is_narrow && has_word_states(),
+                Branch::Channels2By2 | Branch::Run2By2 => is_narrow && self.state().always_settles,
+                // `pooling` is faster on the extremes of narrow elements.
+                Branch::Elements3By3 => !is_narrow || method != Method::Extreme,
+                Branch::AfterFilter => Self::find(Traversal::FilterSums, self.reducer).is_some(),
+                _ => true,
+            }
+    }
+
+    /// For `short_rows`: whether it takes results of another type. That is rare for extremes, and would slow their loop.
+    pub fn converts(self) -> bool {
+        !matches!(self.reducer.method, Method::Extreme | Method::IndexedExtreme)
+    }
+
+    /// For `interleaved`: what a thread adds its own share with. A short reducer leaves room for more threads, but that
+    /// of 16-bit integers would save no block.
+    pub fn thread_reducer(self) -> Reducer {
+        self.reducer.short().filter(|short| short.element != Type::U16).unwrap_or(self.reducer)
+    }
+
+    /// For `pooling` and `accumulate`: the chunks that a thread takes at once.
+    pub fn chunks_per_thread(self) -> usize {
+        match self.reducer.state() {
+            Some(state) => tuning::pooling_chunks(self.slots() * state.bytes),
+            None => tuning::accumulate_chunks(self.reducer.element.bytes()),
+        }
+    }
+
+    /// For `sliding` and the filters. A filter's step is two vectors of cells, and a sum's cell is half its state.
+    pub fn rows_per_step(self) -> usize {
+        let groups_bytes = tuning::FILTER_RUN / tuning::FILTER_COLUMNS * CHUNK_BYTES;
+        match self.traversal {
+            Traversal::FilterExtremes => groups_bytes / self.state().bytes,
+            Traversal::FilterSums => groups_bytes / (self.state().bytes / 2),
+            _ => tuning::sliding_step(self.state().bytes + 2 * self.reducer.element.word_bytes()),
+        }
+    }
+
+    pub fn bounds(self) -> Bounds {
+        let Reducer { method, element } = self.reducer;
+        match self.traversal {
+            Traversal::Contiguous | Traversal::Accumulate => Bounds::WIDE,
+            Traversal::ShortRows | Traversal::StackedPooling => Bounds::NARROW,
+            Traversal::Interleaved => Bounds::interleaved(self.slots() * self.thread_state().bytes, element.bytes()),
+            Traversal::Pooling => Bounds::pooling(
+                self.chunks_per_thread() * self.slots() * self.state().bytes,
+                method.rounds_directly() && element.bytes() >= size_of::<u32>(),
+            ),
+            Traversal::Stencil => Bounds::stencil(method == Method::ShortIntegerSum),
+            Traversal::Sliding => Bounds::sliding(self.state().bytes),
+            Traversal::FilterExtremes | Traversal::FilterSums => Bounds::FILTER,
+            Traversal::Merge => Bounds::MERGE,
+            Traversal::Exact => Bounds::EXACT,
+        }
+    }
+
+    /// That of [`Self::thread_reducer`].
+    pub fn thread_state(self) -> State {
+        self.thread_reducer().state().unwrap_or_else(|| self.state())
+    }
+
+    /// Elements in a chunk.
+    pub fn slots(self) -> usize {
+        CHUNK_BYTES / self.reducer.element.bytes()
+    }
+}
+
+/// The name of its entry point and of its module, such as `contiguous_interval_sum_f32`.
+impl fmt::Display for Kernel {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let words: [&str; 3] = [self.traversal.into(), self.reducer.method.into(), self.reducer.element.into()];
+        write!(f, "{}_{}_{}", words[0], words[1], words[2])
+    }
+}

@@ -1,0 +1,160 @@
+//! The reducers of `kernels/reducers`, and what the plan must know of each.
+
+use std::fmt;
+
+use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
+
+/// Each is the C++ template of the same name, in the header of that name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Method {
+    Extreme,
+    IndexedExtreme,
+    IntegerSum,
+    ShortIntegerSum,
+    IntervalSum,
+    ShortFloatSum,
+    CompensatedSum,
+    KulischSum,
+    Summary,
+}
+
+/// The types of `kernels/core/formats.cuh`. An unsigned one also serves the signed integers of its width, and for
+/// extremes the floats.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "lowercase")]
+pub enum Type {
+    U8,
+    U16,
+    U32,
+    U64,
+    F16,
+    Bf16,
+    Any16,
+    F32,
+    F64,
+    Any,
+}
+
+impl Type {
+    pub const fn bytes(self) -> usize {
+        match self {
+            Self::U8 => 1,
+            Self::U16 | Self::F16 | Self::Bf16 | Self::Any16 => 2,
+            Self::U32 | Self::F32 => 4,
+            Self::U64 | Self::F64 | Self::Any => 8,
+        }
+    }
+
+    /// Those of the register that holds it.
+    pub fn word_bytes(self) -> usize {
+        self.bytes().max(size_of::<u32>())
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reducer {
+    pub method: Method,
+    pub element: Type,
+}
+
+/// What the plan assumes of a reducer's state. `kernels/blocks/entry.cuh` asserts it.
+#[derive(Clone, Copy, Debug)]
+pub struct State {
+    pub bytes: usize,
+    /// It holds up to two to this power elements.
+    pub capacity_log2: u32,
+    /// False where a result may have to be redone without rounding.
+    pub always_settles: bool,
+}
+
+impl Method {
+    pub const fn of(self, element: Type) -> Reducer {
+        Reducer { method: self, element }
+    }
+
+    const fn types(self) -> &'static [Type] {
+        use Type::*;
+        match self {
+            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum => &[U8, U16, U32, U64],
+            Self::ShortIntegerSum => &[U8, U16],
+            Self::IntervalSum => &[F16, Bf16, F32],
+            Self::ShortFloatSum => &[F16],
+            Self::CompensatedSum => &[Any16, F32, F64],
+            Self::KulischSum => &[Any],
+            Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
+        }
+    }
+
+    /// Whether it takes results of any length, so that the traversals which take any problem are built for it.
+    pub const fn is_general(self) -> bool {
+        match self {
+            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::IntervalSum | Self::CompensatedSum => true,
+            Self::ShortIntegerSum | Self::ShortFloatSum | Self::KulischSum | Self::Summary => false,
+        }
+    }
+
+    /// Whether it has a direct rounding to the elements' own type.
+    pub const fn rounds_directly(self) -> bool {
+        match self {
+            Self::Extreme | Self::ShortIntegerSum | Self::IntervalSum | Self::ShortFloatSum => true,
+            Self::IndexedExtreme | Self::IntegerSum | Self::CompensatedSum | Self::KulischSum | Self::Summary => false,
+        }
+    }
+}
+
+impl Reducer {
+    pub fn all() -> impl Iterator<Item = Self> {
+        Method::iter().flat_map(|method| method.types().iter().map(move |&element| method.of(element)))
+    }
+
+    /// `None` for the two that keep their state in memory, and are no `Reducer` in C++.
+    pub fn state(self) -> Option<State> {
+        /// No call has more elements in a sum, nor more positions in an extreme.
+        const LONGEST_SUM_LOG2: u32 = 47;
+        const LONGEST_LOG2: u32 = 63;
+        let size = self.element.bytes();
+        let (bytes, capacity_log2, always_settles) = match self.method {
+            Method::Extreme => (self.element.word_bytes(), LONGEST_LOG2, true),
+            Method::IndexedExtreme => (16, LONGEST_LOG2, true),
+            Method::IntegerSum => (if size <= 2 { 8 } else { 16 }, LONGEST_SUM_LOG2, true),
+            Method::ShortIntegerSum => (4, 31 - 8 * size as u32, true),
+            Method::IntervalSum => (16, LONGEST_SUM_LOG2, false),
+            Method::ShortFloatSum => (8, 13, true),
+            Method::CompensatedSum => (32, LONGEST_SUM_LOG2, false),
+            Method::KulischSum | Method::Summary => return None,
+        };
+        Some(State { bytes, capacity_log2, always_settles })
+    }
+
+    /// A lighter reducer that gives the same results, within its capacity.
+    pub fn short(self) -> Option<Self> {
+        let method = match self.method {
+            Method::IntegerSum => Method::ShortIntegerSum,
+            Method::IntervalSum => Method::ShortFloatSum,
+            Method::Extreme | Method::IndexedExtreme | Method::CompensatedSum => return None,
+            Method::ShortIntegerSum | Method::ShortFloatSum | Method::KulischSum | Method::Summary => return None,
+        };
+        method.types().contains(&self.element).then_some(method.of(self.element))
+    }
+
+    /// The reducer that merges this one's partial results. Sums with the same state share one, since their last step
+    /// takes the formats at run time.
+    pub fn merger(self) -> Self {
+        self.method.of(match self.method {
+            Method::IntegerSum if self.element.bytes() <= 2 => Type::U16,
+            Method::IntegerSum => Type::U64,
+            Method::IntervalSum => Type::F32,
+            Method::CompensatedSum => Type::F64,
+            Method::Extreme | Method::IndexedExtreme => self.element,
+            Method::ShortIntegerSum | Method::ShortFloatSum | Method::KulischSum | Method::Summary => self.element,
+        })
+    }
+}
+
+/// The C++ type.
+impl fmt::Display for Reducer {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        write!(f, "{:?}<{:?}>", self.method, self.element)
+    }
+}

@@ -1,0 +1,125 @@
+//! The traversals and passes of `kernels/`, and the ways through each.
+
+use strum::{Display, EnumIter, IntoStaticStr};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Traversal {
+    Contiguous,
+    Interleaved,
+    ShortRows,
+    Pooling,
+    StackedPooling,
+    Stencil,
+    Sliding,
+    FilterExtremes,
+    FilterSums,
+    Accumulate,
+    Merge,
+    Exact,
+}
+
+/// A way through a traversal. The log names it, and the tests must reach each.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, Display)]
+#[strum(serialize_all = "kebab-case")]
+pub enum Branch {
+    /// `contiguous` reads from the start of a cache line, from that of a chunk, or an element at a time.
+    Lines,
+    Chunks,
+    Strided,
+    /// `interleaved` and `pooling` load aligned chunks, or shift words into place.
+    Aligned,
+    Shifted,
+    /// The same, where a chunk of `interleaved` holds several taps.
+    Wrapped,
+    WrappedShifted,
+    /// The same, where `pooling` merges neighbouring columns in registers.
+    Folded,
+    FoldedShifted,
+    /// The same, for a stack of lines.
+    Stacked,
+    StackedShifted,
+    /// A thread of `short_rows` takes a row in each turn, a share of one, several tiny ones, or several channels.
+    Turns,
+    Shared,
+    Tiny,
+    Channels,
+    /// The forms of `stencil`, with the window's size and its step.
+    Elements2By2,
+    Elements3By1,
+    Elements3By2,
+    Elements3By3,
+    Channels2By2,
+    Channels3By2,
+    Run2By2,
+    Run3By2,
+    Centred3,
+    /// `sliding` merges a window's columns one by one, by runs, or by runs around a middle that a table holds.
+    Neighbours,
+    Runs,
+    Gap,
+    /// It takes over where `filter_sums` gave up.
+    AfterFilter,
+    /// It makes a table of groups of positions, or of whole ranges.
+    Totals,
+    Ranges,
+    /// A filter keeps its rows in shared memory until they leave the window, or reads them again.
+    Delayed,
+    Reread,
+    /// `accumulate` reads vectors, or elements.
+    Vectors,
+    Elements,
+    /// All that `merge` does.
+    Partials,
+    /// `exact` redoes unsettled results, or adds to running sums.
+    Unsettled,
+    Running,
+}
+
+impl Traversal {
+    /// Within `kernels/`.
+    pub const fn source(self) -> &'static str {
+        match self {
+            Self::Contiguous => "traversals/contiguous.cu",
+            Self::Interleaved => "traversals/interleaved.cu",
+            Self::ShortRows => "traversals/short_rows.cu",
+            Self::Pooling | Self::StackedPooling => "traversals/pooling.cu",
+            Self::Stencil => "traversals/stencil.cu",
+            Self::Sliding => "traversals/sliding.cu",
+            Self::FilterExtremes => "traversals/filter_extremes.cu",
+            Self::FilterSums => "traversals/filter_sums.cu",
+            Self::Accumulate => "traversals/accumulate.cu",
+            Self::Merge => "passes/merge.cu",
+            Self::Exact => "passes/exact.cu",
+        }
+    }
+
+    pub const fn branches(self) -> &'static [Branch] {
+        use Branch::*;
+        match self {
+            Self::Contiguous => &[Lines, Chunks, Strided],
+            Self::Interleaved => &[Aligned, Shifted, Wrapped, WrappedShifted],
+            Self::ShortRows => &[Turns, Shared, Tiny, Channels],
+            Self::Pooling => &[Aligned, Shifted, Folded, FoldedShifted],
+            Self::StackedPooling => &[Stacked, StackedShifted],
+            Self::Stencil => &[
+                Elements2By2,
+                Elements3By1,
+                Elements3By2,
+                Elements3By3,
+                Channels2By2,
+                Channels3By2,
+                Run2By2,
+                Run3By2,
+                Centred3,
+            ],
+            Self::Sliding => &[Neighbours, Runs, Gap, AfterFilter, Totals, Ranges],
+            Self::FilterExtremes => &[Delayed, Reread],
+            Self::FilterSums => &[Reread],
+            Self::Accumulate => &[Vectors, Elements],
+            Self::Merge => &[Partials],
+            Self::Exact => &[Unsettled, Running],
+        }
+    }
+}

@@ -1,0 +1,68 @@
+//! The `contiguous` kernel: long contiguous runs, and whatever no other kernel takes.
+
+use super::launch::{CACHE_LINE_BYTES, DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, threads_for};
+use super::split::{self, Merger, Parts, Unsplit};
+use super::{job, reducer};
+use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Traversal};
+use crate::backend::cuda::params::{COUNTER_BYTES, ContiguousParams};
+use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
+use crate::problem::{INNER, LANES, OUTER, Problem};
+
+pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
+    let mut problem = *problem;
+    if problem.axes[INNER].size == 1 {
+        // Only loads along the inner axis are in flight together.
+        problem.axes.swap(INNER, OUTER);
+    }
+    let [_, inner, outer, _] = problem.axes;
+    let kernel = reducer::kernel(Traversal::Contiguous, &problem).expect("it is built for every general reducer");
+    let (size, results) = (problem.dtype.size(), problem.results());
+    let contiguous = inner.stride == size as isize && inner.dilation == 1 && inner.most_taps() >= CHUNK_BYTES / size;
+    let taps_per_load = if contiguous { CHUNK_BYTES / size } else { 1 };
+    let run_loads = inner.most_taps() / taps_per_load;
+
+    let busy_threads = device.multiprocessors * tuning::BUSY_THREADS;
+    // Where results are neighbours in memory, neighbouring threads should take one each.
+    let most = if problem.axes[LANES].len > 1 { threads_for(busy_threads, results, WIDE_BLOCK) } else { WIDE_BLOCK };
+    let most = most.min(1 << (MAX_BLOCKS * WIDE_BLOCK / results).max(1).ilog2());
+    let loads = run_loads * outer.most_taps();
+    let fills_gpu = loads.saturating_mul(results) >= busy_threads * tuning::LOADS_PER_THREAD;
+    let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD } else { LOADS_IN_FLIGHT }, most);
+    let group = threads_for(run_loads, LOADS_IN_FLIGHT, team);
+
+    let wave_loads = device.multiprocessors * tuning::CONTIGUOUS_SPLIT_THREADS * tuning::CONTIGUOUS_TWO_WAVES_LOADS;
+    let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
+    let tapers = waves > 1 && results == 1 && outer.most_taps() == 1;
+    let waves = if tapers { 1 } else { waves };
+    let unsplit = Unsplit {
+        threads: results * team,
+        split_threads: waves * tuning::CONTIGUOUS_SPLIT_THREADS,
+        most_rounds: usize::MAX,
+        inner_round: group * LOADS_IN_FLIGHT * taps_per_load,
+        outer_round: team / group,
+    };
+    let split = split::choose(&problem, kernel, &unsplit, device);
+    let split = if tapers { split::tapered(split, inner.most_taps(), unsplit.inner_round) } else { split };
+    let (branch, alignment) = match contiguous {
+        // A whole warp's load then touches no more cache lines than it must.
+        true if group >= WARP && group * size >= CACHE_LINE_BYTES => (Branch::Lines, CACHE_LINE_BYTES),
+        true => (Branch::Chunks, CHUNK_BYTES),
+        false => (Branch::Strided, 0),
+    };
+    let job = job::job(&problem);
+    let last_part_merges =
+        team == WIDE_BLOCK && (split.parts.value == 1 || results <= COUNTER_BYTES / size_of::<u32>());
+    let parts = Parts::new(&problem, kernel, &split, if last_part_merges { Merger::LastPart } else { Merger::Kernel });
+    let params = ContiguousParams {
+        job,
+        split,
+        team_log2: team.ilog2(),
+        group_log2: group.ilog2(),
+        alignment: alignment as u32,
+        merges: last_part_merges.into(),
+        deferred: parts.deferred,
+    };
+    let blocks = (results * split.parts.value as usize).div_ceil(WIDE_BLOCK / team);
+    let launch = Launch::new(kernel, branch, blocks, WIDE_BLOCK, &params);
+    parts.complete(launch, job, device)
+}

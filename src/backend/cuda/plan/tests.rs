@@ -1,0 +1,55 @@
+use super::launch::MAX_SCRATCH_BYTES;
+use super::*;
+use crate::backend::cuda::catalog::Traversal;
+use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
+
+fn device(shared_kib: usize) -> DeviceTraits {
+    DeviceTraits { multiprocessors: 100, shared_bytes_per_block: shared_kib << 10 }
+}
+
+fn windowed(op: Op, dtype: Dtype, [rows, cols, channels]: [usize; 3], [down, along]: [WindowAxis; 2]) -> Problem {
+    let layout = Layout { rows, cols, channels, batch: 1, strides: [None; 4] };
+    let scope = Scope::PerWindow(Window { rows: down, cols: along, ceil: false, count_padding: false });
+    let len = rows * cols * channels;
+    let output = Output { values: Some(1 << 44), dtype: Some(dtype), len, indices: None, row_stride: None };
+    Problem::new(op, false, &Input::new(1 << 20, dtype, layout).unwrap(), &scope, &output).unwrap().unwrap()
+}
+
+#[test]
+fn wide_windows_that_overlap_are_left_to_sliding() {
+    let axis = |size, stride| WindowAxis { size, stride, pad_before: 0, pad_after: 0, dilation: 1 };
+    let stacked = Traversal::StackedPooling;
+    for (cols, traversal) in [(axis(5, 1), stacked), (axis(100, 100), stacked), (axis(200, 1), Traversal::Sliding)] {
+        let problem = windowed(Op::Max, Dtype::U8, [8192, 8192, 1], [axis(2, 2), cols]);
+        let plan = plan(&problem, &device(64)).unwrap();
+        assert_eq!(plan.launches[0].kernel.traversal(), traversal, "{problem}: {plan}");
+    }
+}
+
+/// A mean that keeps the size, with windows that are centred or end at their result.
+fn sliding(dtype: Dtype, shape: [usize; 3], sizes: [usize; 2], is_centred: bool) -> Problem {
+    let axes = sizes.map(|size| {
+        let pad_after = if is_centred { size / 2 } else { 0 };
+        WindowAxis { size, stride: 1, pad_before: size - 1 - pad_after, pad_after, dilation: 1 }
+    });
+    windowed(Op::Mean, dtype, shape, axes)
+}
+
+#[test]
+fn huge_windows_slide_within_the_scratch_memory() {
+    let problems = [
+        sliding(Dtype::F64, [2048, 2048, 16], [513, 513], true),
+        sliding(Dtype::F32, [2048, 2048, 16], [769, 769], true),
+        sliding(Dtype::F32, [8192, 8192, 1], [6145, 6145], true),
+        sliding(Dtype::F32, [32768, 32768, 1], [16385, 16385], true),
+        sliding(Dtype::F32, [8192, 8192, 1], [8192, 8192], false),
+        sliding(Dtype::F64, [4096, 4096, 3], [4096, 4096], false),
+        sliding(Dtype::F64, [1_000_000, 16, 1], [1_000_000, 1], false),
+        sliding(Dtype::F64, [1, 100_000_000, 1], [1, 100_000_000], false),
+    ];
+    for (problem, shared_kib) in problems.iter().flat_map(|problem| [(problem, 64), (problem, 227)]) {
+        let plan = plan(problem, &device(shared_kib)).unwrap();
+        let slides = plan.launches.iter().all(|launch| launch.kernel.traversal() == Traversal::Sliding);
+        assert!(slides && plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem} with {shared_kib} KiB: {plan}");
+    }
+}

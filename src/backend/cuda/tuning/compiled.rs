@@ -1,0 +1,126 @@
+//! The numbers that are built into the kernels. The constants reach them through `kernels/params.h`, and what the
+//! functions give through the catalog.
+#![allow(dead_code, reason = "only the kernels use some of the constants")]
+
+/// Threads in a block of most kernels.
+pub const WIDE_BLOCK: usize = 256;
+/// Threads in a block of `interleaved`, `short_rows` and `pooling`, which hold up to 256 bytes of shared memory each.
+pub const NARROW_BLOCK: usize = 128;
+
+/// Vector loads that a thread keeps in flight. With a multiprocessor's threads, that covers the memory's latency.
+pub const LOADS_IN_FLIGHT: usize = 4;
+
+/// From this many results on, one test for NaNs and a branch cost less than a test of each.
+pub const KEYS_WORTH_A_BRANCH: usize = 8;
+
+/// A compensated sum tests this many terms for special values at once, so that their additions overlap. Widening f32
+/// doubles its registers, so it takes fewer.
+pub const TERMS_PER_CHECK: usize = 8;
+pub const F32_TERMS_PER_CHECK: usize = 4;
+
+/// The doubles of an exact redo, for f64 and for narrower floats. Data that cancels over 100 bits stays in registers.
+pub const WIDE_CASCADE_LEVELS: usize = 4;
+pub const NARROW_CASCADE_LEVELS: usize = 3;
+
+/// The input that a warp of `short_rows` holds at once: eight vectors in flight for each lane.
+pub const STRETCH_BYTES: usize = 4096;
+/// The results that a thread of `short_rows` finishes together, sharing the loops and the addressing.
+pub const SHORT_ROWS_BATCH: usize = 4;
+
+/// A thread of `pooling` finishes results together, with states of up to this many bytes. Each counts as at least 8,
+/// since it also needs an address.
+pub const POOLING_BATCH_BYTES: usize = 32;
+/// A warp of `stacked_pooling` finishes this many lines together, for the same reason.
+pub const STACK_LINES: usize = 4;
+
+/// A thread of `stencil` loads up to this many words in a lap. More would not fit its registers beside the states.
+pub const STENCIL_LAP_WORDS: usize = 24;
+
+/// Each thread of a filter reads this many columns, and finishes a *run* of neighbouring results that fills a vector.
+pub const FILTER_COLUMNS: usize = 2;
+pub const FILTER_RUN: usize = 4;
+/// Levels of totals: of one run, and each further one of `FILTER_RADIX` times as many. That leaves the widest window at
+/// most 16 totals of the last level.
+pub const FILTER_LEVELS: usize = 3;
+pub const FILTER_RADIX: usize = 4;
+
+/// A block of `accumulate` takes at most this many interleaved channels: a whole sector of memory even of bytes.
+pub const ACCUMULATE_CHANNELS: usize = 32;
+
+/// A kernel's launch bounds. A multiprocessor has 65,536 registers, so their product sets those of a thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Bounds {
+    pub most_threads: usize,
+    pub resident_blocks: usize,
+}
+
+impl Bounds {
+    /// 64 registers hold the loads in flight and one state, and 1024 such threads keep the memory busy.
+    pub const WIDE: Self = Self::new(WIDE_BLOCK, 4);
+    pub const NARROW: Self = Self::new(NARROW_BLOCK, 8);
+    /// 40 registers hold the partial results in flight.
+    pub const MERGE: Self = Self::new(WIDE_BLOCK, 6);
+    /// 80 registers, for a cascade beside twice the loads.
+    pub const EXACT: Self = Self::new(WIDE_BLOCK, 3);
+    /// 96 registers, for a step's rows and their windows. The plan chooses the block's size.
+    pub const FILTER: Self = Self::new(640, 1);
+
+    const fn new(most_threads: usize, resident_blocks: usize) -> Self {
+        Self { most_threads, resident_blocks }
+    }
+
+    /// `thread_bytes` are those of a thread's states.
+    pub const fn interleaved(thread_bytes: usize, element_bytes: usize) -> Self {
+        match (thread_bytes, element_bytes) {
+            // With only 64 registers, some loads of bytes would wait for others.
+            (..=64, 1) => Self::new(NARROW_BLOCK, 7),
+            (..=64, _) => Self::NARROW,
+            // 128 registers, since the states alone take 32 or more.
+            _ => Self::new(NARROW_BLOCK, 4),
+        }
+    }
+
+    /// A lean reducer takes whole words and rounds directly.
+    pub const fn pooling(thread_bytes: usize, is_lean: bool) -> Self {
+        match thread_bytes {
+            ..=64 => Self::NARROW,
+            // 80 registers: 32 for states, 16 for loads, and few besides.
+            65..=128 if is_lean => Self::new(NARROW_BLOCK, 6),
+            // 96 registers, with those that take words apart.
+            65..=128 => Self::new(NARROW_BLOCK, 5),
+            // 168 registers, since the states alone take 64.
+            _ => Self::new(NARROW_BLOCK, 3),
+        }
+    }
+
+    /// Means of bytes have 16 states in each row, and need 80 registers to round them.
+    pub const fn stencil(averages_bytes: bool) -> Self {
+        if averages_bytes { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
+    }
+
+    /// 64, 96 or 128 registers, for a step's states. The plan chooses the block's size.
+    pub const fn sliding(state_bytes: usize) -> Self {
+        match state_bytes {
+            ..=8 => Self::new(1024, 1),
+            9..=16 => Self::new(640, 1),
+            _ => Self::new(512, 1),
+        }
+    }
+}
+
+/// The chunks of columns that a thread of `pooling` takes: as many as have 128 bytes of states, which is what its
+/// registers hold beside the loads.
+pub fn pooling_chunks(chunk_state_bytes: usize) -> usize {
+    (128 / chunk_state_bytes).clamp(1, LOADS_IN_FLIGHT)
+}
+
+/// The chunks in a batch of `accumulate`. Narrow elements cost more registers and code for each byte.
+pub const fn accumulate_chunks(element_bytes: usize) -> usize {
+    if element_bytes < 4 { 2 } else { LOADS_IN_FLIGHT }
+}
+
+/// The rows in a step of `sliding`. Each takes registers for a state and two loaded words, which come to `row_bytes`.
+pub const fn sliding_step(row_bytes: usize) -> usize {
+    if row_bytes <= 24 { LONGEST_SLIDING_STEP } else { LONGEST_SLIDING_STEP / 2 }
+}
+pub(crate) const LONGEST_SLIDING_STEP: usize = 8;
