@@ -31,12 +31,12 @@ use footprint::Footprint;
 const LIMIT: usize = 1 << 63;
 
 /// The index in [`Problem::axes`] of a kept axis that runs faster than the others, such as channels.
-pub const LANES: usize = 0;
-/// The axis index of the faster of the two axes that may reduce.
+pub const CHANNELS: usize = 0;
+/// That of the faster of the two axes that may reduce.
 pub const INNER: usize = 1;
-/// The axis index of the slower of the two axes that may reduce.
+/// That of the slower of the two axes that may reduce.
 pub const OUTER: usize = 2;
-/// The axis index of a further kept axis.
+/// That of a further kept axis.
 pub const BATCH: usize = 3;
 
 /// Which elements of a matrix make one result.
@@ -65,7 +65,7 @@ pub struct Problem {
     pub values: Option<usize>,
     pub indices: Option<usize>,
     pub first_index: i64,
-    /// [`LANES`], [`INNER`], [`OUTER`] and [`BATCH`]: the caller's channels, columns, rows and batch, until
+    /// [`CHANNELS`], [`INNER`], [`OUTER`] and [`BATCH`]: the caller's channels, columns, rows and batch, until
     /// [`Problem::normalised`] sorts them.
     pub axes: [Axis; 4],
 }

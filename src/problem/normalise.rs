@@ -1,6 +1,6 @@
 //! Rewrites a problem into the simplest one with the same results, so that the back ends meet few shapes.
 
-use super::{Axis, BATCH, INNER, LANES, OUTER, Problem};
+use super::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 
 impl Problem {
     /// Afterwards:
@@ -9,7 +9,7 @@ impl Problem {
     /// - windows that each take whole, adjoining rows are long rows, unless they run backwards;
     /// - neighbours in memory are merged where both are kept or both are whole;
     /// - axes stand in the order of their strides, as far as their roles allow, and [`Axis::UNIT`] fills the rest. So
-    ///   column-major data looks row-major, and [`LANES`] is in use when the fastest axis is kept.
+    ///   column-major data looks row-major, and [`CHANNELS`] is in use when the fastest axis is kept.
     pub fn normalised(&self) -> Self {
         let mut problem = *self;
         if !self.has_elements() {
@@ -130,7 +130,7 @@ fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
     .then_some(Axis { len, results: len, ..*faster })
 }
 
-/// Gives each axis its axis index. At most two reduce, so the kept ones can always take [`LANES`] and [`BATCH`].
+/// Gives each axis its axis index. At most two reduce, so the kept ones can always take [`CHANNELS`] and [`BATCH`].
 fn arranged(sorted: &[Axis]) -> [Axis; 4] {
     let channels = sorted.iter().position(Axis::is_kept).filter(|&first| first == 0 || sorted.len() == 4);
     let batch = sorted.iter().rposition(Axis::is_kept).filter(|_| sorted.len() - usize::from(channels.is_some()) == 3);
@@ -138,7 +138,7 @@ fn arranged(sorted: &[Axis]) -> [Axis; 4] {
     let mut free = INNER..=OUTER;
     for (i, axis) in sorted.iter().enumerate() {
         let axis_index = if Some(i) == channels {
-            LANES
+            CHANNELS
         } else if Some(i) == batch {
             BATCH
         } else {

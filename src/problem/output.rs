@@ -2,7 +2,9 @@
 
 use std::fmt;
 
-use super::{Axis, BATCH, Dtype, INNER, LANES, LIMIT, OUTER, Op, check_address, check_count, check_stride, count_of};
+use super::{
+    Axis, BATCH, CHANNELS, Dtype, INNER, LIMIT, OUTER, Op, check_address, check_count, check_stride, count_of,
+};
 use crate::error::{Result, ensure, error};
 
 /// The caller's result buffers, unchecked.
@@ -56,7 +58,7 @@ impl Output {
 
         let widest = if self.indices.is_some() { size_of::<i64>() } else { dtype.size() };
         ensure!(count_of(&[results, widest]).is_some(), Argument, "{asked} gives 2^63 bytes of results or more");
-        let row_bytes = axes[LANES].results * axes[INNER].results * dtype.size();
+        let row_bytes = axes[CHANNELS].results * axes[INNER].results * dtype.size();
         let row_stride = self.checked_row_stride(row_bytes, axes[OUTER].results * axes[BATCH].results)?;
 
         let (mut values_stride, mut indices_stride) = (dtype.size() as isize, size_of::<i64>() as isize);

@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::footprint::{self, Footprint};
 use super::normalise::{merge_neighbours, sort};
-use super::{Axis, BATCH, Dtype, INNER, Input, LANES, LIMIT, OUTER, check_count, count_of, limit};
+use super::{Axis, BATCH, CHANNELS, Dtype, INNER, Input, LIMIT, OUTER, check_count, count_of, limit};
 use crate::error::{Result, ensure};
 
 pub const ACCUMULATOR_BYTES: usize = 1024;
@@ -20,7 +20,7 @@ pub struct Part {
     pub dtype: Dtype,
     pub data: usize,
     pub first_index: i64,
-    /// [`LANES`] and [`BATCH`] are kept, and their `values_stride` leads from one accumulator to the next. [`INNER`]
+    /// [`CHANNELS`] and [`BATCH`] are kept, and their `values_stride` leads from one accumulator to the next. [`INNER`]
     /// and [`OUTER`] are whole. Of each pair, the faster comes first.
     pub axes: [Axis; 4],
     /// The accumulator of the first channel and matrix.
@@ -91,7 +91,7 @@ impl Part {
 
     /// How many accumulators it adds to.
     pub fn results(&self) -> usize {
-        self.axes[LANES].len * self.axes[BATCH].len
+        self.axes[CHANNELS].len * self.axes[BATCH].len
     }
 
     /// The bytes from the lowest element to the highest, if there are any.
@@ -109,7 +109,7 @@ impl Part {
     /// The address of one accumulator.
     pub fn accumulator(&self, channel: usize, matrix: usize) -> usize {
         let offset = |axis_index: usize, position: usize| position as isize * self.axes[axis_index].values_stride;
-        self.first_accumulator.wrapping_add_signed(offset(LANES, channel) + offset(BATCH, matrix))
+        self.first_accumulator.wrapping_add_signed(offset(CHANNELS, channel) + offset(BATCH, matrix))
     }
 
     /// The piece at these positions along one axis: fewer accumulators, or fewer elements for each.
@@ -135,7 +135,7 @@ impl Part {
     /// Makes the kept axes run forwards, and sorts and merges the axes. A whole axis keeps its direction, since the
     /// first of equal extremes wins, and its broadcast, since every copy counts in the sum.
     fn normalise(&mut self) {
-        for axis_index in [LANES, BATCH] {
+        for axis_index in [CHANNELS, BATCH] {
             let axis = self.axes[axis_index];
             if axis.stride < 0 {
                 self.advance(axis_index, axis.len - 1);
@@ -146,7 +146,7 @@ impl Part {
         sort(&mut axes);
         let axes = merge_neighbours(&mut axes);
         self.axes = [Axis::UNIT; 4];
-        for (axis_indices, is_kept) in [([LANES, BATCH], true), ([INNER, OUTER], false)] {
+        for (axis_indices, is_kept) in [([CHANNELS, BATCH], true), ([INNER, OUTER], false)] {
             let of_kind = axes.iter().filter(|axis| axis.is_kept() == is_kept);
             axis_indices.into_iter().zip(of_kind).for_each(|(axis_index, axis)| self.axes[axis_index] = *axis);
         }

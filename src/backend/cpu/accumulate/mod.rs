@@ -17,7 +17,7 @@ use super::tuning::{
 use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
 use crate::exact::Summary;
-use crate::problem::{BATCH, INNER, LANES, OUTER, Part};
+use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Part};
 
 /// Gives `add` summaries with their accumulators' addresses, never two for the same one at once.
 ///
@@ -80,16 +80,16 @@ impl<'a> Walk<'a> {
         summaries.try_reserve_exact(self.channels)?;
         let _mode = DefaultFloatMode::enter();
 
-        let groups_per_matrix = part.axes[LANES].len.div_ceil(self.channels);
+        let groups_per_matrix = part.axes[CHANNELS].len.div_ceil(self.channels);
         let steps_of = |task| task * self.steps_per_task..self.steps.min((task + 1) * self.steps_per_task);
         let mut steps = tasks.flat_map(steps_of).peekable();
         while let Some(group) = steps.peek().map(|step| step / self.steps_per_group) {
             let (matrix, first_channel) = (group / groups_per_matrix, group % groups_per_matrix * self.channels);
-            summaries.resize(self.channels.min(part.axes[LANES].len - first_channel), Summary::new(part.dtype));
+            summaries.resize(self.channels.min(part.axes[CHANNELS].len - first_channel), Summary::new(part.dtype));
             while let Some(step) = steps.next_if(|step| step / self.steps_per_group == group) {
                 let elements = self.block(matrix, step % self.steps_per_group);
                 for (channel, summary) in (first_channel..).zip(&mut summaries) {
-                    let elements = elements.narrowed(LANES, channel, 1, 1);
+                    let elements = elements.narrowed(CHANNELS, channel, 1, 1);
                     block::summarise(instructions, &elements, part.skip_nan, &mut gathered, summary)?;
                 }
             }

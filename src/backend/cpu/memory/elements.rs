@@ -6,7 +6,7 @@ use super::grid::Shape;
 use super::{Grid, Place, Runs, Steps};
 use crate::backend::cpu::buffer::Buffer;
 use crate::error::Result;
-use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER};
+use crate::problem::{Axis, BATCH, CHANNELS, Dtype, INNER, OUTER};
 
 /// Elements along four axes, numbered as a problem's. Each can be read for `'a`.
 #[derive(Clone, Copy)]
@@ -24,7 +24,7 @@ impl<'a> Elements<'a> {
     pub unsafe fn new(data: usize, first_index: i64, dtype: Dtype, axes: &'a [Axis; 4]) -> Self {
         let first = Place { address: data, index: first_index };
         let along = |axis: usize| Steps::along(&axes[axis]);
-        let axes = [along(LANES), along(INNER), along(OUTER), along(BATCH)];
+        let axes = [along(CHANNELS), along(INNER), along(OUTER), along(BATCH)];
         Self { first, size: dtype.size(), axes, memory: PhantomData }
     }
 

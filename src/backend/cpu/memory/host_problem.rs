@@ -7,7 +7,7 @@ use std::ptr;
 use super::grid::Shape;
 use super::{Elements, GridMut, Place, Region, Steps};
 use crate::exact::Outcome;
-use crate::problem::{Axis, BATCH, INNER, LANES, OUTER, Problem};
+use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 
 /// A result's position along each axis.
 pub type Position = [usize; 4];
@@ -53,7 +53,7 @@ impl<'a> HostProblem<'a> {
         self.check(at);
         let (inner, outer) = (&self.axes[INNER], &self.axes[OUTER]);
         let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
-        let positions = [at[LANES], across.first, down.first, at[BATCH]];
+        let positions = [at[CHANNELS], across.first, down.first, at[BATCH]];
         let advance = |place, axis: usize| Steps::along(&self.axes[axis]).advance(place, positions[axis]);
         let first = (0..4).fold(Place { address: self.data, index: self.first_index }, advance);
         let mut across = Steps::along(inner).spaced(across.count, inner.dilation);

@@ -12,7 +12,7 @@ use crate::backend::cpu::memory::{Elements, Runs, Steps};
 use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS};
 use crate::backend::cpu::tuning::{PAGE, PREFETCH_BYTES, ROWS_PER_CALL, SHORTEST_RUN, STREAMS};
 use crate::error::Result;
-use crate::problem::{BATCH, INNER, LANES, OUTER, Problem};
+use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Problem};
 
 const _: () = assert!(ROWS_PER_CALL <= MOST_FRAGMENTS && STREAMS <= ROWS_PER_CALL);
 
@@ -201,7 +201,7 @@ impl Reader<'_> {
         mut to: LineMut,
         gathered: &mut Buffer,
     ) -> Result<usize> {
-        let [channels, positions, near, far] = [LANES, INNER, OUTER, BATCH].map(|axis| elements.steps(axis));
+        let [channels, positions, near, far] = [CHANNELS, INNER, OUTER, BATCH].map(|axis| elements.steps(axis));
         let size = self.tile.dtype.size();
         let mut depth = 0;
         if channels.count >= SHORTEST_RUN && channels.stride == size as isize {

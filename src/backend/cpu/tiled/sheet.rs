@@ -1,7 +1,7 @@
 //! A tile's states after it has been reduced down: a row for each window along [`OUTER`](crate::problem::OUTER).
 
 use crate::backend::cpu::line::LineMut;
-use crate::problem::{INNER, LANES, Problem};
+use crate::problem::{CHANNELS, INNER, Problem};
 
 /// How the elements along [`INNER`] enter a row of states.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub struct Sheet {
 impl Sheet {
     pub fn new(tile: &Problem, loading: Loading) -> Self {
         let x = &tile.axes[INNER];
-        let (channels, windows) = (tile.axes[LANES].len, x.results);
+        let (channels, windows) = (tile.axes[CHANNELS].len, x.results);
         if let Loading::Wrapped(width) | Loading::Rows(width) = loading {
             let filled = windows * width;
             return Self { channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 };

@@ -6,7 +6,7 @@ use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Traversal};
 use crate::backend::cuda::params::{COUNTER_BYTES, ContiguousParams};
 use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
-use crate::problem::{INNER, LANES, OUTER, Problem};
+use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let mut problem = *problem;
@@ -23,7 +23,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
 
     let busy_threads = device.multiprocessors * tuning::BUSY_THREADS;
     // Where results are neighbours in memory, neighbouring threads should take one each.
-    let most = if problem.axes[LANES].len > 1 { threads_for(busy_threads, results, WIDE_BLOCK) } else { WIDE_BLOCK };
+    let most = if problem.axes[CHANNELS].len > 1 { threads_for(busy_threads, results, WIDE_BLOCK) } else { WIDE_BLOCK };
     let most = most.min(1 << (MAX_BLOCKS * WIDE_BLOCK / results).max(1).ilog2());
     let loads = run_loads * outer.most_taps();
     let fills_gpu = loads.saturating_mul(results) >= busy_threads * tuning::LOADS_PER_THREAD;

@@ -7,14 +7,14 @@ use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
 use crate::backend::cuda::params::InterleavedParams;
 use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, NARROW_BLOCK};
-use crate::problem::{INNER, LANES, OUTER, Problem};
+use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 
 /// The kernel counts the taps of a thread in 32 bits, with room to spare.
 const MOST_TAPS_LOG2: u32 = 23;
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let size = problem.dtype.size();
-    if problem.axes[LANES].len < 2 || problem.axes[LANES].stride != size as isize || !problem.has_elements() {
+    if problem.axes[CHANNELS].len < 2 || problem.axes[CHANNELS].stride != size as isize || !problem.has_elements() {
         return None;
     }
     let mut problem = *problem;

@@ -3,7 +3,7 @@
 use super::keys::keys_and_filler;
 use crate::backend::cuda::catalog::CHUNK_BYTES;
 use crate::backend::cuda::params::{self, Divisor, Format, Job, RealDivisor};
-use crate::problem::{Axis, BATCH, Dtype, Encoding, Extreme, INNER, LANES, OUTER, Problem, Reduction};
+use crate::problem::{Axis, BATCH, CHANNELS, Dtype, Encoding, Extreme, INNER, OUTER, Problem, Reduction};
 
 pub fn job(problem: &Problem) -> Job {
     let extent = problem.input_extent().unwrap_or(0..0);
@@ -23,7 +23,7 @@ pub fn job(problem: &Problem) -> Job {
         indices: problem.indices.unwrap_or(0) as u64,
         first_index: problem.first_index,
         results: problem.results() as u64,
-        channels: params::Axis { result_weight: problem.axes[LANES].index_weight, ..channels },
+        channels: params::Axis { result_weight: problem.axes[CHANNELS].index_weight, ..channels },
         inner,
         outer,
         batch: params::Axis { result_weight: problem.axes[BATCH].index_weight, ..batch },

@@ -6,7 +6,7 @@ use super::reducer;
 use crate::backend::cuda::catalog::{Branch, Kernel, State, Traversal};
 use crate::backend::cuda::params::{COUNTER_BYTES, Deferred, ExactParams, ExactSum, Job, MergeParams, Split};
 use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
-use crate::problem::{INNER, LANES, OUTER, Problem};
+use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 
 /// Room for the counters, and for aligning the three arrays in the scratch memory.
 const RESERVED_BYTES: usize = COUNTER_BYTES + 256;
@@ -154,7 +154,7 @@ pub fn exact_launch(
     device: &DeviceTraits,
 ) -> Launch {
     // Where results are neighbours in memory, neighbouring lanes should take one each.
-    let group = if problem.axes[LANES].len > 1 { WARP } else { tuning::EXACT_RUNS };
+    let group = if problem.axes[CHANNELS].len > 1 { WARP } else { tuning::EXACT_RUNS };
     let groups = problem.results().div_ceil(group);
     let worthwhile = elements(problem).saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
     let kernel = reducer::exact(problem);

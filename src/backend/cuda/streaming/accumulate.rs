@@ -13,7 +13,7 @@ use crate::backend::staging::PieceShape;
 use crate::backend::{environment, log};
 use crate::error::Result;
 use crate::exact::Summary;
-use crate::problem::{Axis, BATCH, Dtype, INNER, LANES, OUTER, Part};
+use crate::problem::{Axis, BATCH, CHANNELS, Dtype, INNER, OUTER, Part};
 
 /// Gives `add` summaries with their accumulators' addresses. A failure may come after some have been given.
 ///
@@ -45,7 +45,8 @@ pub unsafe fn accumulate(
         // SAFETY: each use below follows a wait for the launch that writes these reports.
         let collect = |(piece, reports): (Part, usize)| unsafe { add_reports(&piece, reports, add) };
         for [channels, inner, outer, batch] in shape.ranges(&elements) {
-            let mut piece = part.select(LANES, channels).select(INNER, inner).select(OUTER, outer).select(BATCH, batch);
+            let mut piece =
+                part.select(CHANNELS, channels).select(INNER, inner).select(OUTER, outer).select(BATCH, batch);
             if let Some(uploads) = &mut uploads {
                 // SAFETY: the caller promises the input, and the buffer was sized for pieces of this shape.
                 (piece.data, piece.axes) = unsafe { uploads.queue_elements(piece.data, piece.dtype, piece.axes) }?;
@@ -68,7 +69,7 @@ pub unsafe fn accumulate(
 /// The largest pieces that one launch takes, and whose packed elements fit in `most_bytes`.
 fn piece_shape(dtype: Dtype, elements: &[Axis; 4], most_bytes: usize) -> PieceShape {
     PieceShape::ONE.grown(elements, |shape| {
-        shape.0[LANES] * shape.0[BATCH] <= MOST_RESULTS
+        shape.0[CHANNELS] * shape.0[BATCH] <= MOST_RESULTS
             && shape.0[INNER].max(shape.0[OUTER]) <= MOST_AXIS_ELEMENTS
             && shape.results() <= MOST_ELEMENTS
             && shape.input_bytes(dtype, elements) <= most_bytes
@@ -80,7 +81,7 @@ fn piece_shape(dtype: Dtype, elements: &[Axis; 4], most_bytes: usize) -> PieceSh
 unsafe fn add_reports(piece: &Part, reports: usize, add: &dyn Fn(usize, &Summary)) {
     // SAFETY: the caller promises one report for each result, in pinned memory, which is aligned to a page.
     let reports: &[Report] = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(reports), piece.results()) };
-    let (channels, elements) = (piece.axes[LANES].len, piece.elements());
+    let (channels, elements) = (piece.axes[CHANNELS].len, piece.elements());
     for (result, Report { digits, findings }) in reports.iter().enumerate() {
         let mut summary = Summary::new(piece.dtype);
         summary.count = elements - findings.nans;

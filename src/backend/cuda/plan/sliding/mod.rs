@@ -12,7 +12,7 @@ use super::{job, reducer};
 use crate::backend::cuda::catalog::Branch;
 use crate::backend::cuda::params::{COUNTER_BYTES, FilterGrid, Fold, SlidingParams, Strips};
 use crate::backend::cuda::tuning;
-use crate::problem::{Axis, BATCH, INNER, LANES, OUTER, Problem};
+use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 
 /// Below this size, the positions around a window fit 63 bits with room to spare.
 const MAX_SIZE: usize = 1 << 60;
@@ -81,12 +81,12 @@ fn product(factors: &[usize]) -> u128 {
 fn middle(problem: &Problem) -> Option<(usize, usize)> {
     let cut = |(channels, share): (usize, usize)| {
         let least = |axis_index: usize| match &problem.axes[axis_index] {
-            _ if axis_index == LANES => channels,
+            _ if axis_index == CHANNELS => channels,
             axis => axis.most_taps().div_ceil(axis.step).div_ceil(share),
         };
         let pieces = |axis_index: usize| problem.axes[axis_index].results.div_ceil(least(axis_index));
         let axis_index =
-            if pieces(BATCH) > 1 { BATCH } else { [LANES, INNER, OUTER].into_iter().max_by_key(|&s| pieces(s))? };
+            if pieces(BATCH) > 1 { BATCH } else { [CHANNELS, INNER, OUTER].into_iter().max_by_key(|&s| pieces(s))? };
         (pieces(axis_index) > 1).then(|| (axis_index, pieces(axis_index) / 2 * least(axis_index)))
     };
     [(tuning::SLIDING_CHANNELS, 1), (1, 1), (1, tuning::SLIDING_PIECES_PER_WINDOW)].into_iter().find_map(cut)
