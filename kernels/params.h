@@ -24,6 +24,8 @@ constexpr static const size_t WIDE_CASCADE_LEVELS = 4;
 
 constexpr static const size_t NARROW_CASCADE_LEVELS = 3;
 
+constexpr static const size_t RUNNING_CASCADE_LEVELS = 2;
+
 constexpr static const size_t STRETCH_BYTES = 4096;
 
 constexpr static const size_t SHORT_ROWS_BATCH = 4;
@@ -33,6 +35,8 @@ constexpr static const size_t POOLING_BATCH_BYTES = 32;
 constexpr static const size_t STACK_LINES = 4;
 
 constexpr static const size_t STENCIL_LAP_WORDS = 24;
+
+constexpr static const size_t SLIDING_RADIX = 4;
 
 constexpr static const size_t FILTER_COLUMNS = 2;
 

@@ -1,4 +1,4 @@
-//! Imports in `src/backend` go one way.
+//! Imports in `src/backend`, and includes in `kernels`, go one way.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -32,6 +32,21 @@ const LAYERS: [&str; 21] = [
 ];
 /// The files in these may share definitions through their `mod.rs`, so each counts as one module.
 const UNITS: [&str; 2] = ["backend::cpu", "backend::cuda::params"];
+/// The same for the folders of `kernels`.
+const KERNEL_LAYERS: [&str; 7] = ["params.h", "core", "exact", "reducers", "blocks", "traversals", "passes"];
+
+#[test]
+fn no_kernel_source_includes_from_a_later_layer() {
+    let kernels = Path::new(env!("CARGO_MANIFEST_DIR")).join("kernels");
+    for (layer, name) in KERNEL_LAYERS.iter().enumerate().skip(1) {
+        let includes = includes_in(&kernels.join(name));
+        assert!(!includes.is_empty(), "the includes of {name} are not being found");
+        for included in includes {
+            let is_allowed = KERNEL_LAYERS[..=layer].iter().any(|allowed| Path::new(&included).starts_with(allowed));
+            assert!(is_allowed, "{name} includes {included}");
+        }
+    }
+}
 
 #[test]
 fn no_module_imports_from_a_later_layer() {
@@ -56,6 +71,15 @@ fn imports_form_no_circle() {
         imports.remove(&last);
     }
     assert!(imports.is_empty(), "these lie on a circle, or lead to one: {imports:#?}");
+}
+
+/// The project's own headers that a file includes, or any file within a folder.
+fn includes_in(path: &Path) -> Vec<String> {
+    if path.is_dir() {
+        return fs::read_dir(path).unwrap().flat_map(|entry| includes_in(&entry.unwrap().path())).collect();
+    }
+    let text = fs::read_to_string(path).unwrap();
+    text.lines().filter_map(|line| line.strip_prefix("#include \"")?.strip_suffix('"')).map(String::from).collect()
 }
 
 fn is_within(path: &str, module: &str) -> bool {

@@ -3,8 +3,8 @@
 //   KERNEL_NAME, REDUCER, REDUCER_HEADER what is compiled
 //   MOST_THREADS, RESIDENT_BLOCKS        its launch bounds
 //   BRANCHES                             a bit for each Branch that it has
-//   STATE_BYTES, SETTLES,                what the plan assumes of a Reducer
-//   ASSUMED_CAPACITY_LOG2, ROUNDS_DIRECTLY
+//   STATE_BYTES, ASSUMED_CAPACITY_LOG2,  what the plan assumes of a Reducer
+//   SETTLES, ROUNDS_DIRECTLY, ROUNDS_TO_FLOAT
 //
 // and a few more that single traversals explain.
 #pragma once
@@ -14,7 +14,8 @@ using R = REDUCER;
 
 #ifdef STATE_BYTES
 static_assert(sizeof(R::State) == STATE_BYTES && R::CAPACITY_LOG2 >= ASSUMED_CAPACITY_LOG2 &&
-              ALWAYS_SETTLES<R> == SETTLES && EXISTS<R::ToElement> == ROUNDS_DIRECTLY);
+              ALWAYS_SETTLES<R> == SETTLES && EXISTS<R::ToElement> == ROUNDS_DIRECTLY &&
+              EXISTS<R::ToFloat> == ROUNDS_TO_FLOAT);
 #endif
 
 template <Branch BRANCH> constexpr bool HAS_BRANCH = u64(BRANCHES) >> u32(BRANCH) & 1;

@@ -51,7 +51,7 @@ template <class R, class Rounding = typename R::ToElement, class D = Denominator
   const Job &job;
   const D denominator;
 
-  // Nothing else here may be used otherwise.
+  // The rest may be used only where this holds. A traversal asks, unless its plan has made sure of it.
   DEVICE bool applies() const { return Rounding::applies(job, denominator); }
 
   template <u32 N> DEVICE static bool settles(const State (&states)[N]) {
@@ -87,18 +87,18 @@ private:
   DEVICE static Value kept(AllValues, Value value) { return value; }
 };
 
-// Calls `use` with a RunWriter for full windows and returns true, if one of the reducer's direct roundings applies.
+// Calls `use` with a RunWriter for full windows, and returns what that does; or false, if none of the reducer's direct
+// roundings applies.
 template <class R, class Use> DEVICE bool with_run_writer(const Job &job, Use use) {
-  const auto use_if_it_applies = [&](auto rounding) {
-    if constexpr (EXISTS<decltype(rounding)>) {
-      if (const RunWriter<R, decltype(rounding)> writer = {job, full_denominator(job)}; writer.applies()) {
-        use(writer);
-        return true;
-      }
-    }
-    return false;
-  };
-  return use_if_it_applies(typename R::ToElement()) || use_if_it_applies(typename R::ToFloat());
+  if constexpr (EXISTS<typename R::ToElement>) {
+    if (const RunWriter<R> writer = {job, full_denominator(job)}; writer.applies())
+      return use(writer);
+  }
+  if constexpr (EXISTS<typename R::ToFloat>) {
+    if (const RunWriter<R, typename R::ToFloat> writer = {job, full_denominator(job)}; writer.applies())
+      return use(writer);
+  }
+  return false;
 }
 
 // Whether a direct rounding is worth trying first. Where it has been tried already, it is not.
@@ -110,12 +110,13 @@ DEVICE bool write(const Job &job, typename R::State state, const Target &target)
   if (EXPECT == Expect::DIRECT_RESULT && R::USES_COUNTS && target.counts.divisor == job.full_divisor.value &&
       target.counts.elements == job.full_elements) {
     const typename R::State states[] = {state};
-    bool is_done = false;
-    with_run_writer<R>(job, [&](const auto &writer) {
-      if ((is_done = writer.settles(states)))
-        writer.template write<Caching::KEEP>(states, AllValues(), [&](u32) { return target.value; });
-    });
-    if (is_done)
+    const auto write_if_settled = [&](const auto &writer) {
+      // Without a branch between them, the rounding overlaps the test.
+      const bool settles = writer.settles(states);
+      writer.template write<Caching::KEEP>(states, MaskedValues{settles}, [&](u32) { return target.value; });
+      return settles;
+    };
+    if (with_run_writer<R>(job, write_if_settled))
       return true;
   }
   const Outcome outcome = R::finish(job, state, target.counts);

@@ -47,7 +47,9 @@ struct F64 {
 struct Any16 {
   using Bits = u16;
   DEVICE static double widen(u32 word, int slot, u32 fraction_bits) {
-    return fraction_bits == F16::FRACTION_BITS ? F16::narrow(word, slot) : Bf16::narrow(word, slot);
+    // Both are worked out first, so that this is a selection and no branch.
+    const float f16 = F16::narrow(word, slot), bf16 = Bf16::narrow(word, slot);
+    return fraction_bits == F16::FRACTION_BITS ? f16 : bf16;
   }
 };
 

@@ -24,7 +24,7 @@ struct ShareSum {
   // whole round.
   template <class Float> DEVICE void add_rounds() {
     using E = typename Float::Bits;
-    constexpr u32 LOADS = 2 * LOADS_IN_FLIGHT;
+    constexpr u32 LOADS = 2 * LOADS_IN_FLIGHT; // the two reads below
     if (region.outer != 1 || job.input.fraction_bits != Float::FRACTION_BITS)
       return;
     Format format = job.input;

@@ -44,7 +44,9 @@ template <class Type> struct Extreme : Reducer<Extreme<Type>, typename Type::Bit
         }
         // NaNs have the highest keys unless they are skipped, so one comparison usually rules them all out.
         if (sizeof(E) > 1 && (highest >= Key(job.keys.ceiling) || job.skips_nan)) {
-          UNROLLED for (u32 i = 0; i < N; i++) values[i] = with_one_nan(job, pinned(tops[i]));
+          // Pinning keeps this work inside the branch. For wide keys, it would cost more registers than it saves.
+          UNROLLED for (u32 i = 0; i < N; i++) values[i] =
+              with_one_nan(job, sizeof(Key) == sizeof(u32) ? pinned(tops[i]) : tops[i]);
         }
       }
     }

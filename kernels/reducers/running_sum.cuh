@@ -22,7 +22,7 @@ public:
   }
 
 private:
-  Cascade<2> cascade;
+  Cascade<RUNNING_CASCADE_LEVELS> cascade;
 
   template <class F> DEVICE bool add_to_first_level(const F &fragment) {
     Interval sum = cascade.levels[0];

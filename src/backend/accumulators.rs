@@ -31,7 +31,7 @@ pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
         let accumulator = unsafe { at(address) };
         if let Some(summary) = accumulator.read(name)? {
             check_addition(name, &summary, "input", part.dtype, part.elements())?;
-            rollback.save(address, accumulator, part.results() - i - 1)?;
+            rollback.save(address, accumulator)?;
         }
     }
     let backend = chosen_backend(options)?;

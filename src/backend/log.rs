@@ -65,9 +65,9 @@ mod tests {
     #[test]
     fn a_trace_names_each_kernel_once() {
         let trace = Trace::default();
-        for kernels in ["along:split+redo:all", "along:split+redo:all", "along:warp"] {
+        for kernels in ["contiguous:lines+exact:unsettled", "contiguous:lines+exact:unsettled", "contiguous:chunks"] {
             trace.merge(&kernels);
         }
-        assert_eq!(trace.to_string(), "along:split+redo:all+along:warp");
+        assert_eq!(trace.to_string(), "contiguous:lines+exact:unsettled+contiguous:chunks");
     }
 }

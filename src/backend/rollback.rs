@@ -26,10 +26,10 @@ pub struct Rollback {
 }
 
 impl Rollback {
-    /// Keeps a copy of an accumulator that is not empty. At most `later` further ones follow.
-    pub fn save(&mut self, address: usize, accumulator: &Accumulator, later: usize) -> Result<()> {
+    /// Keeps a copy of an accumulator that is not empty.
+    pub fn save(&mut self, address: usize, accumulator: &Accumulator) -> Result<()> {
         if self.on_stack.is_full() {
-            self.on_heap.try_reserve_exact(1 + later)?;
+            self.on_heap.try_reserve(1)?;
             self.on_heap.push((address, *accumulator));
         } else {
             self.on_stack.push((address, *accumulator));

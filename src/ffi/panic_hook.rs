@@ -28,8 +28,10 @@ extern "C" fn silence_own_runtime() {
     }
 }
 
+/// Tools that bundle libraries, such as auditwheel, add a dash and a hash to the name.
 fn is_own_library(path: &CStr) -> bool {
-    path.to_bytes().rsplit(|&byte| byte == b'/').next().is_some_and(|name| name.starts_with(b"libmatreduce.so"))
+    let name = path.to_bytes().rsplit(|&byte| byte == b'/').next().unwrap_or_default();
+    matches!(name.strip_prefix(b"libmatreduce"), Some([b'.' | b'-', ..]))
 }
 
 #[cfg(test)]
@@ -38,7 +40,11 @@ mod tests {
 
     #[test]
     fn only_the_shared_library_itself_counts_as_our_own() {
-        assert!([c"libmatreduce.so", c"/usr/lib/libmatreduce.so.0"].into_iter().all(is_own_library));
+        assert!(
+            [c"libmatreduce.so", c"/usr/lib/libmatreduce.so.0", c"libmatreduce-1a2b3c.so.0"]
+                .into_iter()
+                .all(is_own_library)
+        );
         assert!(
             ![c"", c"/libmatreduce.so/program", c"/usr/lib/libmatreduce_python.so"].into_iter().any(is_own_library)
         );

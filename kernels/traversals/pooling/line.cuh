@@ -20,8 +20,8 @@ template <class R, class Shared> struct Windows {
   DEVICE bool write_batches(bool are_clipped) const {
     if (R::USES_COUNTS && are_clipped)
       return false;
-    bool are_settled = true;
-    const auto write_all = [&](const auto &writer) {
+    return with_run_writer<R>(params.job, [&](const auto &writer) {
+      bool are_settled = true;
       ROLLED for (u32 first = member; first < results; first += BATCH * team) {
         u32 result[BATCH], columns[BATCH];
         UNROLLED for (u32 i = 0; i < BATCH; i++) {
@@ -42,8 +42,8 @@ template <class R, class Shared> struct Windows {
                                              [&](u32 i) { return values + u64(result[i]) * writer.VALUE_BYTES; });
         are_settled &= writer.settles(states);
       }
-    };
-    return with_run_writer<R>(params.job, write_all) && are_settled;
+      return are_settled;
+    });
   }
 
   // The general way. The whole warp makes every turn, since it shuffles.

@@ -87,14 +87,12 @@ private:
 
   // Returns false if `write_each` must follow.
   DEVICE bool write_together(const States &states, u32 result) const {
-    bool are_done = false;
-    with_run_writer<R>(job, [&](const auto &writer) {
+    return with_run_writer<R>(job, [&](const auto &writer) {
       const char *const at = opaque(values + result * writer.VALUE_BYTES);
       writer.template write<Caching::STREAM>(states, LeadingValues<>{int(results - result), int(apart)},
                                              [&](u32 i) { return at + i * apart * writer.VALUE_BYTES; });
-      are_done = writer.settles(states);
+      return writer.settles(states);
     });
-    return are_done;
   }
 
   DEVICE void write_each(States &states, u32 result, Unsettled<R, u64> &unsettled) const {

@@ -92,7 +92,7 @@ private:
 
   // Adds the `count` runs after this thread's.
   DEVICE void add_runs(State &state, u32 count, bool has_windows) const {
-    constexpr u32 RADIX = 4;
+    constexpr u32 RADIX = SLIDING_RADIX;
     ROLLED for (u32 level = 0, apart = STEP, next = threadIdx.x + STEP;; level ^= 1, apart *= RADIX) {
       const u32 taken = count < 3 * RADIX ? count : count % RADIX;
       ROLLED for (u32 left = has_windows ? taken : 0; left > 0; left--, next += apart) state =

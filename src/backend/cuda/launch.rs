@@ -4,18 +4,18 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{self, null_mut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use cudarc::driver::sys::CUfunction;
 use cudarc::driver::sys::CUfunction_attribute::*;
-use once_cell::sync::OnceCell;
+use cudarc::driver::sys::{CUfunction, CUkern_st, CUkernel};
 
-use super::driver::{self, Failure, MOST_DEVICES, Session, written};
+use super::driver::{self, Failure, LazyHandle, MOST_DEVICES, Session, written};
 use super::memory::{Scratch, StreamScratch, zero};
 use super::modules::{MODULE_COUNT, MODULES, Module};
-use super::plan::{COUNTER_BYTES, Plan, STREAM_SCRATCH_BYTES};
+use super::plan::{COUNTER_BYTES, Plan};
+use super::tuning::STREAM_SCRATCH_BYTES;
 use crate::error::Result;
 
 /// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
-static LOADED: [OnceCell<usize>; MODULE_COUNT] = [const { OnceCell::new() }; MODULE_COUNT];
+static LOADED: [LazyHandle<CUkern_st>; MODULE_COUNT] = [const { LazyHandle::new() }; MODULE_COUNT];
 /// For each GPU and kernel, one more than the id of the latest context in which the kernel was given all the shared
 /// memory. So 0 means never, and the table takes no room in the library's file.
 static OPTED_IN: [[AtomicU64; MODULE_COUNT]; MOST_DEVICES] =
@@ -77,7 +77,7 @@ pub fn load_all(session: &Session) -> Result<()> {
 }
 
 fn function(session: &Session, module: &Module, uses_shared_memory: bool) -> Result<CUfunction> {
-    let handle = ptr::with_exposed_provenance_mut(*LOADED[module.id].get_or_try_init(|| load(module))?);
+    let handle = LOADED[module.id].get_or_make(|| load(module))?;
     // SAFETY: a loaded kernel is never unloaded, and the driver writes one handle.
     let function = written(|function| unsafe { driver::cuKernelGetFunction(function, handle) })?;
     let (opted_in, context) = (&OPTED_IN[session.device.ordinal as usize][module.id], session.context_id + 1);
@@ -89,7 +89,7 @@ fn function(session: &Session, module: &Module, uses_shared_memory: bool) -> Res
 }
 
 #[cold]
-fn load(module: &Module) -> Result<usize> {
+fn load(module: &Module) -> Result<CUkernel> {
     let ptx = module.ptx()?;
     let code = ptx.as_ptr().cast();
     // SAFETY: the PTX and the name are C strings, of which the driver keeps its own copy. Nothing else has seen a
@@ -99,7 +99,7 @@ fn load(module: &Module) -> Result<usize> {
             driver::cuLibraryLoadData(library, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0)
         })?;
         let handle = written(|handle| driver::cuLibraryGetKernel(handle, library, module.name.as_ptr()));
-        Ok(handle.inspect_err(|_| _ = driver::cuLibraryUnload(library))?.expose_provenance())
+        Ok(handle.inspect_err(|_| _ = driver::cuLibraryUnload(library))?)
     }
 }
 

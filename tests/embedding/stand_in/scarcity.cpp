@@ -4,6 +4,7 @@
 #include "host.h"
 
 #include <cstdlib>
+#include <thread>
 
 namespace {
 
@@ -50,6 +51,35 @@ SCENARIO(any_host_allocation_may_fail_on_device_memory) {
   // Windows too large for a block's shared memory, which take launches that fill tables first.
   fail_each_allocation_of({"sliding 200x200 max", MATREDUCE_MAX, Job::per_window, 210, 210, 200, 1, true}, device,
                           device);
+}
+
+// Another thread makes the same first call, and pauses in each of its allocations in turn: so also in the midst of
+// loading the kernel that both need.
+SCENARIO(any_host_allocation_may_fail_while_another_thread_loads_the_kernel) {
+  static thread_local bool is_other;
+  static std::atomic<int> until_pause;
+  for (int pause = 1; pause <= 4; pause++)
+    fail_each_host_allocation([&](const ScarceCall &succeeds) {
+      const Trial own(jobs(20, 50)[0], device, device), others(jobs(20, 50)[0], device, device);
+      const auto own_options = on(create_stream()), other_options = on(create_stream());
+      until_pause = pause;
+      allocation_is_exempt = [] {
+        if (is_other && !stand_in_is_in_call() && --until_pause == 0)
+          std::this_thread::sleep_for(std::chrono::milliseconds(20));
+        return is_other || stand_in_is_in_call();
+      };
+      std::thread other([&] {
+        is_other = true;
+        check_ok(others.run(other_options));
+        until_pause = 0;
+      });
+      while (until_pause > 0)
+        std::this_thread::yield();
+      succeeds([&] { return own.run(own_options); });
+      other.join();
+      others.check_results();
+      own.passes(own_options);
+    });
 }
 
 SCENARIO(any_host_allocation_may_fail_in_an_async_call) {

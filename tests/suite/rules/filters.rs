@@ -45,7 +45,7 @@ fn filter(rng: &mut Rng, op: Op, dtype: Dtype, batch: usize, results: [usize; 2]
     image(rng, op, window, dtype, [batch, rows, cols, 1])
 }
 
-/// With this many results, the GPU's `filter` kernel tries a sum.
+/// With this many results, the GPU's `filter_sums` kernel tries a sum.
 pub fn results_of_a_large_sum() -> usize {
     multiprocessors().unwrap_or(4) << 14
 }

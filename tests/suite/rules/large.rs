@@ -178,8 +178,8 @@ fn a_sum_may_pass_64_bits() {
     input.check(broadcast, 1, Sparse(U32.highest(), &[]), None);
 }
 
-/// On a GPU, two threads share each of these sums, in turns of 8 columns. Each may add at most 2^13 halves, so the last 7
-/// columns must go to the one that has had fewer turns.
+/// On a GPU, two threads share each of these sums, in turns of 8 columns. Each may add at most 2^13 halves, so the last
+/// 7 columns must go to the one that has had fewer turns.
 fn the_smallest_half_counts_where_rows_end_in_part_of_a_vector() {
     let (batch, rows, cols, channels) = (3 * multiprocessors().unwrap_or(4) + 1, 2048, 63, 63);
     let pitch = (cols + 1) * channels;

@@ -35,17 +35,13 @@ impl Kernel {
         use Method::*;
         use Type::*;
         let (method, pair) = (reducer.method, (reducer.method, reducer.element));
-        let is_common = matches!(
-            pair,
-            (Extreme, U8 | U16 | U32) | (ShortIntegerSum, U8) | (ShortFloatSum, _) | (IntervalSum, Bf16 | F32)
-        );
         let is_built = match traversal {
             Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
-            Traversal::ShortRows => is_common || matches!(pair, (IndexedExtreme, U16 | U32)),
+            Traversal::ShortRows => reducer.is_common() || matches!(pair, (IndexedExtreme, U16 | U32)),
             // Its windows are small, so a short reducer replaces the general one.
             Traversal::Pooling => reducer.state().is_some() && reducer.short().is_none(),
-            Traversal::StackedPooling => is_common && reducer.element == U8,
-            Traversal::Stencil => is_common,
+            Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,
+            Traversal::Stencil => reducer.is_common(),
             Traversal::Sliding => method.is_general() || method == ShortIntegerSum,
             Traversal::FilterExtremes => pair == (Extreme, U32),
             Traversal::FilterSums => pair == (IntervalSum, F32),
@@ -89,9 +85,10 @@ impl Kernel {
             }
     }
 
-    /// For `short_rows`: whether it takes results of another type. That is rare for extremes, and would slow their loop.
+    /// For `short_rows`: whether it takes results of another type. That is rare for extremes, and would slow their
+    /// loop.
     pub fn converts(self) -> bool {
-        !matches!(self.reducer.method, Method::Extreme | Method::IndexedExtreme)
+        !self.reducer.method.selects()
     }
 
     /// For `interleaved`: what a thread adds its own share with. A short reducer leaves room for more threads, but that

@@ -94,6 +94,15 @@ impl Method {
         }
     }
 
+    /// Whether a result is one of the elements.
+    pub const fn selects(self) -> bool {
+        match self {
+            Self::Extreme | Self::IndexedExtreme => true,
+            Self::IntegerSum | Self::ShortIntegerSum | Self::IntervalSum | Self::ShortFloatSum => false,
+            Self::CompensatedSum | Self::KulischSum | Self::Summary => false,
+        }
+    }
+
     /// Whether it has a direct rounding to the elements' own type.
     pub const fn rounds_directly(self) -> bool {
         match self {
@@ -125,6 +134,28 @@ impl Reducer {
             Method::KulischSum | Method::Summary => return None,
         };
         Some(State { bytes, capacity_log2, always_settles })
+    }
+
+    /// Whether it is used so often that every traversal for speed is built for it.
+    pub fn is_common(self) -> bool {
+        match self.method {
+            Method::Extreme => self.element != Type::U64,
+            Method::ShortIntegerSum => self.element == Type::U8,
+            Method::ShortFloatSum => true,
+            // Those traversals take so few f16 elements that the short reducer serves.
+            Method::IntervalSum => self.element != Type::F16,
+            Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
+            Method::KulischSum | Method::Summary => false,
+        }
+    }
+
+    /// Whether it has a direct rounding to f32, besides any to the elements' own type.
+    pub fn rounds_to_float(self) -> bool {
+        match self.method {
+            Method::ShortIntegerSum => self.element == Type::U8,
+            Method::Extreme | Method::IndexedExtreme | Method::IntegerSum | Method::IntervalSum => false,
+            Method::ShortFloatSum | Method::CompensatedSum | Method::KulischSum | Method::Summary => false,
+        }
     }
 
     /// A lighter reducer that gives the same results, within its capacity.

@@ -4,30 +4,30 @@
 
 use std::ffi::c_int;
 use std::ptr;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 use cudarc::driver::sys::CUdevice_attribute::*;
 use cudarc::driver::sys::CUmemPool_attribute::*;
 use cudarc::driver::sys::{
     CUcontext, CUctx_st, CUmemAllocationHandleType, CUmemAllocationType, CUmemLocation, CUmemLocationType,
-    CUmemPoolProps, CUmemoryPool,
+    CUmemPoolHandle_st, CUmemPoolProps, CUmemoryPool,
 };
-use once_cell::sync::OnceCell;
 
 use super::api::{self, written};
 use super::failure::NO_DEVICE_ADVICE;
+use super::lazy_handle::LazyHandle;
 use super::loader;
 use crate::backend::cuda::plan::DeviceTraits;
+use crate::backend::cuda::tuning;
 use crate::error::{Result, ensure};
 
 /// Tables with an entry for each GPU are this long. Further GPUs are not used.
 pub const MOST_DEVICES: usize = 64;
 /// Volta's compute capability, for which the kernels are compiled.
 const OLDEST_CAPABILITY: (c_int, c_int) = (7, 0);
-/// How much idle memory a pool keeps. It holds one call's scratch, results and upload, so repeated calls map nothing.
-const POOL_KEEPS_BYTES: u64 = 128 << 20;
 
-static DEVICES: [OnceCell<Device>; MOST_DEVICES] = [const { OnceCell::new() }; MOST_DEVICES];
+static DEVICES: [OnceLock<Device>; MOST_DEVICES] = [const { OnceLock::new() }; MOST_DEVICES];
 
 pub struct Device {
     /// Also its `CUdevice`. It is below [`MOST_DEVICES`].
@@ -35,7 +35,7 @@ pub struct Device {
     pub traits: DeviceTraits,
     capability: (c_int, c_int),
     has_pools: bool,
-    pool: OnceCell<usize>,
+    pool: LazyHandle<CUmemPoolHandle_st>,
     primary: AtomicPtr<CUctx_st>,
 }
 
@@ -51,7 +51,7 @@ impl Device {
 
     #[inline]
     pub fn get(ordinal: c_int) -> Result<&'static Self> {
-        match DEVICES.get(ordinal as usize).and_then(OnceCell::get) {
+        match DEVICES.get(ordinal as usize).and_then(OnceLock::get) {
             Some(device) => Ok(device),
             None => Self::discover(ordinal),
         }
@@ -79,7 +79,7 @@ impl Device {
                 attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
             ),
             has_pools: attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
-            pool: OnceCell::new(),
+            pool: LazyHandle::new(),
             primary: AtomicPtr::default(),
         };
         Ok(DEVICES[ordinal as usize].get_or_init(|| device))
@@ -121,10 +121,10 @@ impl Device {
 
     /// The library's own pool, which leaves the settings of the host program's default pool alone.
     pub fn pool(&self) -> Result<CUmemoryPool> {
-        self.pool.get_or_try_init(|| self.create_pool()).map(|&pool| ptr::with_exposed_provenance_mut(pool))
+        self.pool.get_or_make(|| self.create_pool())
     }
 
-    fn create_pool(&self) -> Result<usize> {
+    fn create_pool(&self) -> Result<CUmemoryPool> {
         let properties = CUmemPoolProps {
             allocType: CUmemAllocationType::CU_MEM_ALLOCATION_TYPE_PINNED,
             handleTypes: CUmemAllocationHandleType::CU_MEM_HANDLE_TYPE_NONE,
@@ -134,7 +134,7 @@ impl Device {
         };
         // Internal dependencies would make one stream wait for another to reuse its memory.
         let settings = [
-            (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, ptr::from_ref(&POOL_KEEPS_BYTES).cast()),
+            (CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, ptr::from_ref(&tuning::POOL_KEEPS_BYTES).cast()),
             (CU_MEMPOOL_ATTR_REUSE_ALLOW_INTERNAL_DEPENDENCIES, ptr::from_ref::<c_int>(&0).cast()),
         ];
         // SAFETY: each value has its attribute's type, and nothing else has seen a pool that is destroyed.
@@ -143,7 +143,7 @@ impl Device {
             for (attribute, value) in settings {
                 api::cuMemPoolSetAttribute(pool, attribute, value).inspect_err(|_| _ = api::cuMemPoolDestroy(pool))?;
             }
-            Ok(pool.expose_provenance())
+            Ok(pool)
         }
     }
 }

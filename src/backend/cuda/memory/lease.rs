@@ -11,14 +11,8 @@ use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CUevent, CUevent_flags};
 
 use super::pointer::attribute;
 use crate::backend::cuda::driver::{self, Failure, Session, StreamId, written};
+use crate::backend::cuda::tuning;
 use crate::error::Result;
-
-/// A buffer's size is a power of two between these two, or a multiple of the second. With so few sizes, an idle buffer
-/// is likely to fit a later call.
-const SMALLEST_BYTES: usize = 64 << 10;
-const STEP_BYTES: usize = 16 << 20;
-/// How much a context keeps on each side while no call uses it.
-const MOST_IDLE_BYTES: usize = 256 << 20;
 
 /// The least recently used first.
 static IDLE: Mutex<Vec<Entry>> = Mutex::new(Vec::new());
@@ -51,7 +45,10 @@ pub struct Lease<'s> {
 
 impl<'s> Lease<'s> {
     pub fn new(session: &'s Session, side: Side, bytes: usize) -> Result<Self> {
-        let bytes = bytes.max(SMALLEST_BYTES).next_power_of_two().min(bytes.max(1).next_multiple_of(STEP_BYTES));
+        let bytes = bytes
+            .max(tuning::SMALLEST_LEASE_BYTES)
+            .next_power_of_two()
+            .min(bytes.max(1).next_multiple_of(tuning::LEASE_STEP_BYTES));
         let stream_id = (side == Side::Device).then(|| session.stream_id()).transpose()?;
         let wanted =
             Entry { context_id: session.context_id, side, bytes, address: 0, buffer_id: 0, event: 0, stream_id };
@@ -162,7 +159,7 @@ impl Entry {
         let mut idle = idle();
         let kept: usize = idle.iter().filter(|entry| entry.shares_limit_with(self)).map(|entry| entry.bytes).sum();
         let oldest = idle.iter().position(|entry| entry.shares_limit_with(self))?;
-        (kept > MOST_IDLE_BYTES).then(|| idle.remove(oldest))
+        (kept > tuning::MOST_IDLE_BYTES).then(|| idle.remove(oldest))
     }
 
     fn free(self) -> Result<(), Failure> {

@@ -3,13 +3,12 @@
 //! The stream's order alone guards the memory. The library never learns that a stream has ended, so the memory is never
 //! handed on: the first streams get some each, and later ones allocate for each call.
 
-use std::sync::{Mutex, MutexGuard};
-
-use once_cell::sync::OnceCell;
+use std::sync::{Mutex, MutexGuard, OnceLock};
 
 use super::scratch::{allocate_pooled, zero};
 use crate::backend::cuda::driver::{MOST_DEVICES, Session, StreamId};
-use crate::backend::cuda::plan::{COUNTER_BYTES, STREAM_SCRATCH_BYTES};
+use crate::backend::cuda::plan::COUNTER_BYTES;
+use crate::backend::cuda::tuning::STREAM_SCRATCH_BYTES;
 use crate::error::Result;
 
 /// How many streams of each GPU keep such memory.
@@ -19,7 +18,7 @@ static ENTRIES: [[Entry; MOST_STREAMS]; MOST_DEVICES] =
     [const { [const { Entry::new() }; MOST_STREAMS] }; MOST_DEVICES];
 
 struct Entry {
-    owner: OnceCell<StreamId>,
+    owner: OnceLock<StreamId>,
     memory: Mutex<Memory>,
 }
 
@@ -32,7 +31,7 @@ struct Memory {
 
 impl Entry {
     const fn new() -> Self {
-        Self { owner: OnceCell::new(), memory: Mutex::new(Memory { address: 0, is_clean: false }) }
+        Self { owner: OnceLock::new(), memory: Mutex::new(Memory { address: 0, is_clean: false }) }
     }
 }
 

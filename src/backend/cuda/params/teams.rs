@@ -52,7 +52,8 @@ pub struct InterleavedParams {
     pub width: Divisor,
     pub inner_threads: Divisor,
     pub outer_threads: u32,
-    /// How many inner taps lie side by side in `width` chunks. Above 1, the channels of that many taps fill them exactly.
+    /// How many inner taps lie side by side in `width` chunks. Above 1, the channels of that many taps fill them
+    /// exactly.
     pub period: u32,
     /// From one of a thread's periods to its next: in bytes, and what that adds to an index.
     pub step: i64,
@@ -77,8 +78,8 @@ pub struct ShortRowsParams {
     pub rest_mask: u32,
     /// 2^group_log2 threads share a result.
     pub group_log2: u32,
-    /// 2^conflicts_log2 of 32 rows start on nearly the same bank of shared memory. That is at most one more than a row's
-    /// whole words.
+    /// 2^conflicts_log2 of 32 rows start on nearly the same bank of shared memory. That is at most one more than a
+    /// row's whole words.
     pub conflicts_log2: u32,
     /// A `Branch`.
     pub branch: u32,

@@ -91,7 +91,7 @@ fn launch(
         flags_offset: flags_offset as u64,
     };
     let (totals, levels) = totals(columns.size / FILTER_RUN - 1);
-    // Deferreding these reads no more elements than the block has results.
+    // Redoing these reads no more elements than the block has results.
     let affordable = band * strip.windows / (rows.size * columns.size);
     let params = FilterParams {
         job: job::job(problem),

@@ -10,8 +10,6 @@ use crate::error::{Result, ensure};
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
-/// The scratch memory that a stream keeps from call to call.
-pub const STREAM_SCRATCH_BYTES: usize = 128 << 10;
 /// The limit on a grid's blocks, and on the teams of kernels that number them in 32 bits.
 pub const MAX_BLOCKS: usize = i32::MAX as usize;
 pub const WARP: usize = 32;
@@ -45,7 +43,7 @@ pub struct Plan {
     /// Device memory that the launches share, aligned to 256 bytes.
     pub scratch_bytes: usize,
     /// How many of its first bytes must be zero at the start. If those are `COUNTER_BYTES`, the launches leave them
-    /// zero, and up to [`STREAM_SCRATCH_BYTES`] of such memory usually cost no driver call.
+    /// zero, and up to `STREAM_SCRATCH_BYTES` of such memory usually cost no driver call.
     pub zeroed_bytes: usize,
     /// The host had no memory for one of the launches. Such a plan never leaves this folder.
     pub(super) is_incomplete: bool,

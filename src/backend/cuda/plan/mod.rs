@@ -18,7 +18,7 @@ mod sliding;
 mod split;
 mod stencil;
 
-pub use launch::{DeviceTraits, Plan, STREAM_SCRATCH_BYTES};
+pub use launch::{DeviceTraits, Plan};
 
 pub use super::params::COUNTER_BYTES;
 use super::params::Deferred;

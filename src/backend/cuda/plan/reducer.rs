@@ -46,14 +46,19 @@ pub fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
 
 /// Whether the reducer's direct rounding to the elements' type gives the problem's results.
 pub fn rounds_to_element(kernel: Kernel, problem: &Problem) -> bool {
-    // A sum of integers, unlike their mean, may have to be clamped.
-    let may_clamp = kernel.reducer().method == Method::ShortIntegerSum && !problem.op.divides();
-    kernel.reducer().method.rounds_directly() && !job::converts(problem) && !may_clamp
+    let applies = match kernel.reducer().method {
+        Method::Extreme | Method::IntervalSum | Method::ShortFloatSum => true,
+        // A sum of integers, unlike their mean, may have to be clamped.
+        Method::ShortIntegerSum => problem.op.divides(),
+        Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
+        Method::KulischSum | Method::Summary => false,
+    };
+    applies && !job::converts(problem)
 }
 
 /// The same for its direct rounding to f32.
 pub fn rounds_to_float(kernel: Kernel, problem: &Problem) -> bool {
-    kernel.reducer() == Method::ShortIntegerSum.of(Type::U8) && problem.output_dtype == Dtype::F32
+    kernel.reducer().rounds_to_float() && problem.output_dtype == Dtype::F32
 }
 
 pub fn element(dtype: Dtype) -> Type {

@@ -22,7 +22,8 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
     let [channels, row, rows, batch] = axes;
     let (pixel, step) = (channels.len.checked_mul(size)?, usize::try_from(rows.stride).ok()?);
     let row_bytes = row.len.checked_mul(pixel)?;
-    // With channels, `interleaved` is slow on short rows. Narrow ones are costly enough here that a stretch must hold two.
+    // With channels, `interleaved` is slow on short rows. Narrow ones are costly enough here that a stretch must hold
+    // two.
     let longest = if channels.len > 1 {
         (STRETCH_BYTES - CHUNK_BYTES) / if size < 4 { 2 } else { 1 }
     } else {

@@ -1,7 +1,7 @@
 //! Results that are too few to fill the GPU are cut into parts, whose partial results are merged afterwards.
 
 use super::job::divisor;
-use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, STREAM_SCRATCH_BYTES, WARP, threads_for};
+use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, WARP, threads_for};
 use super::reducer;
 use crate::backend::cuda::catalog::{Branch, Kernel, State, Traversal};
 use crate::backend::cuda::params::{COUNTER_BYTES, Deferred, ExactParams, ExactSum, Job, MergeParams, Split};
@@ -121,7 +121,7 @@ impl<'a> Parts<'a> {
     pub fn complete(self, traversal: Launch, job: Job, device: &DeviceTraits) -> Plan {
         let Self { problem, kernel, count, merger, deferred, scratch_bytes } = self;
         // Counters that nobody uses still let the plan have the stream's scratch memory.
-        let has_counters = count > 1 && (merger == Merger::LastPart || scratch_bytes <= STREAM_SCRATCH_BYTES);
+        let has_counters = count > 1 && (merger == Merger::LastPart || scratch_bytes <= tuning::STREAM_SCRATCH_BYTES);
         let mut plan =
             Plan { scratch_bytes, zeroed_bytes: if has_counters { COUNTER_BYTES } else { 0 }, ..traversal.into() };
         if count > 1 && merger == Merger::Kernel {
@@ -145,7 +145,7 @@ fn elements(problem: &Problem) -> usize {
     problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()
 }
 
-/// Deferredes the results that `deferred` flags, or else adds all to the sums at the address `running_sums`.
+/// Redoes the results that `deferred` flags, or else adds all to the sums at the address `running_sums`.
 pub fn exact_launch(
     problem: &Problem,
     job: Job,
@@ -158,8 +158,9 @@ pub fn exact_launch(
     let groups = problem.results().div_ceil(group);
     let worthwhile = elements(problem).saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
     let kernel = reducer::exact(problem);
-    let resident_warps = kernel.bounds().resident_blocks * WIDE_BLOCK / WARP;
-    let parts = worthwhile.min(device.multiprocessors * resident_warps / groups).max(1);
+    let wave = device.multiprocessors * kernel.bounds().resident_blocks * WIDE_BLOCK / WARP;
+    let waves = if 2 * groups > wave { tuning::EXACT_WAVES } else { 1 };
+    let parts = worthwhile.min(waves * wave / groups).max(1);
     let blocks = (groups * parts).div_ceil(WIDE_BLOCK / WARP);
     let params = ExactParams {
         job,

@@ -6,15 +6,11 @@ use super::results::Results;
 use super::upload::Uploads;
 use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::memory::Buffers;
+use crate::backend::cuda::tuning;
 use crate::backend::environment;
 use crate::backend::staging::PieceShape;
 use crate::error::{ErrorKind, Result};
 use crate::problem::Problem;
-
-/// How many staging buffers' worth a piece may take on the GPU, to keep each result's elements together.
-const MOST_GROWTH: usize = 4;
-/// The same where windows overlap: a piece that is not much larger than they are uploads each element many times.
-const MOST_GROWTH_FOR_HALOS: usize = 128;
 
 /// # Safety
 /// The input is host memory, the outputs are as `buffers` says, and nothing else writes any of them during the call.
@@ -24,7 +20,11 @@ pub unsafe fn reduce_host_input(session: &Session, problem: &Problem, buffers: &
     // Earlier work on the stream may still be writing the input.
     session.wait()?;
 
-    let growth = if problem.axes.iter().any(|axis| axis.overlaps()) { MOST_GROWTH_FOR_HALOS } else { MOST_GROWTH };
+    let growth = if problem.axes.iter().any(|axis| axis.overlaps()) {
+        tuning::MOST_GROWTH_FOR_HALOS
+    } else {
+        tuning::MOST_GROWTH
+    };
     let mut most_bytes = growth * staging_bytes;
     let (shape, mut uploads) = loop {
         let Some(shape) = PieceShape::for_input(&problem, staging_bytes, most_bytes) else {

@@ -8,19 +8,12 @@ use super::upload::Uploads;
 use crate::backend::cuda::driver::{self, Session};
 use crate::backend::cuda::launch::launch;
 use crate::backend::cuda::memory::{Buffers, Lease, Scratch, Side};
+use crate::backend::cuda::tuning;
 use crate::backend::cuda::{params, plan};
 use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
 use crate::exact::{KulischSum, Order, Rank};
 use crate::problem::{Axis, Dtype, Extreme, Problem, Reduction};
-
-/// The most results that are merged side by side: enough to read bytes in long runs across them.
-const MOST_RESULTS: usize = 2048;
-/// Each of those results gets at least this many elements from a full part, so that partial results stay small beside
-/// the input.
-const LEAST_ELEMENTS: usize = 8;
-/// How many parts are queued before the host waits for their partial extremes and merges them.
-const PARTS_AT_ONCE: usize = 16;
 
 /// # Safety
 /// The problem is normalised. Its input is host memory, its outputs are as `buffers` says, and nothing else writes any
@@ -35,7 +28,8 @@ pub unsafe fn reduce_in_parts(
     for (results, _) in shape.0.iter_mut().zip(problem.axes).filter(|(_, axis)| !axis.is_kept()) {
         *results = 1;
     }
-    let most_results = MOST_RESULTS.min(part_bytes / problem.dtype.size() / LEAST_ELEMENTS);
+    let most_results =
+        tuning::MOST_MERGED_RESULTS.min(part_bytes / problem.dtype.size() / tuning::LEAST_MERGED_ELEMENTS);
     let shape = shape.shrunk(|shape| shape.results() <= most_results);
 
     let mut uploads = Uploads::new(session, buffers, part_bytes)?;
@@ -132,8 +126,8 @@ unsafe fn merge_extremes(
     // not fit its own type, so it comes back as a u64, whose low bits are an element with that absolute value.
     let dtype = if order.gives_elements() { piece.dtype } else { Dtype::U64 };
     let (count, size) = (piece.results(), dtype.size());
-    let mut values = filled(0_u8, PARTS_AT_ONCE * count * size)?;
-    let mut indices = filled(0_i64, PARTS_AT_ONCE * count)?;
+    let mut values = filled(0_u8, tuning::PARTS_AT_ONCE * count * size)?;
+    let mut indices = filled(0_i64, tuning::PARTS_AT_ONCE * count)?;
     let mut best = filled(None, count)?;
 
     let indices_route = if piece.indices.is_some() { Route::ToHost } else { Route::Direct };
@@ -143,7 +137,7 @@ unsafe fn merge_extremes(
         let mut found = 0;
         let (values_at, indices_at) =
             (values.as_mut_ptr().expose_provenance(), indices.as_mut_ptr().expose_provenance());
-        for part in parts.by_ref().take(PARTS_AT_ONCE) {
+        for part in parts.by_ref().take(tuning::PARTS_AT_ONCE) {
             let indices_at = piece.indices.map(|_| indices_at + found * size_of::<i64>());
             let part = part.with_packed_results(values_at + found * size, dtype, indices_at);
             // SAFETY: the caller promises the parts, and the vectors have room for their results.

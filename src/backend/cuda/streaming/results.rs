@@ -5,14 +5,10 @@ use crate::backend::cuda::driver::{self, Session};
 use crate::backend::cuda::launch::launch;
 use crate::backend::cuda::memory::{Ring, Scratch};
 use crate::backend::cuda::plan;
+use crate::backend::cuda::tuning;
 use crate::backend::environment;
 use crate::error::Result;
 use crate::problem::Problem;
-
-/// Kernels write up to this many bytes of results straight into pinned memory, which saves the latency of a copy. More
-/// would cross the bus in many small writes, so those go to device memory first. The limit is also at most a quarter of
-/// the staging size, so that tests with a small one take both ways.
-const MOST_MAPPED_BYTES: usize = 16 << 10;
 
 /// The host delivers one piece while the GPU computes the next.
 pub struct Results<'s> {
@@ -50,7 +46,7 @@ impl<'s> Results<'s> {
             unsafe { self.deliver(turn) }?;
             let delivery = Delivery::new(&piece, self.routes);
             let pinned = self.ring.buffer(delivery.bytes)?;
-            if delivery.bytes <= MOST_MAPPED_BYTES.min(self.piece_bytes / 4) {
+            if delivery.bytes <= tuning::MOST_MAPPED_BYTES.min(self.piece_bytes / 4) {
                 compute(&delivery.redirected(&piece, pinned))?;
             } else {
                 let on_device = Scratch::new(session, delivery.bytes)?;

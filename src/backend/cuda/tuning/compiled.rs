@@ -21,6 +21,8 @@ pub const F32_TERMS_PER_CHECK: usize = 4;
 /// The doubles of an exact redo, for f64 and for narrower floats. Data that cancels over 100 bits stays in registers.
 pub const WIDE_CASCADE_LEVELS: usize = 4;
 pub const NARROW_CASCADE_LEVELS: usize = 3;
+/// Those of `accumulate`, whose extremes take the other registers. Ordinary data needs no more.
+pub const RUNNING_CASCADE_LEVELS: usize = 2;
 
 /// The input that a warp of `short_rows` holds at once: eight vectors in flight for each lane.
 pub const STRETCH_BYTES: usize = 4096;
@@ -35,6 +37,9 @@ pub const STACK_LINES: usize = 4;
 
 /// A thread of `stencil` loads up to this many words in a lap. More would not fit its registers beside the states.
 pub const STENCIL_LAP_WORDS: usize = 24;
+
+/// Each level of the totals of `sliding` spans this many of the level before, which balances barriers against merges.
+pub const SLIDING_RADIX: usize = 4;
 
 /// Each thread of a filter reads this many columns, and finishes a *run* of neighbouring results that fills a vector.
 pub const FILTER_COLUMNS: usize = 2;

@@ -17,8 +17,8 @@ pub const STARVED_THREADS: usize = 256;
 pub const CONTIGUOUS_SPLIT_THREADS: usize = 1024;
 pub const INTERLEAVED_SPLIT_BLOCKS: usize = 6;
 
-/// With this many loads for each of those threads, `contiguous` makes twice as many parts, so that all finish together. Of a
-/// single run, the later parts are this many times smaller.
+/// With this many loads for each of those threads, `contiguous` makes twice as many parts, so that all finish together.
+/// Of a single run, the later parts are this many times smaller.
 pub const CONTIGUOUS_TWO_WAVES_LOADS: usize = 128;
 pub const CONTIGUOUS_TAPER: usize = 8;
 
@@ -32,15 +32,15 @@ pub const INPUT_BYTES_PER_STATE_BYTE: usize = 64;
 /// spares every small call the launch of `exact`.
 pub const WARP_REDO_ELEMENTS: usize = 1 << 20;
 
-/// In an input of more elements than this, that launch hardly counts, and `exact` redoes every sum of more than this many
-/// bytes.
+/// In an input of more elements than this, that launch hardly counts, and `exact` redoes every sum of more than this
+/// many bytes.
 pub const WARP_REDO_INPUT: usize = 1 << 27;
 pub const WARP_REDO_BYTES: usize = 64 << 10;
 
 /// `short_rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `contiguous`.
 pub const SHORT_ROW_BYTES: usize = 1024;
 
-/// Rows of narrow elements are tiny up to this many bytes.
+/// Rows of narrow elements are tiny up to this many bytes: less than a chunk, so finishing them is most of the work.
 pub const TINY_ROW_BYTES: usize = 15;
 
 /// Starting and finishing a batch of `short_rows` takes as long as this many taps.
@@ -49,24 +49,26 @@ pub const SHORT_ROWS_BATCH_TAPS: usize = 5;
 /// A warp of `short_rows` leaves out up to one row in this many, to save a round.
 pub const SHORT_ROWS_WASTE: usize = 3;
 
-/// `stacked_pooling` must use this percentage of its segments' bytes.
+/// `stacked_pooling` must use this percentage of its segments' bytes, since an idle lane costs as much as a busy one.
 pub const STACK_LEAST_USE: usize = 45;
 
-/// `stacked_pooling` reads each of a window's columns, so it leaves windows to `sliding` that would take more taps for a byte of input.
+/// `stacked_pooling` reads each of a window's columns, so it leaves windows to `sliding` that would take more taps for
+/// a byte of input.
 pub const STACK_TAPS_PER_BYTE: usize = 4;
 
 /// Beyond this many elements, a window's mean leaves most of its lanes idle, and `pooling` is a tenth faster.
 pub const STACK_SUM_AREA: usize = 2048;
 
-/// A warp of `stacked_pooling` takes this many rows, unless fewer than this many warps would remain for each multiprocessor.
+/// A warp of `stacked_pooling` takes this many rows, to outweigh its set-up, unless fewer than this many warps would
+/// remain for each multiprocessor.
 pub const STACK_ROWS: usize = 32;
 pub const STACK_WARPS: usize = 64;
 
 /// From this height on, it costs `stacked_pooling` little to finish fewer lines than it could at once.
 pub const STACK_HIGH_WINDOW: usize = 12;
 
-/// Where windows overlap, a thread of `stencil` makes laps until it has this many rows for each one that it reads twice,
-/// but no more than this many laps: longer walks scatter the memory's accesses.
+/// Where windows overlap, a thread of `stencil` makes laps until it has this many rows for each one that it reads
+/// twice, but no more than this many laps: longer walks scatter the memory's accesses.
 pub const STENCIL_ROWS_PER_REREAD: usize = 8;
 pub const STENCIL_LAPS: usize = 4;
 
@@ -79,9 +81,10 @@ pub const STENCIL_CLIPPED_RESULTS: usize = 24;
 /// Rows of this many bytes or more are faster with `contiguous`, which spares them the trip through shared memory.
 pub const POOLING_ROW_BYTES: usize = 400;
 
-/// `short_rows` and `pooling` read short rows as one line, gaps and all, up to this gap in bytes. Memory moves in sectors of
-/// this size, so such a gap costs nothing; and being smaller than a page, it is always mapped.
+/// `short_rows` and `pooling` read short rows as one line, gaps and all, up to this gap in bytes. Memory moves in
+/// sectors of this size, so such a gap costs nothing; and being smaller than a page, it is always mapped.
 pub const GAP_BYTES: usize = 32;
+const _: () = assert!(GAP_BYTES < 4096, "a gap must not hold a page");
 
 /// A block of `pooling` must hold this many windows, or too much of it is halo or unused.
 pub const POOLING_FEWEST_WINDOWS: usize = 4;
@@ -101,8 +104,8 @@ pub const INTERLEAVED_FEWEST_TAPS: usize = 8;
 /// A block of `interleaved` may leave one thread in this many idle.
 pub const INTERLEAVED_WASTE: usize = 4;
 
-/// Blocks of `interleaved` that fill the GPU more than once, but less than this percentage, are made twice as wide. The few
-/// that would have to wait could not keep the memory busy.
+/// Blocks of `interleaved` that fill the GPU more than once, but less than this percentage, are made twice as wide. The
+/// few that would have to wait could not keep the memory busy.
 pub const INTERLEAVED_RAGGED_WAVES: usize = 160;
 
 /// With many taps, an `interleaved` team spans this many chunks of channels, and spends its other threads on the taps.
@@ -118,21 +121,27 @@ pub const EXACT_WARP_ELEMENTS: usize = 2048;
 /// and one that is unsettled alone gets this many times its share of the warps.
 pub const EXACT_RUNS: usize = 4;
 
+/// Where whole results would fill a wave of `exact`'s warps badly, they are cut into this many waves. More would
+/// lengthen the usual launch, which finds nothing to do.
+pub const EXACT_WAVES: usize = 4;
+
 /// `sliding` works on two cells, used or not, for about as long as the other kernels take to read this many taps.
 pub const SLIDING_TAPS_PER_TWO_CELLS: u128 = 5;
 
-/// In the time that `pooling` takes for a row or a column of a window: what else it spends on a result, and what `sliding`
-/// spends on a cell.
+/// In the time that `pooling` takes for a row or a column of a window: what else it spends on a result, and what
+/// `sliding` spends on a cell.
 pub const POOLING_RESULT_COST: usize = 7;
 pub const SLIDING_CELL_COST: u128 = 8;
 
-/// Among millions of sums a few are unsettled, and one warp redoes each. Beyond this many taps, a compensated sum costs less.
+/// Among millions of sums a few are unsettled, and one warp redoes each. Beyond this many taps, a compensated sum costs
+/// less.
 pub const SLIDING_COMPENSATED_TAPS: usize = 1 << 21;
 
 /// The most channels in a strip of `sliding`: enough to fill a sector, and few enough to leave room for pixels.
 pub const SLIDING_CHANNELS: usize = 16;
 
-/// A block of `sliding` has the most threads that it can, or that divided by one of these.
+/// A block of `sliding` has the most threads that it can, or that divided by one of these, so that whole blocks fill a
+/// multiprocessor.
 pub const SLIDING_BLOCK_SHARES: [usize; 4] = [8, 4, 2, 1];
 
 /// A block of this many threads counts as twice as slow, for each thread, as a tiny one.
@@ -165,25 +174,29 @@ pub const SLIDING_PIECES_PER_WINDOW: usize = 64;
 /// Totals span enough positions that those of one window take at most this fraction of the scratch memory.
 pub const SLIDING_SCRATCH_PER_TOTALS: usize = 8;
 
-/// A thread that folds makes this many loads, and takes an entry alone where this many entries are neighbours.
+/// A thread that folds makes this many loads, to outweigh merging its state. It takes an entry alone where this many
+/// entries are neighbours, whose loads then share sectors.
 pub const FOLD_LOADS_PER_THREAD: usize = 32;
 pub const FOLD_NEIGHBOURS: usize = 8;
 
-/// Where checkpoints cover only part of a window, they are for at least this many steps.
+/// Where checkpoints cover only part of a window, they are for at least this many steps, since each period reads rows
+/// again.
 pub const SLIDING_LEAST_PERIOD: usize = 4;
 
-/// The filters take windows up to this size each way, where this percentage of its strips' columns have results.
+/// The filters take windows up to this size each way, where this percentage of their strips' columns have results.
+/// Beyond either, halos are most of the work.
 pub const FILTER_LARGEST: usize = 1024;
 pub const FILTER_LEAST_USE: usize = 40;
 
-/// With fewer results than this for each multiprocessor, a sum gains less from `filter_sums` than its second launch costs.
+/// With fewer results than this for each multiprocessor, a sum gains less from `filter_sums` than its second launch
+/// costs.
 pub const FILTER_SUM_RESULTS: usize = 1 << 14;
 
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 1536;
 
-/// An extreme that reads its rows twice gives a multiprocessor at most this many threads, so that more of those rows are
-/// still in the L2 cache. A sum needs all the threads that it can get.
+/// An extreme that reads its rows twice gives a multiprocessor at most this many threads, so that more of those rows
+/// are still in the L2 cache. A sum needs all the threads that it can get.
 pub const FILTER_REREAD_THREADS: usize = 512;
 
 /// Another level of totals costs a barrier. It pays beyond this many of the first level, and twice as many of the next.

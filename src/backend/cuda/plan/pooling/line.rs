@@ -1,4 +1,5 @@
-//! The walk over one line: any small windows, and the short rows that `short_rows` leaves, as windows over one long line.
+//! The walk over one line: any small windows, and the short rows that `short_rows` leaves, as windows over one long
+//! line.
 
 use super::Teams;
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Traversal};

@@ -7,7 +7,7 @@ use bytemuck::Zeroable;
 use shape::Shape;
 use tables::{Ranges, Tables};
 
-use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, MAX_SCRATCH_BYTES, Plan, STREAM_SCRATCH_BYTES};
+use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, MAX_SCRATCH_BYTES, Plan};
 use super::{job, reducer};
 use crate::backend::cuda::catalog::Branch;
 use crate::backend::cuda::params::{COUNTER_BYTES, FilterGrid, Fold, SlidingParams, Strips};
@@ -17,8 +17,8 @@ use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 /// Below this size, the positions around a window fit 63 bits with room to spare.
 const MAX_SIZE: usize = 1 << 60;
 
-/// Gives a launch that tries a piece's results first, and leaves a word for each of its blocks at an offset in the scratch
-/// memory, which says whether the block gave up.
+/// Gives a launch that tries a piece's results first, and leaves a word for each of its blocks at an offset in the
+/// scratch memory, which says whether the block gave up.
 pub type FirstTry<'a> = &'a dyn Fn(&Problem, usize) -> Option<(Launch, FilterGrid)>;
 
 /// A problem whose windows overlap enough that `sliding` beats reading each of them whole.
@@ -76,8 +76,8 @@ fn product(factors: &[usize]) -> u128 {
     factors.iter().fold(1, |product: u128, &factor| product.saturating_mul(factor as u128))
 }
 
-/// Where to cut a problem in two: an axis, and a result. Pieces narrower than a strip's channels waste bandwidth, and those
-/// shorter than a window are mostly halo, so such cuts come last.
+/// Where to cut a problem in two: an axis, and a result. Pieces narrower than a strip's channels waste bandwidth, and
+/// those shorter than a window are mostly halo, so such cuts come last.
 fn middle(problem: &Problem) -> Option<(usize, usize)> {
     let cut = |(channels, share): (usize, usize)| {
         let least = |axis_index: usize| match &problem.axes[axis_index] {
@@ -184,7 +184,7 @@ fn try_first(problem: &Problem, first_try: FirstTry, plan: &mut Plan) -> Option<
     let end = flags_offset + launch.blocks as usize * size_of::<u32>();
     plan.scratch_bytes = Some(end).filter(|&end| end <= MAX_SCRATCH_BYTES)?;
     // Counters that nobody uses still let the plan have the stream's scratch memory.
-    plan.zeroed_bytes = if spares_counters && end <= STREAM_SCRATCH_BYTES { COUNTER_BYTES } else { 0 };
+    plan.zeroed_bytes = if spares_counters && end <= tuning::STREAM_SCRATCH_BYTES { COUNTER_BYTES } else { 0 };
     plan.push(launch);
     Some(grid)
 }
