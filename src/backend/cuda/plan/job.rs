@@ -1,9 +1,10 @@
 //! Describes a problem in the kernels' terms.
 
+use super::format::format;
 use super::keys::keys_and_filler;
 use crate::backend::cuda::catalog::CHUNK_BYTES;
 use crate::backend::cuda::params::{self, Divisor, Format, Job, RealDivisor};
-use crate::problem::{Axis, BATCH, CHANNELS, Dtype, Encoding, Extreme, INNER, OUTER, Problem, Reduction};
+use crate::problem::{Axis, BATCH, CHANNELS, Encoding, Extreme, INNER, OUTER, Problem, Reduction};
 
 pub fn job(problem: &Problem) -> Job {
     let extent = problem.input_extent().unwrap_or(0..0);
@@ -103,17 +104,6 @@ fn axis(axis: &Axis) -> params::Axis {
         values_stride: axis.values_stride as i64,
         indices_stride: axis.indices_stride as i64,
     }
-}
-
-pub fn format(dtype: Dtype) -> Format {
-    let all = u64::MAX >> (64 - dtype.bits());
-    let (fraction_bits, highest, lowest) = match dtype.encoding() {
-        Encoding::Unsigned => (0, all, 0),
-        Encoding::Signed => (0, all / 2, !(all / 2) as i64),
-        Encoding::Float { fraction_bits } => (fraction_bits, (all / 2) >> fraction_bits << fraction_bits, 0),
-    };
-    let nan = if dtype.is_float() { highest | 1 << (fraction_bits - 1) } else { 0 };
-    Format { bytes: dtype.size() as u32, fraction_bits, highest, lowest, nan }
 }
 
 #[cfg(test)]

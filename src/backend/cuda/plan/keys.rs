@@ -1,6 +1,6 @@
 //! The constants with which the kernels order elements, and the elements that change no result.
 
-use super::job::format;
+use super::format::format;
 use crate::backend::cuda::params::Keys;
 use crate::problem::{Dtype, Encoding, Extreme, Problem, Reduction};
 

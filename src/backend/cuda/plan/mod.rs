@@ -7,6 +7,7 @@ pub mod accumulate;
 mod bands;
 mod contiguous;
 mod filter;
+mod format;
 mod interleaved;
 mod job;
 mod keys;
