@@ -7,6 +7,7 @@
 
 // One of `count` even shares of a region.
 struct ShareSum {
+  static constexpr u32 TERMS = SPILL_TERMS;
   const Job &job;
   R::Memory &memory;
   Region region;
@@ -20,22 +21,29 @@ struct ShareSum {
                [&](const auto &fragment) { R::add(job.input, state, memory, fragment); });
   }
 
-  // The fast way through one run of a common type, with twice the loads in flight. It leaves the region what fills no
+  // The fast way through one run of a common type, with two fragments in flight. It leaves the region what fills no
   // whole round.
   template <class Float> DEVICE void add_rounds() {
     using E = typename Float::Bits;
-    constexpr u32 LOADS = 2 * LOADS_IN_FLIGHT; // the two reads below
+    constexpr u32 SLOTS = Chunk<E>::SLOTS;
     if (region.outer != 1 || job.input.fraction_bits != Float::FRACTION_BITS)
       return;
+    if (job.inner.tap_stride == sizeof(E) && reinterpret_cast<u64>(region.origin) % CHUNK_BYTES == 0)
+      add_rounds<Float>(CHUNK_BYTES, [](auto next) { return read_chunks<E, TERMS / SLOTS>(0, AllValues(), next); });
+    else
+      add_rounds<Float>(job.inner.tap_stride, [](auto next) { return read_elements<E, TERMS>(0, AllValues(), next); });
+  }
+
+  // `read` gives a fragment of TERMS elements, from loads that lie `unit` bytes apart in the run.
+  template <class Float, class Read> DEVICE void add_rounds(i64 unit, Read read) {
     Format format = job.input;
     format.fraction_bits = Float::FRACTION_BITS;
-    const i64 step = pinned<u64>(count * job.inner.tap_stride);
-    const char *at = region.origin + share * job.inner.tap_stride;
-    const auto read = [&] {
-      return read_elements<E, LOADS_IN_FLIGHT>(0, AllValues(), [&](int) { return advance(at, step); });
-    };
-    ROLLED for (; region.inner >= LOADS * count; region.inner -= LOADS * count, region.origin += LOADS * step) {
-      const auto first = read(), second = read();
+    const u32 round = 2 * TERMS * count;
+    const i64 step = pinned<u64>(count * unit);
+    const char *at = region.origin + share * unit;
+    const auto next = [&](int) { return advance(at, step); };
+    ROLLED for (; region.inner >= round; region.inner -= round, region.origin += round * job.inner.tap_stride) {
+      const auto first = read(next), second = read(next);
       R::add(format, state, memory, first);
       R::add(format, state, memory, second);
     }

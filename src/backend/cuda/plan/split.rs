@@ -158,9 +158,8 @@ pub fn exact_launch(
     let groups = problem.results().div_ceil(group);
     let worthwhile = elements(problem).saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
     let kernel = reducer::exact(problem);
-    let wave = device.multiprocessors * kernel.bounds().resident_blocks * WIDE_BLOCK / WARP;
-    let waves = if 2 * groups > wave { tuning::EXACT_WAVES } else { 1 };
-    let parts = worthwhile.min(waves * wave / groups).max(1);
+    let resident_warps = kernel.bounds().resident_blocks * WIDE_BLOCK / WARP;
+    let parts = worthwhile.min(device.multiprocessors * resident_warps / groups).max(1);
     let blocks = (groups * parts).div_ceil(WIDE_BLOCK / WARP);
     let params = ExactParams {
         job,

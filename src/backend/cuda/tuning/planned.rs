@@ -121,10 +121,6 @@ pub const EXACT_WARP_ELEMENTS: usize = 2048;
 /// and one that is unsettled alone gets this many times its share of the warps.
 pub const EXACT_RUNS: usize = 4;
 
-/// Where whole results would fill a wave of `exact`'s warps badly, they are cut into this many waves. More would
-/// lengthen the usual launch, which finds nothing to do.
-pub const EXACT_WAVES: usize = 4;
-
 /// `sliding` works on two cells, used or not, for about as long as the other kernels take to read this many taps.
 pub const SLIDING_TAPS_PER_TWO_CELLS: u128 = 5;
 
