@@ -99,6 +99,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
     }
     macros.extend(match kernel.traversal() {
         Traversal::Contiguous | Traversal::Stencil | Traversal::Merge | Traversal::Exact => vec![],
+        Traversal::Filter | Traversal::SlidingSums | Traversal::Transpose => vec![],
         Traversal::Interleaved => vec![
             format!("THREAD_REDUCER={}", kernel.thread_reducer()),
             format!("THREAD_REDUCER_HEADER=<{}>", header(kernel.thread_reducer())),
@@ -109,9 +110,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
         Traversal::Pooling | Traversal::StackedPooling | Traversal::Accumulate => {
             vec![format!("CHUNKS_PER_THREAD={}", kernel.chunks_per_thread())]
         }
-        Traversal::Sliding | Traversal::FilterExtremes | Traversal::FilterSums => {
-            vec![format!("ROWS_PER_STEP={}", kernel.rows_per_step())]
-        }
+        Traversal::Sliding => vec![format!("ROWS_PER_STEP={}", kernel.rows_per_step())],
     });
     macros
 }

@@ -46,6 +46,28 @@ constexpr static const size_t FILTER_LEVELS = 3;
 
 constexpr static const size_t FILTER_RADIX = 4;
 
+constexpr static const size_t FILTER_STEP = 8;
+
+constexpr static const size_t SLIDING_SUM_RUN = 4;
+
+constexpr static const size_t SLIDING_SUM_ROWS = 4;
+
+constexpr static const size_t SLIDING_SUM_CELL_BYTES = 32;
+
+constexpr static const size_t SLIDING_SUM_PADDING = 2;
+
+constexpr static const size_t SLIDING_SUM_SURVEY_ROWS = 2;
+
+constexpr static const size_t WIDER_WORDS = 3;
+
+constexpr static const size_t WIDEST_WORDS = 6;
+
+constexpr static const size_t F64_WORDS = 4;
+
+constexpr static const size_t WIDEST_F64_WORDS = 8;
+
+constexpr static const size_t TRANSPOSE_TILE = 64;
+
 constexpr static const size_t ACCUMULATE_CHANNELS = 32;
 
 constexpr static const size_t SUM_DIGITS = 68;
@@ -100,16 +122,19 @@ enum class Branch : uint32_t {
   Neighbours,
   Runs,
   Gap,
-  AfterFilter,
   Totals,
   Ranges,
   Delayed,
   Reread,
+  Strips,
+  Maps,
+  Line,
   Vectors,
   Elements,
   Partials,
   Unsettled,
   Running,
+  Tiles,
 };
 
 struct Steps {
@@ -264,7 +289,6 @@ struct FilterGrid {
   Divisor bands;
   Divisor windows;
   Divisor rows;
-  uint64_t flags_offset;
 };
 
 struct FilterParams {
@@ -272,12 +296,10 @@ struct FilterParams {
   FilterGrid grid;
   uint32_t head;
   uint32_t following[FILTER_FOLLOWING];
-  double window_cells;
   uint32_t totals[FILTER_LEVELS];
   uint32_t levels;
   uint32_t delayed_rows;
   uint32_t stores_vectors;
-  uint64_t most_unsettled;
 };
 
 struct Findings {
@@ -403,7 +425,37 @@ struct SlidingParams {
   Job job;
   Strips strips;
   Fold fold;
-  FilterGrid filtered;
+};
+
+struct SlidingSumsParams {
+  Job job;
+  Divisor channel_groups;
+  Divisor strips;
+  Divisor bands;
+  Divisor channels;
+  Divisor warp_runs;
+  Divisor map_runs;
+  Divisor windows;
+  int64_t pitch;
+  int64_t row_bytes;
+  int64_t row_values_bytes;
+  int64_t fold_bytes;
+  int64_t reach;
+  int64_t reach_bytes;
+  uint64_t full_first;
+  uint64_t full_end;
+  uint32_t taps;
+  int32_t pixel_bytes;
+  uint32_t band;
+  uint32_t row_results;
+  uint32_t spacing;
+  uint32_t maps;
+  uint32_t left_runs;
+  uint32_t gap_runs;
+  uint32_t folds;
+  uint32_t capacity_log2;
+  uint32_t loads_vectors;
+  uint32_t stores_vectors;
 };
 
 struct StencilParams {
@@ -414,4 +466,21 @@ struct StencilParams {
   uint32_t rows;
   uint32_t branch;
   uint64_t pixel_bits;
+};
+
+struct TransposeAxis {
+  uint32_t len;
+  uint32_t source_stride;
+  int64_t target_stride;
+  Divisor tiles;
+};
+
+struct TransposeParams {
+  uint64_t source_offset;
+  uint64_t target;
+  TransposeAxis channels;
+  TransposeAxis read;
+  TransposeAxis written;
+  TransposeAxis others[2];
+  uint64_t side;
 };

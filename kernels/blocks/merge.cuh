@@ -3,7 +3,7 @@
 #include "core/threads.cuh"
 
 // Gives each of a group of neighbouring lanes, a power of two, the merged state of them all. The whole warp calls it.
-template <class R> DEVICE typename R::State merge_over_lanes(typename R::State state, u32 lanes) {
+template <class R, class State> DEVICE State merge_over_lanes(State state, u32 lanes) {
   ROLLED for (u32 distance = lanes / 2; distance > 0; distance /= 2) state =
       R::merge(state, shuffle_xor(state, distance));
   return state;

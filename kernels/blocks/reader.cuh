@@ -39,6 +39,41 @@ DEVICE Chunks<E, N, Values> read_chunks(WordOf<E> filler, Values values, Address
   return fragment;
 }
 
+// N elements that are read into registers long before they are used. No instruction waits for a load until then, so
+// each has a word of its own, unless they are *packed*: neighbours that are read as aligned vectors.
+template <class E, u32 N> struct Loaded {
+  using Word = WordOf<E>;
+  Word words[N];
+
+  // Other elements than values become 0.
+  DEVICE void read(const char *at, int stride, MaskedValues values) {
+    UNROLLED for (u32 i = 0; i < N; i++) {
+      const char *const own = i ? opaque(stepped(at, opaque(i), stride)) : at;
+      words[i] = values.has(i) ? load<E>(own) : 0;
+    }
+  }
+
+  template <Caching CACHING> DEVICE void read_packed(const char *at, bool are_values) {
+    constexpr u32 BYTES = lesser<u32>(N * sizeof(E), CHUNK_BYTES), WORDS = BYTES / sizeof(Word);
+    struct Words {
+      Word at[WORDS];
+    };
+    UNROLLED for (u32 vector = 0; vector < N * sizeof(E) / BYTES; vector++) {
+      const Words loaded = are_values ? load<Words, CACHING>(at + vector * BYTES) : Words{};
+      UNROLLED for (u32 i = 0; i < WORDS; i++) words[vector * WORDS + i] = loaded.at[i];
+    }
+  }
+
+  DEVICE OneElement<E> element(u32 i, bool are_packed) const {
+    return are_packed ? element_in<E>(words[i / SLOTS_PER_WORD<E>], i % SLOTS_PER_WORD<E>) : element_in<E>(words[i]);
+  }
+
+  // In the first slot, so that one piece of code takes it either way.
+  DEVICE OneElement<E> unpacked(u32 i, bool are_packed) const {
+    return element_in<E>(are_packed ? element(i, true).word(0) >> 8 * sizeof(E) * (i % SLOTS_PER_WORD<E>) : words[i]);
+  }
+};
+
 // One element whose size is known only at run time, into the low end of a chunk.
 DEVICE void load_any(Chunk<u32> &chunk, const char *at, u32 bytes) {
   if (bytes == 8)

@@ -13,6 +13,16 @@ template <Caching CACHING, class T> DEVICE void store_if(bool wanted, const char
     *to = value;
 }
 
+// Neighbouring results that make up aligned vectors.
+template <class Value, u32 N> DEVICE void store_run(const char *at, const Value (&values)[N]) {
+  constexpr u32 BYTES = lesser<u32>(sizeof values, CHUNK_BYTES);
+  struct Vectors {
+    Vector<BYTES> at[sizeof values / BYTES];
+  } const vectors = bit_cast<Vectors>(values);
+  UNROLLED for (u32 i = 0; i < sizeof values / BYTES; i++)
+      store_if<Caching::STREAM>(true, at + i * BYTES, vectors.at[i]);
+}
+
 // One result, in the output's type.
 DEVICE void store_value(const Job &job, char *at, u64 bits) {
   if (job.output.bytes == 4)
@@ -33,14 +43,6 @@ DEVICE Denominator<> full_denominator(const Job &job) {
 // The same where their area is known at compile time. Only the means of integers use the constant.
 template <u32 AREA> DEVICE Denominator<ConstantDivisor<AREA>> fixed_denominator(const Job &job) {
   return {AREA, {}, job.full_real_divisor};
-}
-
-// For any counts, at the cost of a division where they are not the full ones.
-DEVICE Denominator<SlimDivisor> denominator_of(const Job &job, Counts counts) {
-  const bool is_full = counts.divisor == job.full_divisor.value;
-  const u32 magic32 = is_full ? job.full_divisor.magic32 : SlimDivisor::magic_of(greater<u32>(counts.divisor, 1));
-  return {
-      counts.elements, {counts.divisor, magic32}, real_divisor(job, counts.divisor), counts.divisor != counts.elements};
 }
 
 // Writes runs of results that share their counts, by a direct rounding.

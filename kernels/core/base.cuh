@@ -41,7 +41,7 @@ template <class T> DEVICE constexpr T greater(T a, T b) { return a < b ? b : a; 
 template <class To, class From> DEVICE To bit_cast(const From &from) {
   static_assert(sizeof(To) == sizeof(From));
   To to;
-  memcpy(&to, &from, sizeof to);
+  memcpy(static_cast<void *>(&to), &from, sizeof to);
   return to;
 }
 

@@ -32,22 +32,6 @@ template <u32 VALUE> DEVICE Quotient divide_sum(u32 number, u32 addend, Constant
   return {(number + addend) / VALUE, (number + addend) % VALUE == 0};
 }
 
-// A Divisor of 32-bit numbers that a thread prepares for itself, and keeps in two registers.
-struct SlimDivisor {
-  u64 value;
-  u32 magic32;
-
-  // The magic number of a value in [1, 2^31).
-  DEVICE static u32 magic_of(u32 value) { return u32((u64(1) << (31 + ceil_log2(value))) / value) + 1; }
-};
-
-// What to divide by, for the next few divisions.
-template <class D> DEVICE D expanded(const D &divisor) { return divisor; }
-DEVICE Divisor expanded(const SlimDivisor &divisor) {
-  const u32 value = pinned<u32>(divisor.value);
-  return {value, 0, divisor.magic32, ceil_log2(value)};
-}
-
 // Divides a block's count of elements by the channels, given 2^31 / channels, rounded up.
 DEVICE u32 whole_pixels(u32 elements, u32 channels_reciprocal) { return __umulhi(2 * elements, channels_reciprocal); }
 

@@ -34,7 +34,8 @@ struct Bf16 {
 struct F32 {
   using Bits = u32;
   static constexpr u32 FRACTION_BITS = 23;
-  DEVICE static double widen(u32 word, int, u32) { return __uint_as_float(word); }
+  DEVICE static float narrow(u32 word, int) { return __uint_as_float(word); }
+  DEVICE static double widen(u32 word, int slot, u32) { return narrow(word, slot); }
 };
 
 struct F64 {

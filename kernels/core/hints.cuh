@@ -55,3 +55,13 @@ DEVICE const char *stepped(const char *at, int steps, int stride) {
   return at + i64(steps) * stride;
 #endif
 }
+
+// sum + a * b, which nvcc would otherwise take apart into a product and a sum of its own.
+DEVICE u64 multiply_add(int a, int b, u64 sum) {
+#ifdef __CUDACC__
+  asm("mad.wide.s32 %0,%1,%2,%0;" : "+l"(sum) : "r"(a), "r"(b));
+  return sum;
+#else
+  return sum + i64(a) * b;
+#endif
+}

@@ -13,10 +13,19 @@ DEVICE u32 warp_in_block() { return __shfl_sync(ALL_LANES, threadIdx.x / WARP, 0
 
 DEVICE u64 thread_in_grid() { return u64(blockIdx.x) * blockDim.x + threadIdx.x; }
 
-template <class T> DEVICE T shuffle_xor(T value, u32 distance) {
+template <class T, class Shuffle> DEVICE T shuffle_words(T value, Shuffle shuffle) {
   struct Words {
     u32 at[sizeof(T) / sizeof(u32)];
   } words = bit_cast<Words>(value);
-  UNROLLED for (u32 &word : words.at) word = __shfl_xor_sync(ALL_LANES, word, distance);
+  UNROLLED for (u32 &word : words.at) word = shuffle(word);
   return bit_cast<T>(words);
+}
+
+template <class T> DEVICE T shuffle_xor(T value, u32 distance) {
+  return shuffle_words(value, [&](u32 word) { return __shfl_xor_sync(ALL_LANES, word, distance); });
+}
+
+// The value of the lane `distance` before this one, if there is one.
+template <class T> DEVICE T shuffle_up(T value, u32 distance) {
+  return shuffle_words(value, [&](u32 word) { return __shfl_up_sync(ALL_LANES, word, distance); });
 }

@@ -32,6 +32,12 @@ struct Kulisch {
     }
   }
 
+  DEVICE void add_digit(int at, i64 digit) {
+    if (at < used.first || at >= used.end)
+      extend_to({at, at + 1});
+    digits[at] += digit;
+  }
+
   // Adds `magnitude` times 2^exponent.
   DEVICE void add(bool negative, u64 magnitude, int exponent) {
     const int at = (exponent + UNIT_BIT) >> 5, shift = (exponent + UNIT_BIT) & 31;
@@ -100,11 +106,18 @@ struct Kulisch {
   // The bits of an unsettled sum or mean. Being unsettled, it met no infinity, its NaNs were skipped, and they leave
   // its divisor above 0. So the divisor 1 is a sum's, or a mean's that skipped none.
   DEVICE u64 round(u64 divisor, const Format &format) {
-    divisor -= divisor > 1 ? nans : 0;
+    return quotient<false>(divisor - (divisor > 1 ? nans : 0), format);
+  }
+
+  // The bits of the finite terms over a divisor. Unless it KEEPS the sum, that may lose its sign.
+  template <bool KEEPS = true> DEVICE u64 quotient(u64 divisor, const Format &format) {
     carry(1);
     const bool negative = digits[used.end - 1] < 0;
     if (negative)
       carry(-1);
-    return divide_long({digits + used.first, used.first, used.end}, negative, divisor, format);
+    const u64 bits = divide_long({digits + used.first, used.first, used.end}, negative, divisor, format);
+    if (negative && KEEPS)
+      carry(-1);
+    return bits;
   }
 };

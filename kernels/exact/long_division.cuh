@@ -55,3 +55,9 @@ OUT_OF_LINE u64 divide_long(Magnitude magnitude, bool negative, u64 divisor, For
   const u64 clamped = exponent > 0 || quotient >= limit ? limit : quotient + round_up;
   return negative ? -clamped : clamped;
 }
+
+// The same for four digits, from `first` on.
+DEVICE u64 divide_long(u128 magnitude, int first, bool negative, u64 divisor, const Format &format) {
+  const i64 digits[] = {u32(magnitude), u32(magnitude >> 32), u32(magnitude >> 64), u32(magnitude >> 96)};
+  return divide_long({digits, first, first + 4}, negative, divisor, format);
+}

@@ -1,4 +1,4 @@
-// Rounds a double to a float format, which may be known only at run time.
+// Rounds to a float format, which may be known only at run time.
 #pragma once
 #include "core/formats.cuh"
 
@@ -12,6 +12,25 @@ DEVICE u64 special_sum(u32 specials, const Format &format) {
   return specials == SAW_MINUS_INFINITY ? format.highest | sign_bit(format) : format.nan;
 }
 
+// A sum *rounded to odd*: if it is no float, the neighbour whose last bit is set. That still tells on which side of
+// every shorter number the sum lies, so rounding it again to two bits fewer is as good as rounding once.
+DEVICE float sum_to_odd(float a, float b) {
+  const float below = __fadd_rd(a, b), above = __fadd_ru(a, b);
+  return __float_as_uint(below) & 1 ? below : above;
+}
+
+DEVICE double sum_to_odd(double a, double b) {
+  const double below = __dadd_rd(a, b), above = __dadd_ru(a, b);
+  return __double_as_longlong(below) & 1 ? below : above;
+}
+
+// Rounds such a float to f16 or bf16.
+DEVICE u32 round_odd_float(float odd, u32 fraction_bits) {
+  const u32 bits = __float_as_uint(odd);
+  return fraction_bits == F16::FRACTION_BITS ? __half_as_ushort(__float2half_rn(odd))
+                                             : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+}
+
 // Rounds to nearest, ties to even. `value` is no NaN.
 DEVICE u64 round_to_float(double value, u32 fraction_bits) {
   if (fraction_bits == F32::FRACTION_BITS)
@@ -20,8 +39,7 @@ DEVICE u64 round_to_float(double value, u32 fraction_bits) {
     return __half_as_ushort(__double2half(value));
   if (fraction_bits == F64::FRACTION_BITS)
     return __double_as_longlong(value);
-  // bfloat16: a float rounded to odd still tells on which side of every tie the value lies.
   const float truncated = __double2float_rz(value);
-  const u32 odd = __float_as_uint(truncated) | (double(truncated) != value);
-  return (odd + 0x7fff + (odd >> 16 & 1)) >> 16;
+  return round_odd_float(__uint_as_float(__float_as_uint(truncated) | (double(truncated) != value)),
+                         Bf16::FRACTION_BITS);
 }

@@ -23,13 +23,11 @@ struct Outcome {
 
 DEVICE Outcome unless_unsettled(u64 float_bits) { return {float_bits, float_bits != UNSETTLED}; }
 
-// The counts that a run of results shares, prepared for dividing.
+// The counts that a run of unclipped windows shares, prepared for dividing.
 template <class IntegerDivisor = Divisor> struct Denominator {
   u64 elements;
   IntegerDivisor integer;
   RealDivisor real;
-  // Whether a mean divides by more than its elements.
-  bool counts_padding = false;
 };
 
 // A *direct rounding* finishes a run of results to one output type, with few instructions and no branch. It has:

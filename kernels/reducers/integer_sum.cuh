@@ -43,21 +43,20 @@ struct IntegerSum : Reducer<IntegerSum<Type, Total>, typename Type::Bits, Total>
       return {BytesToFloat::bits(job, state, counts)};
     using Signed = std::conditional_t<sizeof(E) <= 2, i64, i128>;
     const Signed total = Signed(state) + Signed(counts.elements) * job.input.lowest;
-    return {round_integer_quotient(total, counts.divisor, real_divisor(job, counts.divisor), job.output)};
+    return {round_integer_quotient<8 * sizeof(E)>(total, counts.divisor, job.output)};
   }
 
 protected:
-  // Fewer than 2^16 bytes add up to less than 2^24, as `divide_to_float` needs.
   struct BytesToFloat {
     using Value = u32;
 
     DEVICE static bool serves(const Job &job, Counts counts) {
-      return job.output.fraction_bits == F32::FRACTION_BITS && (counts.divisor | counts.elements) < FLOAT_DIVISORS;
+      return job.output.fraction_bits == F32::FRACTION_BITS && (counts.divisor | counts.elements) < MOST_BYTE_DIVISOR;
     }
 
     DEVICE static u32 bits(const Job &job, u32 state, Counts counts) {
       const int total = state + u32(counts.elements) * u32(job.input.lowest);
-      return __float_as_uint(divide_to_float(total, u32(counts.divisor)));
+      return __float_as_uint(divide_bytes(total, u32(counts.divisor)));
     }
 
     template <class D> DEVICE static bool applies(const Job &job, const D &denominator) {

@@ -6,14 +6,12 @@
 template <class Type> struct ShortIntegerSum : IntegerSum<Type, u32> {
   using E = typename Type::Bits;
 
-  // The mean of biased elements is the biased mean, unless padding counts. It needs no clamp, and since the bias is
-  // even, it has the same ties. The capacity keeps total + divisor / 2 below 2^width * divisor <= 2^31.
+  // The mean of biased elements is the biased mean. It needs no clamp, and since the bias is even,
+  // it has the same ties. The capacity keeps total + divisor / 2 below 2^width * divisor <= 2^31.
   struct ToElement {
     using Value = E;
 
-    template <class D> DEVICE static bool applies(const Job &job, const D &denominator) {
-      return !job.converts && job.divides && (job.input.lowest == 0 || !denominator.counts_padding);
-    }
+    template <class D> DEVICE static bool applies(const Job &job, const D &) { return !job.converts && job.divides; }
     DEVICE static bool settles(u32) { return true; }
 
     template <u32 N, class D>

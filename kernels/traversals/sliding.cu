@@ -1,12 +1,11 @@
-// For windows that overlap, at a cost that hardly depends on their size: the van Herk-Gil-Werman scheme, in which each
-// window is a suffix merged with a prefix. States are only ever merged, never taken apart, so an element reaches no
-// window but its own.
+// For the extremes of windows that overlap, at a cost that hardly depends on their size: the van Herk-Gil-Werman
+// scheme, in which each window is a suffix merged with a prefix. States are only ever merged, never taken apart, so an
+// element reaches no window but its own.
 //
 // A block works down a strip of the matrix, a few rows at each step. Each thread slides the window down its own column;
 // the block slides it along the rows, in shared memory; and each thread finishes the windows that start in its column.
 //
 // Where a window is far higher or wider than a block's share, earlier launches of this kernel fold its middle.
-#include "traversals/sliding/after_filter.cuh"
 #include "traversals/sliding/columns.cuh"
 #include "traversals/sliding/finish.cuh"
 #include "traversals/sliding/fold.cuh"
@@ -14,12 +13,12 @@
 
 extern __shared__ uint4 shared_memory[];
 
-DEVICE ResultRows slide(const Job &job, const Strips &strips, const char *scratch) {
+DEVICE void slide(const Job &job, const Strips &strips, const char *scratch) {
   const Column column(job, strips);
   Record *const records = reinterpret_cast<Record *>(shared_memory);
   SlidingColumn down(job, strips, column, reinterpret_cast<State *>(records + blockDim.x + STEP));
   const SlidingRows along = {job, strips, column, records, scratch};
-  Finisher finisher(job, strips, column);
+  const Finisher finisher(job, strips, column);
   if (column.is_real)
     down.begin(scratch);
 
@@ -32,11 +31,11 @@ DEVICE ResultRows slide(const Job &job, const Strips &strips, const char *scratc
       down.read(row);
     if (starts.rows) {
       along.slide(states, starts);
-      finisher.finish(states, starts, column.top + row - STEP, records[column.record]);
+      finisher.finish(states, starts, records[column.record]);
       starts.result += __popc(starts.rows);
     }
     if (row >= column.rows)
-      return finisher.unsettled;
+      return;
     if (column.is_real) {
       down.slide(states);
     } else {
@@ -50,7 +49,6 @@ DEVICE ResultRows slide(const Job &job, const Strips &strips, const char *scratc
 KERNEL(const __grid_constant__ SlidingParams params, char *scratch) {
   if (params.fold.entries)
     fold(params.job, params.fold, scratch);
-  else if (!HAS_BRANCH<Branch::AfterFilter> || !params.filtered.flags_offset ||
-           is_given_up(params.job, params.strips, params.filtered, scratch))
-    redo_marked<R>(params.job, params.strips, slide(params.job, params.strips, scratch));
+  else
+    slide(params.job, params.strips, scratch);
 }

@@ -10,6 +10,7 @@ mod normalise;
 mod op;
 mod output;
 mod part;
+mod phases;
 mod piece;
 mod window;
 

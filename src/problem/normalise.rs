@@ -115,7 +115,7 @@ pub(super) fn merge_neighbours(sorted: &mut [Axis]) -> &[Axis] {
 }
 
 /// One axis for two that adjoin.
-fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
+pub(super) fn merged(faster: &Axis, slower: &Axis) -> Option<Axis> {
     if !adjoin(faster, slower) {
         return None;
     }

@@ -1,103 +1,61 @@
-// Reads the columns down which a thread slides the window. In each step, some rows *enter* the window, and those that
-// entered a window's height less one before them *leave* it.
+// A thread slides the window down its columns, in registers.
 #pragma once
-#include "blocks/entry.cuh"
-#include "blocks/reader.cuh"
-#include "traversals/filter/strip.cuh"
+#include "traversals/filter/source.cuh"
 
-// The first of this thread's columns in the strip; the others follow a warp apart. A warp's loads are coalesced in any
-// order, and in this one, the lanes that shared memory serves together write to different records.
-DEVICE u32 own_column() {
-  constexpr u32 RUNS = WARP / FILTER_RUN;
-  const u32 lane = lane_in_warp();
-  return (threadIdx.x - lane) * FILTER_COLUMNS + lane % RUNS * FILTER_RUN + lane / RUNS;
-}
-
-// As the method has prepared them, so that 0 changes no result.
-struct Rows {
-  Words entering[STEP], leaving[STEP];
-};
-
-// Rows count from the band's first. Whatever lies outside the matrix or the band's windows is the filler.
-template <class Method> class ColumnReader {
+// A window is a suffix of the leaving rows, a middle, and a prefix of the entering rows. The middle is the same for a
+// step's windows: the rows that entered in the last `period` steps, and the *tail* of the step before those.
+class SlidingColumns {
 public:
-  // `line` has `params.delayed_rows` words for each of the block's threads.
-  DEVICE ColumnReader(const FilterParams &params, const Band &band, Words *line)
-      : params(params), line(line + threadIdx.x) {
-    const Job &job = params.job;
-    const int left = job.inner.start + band.first.inner + own_column(), top = job.outer.start + band.first.outer;
-    origin = opaque(region_of(job, band.first, {left, 0, 0}, {top, 0, 0}).origin);
-    first_real = greater(-top, 0);
-    end_real = lesser<int>(job.outer.len - top, band.rows + job.outer.size - 1);
-    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) is_real[i] = u32(left) + i * WARP < u32(job.inner.len);
-    UNROLLED for (u32 row = 0; row < STEP; row++) loaded.entering[row] = loaded.leaving[row] = fillers();
-    ROLLED for (u32 row = 0; row < delayed_rows(); row++) this->line[row * blockDim.x] = {};
+  // `checkpoints` has `period` words for each of the block's threads.
+  DEVICE SlidingColumns(const Job &job, Words *checkpoints) : checkpoints(checkpoints + threadIdx.x) {
+    ROLLED for (u32 i = 0; i < period(job); i++) checkpoint(i) = {};
   }
 
-  // Starts the loads for the step whose first window has this top.
-  DEVICE void request(int top) {
-    read<Caching::KEEP>(loaded.entering, top + int(params.job.outer.size) - 1);
-    if (!delayed_rows())
-      read<Caching::STREAM>(loaded.leaving, top);
-  }
+  DEVICE void slide(const Job &job, const Rows &rows, ColumnCells &cells) {
+    const Words older = period(job) ? checkpoint(step) : Words{};
+    Words total;
+    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) {
+      const auto cell = [&](u32 row) -> Key & { return cells[i][row / GROUP].rows[row % GROUP]; };
+      cell(STEP - 1) = R::merge(R::merge(older.columns[i], newer.columns[i]), tail.columns[i]);
+      UNROLLED for (int row = STEP - 2; row >= 0; row--) cell(row) =
+          R::merge(cell(row + 1), rows.leaving[row].columns[i]);
 
-  DEVICE Rows receive() {
-    Rows rows;
-    UNROLLED for (u32 row = 0; row < STEP; row++) rows.entering[row] = prepared(loaded.entering[row]);
-    if (delayed_rows()) {
+      // The tail before lies in each of the step's windows, so it does the prefix no harm.
+      Key prefix = tail.columns[i];
       UNROLLED for (u32 row = 0; row < STEP; row++) {
-        Words &slot = *reinterpret_cast<Words *>(reinterpret_cast<char *>(line) + oldest);
-        rows.leaving[row] = slot;
-        slot = rows.entering[row];
-        oldest += blockDim.x * sizeof(Words);
-        oldest = lesser<u32>(oldest, oldest - delayed_rows() * blockDim.x * sizeof(Words));
+        prefix = R::merge(prefix, rows.entering[row].columns[i]);
+        cell(row) = R::merge(cell(row), prefix);
       }
-    } else {
-      UNROLLED for (u32 row = 0; row < STEP; row++) rows.leaving[row] = prepared(loaded.leaving[row]);
+      total.columns[i] = prefix;
     }
-    return rows;
+    tail = {};
+    count_to<0, STEP - 1>(u32(job.outer.size) % STEP, [&](u32 i) { merge(tail, rows.entering[STEP - 1 - i]); });
+    if (period(job))
+      push(job, total);
   }
 
 private:
-  const FilterParams &params;
-  Words *const line;
-  // In bytes along the line.
-  u32 oldest = 0;
-  const char *origin;
-  int first_real, end_real;
-  bool is_real[FILTER_COLUMNS];
-  Rows loaded;
+  // Those before `step` hold this period's totals. Each of the others covers the period before, from its own step on.
+  Words *const checkpoints;
+  u32 step = 0;
+  // Of this period's totals, and of the last step's tail.
+  Words newer = {}, tail = {};
 
-  DEVICE Words prepared(Words words) const {
-    UNROLLED for (u32 &word : words.columns) word = Method::prepared(params.job, word);
-    return words;
+  DEVICE static u32 period(const Job &job) { return u32(job.outer.size) / STEP - 1; }
+  DEVICE Words &checkpoint(u32 i) const { return checkpoints[i * blockDim.x]; }
+
+  DEVICE static void merge(Words &into, Words other) {
+    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) into.columns[i] = R::merge(into.columns[i], other.columns[i]);
   }
 
-  DEVICE u32 delayed_rows() const { return HAS_BRANCH<Branch::Delayed> ? params.delayed_rows : 0; }
-
-  DEVICE Words fillers() const {
-    Words words;
-    UNROLLED for (u32 &word : words.columns) word = params.job.filler;
-    return words;
-  }
-
-  // A column outside the matrix is never loaded, and so keeps the filler.
-  template <Caching CACHING> DEVICE void read_row(Words &words, const char *at, bool is_wanted) const {
-    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) {
-      if (is_wanted && is_real[i])
-        words.columns[i] = load<u32, CACHING>(at + i * WARP * sizeof(u32));
+  DEVICE void push(const Job &job, Words total) {
+    merge(newer, checkpoint(step) = total);
+    if (++step < period(job))
+      return;
+    ROLLED for (step--; step > 0; step--) {
+      merge(total, checkpoint(step - 1));
+      checkpoint(step - 1) = total;
     }
-  }
-
-  template <Caching CACHING> DEVICE void read(Words (&rows)[STEP], int first) const {
-    const int stride = params.job.outer.stride;
-    if (first >= first_real && first + int(STEP) <= end_real) {
-      UNROLLED for (int i = 0; i < int(STEP); i++) read_row<CACHING>(rows[i], stepped(origin, first + i, stride), true);
-    } else {
-      UNROLLED for (int i = 0; i < int(STEP); i++) {
-        rows[i] = fillers();
-        read_row<CACHING>(rows[i], stepped(origin, first + i, stride), first + i >= first_real && first + i < end_real);
-      }
-    }
+    newer = {};
   }
 };

@@ -1,4 +1,4 @@
-// Stores a thread's run of results, in each row of a group.
+// Writes a thread's run of results, in each row of a group.
 #pragma once
 #include "blocks/writer.cuh"
 #include "traversals/filter/strip.cuh"
@@ -10,7 +10,9 @@ public:
   }
 
   // For the group from this row of the band on.
-  DEVICE void store(const OfRun<u32> &bits, u32 top) const {
+  DEVICE void write(const OfRun<Key> &keys, u32 top) const {
+    OfRun<u32> bits;
+    RunWriter<R>{params.job, {}}.round(keys, bits);
     const auto address = [&](u32 row) { return stepped(values, top + row, params.job.outer.values_stride); };
     if (params.stores_vectors && run.windows >= int(FILTER_RUN)) {
       UNROLLED for (u32 row = 0; row < GROUP; row++) {

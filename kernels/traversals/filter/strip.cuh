@@ -1,24 +1,32 @@
-// Where a block of the filter kernels works, and what it keeps in shared memory.
+// Where a block of `filter` works, and what it keeps in shared memory.
 #pragma once
+#include "blocks/entry.cuh"
 #include "core/region.cuh"
 #include "core/threads.cuh"
 
-// A *cell* is a state as shared memory holds it. A step has two *groups* of rows, and one instruction moves a column's
-// cells of a group.
-constexpr u32 GROUPS = FILTER_RUN / FILTER_COLUMNS, STEP = ROWS_PER_STEP, GROUP = STEP / GROUPS;
+// The identity is all zero.
+using Key = R::State;
 
-template <class Cell> struct alignas(CHUNK_BYTES) Cells {
-  static_assert(GROUP * sizeof(Cell) == CHUNK_BYTES);
-  Cell rows[GROUP];
+// A step has two *groups* of rows, and one instruction moves a column's keys of a group: its *cells*.
+constexpr u32 GROUPS = FILTER_RUN / FILTER_COLUMNS, STEP = FILTER_STEP, GROUP = STEP / GROUPS;
+
+struct alignas(CHUNK_BYTES) Cells {
+  static_assert(GROUP * sizeof(Key) == CHUNK_BYTES);
+  Key rows[GROUP];
+
+  DEVICE void add(Cells other) {
+    UNROLLED for (u32 row = 0; row < GROUP; row++) rows[row] = R::merge(rows[row], other.rows[row]);
+  }
 };
 
 // Each of a thread's columns' part of the windows that start in a step's rows.
-template <class Cell> using ColumnCells = Cells<Cell>[FILTER_COLUMNS][GROUPS];
+using ColumnCells = Cells[FILTER_COLUMNS][GROUPS];
 
 // A run of columns, in one group of rows. With an odd number of vectors, neighbouring records share no bank.
-template <class Cell> struct Record { Cells<Cell> columns[FILTER_RUN], totals[FILTER_LEVELS]; };
-static_assert(FILTER_RECORD_BYTES == (FILTER_RUN + FILTER_LEVELS) * CHUNK_BYTES &&
-              FILTER_RECORD_BYTES / CHUNK_BYTES % 2 == 1);
+struct Record {
+  Cells columns[FILTER_RUN], totals[FILTER_LEVELS];
+};
+static_assert(FILTER_RECORD_BYTES == sizeof(Record) && FILTER_RECORD_BYTES / CHUNK_BYTES % 2 == 1);
 
 // A word for each of a thread's columns.
 struct alignas(FILTER_COLUMNS * sizeof(u32)) Words {

@@ -4,13 +4,14 @@ use std::ffi::{c_int, c_void};
 use std::ptr::{self, null_mut};
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use arrayvec::ArrayVec;
 use cudarc::driver::sys::CUfunction_attribute::*;
 use cudarc::driver::sys::{CUfunction, CUkern_st, CUkernel};
 
 use super::driver::{self, Failure, LazyHandle, MOST_DEVICES, Session, written};
 use super::memory::{Scratch, StreamScratch, zero};
 use super::modules::{MODULE_COUNT, MODULES, Module};
-use super::plan::{COUNTER_BYTES, Plan};
+use super::plan::{COUNTER_BYTES, MOST_PARAM_WORDS, Plan};
 use super::tuning::STREAM_SCRATCH_BYTES;
 use crate::error::Result;
 
@@ -49,7 +50,13 @@ pub unsafe fn launch(session: &Session, plan: &Plan) -> Result<()> {
 unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
     for launch in &plan.launches {
         let function = function(session, Module::of(launch.kernel), launch.shared_bytes > 0)?;
-        let arguments: [*const c_void; 2] = [launch.params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];
+        let mut resolved = ArrayVec::<u64, MOST_PARAM_WORDS>::new();
+        for word in launch.scratch_offsets() {
+            resolved.extend(launch.params[resolved.len()..].iter().copied());
+            resolved[word] = resolved[word].wrapping_add(scratch as u64);
+        }
+        let params: &[u64] = if resolved.is_empty() { &launch.params } else { &resolved };
+        let arguments: [*const c_void; 2] = [params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];
         let (blocks, threads, shared) = (launch.blocks, launch.threads, launch.shared_bytes);
         // SAFETY: every kernel takes these two arguments, and the caller promises the memory that they name.
         unsafe {

@@ -1,10 +1,10 @@
 //! Every kernel and every branch of the plan gives right answers, as the library's own log shows.
 
-use super::filters;
 use crate::accumulator::Matrices;
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::catalog::{Branch, Kernel, Traversal};
 use crate::dtype::{self, Dtype};
+use crate::library::multiprocessors;
 use crate::random::data::Data;
 use crate::region::{Layout, Shape};
 use crate::settings::Target;
@@ -49,6 +49,9 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::tiles(4, 4), [1, 20, 448, 1]),
     (Scope::centred(3, 2101), [1, 3, 300, 1]),
     (Scope::centred(301, 3), [1, 140, 20, 1]),
+    (Scope::centred(3, 2101), [1, 3, 2400, 1]),
+    (Scope::centred(5, 5), [9, 12, 10, 1]),
+    (Scope::centred(1, 301), [1, 1, 9000, 1]),
     (Scope::centred(301, 30_001), [1, 130, 9, 1]),
 ];
 
@@ -70,11 +73,11 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
             }
         }
     }
-    if dtype == Dtype::F32 {
-        // `filter_sums` tries these sums, and leaves some of them to `sliding`.
-        let case = Case::new(Op::Mean, Scope::centred(7, 41), dtype, filters::results_of_a_large_sum() / 512, 512);
-        case.check(&filters::blemished(rng, &case));
-    }
+    // So many results of column-major input go through `transpose`.
+    let shape = [1, 40 * multiprocessors().unwrap_or(4), 40, 1];
+    let case = Case::batched(Op::Max, Scope::centred(1, 3), dtype, shape);
+    let case = Case { layout: Layout::nested(shape, [3, 1, 2, 0], |_, least| least), ..case };
+    case.check(&Data::Ordinary.generate(rng, &case));
     for shape in [[1, 3, 700, 1], [1, 3, 70, 3]] {
         let case = Case::batched(Op::Mean, Scope::Global, dtype, shape);
         let matrices = Matrices::new(&case, &Data::Ordinary.generate(rng, &case));

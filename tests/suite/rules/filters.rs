@@ -2,7 +2,6 @@
 
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::Dtype;
-use crate::library::multiprocessors;
 use crate::random::data::{self, Data};
 use crate::random::{for_each_seed, magnitude, one_in, pick};
 use crate::region::{Layout, Shape};
@@ -45,14 +44,9 @@ fn filter(rng: &mut Rng, op: Op, dtype: Dtype, batch: usize, results: [usize; 2]
     image(rng, op, window, dtype, [batch, rows, cols, 1])
 }
 
-/// With this many results, the GPU's `filter_sums` kernel tries a sum.
-pub fn results_of_a_large_sum() -> usize {
-    multiprocessors().unwrap_or(4) << 14
-}
-
 fn large_sum(rng: &mut Rng) -> Case {
     let (op, batch, cols) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), rng.usize(1..3), 4 * rng.usize(40..300));
-    let results = [results_of_a_large_sum().div_ceil(batch * cols), cols + pick(rng, &[0, 0, 1, 3])];
+    let results = [by_size(1 << 16, 1 << 20) / (batch * cols), cols + pick(rng, &[0, 0, 1, 3])];
     filter(rng, op, Dtype::F32, batch, results)
 }
 
@@ -81,7 +75,7 @@ fn a_blemish_changes_only_its_own_sums() {
 
 /// Ordinary floats, with a few that a running sum in doubles cannot take back: tiny and huge ones, pairs that cancel,
 /// infinities and NaNs.
-pub fn blemished(rng: &mut Rng, case: &Case) -> Vec<u64> {
+fn blemished(rng: &mut Rng, case: &Case) -> Vec<u64> {
     let mut elements = Data::Ordinary.generate(rng, case);
     let big = 2f64.powi(rng.i32(12..32));
     let blemishes: [&[f64]; 7] =

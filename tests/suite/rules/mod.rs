@@ -15,6 +15,8 @@ mod limits;
 mod oracle;
 mod process;
 mod properties;
+mod rearranged;
+mod running_sums;
 mod saved_accumulators;
 mod short_calls;
 mod streaming;
@@ -30,6 +32,8 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         streaming::trials,
         properties::trials,
         filters::trials,
+        running_sums::trials,
+        rearranged::trials,
         accumulators::trials,
         saved_accumulators::trials,
         bad_accumulators::trials,

@@ -42,12 +42,13 @@ impl Kernel {
             Traversal::Pooling => reducer.state().is_some() && reducer.short().is_none(),
             Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,
             Traversal::Stencil => reducer.is_common(),
-            Traversal::Sliding => method.is_general() || method == ShortIntegerSum,
-            Traversal::FilterExtremes => pair == (Extreme, U32),
-            Traversal::FilterSums => pair == (IntervalSum, F32),
+            Traversal::Sliding => method.selects(),
+            Traversal::Filter => pair == (Extreme, U32),
+            Traversal::SlidingSums => method == FixedPointSum,
             Traversal::Accumulate => method == Summary,
             Traversal::Merge => method.is_general() && reducer.merger() == reducer,
             Traversal::Exact => method == KulischSum,
+            Traversal::Transpose => method == Extreme,
         };
         is_built.then_some(Self { traversal, reducer })
     }
@@ -60,7 +61,7 @@ impl Kernel {
         self.reducer
     }
 
-    /// Not for `accumulate` and `exact`.
+    /// Not for `sliding_sums`, `accumulate` and `exact`.
     pub fn state(self) -> State {
         self.reducer.state().expect("the kernel keeps its states in registers")
     }
@@ -80,7 +81,6 @@ impl Kernel {
                 Branch::Channels2By2 | Branch::Run2By2 => is_narrow && self.state().always_settles,
                 // `pooling` is faster on the extremes of narrow elements.
                 Branch::Elements3By3 => !is_narrow || method != Method::Extreme,
-                Branch::AfterFilter => Self::find(Traversal::FilterSums, self.reducer).is_some(),
                 _ => true,
             }
     }
@@ -105,14 +105,9 @@ impl Kernel {
         }
     }
 
-    /// For `sliding` and the filters. A filter's step is two vectors of cells, and a sum's cell is half its state.
+    /// For `sliding`.
     pub fn rows_per_step(self) -> usize {
-        let groups_bytes = tuning::FILTER_RUN / tuning::FILTER_COLUMNS * CHUNK_BYTES;
-        match self.traversal {
-            Traversal::FilterExtremes => groups_bytes / self.state().bytes,
-            Traversal::FilterSums => groups_bytes / (self.state().bytes / 2),
-            _ => tuning::sliding_step(self.state().bytes + 2 * self.reducer.element.word_bytes()),
-        }
+        tuning::sliding_step(self.state().bytes + 2 * self.reducer.element.word_bytes())
     }
 
     pub fn bounds(self) -> Bounds {
@@ -127,8 +122,9 @@ impl Kernel {
             ),
             Traversal::Stencil => Bounds::stencil(method == Method::ShortIntegerSum),
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
-            Traversal::FilterExtremes | Traversal::FilterSums => Bounds::FILTER,
-            Traversal::Merge => Bounds::MERGE,
+            Traversal::Filter => Bounds::FILTER,
+            Traversal::SlidingSums => Bounds::SLIDING_SUMS,
+            Traversal::Merge | Traversal::Transpose => Bounds::MERGE,
             Traversal::Exact => Bounds::EXACT,
         }
     }

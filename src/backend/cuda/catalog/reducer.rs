@@ -15,6 +15,7 @@ pub enum Method {
     IntervalSum,
     ShortFloatSum,
     CompensatedSum,
+    FixedPointSum,
     KulischSum,
     Summary,
 }
@@ -82,7 +83,7 @@ impl Method {
             Self::ShortFloatSum => &[F16],
             Self::CompensatedSum => &[Any16, F32, F64],
             Self::KulischSum => &[Any],
-            Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
+            Self::FixedPointSum | Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
         }
     }
 
@@ -90,7 +91,9 @@ impl Method {
     pub const fn is_general(self) -> bool {
         match self {
             Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::IntervalSum | Self::CompensatedSum => true,
-            Self::ShortIntegerSum | Self::ShortFloatSum | Self::KulischSum | Self::Summary => false,
+            Self::ShortIntegerSum | Self::ShortFloatSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => {
+                false
+            }
         }
     }
 
@@ -99,7 +102,7 @@ impl Method {
         match self {
             Self::Extreme | Self::IndexedExtreme => true,
             Self::IntegerSum | Self::ShortIntegerSum | Self::IntervalSum | Self::ShortFloatSum => false,
-            Self::CompensatedSum | Self::KulischSum | Self::Summary => false,
+            Self::CompensatedSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => false,
         }
     }
 
@@ -107,7 +110,12 @@ impl Method {
     pub const fn rounds_directly(self) -> bool {
         match self {
             Self::Extreme | Self::ShortIntegerSum | Self::IntervalSum | Self::ShortFloatSum => true,
-            Self::IndexedExtreme | Self::IntegerSum | Self::CompensatedSum | Self::KulischSum | Self::Summary => false,
+            Self::IndexedExtreme
+            | Self::IntegerSum
+            | Self::CompensatedSum
+            | Self::FixedPointSum
+            | Self::KulischSum
+            | Self::Summary => false,
         }
     }
 }
@@ -117,7 +125,7 @@ impl Reducer {
         Method::iter().flat_map(|method| method.types().iter().map(move |&element| method.of(element)))
     }
 
-    /// `None` for the two that keep their state in memory, and are no `Reducer` in C++.
+    /// `None` for those that have a contract of their own in C++.
     pub fn state(self) -> Option<State> {
         /// No call has more elements in a sum, nor more positions in an extreme.
         const LONGEST_SUM_LOG2: u32 = 47;
@@ -131,7 +139,7 @@ impl Reducer {
             Method::IntervalSum => (16, LONGEST_SUM_LOG2, false),
             Method::ShortFloatSum => (8, 13, true),
             Method::CompensatedSum => (32, LONGEST_SUM_LOG2, false),
-            Method::KulischSum | Method::Summary => return None,
+            Method::FixedPointSum | Method::KulischSum | Method::Summary => return None,
         };
         Some(State { bytes, capacity_log2, always_settles })
     }
@@ -145,7 +153,7 @@ impl Reducer {
             // Those traversals take so few f16 elements that the short reducer serves.
             Method::IntervalSum => self.element != Type::F16,
             Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
-            Method::KulischSum | Method::Summary => false,
+            Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
         }
     }
 
@@ -154,7 +162,11 @@ impl Reducer {
         match self.method {
             Method::ShortIntegerSum => self.element == Type::U8,
             Method::Extreme | Method::IndexedExtreme | Method::IntegerSum | Method::IntervalSum => false,
-            Method::ShortFloatSum | Method::CompensatedSum | Method::KulischSum | Method::Summary => false,
+            Method::ShortFloatSum
+            | Method::CompensatedSum
+            | Method::FixedPointSum
+            | Method::KulischSum
+            | Method::Summary => false,
         }
     }
 
@@ -164,7 +176,11 @@ impl Reducer {
             Method::IntegerSum => Method::ShortIntegerSum,
             Method::IntervalSum => Method::ShortFloatSum,
             Method::Extreme | Method::IndexedExtreme | Method::CompensatedSum => return None,
-            Method::ShortIntegerSum | Method::ShortFloatSum | Method::KulischSum | Method::Summary => return None,
+            Method::ShortIntegerSum
+            | Method::ShortFloatSum
+            | Method::FixedPointSum
+            | Method::KulischSum
+            | Method::Summary => return None,
         };
         method.types().contains(&self.element).then_some(method.of(self.element))
     }
@@ -178,7 +194,11 @@ impl Reducer {
             Method::IntervalSum => Type::F32,
             Method::CompensatedSum => Type::F64,
             Method::Extreme | Method::IndexedExtreme => self.element,
-            Method::ShortIntegerSum | Method::ShortFloatSum | Method::KulischSum | Method::Summary => self.element,
+            Method::ShortIntegerSum
+            | Method::ShortFloatSum
+            | Method::FixedPointSum
+            | Method::KulischSum
+            | Method::Summary => self.element,
         })
     }
 }

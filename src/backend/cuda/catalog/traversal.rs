@@ -12,11 +12,12 @@ pub enum Traversal {
     StackedPooling,
     Stencil,
     Sliding,
-    FilterExtremes,
-    FilterSums,
+    Filter,
+    SlidingSums,
     Accumulate,
     Merge,
     Exact,
+    Transpose,
 }
 
 /// A way through a traversal. The log names it, and the tests must reach each.
@@ -59,14 +60,16 @@ pub enum Branch {
     Neighbours,
     Runs,
     Gap,
-    /// It takes over where `filter_sums` gave up.
-    AfterFilter,
     /// It makes a table of groups of positions, or of whole ranges.
     Totals,
     Ranges,
-    /// A filter keeps its rows in shared memory until they leave the window, or reads them again.
+    /// `filter` keeps its rows in shared memory until they leave the window, or reads them again.
     Delayed,
     Reread,
+    /// A tile of `sliding_sums` is a strip, one with a `Gap`, several whole matrices, or a stretch of a line.
+    Strips,
+    Maps,
+    Line,
     /// `accumulate` reads vectors, or elements.
     Vectors,
     Elements,
@@ -75,6 +78,8 @@ pub enum Branch {
     /// `exact` redoes unsettled results, or adds to running sums.
     Unsettled,
     Running,
+    /// All that `transpose` does.
+    Tiles,
 }
 
 impl Traversal {
@@ -87,11 +92,12 @@ impl Traversal {
             Self::Pooling | Self::StackedPooling => "traversals/pooling.cu",
             Self::Stencil => "traversals/stencil.cu",
             Self::Sliding => "traversals/sliding.cu",
-            Self::FilterExtremes => "traversals/filter_extremes.cu",
-            Self::FilterSums => "traversals/filter_sums.cu",
+            Self::Filter => "traversals/filter.cu",
+            Self::SlidingSums => "traversals/sliding_sums.cu",
             Self::Accumulate => "traversals/accumulate.cu",
             Self::Merge => "passes/merge.cu",
             Self::Exact => "passes/exact.cu",
+            Self::Transpose => "passes/transpose.cu",
         }
     }
 
@@ -114,12 +120,13 @@ impl Traversal {
                 Run3By2,
                 Centred3,
             ],
-            Self::Sliding => &[Neighbours, Runs, Gap, AfterFilter, Totals, Ranges],
-            Self::FilterExtremes => &[Delayed, Reread],
-            Self::FilterSums => &[Reread],
+            Self::Sliding => &[Neighbours, Runs, Gap, Totals, Ranges],
+            Self::Filter => &[Delayed, Reread],
+            Self::SlidingSums => &[Gap, Strips, Maps, Line],
             Self::Accumulate => &[Vectors, Elements],
             Self::Merge => &[Partials],
             Self::Exact => &[Unsettled, Running],
+            Self::Transpose => &[Tiles],
         }
     }
 }

@@ -1,4 +1,4 @@
-//! The parameters of `filter_extremes` and `filter_sums`.
+//! The parameters of `filter`.
 
 use bytemuck::{Pod, Zeroable};
 
@@ -20,8 +20,6 @@ pub struct FilterGrid {
     pub bands: Divisor,
     pub windows: Divisor,
     pub rows: Divisor,
-    /// For a sum, the scratch memory has a word for each block here, which is not 0 if the block gave up.
-    pub flags_offset: u64,
 }
 
 #[repr(C)]
@@ -32,16 +30,11 @@ pub struct FilterParams {
     /// Bytes of shared memory from a run's record to its first window's head, and to each column that follows it.
     pub head: u32,
     pub following: [u32; FILTER_FOLLOWING],
-    /// More than the columns and totals of one window.
-    pub window_cells: f64,
     /// How many totals of each level lie between a window's first run and its last, and how many levels that takes.
     pub totals: [u32; FILTER_LEVELS],
     pub levels: u32,
-    /// The rows that shared memory keeps until they leave the window. With none, as for every sum, they are
-    /// read a second time.
+    /// The rows that shared memory keeps until they leave the window. With none, they are read a second time.
     pub delayed_rows: u32,
     /// Whether each whole run of values is an aligned vector.
     pub stores_vectors: u32,
-    /// A block gives up where it has more unsettled sums than this, which is at most its threads.
-    pub most_unsettled: u64,
 }

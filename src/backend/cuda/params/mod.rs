@@ -4,16 +4,20 @@ mod accumulate;
 mod filter;
 mod pooling;
 mod sliding;
+mod sliding_sums;
 mod stencil;
 mod teams;
+mod transpose;
 
 pub use accumulate::*;
 use bytemuck::{Pod, Zeroable};
 pub use filter::*;
 pub use pooling::*;
 pub use sliding::*;
+pub use sliding_sums::*;
 pub use stencil::*;
 pub use teams::*;
+pub use transpose::*;
 
 /// How many digits an [`ExactSum`] has: enough for 2^63 times the largest double.
 pub const SUM_DIGITS: usize = 68;

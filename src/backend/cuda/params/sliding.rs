@@ -2,7 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{Divisor, FilterGrid, Job};
+use super::{Divisor, Job};
 
 /// A thread of `sliding` has shared memory for the states of a step, and for this many more.
 pub const SLIDING_SPARE_STATES: usize = 3;
@@ -90,6 +90,4 @@ pub struct SlidingParams {
     pub job: Job,
     pub strips: Strips,
     pub fold: Fold,
-    /// All zero, unless `filter_sums` has gone before.
-    pub filtered: FilterGrid,
 }

@@ -1,4 +1,4 @@
-//! The `filter_extremes` and `filter_sums` kernels: a window for each element of a single channel of 32-bit elements.
+//! The `filter` kernel: the extreme of a window for each element of a single channel of 32-bit elements.
 
 use std::array;
 use std::ops::RangeInclusive;
@@ -9,7 +9,7 @@ use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
 use crate::backend::cuda::params::{FILTER_RECORD_BYTES, FILTER_WORDS_BYTES, FilterGrid, FilterParams};
 use crate::backend::cuda::tuning::{self, Bounds, FILTER_COLUMNS, FILTER_LEVELS, FILTER_RADIX, FILTER_RUN};
-use crate::problem::{Axis, INNER, Problem};
+use crate::problem::{Axis, Problem};
 
 /// The kernel counts positions and strides in 32 bits.
 const LIMIT: usize = 1 << 29;
@@ -22,10 +22,10 @@ const FIXED_SHARED_BYTES: usize = 1024 + 128;
 const SECTOR_RESULTS: usize = SECTOR_BYTES / ELEMENT_BYTES;
 const MOST_THREADS: usize = Bounds::FILTER.most_threads;
 
-pub fn extremes(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
-    let kernel = kernel(Traversal::FilterExtremes, problem)?;
+pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
+    let kernel = kernel(problem)?;
     let [_, columns, rows, _] = &problem.axes;
-    let checkpoints = rows.size / kernel.rows_per_step() - 1;
+    let checkpoints = rows.size / tuning::FILTER_STEP - 1;
     let bytes = |delayed_rows: usize| FILTER_RECORD_BYTES + (checkpoints + delayed_rows) * FILTER_WORDS_BYTES;
     // Delaying rows pays only where it costs no threads.
     let (delayed_rows, strip) = match Strip::new(columns, bytes(rows.size - 1), MOST_THREADS..=MOST_THREADS, device) {
@@ -34,22 +34,13 @@ pub fn extremes(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
         None if !stores_vectors(problem) => return None,
         None => (0, Strip::new(columns, bytes(0), 0..=tuning::FILTER_REREAD_THREADS, device)?),
     };
-    launch(problem, kernel, &strip, delayed_rows, 0, device).map(|(launch, _)| launch)
-}
-
-/// The launch, and how its blocks share the results. They leave a word each at `flags_offset`.
-pub fn sums(problem: &Problem, flags_offset: usize, device: &DeviceTraits) -> Option<(Launch, FilterGrid)> {
-    let is_worth_two_launches = problem.results() >= device.multiprocessors * tuning::FILTER_SUM_RESULTS;
-    let kernel = kernel(Traversal::FilterSums, problem).filter(|_| is_worth_two_launches)?;
-    // A thread also has room for one entry in the list of unsettled sums.
-    let strip = Strip::new(&problem.axes[INNER], FILTER_RECORD_BYTES + size_of::<u32>(), 0..=MOST_THREADS, device)?;
-    launch(problem, kernel, &strip, 0, flags_offset, device)
+    launch(problem, kernel, &strip, delayed_rows, device)
 }
 
 /// `None` where it does not take the problem.
-fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
+fn kernel(problem: &Problem) -> Option<Kernel> {
     let [channels, columns, rows, _] = &problem.axes;
-    let kernel = reducer::kernel(traversal, problem)?;
+    let kernel = reducer::kernel(Traversal::Filter, problem)?;
     let suits = |axis: &Axis, least: usize| {
         let numbers = [axis.len, axis.counted_before, axis.counted_after];
         let strides = [axis.stride, axis.values_stride].map(isize::unsigned_abs);
@@ -58,7 +49,7 @@ fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
             && numbers.iter().chain(&strides).all(|&n| n < LIMIT)
     };
     let is_packed = channels.len == 1 && [columns.stride, columns.values_stride] == [ELEMENT_BYTES as isize; 2];
-    let fits = is_packed && suits(columns, FILTER_RUN) && suits(rows, kernel.rows_per_step());
+    let fits = is_packed && suits(columns, FILTER_RUN) && suits(rows, tuning::FILTER_STEP);
     (fits && reducer::rounds_to_element(kernel, problem)).then_some(kernel)
 }
 
@@ -74,9 +65,8 @@ fn launch(
     kernel: Kernel,
     strip: &Strip,
     delayed_rows: usize,
-    flags_offset: usize,
     device: &DeviceTraits,
-) -> Option<(Launch, FilterGrid)> {
+) -> Option<Launch> {
     let [_, columns, rows, batch] = problem.axes;
     let side_by_side = strip.count.checked_mul(batch.len)?;
     let band = band_for(&rows, side_by_side, device.multiprocessors * strip.resident).min(MAX_BAND_ROWS);
@@ -88,26 +78,21 @@ fn launch(
         bands: job::divisor(bands),
         windows: job::divisor(strip.windows),
         rows: job::divisor(band),
-        flags_offset: flags_offset as u64,
     };
     let (totals, levels) = totals(columns.size / FILTER_RUN - 1);
-    // Redoing these reads no more elements than the block has results.
-    let affordable = band * strip.windows / (rows.size * columns.size);
     let params = FilterParams {
         job: job::job(problem),
         grid,
         head: column_offset(columns.size / FILTER_RUN * FILTER_RUN),
         following: array::from_fn(|i| column_offset(columns.size + i)),
-        window_cells: (3 * columns.size / 2) as f64,
         totals,
         levels: levels as u32,
         delayed_rows: delayed_rows as u32,
         stores_vectors: stores_vectors(problem).into(),
-        most_unsettled: affordable.clamp(1, strip.threads) as u64,
     };
     let branch = if delayed_rows > 0 { Branch::Delayed } else { Branch::Reread };
     let launch = Launch::new(kernel, branch, blocks, strip.threads, &params);
-    Some((Launch { shared_bytes: strip.shared_bytes as u32, ..launch }, grid))
+    Some(launch.with_shared_bytes(strip.shared_bytes))
 }
 
 fn column_offset(column: usize) -> u32 {

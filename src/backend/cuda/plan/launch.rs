@@ -2,10 +2,13 @@
 
 use std::collections::TryReserveError;
 use std::fmt;
+use std::mem::offset_of;
 
+use arrayvec::ArrayVec;
 use bytemuck::Pod;
 
 use crate::backend::cuda::catalog::{Branch, Kernel};
+use crate::backend::cuda::params::Job;
 use crate::error::{Result, ensure};
 
 /// The most scratch memory that a plan asks for.
@@ -16,6 +19,12 @@ pub const WARP: usize = 32;
 pub const CACHE_LINE_BYTES: usize = 128;
 /// Memory moves in sectors of this size.
 pub const SECTOR_BYTES: usize = 32;
+
+/// No launch has more words of parameters.
+pub const MOST_PARAM_WORDS: usize = 192;
+/// Those with the addresses of the values and the indices. Every traversal's parameters begin with its job.
+const RESULT_WORDS: [usize; 2] =
+    [offset_of!(Job, values) / size_of::<u64>(), offset_of!(Job, indices) / size_of::<u64>()];
 
 #[derive(Clone, Copy, Debug)]
 pub struct DeviceTraits {
@@ -34,6 +43,8 @@ pub struct Launch {
     /// On the heap, since a launch is moved several times, and a small call would notice copies of this size. Empty
     /// where the host had no memory for them.
     pub params: Vec<u64>,
+    /// Whether the job's values and indices lie in the scratch memory. Their addresses are then offsets.
+    results_in_scratch: [bool; 2],
 }
 
 /// Launches to queue in order on one stream.
@@ -53,13 +64,31 @@ impl Launch {
     /// Without dynamic shared memory.
     pub(super) fn new<P: Pod>(kernel: Kernel, branch: Branch, blocks: usize, threads: usize, params: &P) -> Self {
         debug_assert!(kernel.has(branch) && threads <= kernel.bounds().most_threads, "{kernel}:{branch} of {threads}");
+        const { assert!(size_of::<P>() <= MOST_PARAM_WORDS * size_of::<u64>()) };
         let words = bytemuck::cast_slice(std::slice::from_ref(params));
         let mut params = Vec::new();
         if params.try_reserve_exact(words.len()).is_ok() {
             params.extend_from_slice(words);
         }
         let blocks = u32::try_from(blocks).expect("the grid fits");
-        Self { kernel, branch, blocks, threads: threads as u32, shared_bytes: 0, params }
+        Self {
+            kernel,
+            branch,
+            blocks,
+            threads: threads as u32,
+            shared_bytes: 0,
+            params,
+            results_in_scratch: [false; 2],
+        }
+    }
+
+    pub(super) fn with_shared_bytes(self, bytes: usize) -> Self {
+        Self { shared_bytes: bytes as u32, ..self }
+    }
+
+    /// The words of `params` to which the scratch memory's address must be added.
+    pub fn scratch_offsets(&self) -> impl Iterator<Item = usize> {
+        RESULT_WORDS.into_iter().zip(self.results_in_scratch).filter_map(|(word, is_offset)| is_offset.then_some(word))
     }
 }
 
@@ -77,10 +106,29 @@ impl Plan {
         if self.launches.is_empty() { self.launches.try_reserve_exact(1) } else { self.launches.try_reserve(1) }
     }
 
-    /// Takes the other's launches, but not its scratch memory.
+    /// Follows this plan with another, in the same scratch memory. No plan writes to the counters but to count.
     pub(super) fn append(&mut self, other: Self) {
         self.is_incomplete |= other.is_incomplete;
+        self.scratch_bytes = self.scratch_bytes.max(other.scratch_bytes);
+        self.zeroed_bytes = self.zeroed_bytes.max(other.zeroed_bytes);
         other.launches.into_iter().for_each(|launch| self.push(launch));
+    }
+
+    pub(super) fn in_turn(plans: impl IntoIterator<Item = Self>) -> Self {
+        let mut whole = Self::default();
+        plans.into_iter().for_each(|plan| whole.append(plan));
+        whole
+    }
+
+    /// Takes the addresses of the values and the indices, where there are such, as counted from `offset` in the scratch
+    /// memory.
+    pub(super) fn send_results_to_scratch(&mut self, offset: usize, has_values: bool, has_indices: bool) {
+        for launch in &mut self.launches {
+            launch.results_in_scratch = [has_values, has_indices];
+            for word in launch.scratch_offsets().collect::<ArrayVec<_, 2>>() {
+                launch.params[word] = launch.params[word].wrapping_add(offset as u64);
+            }
+        }
     }
 
     pub(super) fn checked(self) -> Result<Self> {

@@ -14,29 +14,60 @@ mod keys;
 mod launch;
 mod pooling;
 mod reducer;
+mod reshape;
 mod short_rows;
 mod sliding;
+mod sliding_sums;
 mod split;
 mod stencil;
+mod transpose;
 
-pub use launch::{DeviceTraits, Plan};
+pub use launch::{DeviceTraits, MOST_PARAM_WORDS, Plan};
 
 pub use super::params::COUNTER_BYTES;
 use super::params::Deferred;
+use super::tuning;
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{OUTER, Problem};
+use transpose::Transposition;
 
 /// Every address in the problem is one that the device can use.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Result<Plan> {
     let problem = &problem.normalised();
+    match Transposition::of(problem, device) {
+        Some(transposition) => transposition.plan(problem, &|piece| in_phases(&piece.normalised(), device)),
+        None => in_phases(problem, device),
+    }
+    .checked()
+}
+
+fn in_phases(problem: &Problem, device: &DeviceTraits) -> Plan {
+    match reshape::axis_with_phases(problem, device) {
+        Some(axis_index) => Plan::in_turn(problem.phases(axis_index).map(|part| in_phases(&part.normalised(), device))),
+        None => in_segments(problem, device).unwrap_or_else(|| as_it_lies(problem, device)),
+    }
+}
+
+fn in_segments(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    // Running sums walk along a line as it is.
+    if reducer::reversible(problem).is_some() && problem.axes[OUTER].is_kept() {
+        return None;
+    }
+    let (middle, ends) = reshape::segments(problem)?;
+    let mut plan = overlapping_extremes(&middle, device).or_else(|| overlapping_sums(&middle, device))?;
+    ends.for_each(|end| plan.append(as_it_lies(&end.normalised(), device)));
+    Some(plan)
+}
+
+fn as_it_lies(problem: &Problem, device: &DeviceTraits) -> Plan {
     short_rows::plan(problem)
         .or_else(|| stacked_windows(problem, device))
         .or_else(|| smallest_windows(problem, device))
-        .or_else(|| overlapping_windows(problem, device))
+        .or_else(|| overlapping_extremes(problem, device))
+        .or_else(|| overlapping_sums(problem, device))
         .or_else(|| pooling::line::plan(problem, device))
         .or_else(|| interleaved::plan(problem, device))
         .unwrap_or_else(|| contiguous::plan(problem, device))
-        .checked()
 }
 
 /// Adds each result's elements to its `ExactSum` at the device address `sums`, and writes no values. The sums stand
@@ -53,18 +84,28 @@ fn stacked_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
 fn smallest_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let (mut plan, spoiled_edges) = stencil::plan(problem, device)?;
     for edges in &spoiled_edges {
-        // Sums of nine elements are never split, so they need no scratch memory.
         plan.append(contiguous::plan(edges, device));
     }
     Some(plan)
 }
 
-fn overlapping_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+fn overlapping_extremes(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let sliding = sliding::Candidate::new(problem, device)?;
     let pooled = if sliding.beats_pooling { None } else { pooling::line::plan(problem, device) };
-    pooled
-        .or_else(|| filter::extremes(&sliding.problem, device).map(Plan::from))
-        .or_else(|| sliding.plan(&|piece, flags_offset| filter::sums(piece, flags_offset, device)))
+    pooled.or_else(|| filter::plan(&sliding.problem, device).map(Plan::from)).or_else(|| sliding.plan())
+}
+
+fn overlapping_sums(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    let running = sliding_sums::Candidate::new(problem, device)?;
+    let [_, columns, rows, _] = problem.axes;
+    let (width, height, results) = (columns.most_taps(), rows.most_taps(), problem.results() as f64);
+    let pooling_steps = height * columns.step.min(width) + width + tuning::POOLING_RESULT_COST;
+    let pools = results * pooling_steps as f64 * tuning::SLIDING_SUM_POOLING_COST < running.work;
+    // Another kernel may redo each sum from its elements, so it gets only windows that hardly overlap.
+    let overlap = results * (width * height) as f64 / problem.axes.iter().map(|axis| axis.len as f64).product::<f64>();
+    let reads = results * (width * height) as f64 * tuning::SLIDING_SUM_TAP_COST < running.work;
+    let pooled = if pools && overlap <= tuning::MOST_REREADS { pooling::line::plan(problem, device) } else { None };
+    pooled.or_else(|| (!reads).then(|| running.launch().into()))
 }
 
 #[cfg(test)]

@@ -19,6 +19,14 @@ pub fn general(problem: &Problem) -> Reducer {
     }
 }
 
+/// The one whose running sums give the results, if the op has one.
+pub fn reversible(problem: &Problem) -> Option<Reducer> {
+    match problem.op.reduction() {
+        Reduction::Sum => Some(Method::FixedPointSum.of(element(problem.dtype))),
+        Reduction::Extreme(_) => None,
+    }
+}
+
 /// The pass that sums the problem's elements without rounding.
 pub fn exact(problem: &Problem) -> Kernel {
     let reducer = match problem.op.reduction() {
@@ -29,19 +37,16 @@ pub fn exact(problem: &Problem) -> Kernel {
 }
 
 /// Slower than an interval, but hardly ever unsettled.
-pub fn compensated(dtype: Dtype) -> Reducer {
+fn compensated(dtype: Dtype) -> Reducer {
     Method::CompensatedSum.of(if dtype.size() == 2 { Type::Any16 } else { element(dtype) })
 }
 
-/// The traversal for a reducer, or for its short form where that holds the problem's windows with their padding.
-pub fn kernel_for(traversal: Traversal, reducer: Reducer, problem: &Problem) -> Option<Kernel> {
+/// The traversal for the general reducer, or for its short form where that holds the windows with their padding.
+pub fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
+    let reducer = general(problem);
     let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
     let short = reducer.short().and_then(|short| Kernel::find(traversal, short));
     short.filter(|short| area <= 1 << short.state().capacity_log2).or_else(|| Kernel::find(traversal, reducer))
-}
-
-pub fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
-    kernel_for(traversal, general(problem), problem)
 }
 
 /// Whether the reducer's direct rounding to the elements' type gives the problem's results.
@@ -51,7 +56,7 @@ pub fn rounds_to_element(kernel: Kernel, problem: &Problem) -> bool {
         // A sum of integers, unlike their mean, may have to be clamped.
         Method::ShortIntegerSum => problem.op.divides(),
         Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
-        Method::KulischSum | Method::Summary => false,
+        Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
     };
     applies && !job::converts(problem)
 }
@@ -73,6 +78,6 @@ pub fn element(dtype: Dtype) -> Type {
     }
 }
 
-fn unsigned(dtype: Dtype) -> Type {
+pub fn unsigned(dtype: Dtype) -> Type {
     [Type::U8, Type::U16, Type::U32, Type::U64][dtype.size().ilog2() as usize]
 }

@@ -47,9 +47,11 @@ fn huge_windows_slide_within_the_scratch_memory() {
         sliding(Dtype::F64, [1_000_000, 16, 1], [1_000_000, 1], false),
         sliding(Dtype::F64, [1, 100_000_000, 1], [1, 100_000_000], false),
     ];
-    for (problem, shared_kib) in problems.iter().flat_map(|problem| [(problem, 64), (problem, 227)]) {
-        let plan = plan(problem, &device(shared_kib)).unwrap();
-        let slides = plan.launches.iter().all(|launch| launch.kernel.traversal() == Traversal::Sliding);
+    let ops = [(Op::Max, Traversal::Sliding), (Op::Mean, Traversal::SlidingSums)];
+    let cases = problems.iter().flat_map(|problem| ops.map(|(op, traversal)| (Problem { op, ..*problem }, traversal)));
+    for ((problem, traversal), shared_kib) in cases.flat_map(|case| [(case, 64), (case, 227)]) {
+        let plan = plan(&problem, &device(shared_kib)).unwrap();
+        let slides = plan.launches.iter().all(|launch| launch.kernel.traversal() == traversal);
         assert!(slides && plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem} with {shared_kib} KiB: {plan}");
     }
 }

@@ -49,6 +49,32 @@ pub const FILTER_RUN: usize = 4;
 pub const FILTER_LEVELS: usize = 3;
 pub const FILTER_RADIX: usize = 4;
 
+/// A step of `filter` has two vectors of keys for each column.
+pub const FILTER_STEP: usize = 8;
+
+/// A thread of `sliding_sums` reads this many neighbouring pixels: a vector of floats. More would cost fewer shuffles
+/// for each, but more passes through the L1 cache where they are loaded one by one.
+pub const SLIDING_SUM_RUN: usize = 4;
+/// Its step has up to this many rows, whose sums take up to this many bytes in each column. The registers hold no more
+/// beside the next step's loads.
+pub const SLIDING_SUM_ROWS: usize = 4;
+pub const SLIDING_SUM_CELL_BYTES: usize = 32;
+/// Cells between two pixels' rows of them. Eight neighbouring pixels then lie in different banks.
+pub const SLIDING_SUM_PADDING: usize = 2;
+/// A sample of this many rows shows the range of most data, and fits the registers.
+pub const SLIDING_SUM_SURVEY_ROWS: usize = 2;
+
+/// The words of the fixed-point tiers that follow the first. Three hold holes in the data, or a sine with its almost
+/// zero values; six a softmax, or -FLT_MAX beside ordinary values.
+pub const WIDER_WORDS: usize = 3;
+pub const WIDEST_WORDS: usize = 6;
+/// The same two for f64, whose ordinary data already needs more than three.
+pub const F64_WORDS: usize = 4;
+pub const WIDEST_F64_WORDS: usize = 8;
+
+/// Elements along each side of a tile of `transpose`: two sectors even of bytes, and 16 loads for each thread.
+pub const TRANSPOSE_TILE: usize = 64;
+
 /// A block of `accumulate` takes at most this many interleaved channels: a whole sector of memory even of bytes.
 pub const ACCUMULATE_CHANNELS: usize = 32;
 
@@ -69,6 +95,9 @@ impl Bounds {
     pub const EXACT: Self = Self::new(WIDE_BLOCK, 3);
     /// 96 registers, for a step's rows and their windows. The plan chooses the block's size.
     pub const FILTER: Self = Self::new(640, 1);
+
+    /// 128 registers, for a step's sums, the next one's loads and the windows. The plan chooses the block's size.
+    pub const SLIDING_SUMS: Self = Self::new(512, 1);
 
     const fn new(most_threads: usize, resident_blocks: usize) -> Self {
         Self { most_threads, resident_blocks }
@@ -103,13 +132,9 @@ impl Bounds {
         if averages_bytes { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
     }
 
-    /// 64, 96 or 128 registers, for a step's states. The plan chooses the block's size.
+    /// 64 or 96 registers, for a step's states. The plan chooses the block's size.
     pub const fn sliding(state_bytes: usize) -> Self {
-        match state_bytes {
-            ..=8 => Self::new(1024, 1),
-            9..=16 => Self::new(640, 1),
-            _ => Self::new(512, 1),
-        }
+        Self::new(if state_bytes <= 8 { 1024 } else { 640 }, 1)
     }
 }
 

@@ -129,10 +129,6 @@ pub const SLIDING_TAPS_PER_TWO_CELLS: u128 = 5;
 pub const POOLING_RESULT_COST: usize = 7;
 pub const SLIDING_CELL_COST: u128 = 8;
 
-/// Among millions of sums a few are unsettled, and one warp redoes each. Beyond this many taps, a compensated sum costs
-/// less.
-pub const SLIDING_COMPENSATED_TAPS: usize = 1 << 21;
-
 /// The most channels in a strip of `sliding`: enough to fill a sector, and few enough to leave room for pixels.
 pub const SLIDING_CHANNELS: usize = 16;
 
@@ -179,21 +175,69 @@ pub const FOLD_NEIGHBOURS: usize = 8;
 /// again.
 pub const SLIDING_LEAST_PERIOD: usize = 4;
 
-/// The filters take windows up to this size each way, where this percentage of their strips' columns have results.
+/// `filter` takes windows up to this size each way, where this percentage of its strips' columns have results.
 /// Beyond either, halos are most of the work.
 pub const FILTER_LARGEST: usize = 1024;
 pub const FILTER_LEAST_USE: usize = 40;
 
-/// With fewer results than this for each multiprocessor, a sum gains less from `filter_sums` than its second launch
-/// costs.
-pub const FILTER_SUM_RESULTS: usize = 1 << 14;
-
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 1536;
 
-/// An extreme that reads its rows twice gives a multiprocessor at most this many threads, so that more of those rows
-/// are still in the L2 cache. A sum needs all the threads that it can get.
+/// Where `filter` reads its rows twice, it gives a multiprocessor at most this many threads, so that more of those rows
+/// are still in the L2 cache.
 pub const FILTER_REREAD_THREADS: usize = 512;
 
 /// Another level of totals costs a barrier. It pays beyond this many of the first level, and twice as many of the next.
 pub const FILTER_MOST_TOTALS: usize = 8;
+
+/// The warps that a block of `sliding_sums` may have: those of which whole blocks nearly fill a multiprocessor.
+pub const SLIDING_SUM_WARPS: [usize; 7] = [1, 2, 3, 4, 5, 8, 16];
+
+/// The most channels that its group may have: those that leave no lane idle.
+pub const SLIDING_SUM_CHANNELS: [usize; 6] = [1, 2, 4, 8, 16, 32];
+
+/// The runs on each side of a gap are this share of all, which leaves enough threads for the gap's folds.
+pub const SLIDING_SUM_SIDE_SHARE: usize = 3;
+
+/// In the time that it takes to read a row: the start of a tile, and a row's prefix sums and results.
+pub const SLIDING_SUM_START_ROWS: usize = 16;
+pub const SLIDING_SUM_ROW_READS: usize = 2;
+
+/// As [`SLIDING_BLOCK_PENALTY`].
+pub const SLIDING_SUM_BLOCK_PENALTY: usize = 1024;
+
+/// In the time that it takes to read an element: what `pooling` spends on a row or a column of a window, and what the
+/// other kernels spend on a tap.
+pub const SLIDING_SUM_POOLING_COST: f64 = 0.5;
+pub const SLIDING_SUM_TAP_COST: f64 = 1.0;
+
+/// `pooling` takes sums only where it reads each element at most this often, which bounds what their redo can cost.
+pub const MOST_REREADS: f64 = 4.0;
+
+/// A launch takes as long as reading this many taps does on each multiprocessor.
+pub const TAPS_WORTH_A_LAUNCH: usize = 8192;
+
+/// A dilated axis is not taken apart into more problems than this, which bounds the size of a plan.
+pub const MOST_PHASE_LAUNCHES: usize = 64;
+
+/// Fewer lines than this leave most of a step's rows idle, and this few elements in a row most of a warp's lanes.
+pub const SEGMENTED_LINES: usize = 8;
+pub const SEGMENTED_WIDTH: usize = 48;
+
+/// A segment has this many results and spans this many windows, so that its halo is small, unless fewer than this many
+/// segments would then fill the steps.
+pub const SEGMENT_RESULTS: usize = 4096;
+pub const WINDOWS_PER_SEGMENT: usize = 8;
+pub const FEWEST_SEGMENTS: usize = 16;
+
+/// Results are transposed in pieces of this many bytes: enough to fill the GPU, and mostly still in the L2 cache.
+pub const TRANSPOSED_BYTES: usize = 32 << 20;
+
+/// That pays where tiles are not mostly empty: up to this many channels, and from this many pixels each way on.
+pub const TRANSPOSE_CHANNELS: usize = 8;
+pub const TRANSPOSE_LEAST_SIDE: usize = 16;
+
+/// It also needs this many pixels for each multiprocessor to make up for its launch. A sector for each must come to at
+/// least this share of the input, or the stores hardly count.
+pub const TRANSPOSE_LEAST_PIXELS: usize = 1024;
+pub const TRANSPOSE_INPUT_SHARE: usize = 4;

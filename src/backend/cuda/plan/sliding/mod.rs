@@ -1,4 +1,4 @@
-//! The `sliding` kernel: undilated windows that overlap enough to pay for sharing their work.
+//! The `sliding` kernel: the extremes of undilated windows that overlap enough to pay for sharing their work.
 
 mod shape;
 mod tables;
@@ -7,19 +7,15 @@ use bytemuck::Zeroable;
 use shape::Shape;
 use tables::{Ranges, Tables};
 
-use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, MAX_SCRATCH_BYTES, Plan};
+use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, Plan};
 use super::{job, reducer};
 use crate::backend::cuda::catalog::Branch;
-use crate::backend::cuda::params::{COUNTER_BYTES, FilterGrid, Fold, SlidingParams, Strips};
+use crate::backend::cuda::params::{Fold, SlidingParams, Strips};
 use crate::backend::cuda::tuning;
 use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 
 /// Below this size, the positions around a window fit 63 bits with room to spare.
 const MAX_SIZE: usize = 1 << 60;
-
-/// Gives a launch that tries a piece's results first, and leaves a word for each of its blocks at an offset in the
-/// scratch memory, which says whether the block gave up.
-pub type FirstTry<'a> = &'a dyn Fn(&Problem, usize) -> Option<(Launch, FilterGrid)>;
 
 /// A problem whose windows overlap enough that `sliding` beats reading each of them whole.
 pub struct Candidate<'a> {
@@ -50,8 +46,8 @@ impl<'a> Candidate<'a> {
         beats_reading.then_some(Self { problem, beats_pooling, shape, device })
     }
 
-    pub fn plan(&self, first_try: FirstTry) -> Option<Plan> {
-        plan_within_scratch(&self.problem, self.shape, first_try, self.device)
+    pub fn plan(&self) -> Option<Plan> {
+        plan_within_scratch(&self.problem, self.shape, self.device)
     }
 }
 
@@ -93,22 +89,21 @@ fn middle(problem: &Problem) -> Option<(usize, usize)> {
 }
 
 /// Cuts the problem in two until the tables of each piece fit the scratch memory, which the pieces use in turn.
-fn plan_within_scratch(problem: &Problem, shape: Shape, first_try: FirstTry, device: &DeviceTraits) -> Option<Plan> {
-    if let Some(plan) = plan_whole(problem, shape, first_try, device) {
+fn plan_within_scratch(problem: &Problem, shape: Shape, device: &DeviceTraits) -> Option<Plan> {
+    if let Some(plan) = plan_whole(problem, shape, device) {
         return Some(plan);
     }
     let (axis_index, half) = middle(problem)?;
     let mut plan = Plan::default();
     for range in [0..half, half..problem.axes[axis_index].results] {
         let piece = problem.select(axis_index, range);
-        let part = plan_within_scratch(&piece, Shape::new(&piece, device)?, first_try, device)?;
-        plan.scratch_bytes = plan.scratch_bytes.max(part.scratch_bytes);
+        let part = plan_within_scratch(&piece, Shape::new(&piece, device)?, device)?;
         plan.append(part);
     }
     Some(plan)
 }
 
-fn plan_whole(problem: &Problem, shape: Shape, first_try: FirstTry, device: &DeviceTraits) -> Option<Plan> {
+fn plan_whole(problem: &Problem, shape: Shape, device: &DeviceTraits) -> Option<Plan> {
     let [_, columns, rows, batch] = problem.axes;
     let Shape { build, strip, period, band } = shape;
     let bands = rows.results.div_ceil(band);
@@ -162,29 +157,13 @@ fn plan_whole(problem: &Problem, shape: Shape, first_try: FirstTry, device: &Dev
             && i32::try_from(rows.values_stride).is_ok())
         .into(),
     };
-    let filtered = try_first(problem, first_try, &mut tables.plan);
-    let branch = match filtered {
-        Some(_) => Branch::AfterFilter,
-        None if gap > 0 => Branch::Gap,
-        None if has_runs => Branch::Runs,
-        None => Branch::Neighbours,
+    let branch = match (gap, has_runs) {
+        (1.., _) => Branch::Gap,
+        (0, true) => Branch::Runs,
+        (0, false) => Branch::Neighbours,
     };
-    let params =
-        SlidingParams { job, strips, fold: Fold::zeroed(), filtered: filtered.unwrap_or(FilterGrid::zeroed()) };
+    let params = SlidingParams { job, strips, fold: Fold::zeroed() };
     let launch = Launch::new(build.kernel, branch, blocks, strip.threads, &params);
-    tables.plan.push(Launch { shared_bytes: shape.shared_bytes() as u32, ..launch });
+    tables.plan.push(launch.with_shared_bytes(shape.shared_bytes()));
     Some(tables.plan)
-}
-
-/// Adds that launch to the plan, so that `sliding` only has to do what it gives up.
-fn try_first(problem: &Problem, first_try: FirstTry, plan: &mut Plan) -> Option<FilterGrid> {
-    let flags_offset = plan.scratch_bytes.max(COUNTER_BYTES);
-    let spares_counters = plan.scratch_bytes == 0;
-    let (launch, grid) = first_try(problem, flags_offset)?;
-    let end = flags_offset + launch.blocks as usize * size_of::<u32>();
-    plan.scratch_bytes = Some(end).filter(|&end| end <= MAX_SCRATCH_BYTES)?;
-    // Counters that nobody uses still let the plan have the stream's scratch memory.
-    plan.zeroed_bytes = if spares_counters && end <= tuning::STREAM_SCRATCH_BYTES { COUNTER_BYTES } else { 0 };
-    plan.push(launch);
-    Some(grid)
 }

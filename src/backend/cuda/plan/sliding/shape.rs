@@ -2,13 +2,13 @@
 //!
 //! [`Strips`]: crate::backend::cuda::params::Strips
 
-use crate::backend::cuda::catalog::{Kernel, Method, Traversal};
+use crate::backend::cuda::catalog::{Kernel, Traversal};
 use crate::backend::cuda::params::SLIDING_SPARE_STATES;
 use crate::backend::cuda::plan::bands::band_for;
 use crate::backend::cuda::plan::launch::{DeviceTraits, WARP};
 use crate::backend::cuda::plan::reducer;
 use crate::backend::cuda::tuning;
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::problem::{Axis, INNER, Problem};
 
 /// Room in a block's shared memory for what does not grow with its threads.
 const FIXED_SHARED_BYTES: usize = 2048;
@@ -25,11 +25,7 @@ pub struct Build {
 
 impl Build {
     fn of(problem: &Problem) -> Option<Self> {
-        let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
-        let general = reducer::general(problem);
-        let compensates = general.method == Method::IntervalSum && taps > tuning::SLIDING_COMPENSATED_TAPS;
-        let reducer = if compensates { reducer::compensated(problem.dtype) } else { general };
-        let kernel = reducer::kernel_for(Traversal::Sliding, reducer, problem)?;
+        let kernel = reducer::kernel(Traversal::Sliding, problem)?;
         Some(Self {
             kernel,
             state_bytes: kernel.state().bytes,

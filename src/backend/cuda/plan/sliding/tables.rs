@@ -4,7 +4,7 @@ use bytemuck::Zeroable;
 
 use super::shape::Build;
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES};
-use crate::backend::cuda::params::{Fold, Job, SlidingParams, Totals};
+use crate::backend::cuda::params::{COUNTER_BYTES, Fold, Job, SlidingParams, Totals};
 use crate::backend::cuda::plan::job;
 use crate::backend::cuda::plan::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, threads_for};
 use crate::backend::cuda::tuning::{self, WIDE_BLOCK};
@@ -71,7 +71,7 @@ impl<'a> Tables<'a> {
         let mut lens = source.lens;
         lens[ranges.axis_index] = ranges.count;
         let entries = lens.iter().try_fold(1, |entries: usize, &len| entries.checked_mul(len))?;
-        let offset = self.plan.scratch_bytes.next_multiple_of(CHUNK_BYTES);
+        let offset = self.plan.scratch_bytes.max(COUNTER_BYTES).next_multiple_of(CHUNK_BYTES);
         let end = entries.checked_mul(self.build.state_bytes)?.checked_add(offset);
         self.plan.scratch_bytes = end.filter(|&end| end <= MAX_SCRATCH_BYTES)?;
 

@@ -1,0 +1,153 @@
+// A fixed-point total over a divisor, rounded once to a float. Outputs of at most 32 bits take no f64 arithmetic.
+//
+// The total is cut into a head that is one float, and a tail that is rounded to odd. A rough quotient of the head
+// leaves a remainder that is exact. That and the tail, divided in turn, give a correction.
+#pragma once
+#include "exact/long_division.cuh"
+#include "exact/rounding.cuh"
+#include "exact/wide.cuh"
+
+// Within a unit in the last place, for a normal number. On the host it is always off, to show that this suffices.
+DEVICE float rough_reciprocal(float value) {
+#ifdef __CUDACC__
+  asm("rcp.approx.ftz.f32 %0,%0;" : "+f"(value));
+  return value;
+#else
+  return __uint_as_float(__float_as_uint(1 / value) + 1);
+#endif
+}
+
+// A divisor that costs two instructions to prepare, so each result may have its own.
+struct FloatDivisor {
+  u32 count;
+  float value, reciprocal;
+
+  FloatDivisor() = default;
+  DEVICE FloatDivisor(u32 count) : count(count), value(count), reciprocal(rough_reciprocal(value)) {}
+};
+
+// The arithmetic in floats takes divisors up to this.
+constexpr u32 MOST_FLOAT_DIVISOR = 1 << 18;
+
+// One Newton step on a rough quotient. Before its last rounding, its error is the square of the reciprocal's.
+DEVICE float refined_quotient(float dividend, float divisor, float reciprocal) {
+  const float estimate = __fmul_rn(dividend, reciprocal);
+  return __fmaf_rn(__fmaf_rn(-estimate, divisor, dividend), reciprocal, estimate);
+}
+
+DEVICE double refined_quotient(double dividend, double divisor, double reciprocal) {
+  const double estimate = __dmul_rn(dividend, reciprocal);
+  return __fma_rn(__fma_rn(-estimate, divisor, dividend), reciprocal, estimate);
+}
+
+// estimate + correction is a float or a tie just where the exact quotient is, and else lies between the same two.
+//
+// Let b be such a boundary, less the estimate. It is a few quarters of the estimate's last place, so b * divisor has at
+// most 5 + 18 bits, and the rest of the total, rounded to odd at 24, is on the same side of it as the exact rest. It
+// equals it, or differs by more than 2^-24 of its size, and so the correction differs from b after rounding too.
+struct FloatQuotient {
+  float estimate, correction;
+
+  // Times `scale`, a power of two that leaves it 0, normal or too large. For any format but f64.
+  DEVICE u32 rounded(float scale, u32 fraction_bits) const {
+    if (fraction_bits == F32::FRACTION_BITS)
+      return __float_as_uint(__fmul_rn(estimate + correction, scale));
+    return round_odd_float(__fmul_rn(sum_to_odd(estimate, correction), scale), fraction_bits);
+  }
+};
+
+// `divide_in_pieces` gives quotients in units of two to this power.
+constexpr int PIECES_EXPONENT = 40;
+
+// For |total| < 2^62. It takes few integer instructions, which run at half the rate of those for floats.
+DEVICE FloatQuotient divide_in_pieces(i64 total, const FloatDivisor &divisor) {
+  // Pieces of 24, 24 and 16 bits. An integer below 2^24 is already the bits of a float, in units of 2^-149.
+  const float high = int(total >> PIECES_EXPONENT);
+  const float middle = __uint_as_float(u32(total >> 16) & 0xffffff), low = __uint_as_float(u16(total));
+  constexpr float MIDDLE_UNIT = 0x1p125f, LOW_UNIT = 0x1p109f;
+  // Two of Dekker's Fast2Sums: in each, the first term is a multiple of the second's last place.
+  const float upper = __fmaf_rn(middle, MIDDLE_UNIT, high), upper_lost = __fmaf_rn(middle, MIDDLE_UNIT, high - upper);
+  const float head = __fmaf_rn(low, LOW_UNIT, upper), head_lost = __fmaf_rn(low, LOW_UNIT, upper - head);
+  const float estimate = __fmul_rn(head, divisor.reciprocal);
+  // Exact: it is below 4 of the head's last places, and so 2^40, and a multiple of 2^16 or of the estimate's.
+  const float remainder = __fmaf_rn(-estimate, divisor.value, head) + upper_lost;
+  return {estimate, refined_quotient(sum_to_odd(remainder, head_lost), divisor.value, divisor.reciprocal)};
+}
+
+// A number's leading 96 bits, rounded to odd: (high + middle / 2^32 + low / 2^64) * 2^exponent. Either all are 0, or
+// 2^30 <= |high| <= 2^31.
+struct Leading {
+  int high;
+  u32 middle, low;
+  int exponent;
+
+  // Of `number` * 2^unit.
+  template <u32 N> DEVICE Leading(const Wide<N> &number, int unit) {
+    constexpr u32 TOP = N + 2;
+    u32 words[TOP + 1] = {};
+    UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.words[i];
+    exponent = unit + 32 * (N - 1);
+    // Drops the words that only repeat the sign, by halving.
+    UNROLLED for (u32 count = 4; count > 0; count /= 2) {
+      if (count < N) {
+        bool are_spare = true;
+        UNROLLED for (u32 i = 0; i < count; i++) are_spare &= int(words[TOP - i]) == int(words[TOP - count]) >> 31;
+        UNROLLED for (u32 i = TOP; i >= 3; i--) words[i] = !are_spare ? words[i] : i >= count ? words[i - count] : 0;
+        exponent -= are_spare ? 32 * count : 0;
+      }
+    }
+    const int spare_bits = __clz((words[TOP] ^ words[TOP] << 1) | 1);
+    u32 rest = words[TOP - 3] << spare_bits;
+    UNROLLED for (int i = 3; i < int(TOP) - 3; i++) rest |= words[i];
+    high = __funnelshift_l(words[TOP - 1], words[TOP], spare_bits);
+    middle = __funnelshift_l(words[TOP - 2], words[TOP - 1], spare_bits);
+    low = __funnelshift_l(words[TOP - 3], words[TOP - 2], spare_bits) | lesser(rest, 1u);
+    exponent = high ? exponent - spare_bits : 0;
+  }
+};
+
+OUT_OF_LINE u64 divide_leading_long(Leading total, u32 divisor, Format format) {
+  const int position = total.exponent - 64 + UNIT_BIT;
+  const i128 value = Wide<3>{{total.low, total.middle, u32(total.high)}}.value();
+  return divide_long(u128(value < 0 ? -value : value) << (position & 31), position >> 5, value < 0, divisor, format);
+}
+
+// The same method in doubles, for any float format and divisor. The rest has 46 bits, and so needs no rounding.
+DEVICE u64 round_in_doubles(Leading total, u32 divisor, const Format &format) {
+  constexpr int BIAS = 1023, TAIL_BITS = 11;
+  const int exponent = total.exponent - 32;
+  if (exponent <= -BIAS)
+    return divide_leading_long(total, divisor, format);
+  const double value = divisor;
+  double reciprocal = FloatDivisor(divisor).reciprocal;
+  UNROLLED for (int i = 0; i < 2; i++) reciprocal = __fma_rn(__fma_rn(-value, reciprocal, 1), reciprocal, reciprocal);
+  const double head = __ll2double_rn(joined(total.middle >> TAIL_BITS << TAIL_BITS, total.high));
+  // A double from 2^20 on counts ones in its high word.
+  const double tail = __hiloint2double((BIAS + 20) << 20 | total.middle % (1 << TAIL_BITS), total.low) - 0x1p20;
+  const double estimate = __dmul_rn(head, reciprocal);
+  const double correction = refined_quotient(__fma_rn(-estimate, value, head) + tail, value, reciprocal);
+  const double scale = __hiloint2double((BIAS + exponent) << 20, 0);
+  if (format.fraction_bits == F64::FRACTION_BITS)
+    return __double_as_longlong(__dmul_rn(estimate + correction, scale));
+  return round_to_float(__dmul_rn(sum_to_odd(estimate, correction), scale), format.fraction_bits);
+}
+
+OUT_OF_LINE u64 round_rarely_in_doubles(Leading total, u32 divisor, Format format) {
+  return round_in_doubles(total, divisor, format);
+}
+
+// For any float format and divisor.
+DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, const Format &format) {
+  constexpr int BIAS = 127;
+  if (divisor.count > MOST_FLOAT_DIVISOR || format.fraction_bits == F64::FRACTION_BITS ||
+      u32(total.exponent + BIAS - 1) >= 2 * BIAS)
+    return round_rarely_in_doubles(total, divisor.count, format);
+  // A head of 24 bits and a tail of 21, so that the rest is exact, and its last bit lies below every boundary's.
+  const float head = total.high >> 7 << 7;
+  const u32 tail =
+      __funnelshift_l(total.middle, total.high, 14) % (1 << 21) | lesser(total.middle << 14 | total.low, 1u);
+  const float estimate = __fmul_rn(head, divisor.reciprocal);
+  const float rest = __fmaf_rn(int(tail), 0x1p-14f, __fmaf_rn(-estimate, divisor.value, head));
+  const FloatQuotient quotient = {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
+  return quotient.rounded(__uint_as_float((BIAS + total.exponent) << 23), format.fraction_bits);
+}

@@ -1,0 +1,15 @@
+// What the tiers of FixedPointSum share.
+#pragma once
+#include "reducers/contract.cuh"
+
+// A sum has at most 2^log2 elements.
+struct Capacity {
+  int log2;
+};
+
+template <u32 WORDS> struct Tier {
+  using Sum = Wide<WORDS>;
+  static constexpr bool IS_BRIEF = false;
+  static constexpr u32 ROWS = lesser<u32>(SLIDING_SUM_CELL_BYTES / sizeof(Sum), SLIDING_SUM_ROWS);
+  static constexpr u32 GROUP = CHUNK_BYTES % sizeof(Sum) == 0 ? CHUNK_BYTES / sizeof(Sum) : ROWS;
+};

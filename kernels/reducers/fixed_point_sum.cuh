@@ -1,0 +1,67 @@
+// Sums and means as exact fixed-point integers. Those can be subtracted again, so a running sum never drifts, nothing
+// is ever unsettled, and cancelling costs nothing. What a sum costs follows the spread of the elements' exponents.
+//
+// This is a *reversible* reducer, with a contract of its own:
+//
+//   Element                                     an unsigned integer of the element's width; 0 changes no result
+//   Survey                                      what must be known of the elements beforehand, with add(element) and
+//                                               merge(a, b); void if nothing
+//   with_tier(job, survey, capacity, use)       calls `use` with the cheapest tier that holds such elements, and
+//                                               returns true; or false, if none does
+//   Bands                                       what takes over then, slowly; void if some tier always holds them
+//
+// A *tier* has:
+//
+//   Sum                                         has + and -, and is all zero for no elements
+//   ROWS, GROUP                                 how many sums a thread's registers hold for each column, and how many
+//   of
+//                                               those one access to shared memory moves
+//   exchange(sum, entering, leaving)            adds one element, and subtracts another that has entered before
+//   IS_BRIEF                                    whether that takes so few instructions that unpacking would show
+//   has_misfit()                                whether an element has entered that it does not hold; its sums are then
+//                                               worthless
+//   finish(job, sum, divisor)                   the result's bits, in any output type
+//   ToElement, ToFloat                          direct roundings, or NoRounding. They have Value, applies(job) and
+//                                               round(job, tier, sum, divisor), for the job's full divisor or less.
+#pragma once
+#include "reducers/fixed_point/bands.cuh"
+#include "reducers/fixed_point/floats.cuh"
+#include "reducers/fixed_point/integers.cuh"
+
+template <class Float> struct FixedPointSum {
+  using Element = typename Float::Bits;
+  using Survey = Spread<Float>;
+  using Bands = BandedSum<Float>;
+
+  template <class Use> DEVICE static bool with_tier(const Job &job, const Survey &spread, Capacity capacity, Use use) {
+    const auto use_if_it_holds = [&](auto tier) {
+      if (!tier.holds(spread))
+        return false;
+      use(tier);
+      return true;
+    };
+    if (job.full_divisor.value > UINT32_MAX)
+      return false;
+    if constexpr (sizeof(Element) == sizeof(double))
+      return use_if_it_holds(ShiftTier<Float, F64_WORDS, Breadth::NARROW>(spread, capacity)) ||
+             use_if_it_holds(ShiftTier<Float, WIDEST_F64_WORDS, Breadth::WIDEST>(spread, capacity));
+    else
+      return use_if_it_holds(ProductTier<Float>(spread, capacity)) ||
+             use_if_it_holds(ShiftTier<Float, WIDER_WORDS, Breadth::NARROW>(spread, capacity)) ||
+             use_if_it_holds(ShiftTier<Float, WIDEST_WORDS, Breadth::WIDEST>(spread, capacity));
+  }
+};
+
+template <class E> struct FixedPointSum<Integers<E>> {
+  using Element = E;
+  using Survey = void;
+  using Bands = void;
+
+  template <class Use> DEVICE static void with_tier(const Job &job, Capacity capacity, Use use) {
+    constexpr u32 WORDS = sizeof(E) / sizeof(u32) + 1;
+    if (8 * sizeof(E) + capacity.log2 < 32 * WORDS)
+      use(IntegerTier<E, WORDS, true>(job));
+    else
+      use(IntegerTier<E, WORDS + (sizeof(E) == sizeof(u32) ? 2 : 1), false>(job));
+  }
+};

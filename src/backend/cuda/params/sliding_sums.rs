@@ -1,0 +1,61 @@
+//! The parameters of `sliding_sums`.
+
+use bytemuck::{Pod, Zeroable};
+
+use super::{Divisor, Job};
+
+/// A block takes a *tile*: a group of channels, a *strip* of windows along the inner axis and a *band* of results along
+/// the outer. Blocks are numbered in that order, and then by matrix.
+///
+/// Each thread reads one channel of a *run* of neighbouring pixels, in each *row*. There are three ways to lay them out:
+///
+/// - A strip's runs lie side by side. Where that leaves room, the tile takes several matrices, or *maps*.
+/// - Windows are too wide for that. Then they start in the *left* runs and end in the *right* ones, and each run of the
+///   *gap* between those adds up many *folds*.
+/// - The inner axis is kept, and the outer one is a *line*. A row is then a stretch of it, with a pixel for each result.
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy)]
+pub struct SlidingSumsParams {
+    pub job: Job,
+    pub channel_groups: Divisor,
+    pub strips: Divisor,
+    pub bands: Divisor,
+    /// In a group.
+    pub channels: Divisor,
+    /// The runs of a warp, and those of a map.
+    pub warp_runs: Divisor,
+    pub map_runs: Divisor,
+    /// In a row of a map.
+    pub windows: Divisor,
+    /// From one row to the next: in positions, in the input's bytes and in those of the values.
+    pub pitch: i64,
+    pub row_bytes: i64,
+    pub row_values_bytes: i64,
+    /// From one of a thread's folds to the next.
+    pub fold_bytes: i64,
+    /// From one result to the next, `taps` neighbouring positions leave the window, and those `reach` further enter it.
+    pub reach: i64,
+    pub reach_bytes: i64,
+    /// Along the outer axis, the results in [full_first, full_end) count their window's whole size.
+    pub full_first: u64,
+    pub full_end: u64,
+    pub taps: u32,
+    /// From one pixel of a run to the next.
+    pub pixel_bytes: i32,
+    /// Results along the outer axis in a band, and in a row.
+    pub band: u32,
+    pub row_results: u32,
+    /// In a line, the positions from one pixel to the next; otherwise 0.
+    pub spacing: u32,
+    pub maps: u32,
+    /// Without a gap, all runs are left ones, and there is one fold.
+    pub left_runs: u32,
+    pub gap_runs: u32,
+    pub folds: u32,
+    /// A window has at most two to this power elements.
+    pub capacity_log2: u32,
+    /// Whether each whole run is an aligned vector. Never in a line.
+    pub loads_vectors: u32,
+    /// Whether each run's worth of a row's values is an aligned vector.
+    pub stores_vectors: u32,
+}

@@ -1,0 +1,123 @@
+//! Results whose fastest axis is not the input's are written to scratch memory in the input's order, a piece at a time,
+//! and the `transpose` pass moves them to their places. Stored directly, each would fill only part of a sector.
+
+use super::job::divisor;
+use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SECTOR_BYTES};
+use super::reducer;
+use crate::backend::cuda::catalog::{Branch, Kernel, Method, Traversal};
+use crate::backend::cuda::params::{COUNTER_BYTES, TransposeAxis, TransposeParams};
+use crate::backend::cuda::tuning::{self, TRANSPOSE_TILE, WIDE_BLOCK};
+use crate::problem::{Axis, CHANNELS, Dtype, Problem};
+
+/// Vector stores and the sectors of both outputs stay aligned.
+const ALIGNMENT: usize = 256;
+
+/// Which axes are exchanged.
+#[derive(Clone, Copy)]
+pub struct Transposition {
+    /// Whether the channels are the fastest axis on both sides, so that whole pixels move.
+    has_pixels: bool,
+    /// The next axis of the input, and that of the results.
+    read: usize,
+    written: usize,
+}
+
+impl Transposition {
+    /// `None` where storing the results directly is about as fast.
+    pub fn of(problem: &Problem, device: &DeviceTraits) -> Option<Self> {
+        let axes = &problem.axes;
+        let stride = |&i: &usize| (axes[i].values_stride.unsigned_abs(), axes[i].indices_stride.unsigned_abs());
+        let used = || (0..axes.len()).filter(|&i| axes[i].results > 1);
+        let has_pixels = used().min_by_key(stride)? == CHANNELS;
+        let others = || used().filter(|&i| !has_pixels || i != CHANNELS);
+        let (read, written) = (others().next()?, others().min_by_key(stride)?);
+        let pixel = if has_pixels { axes[CHANNELS].results } else { 1 };
+        let narrowest = if problem.values.is_some() { problem.output_dtype.size() } else { size_of::<i64>() };
+        let sectors = problem.results() / pixel;
+        let elements = axes.iter().map(|axis| axis.len as f64).product::<f64>();
+        let pays = pixel * narrowest < SECTOR_BYTES
+            && pixel <= tuning::TRANSPOSE_CHANNELS
+            && axes[read].results.min(axes[written].results) >= tuning::TRANSPOSE_LEAST_SIDE
+            && sectors >= device.multiprocessors * tuning::TRANSPOSE_LEAST_PIXELS
+            && (sectors * SECTOR_BYTES * tuning::TRANSPOSE_INPUT_SHARE) as f64
+                >= elements * problem.dtype.size() as f64;
+        (read != written && pays).then_some(Self { has_pixels, read, written })
+    }
+
+    /// `plan` takes a piece whose results are packed from the address 0 on, in the order of its axes.
+    pub fn plan(self, problem: &Problem, plan: &dyn Fn(&Problem) -> Plan) -> Plan {
+        let value_bytes = problem.values.map_or(0, |_| problem.output_dtype.size());
+        let index_bytes = problem.indices.map_or(0, |_| size_of::<i64>());
+        if problem.results().saturating_mul(value_bytes + index_bytes) <= tuning::TRANSPOSED_BYTES {
+            let indices_offset = (problem.results() * value_bytes).next_multiple_of(ALIGNMENT);
+            let mut packed =
+                problem.with_packed_results(0, problem.output_dtype, problem.indices.map(|_| indices_offset));
+            packed.values = problem.values.and(packed.values);
+            let mut whole = plan(&packed);
+            let offset = whole.scratch_bytes.max(COUNTER_BYTES).next_multiple_of(ALIGNMENT);
+            let end = offset + indices_offset + problem.results() * index_bytes;
+            if end <= MAX_SCRATCH_BYTES + tuning::TRANSPOSED_BYTES / 2 {
+                whole.send_results_to_scratch(offset, packed.values.is_some(), packed.indices.is_some());
+                whole.scratch_bytes = end;
+                if let Some(values) = problem.values {
+                    whole.push(self.launch(problem, offset, values, problem.output_dtype, |axis| axis.values_stride));
+                }
+                if let Some(indices) = problem.indices {
+                    whole.push(
+                        self.launch(problem, offset + indices_offset, indices, Dtype::I64, |axis| axis.indices_stride),
+                    );
+                }
+                return whole;
+            }
+        }
+        // Halves that span the most windows have the least halo, and a kept axis has none.
+        let windows = |&i: &usize| problem.axes[i].results * problem.axes[i].step / problem.axes[i].span().max(1);
+        let cuttable = (0..problem.axes.len()).filter(|&i| problem.axes[i].results > 1);
+        let axis_index = cuttable.max_by_key(windows).expect("so many bytes are more than one result");
+        let results = problem.axes[axis_index].results;
+        let half = if results > 2 * ALIGNMENT { (results / 2).next_multiple_of(ALIGNMENT / 2) } else { results / 2 };
+        Plan::in_turn(
+            [0..half, half..results].into_iter().map(|range| self.plan(&problem.select(axis_index, range), plan)),
+        )
+    }
+
+    fn launch(
+        self,
+        problem: &Problem,
+        offset: usize,
+        target: usize,
+        dtype: Dtype,
+        stride: fn(&Axis) -> isize,
+    ) -> Launch {
+        let describe = |i: usize, tile: usize| TransposeAxis {
+            len: problem.axes[i].results as u32,
+            source_stride: problem.axes[..i].iter().map(|axis| axis.results as u32).product(),
+            target_stride: stride(&problem.axes[i]) as i64,
+            tiles: divisor(problem.axes[i].results.div_ceil(tile)),
+        };
+        let unit = TransposeAxis { len: 1, source_stride: 0, target_stride: 0, tiles: divisor(1) };
+        let channels = if self.has_pixels { describe(CHANNELS, 1) } else { unit };
+        let side = (TRANSPOSE_TILE / channels.len as usize).max(1);
+        let is_other = |&i: &usize| i != self.read && i != self.written && !(self.has_pixels && i == CHANNELS);
+        let mut others = (0..problem.axes.len()).filter(is_other).map(|i| describe(i, 1));
+        let params = TransposeParams {
+            source_offset: offset as u64,
+            target: target as u64,
+            channels,
+            read: describe(self.read, side),
+            written: describe(self.written, side),
+            others: [(); 2].map(|()| others.next().unwrap_or(unit)),
+            side: side as u64,
+        };
+        let blocks =
+            [params.read, params.written, params.others[0], params.others[1]].map(|axis| axis.tiles.value as usize);
+        let kernel = Kernel::find(Traversal::Transpose, Method::Extreme.of(reducer::unsigned(dtype)));
+        Launch::new(
+            kernel.expect("it is built for each width"),
+            Branch::Tiles,
+            blocks.iter().product(),
+            WIDE_BLOCK,
+            &params,
+        )
+    }
+}
