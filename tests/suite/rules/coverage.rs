@@ -50,8 +50,6 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::centred(3, 2101), [1, 3, 300, 1]),
     (Scope::centred(301, 3), [1, 140, 20, 1]),
     (Scope::centred(3, 2101), [1, 3, 2400, 1]),
-    (Scope::centred(5, 5), [9, 12, 10, 1]),
-    (Scope::centred(1, 301), [1, 1, 9000, 1]),
     (Scope::centred(301, 30_001), [1, 130, 9, 1]),
 ];
 
@@ -73,8 +71,15 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
             }
         }
     }
-    // So many results of column-major input go through `transpose`.
-    let shape = [1, 40 * multiprocessors().unwrap_or(4), 40, 1];
+    // These ways pay only once they fill the GPU: small maps side by side, a walk along a line, and `transpose`.
+    let units = multiprocessors().unwrap_or(4);
+    for (scope, shape) in
+        [(Scope::centred(5, 5), [40 * units, 6, 7, 1]), (Scope::centred(1, 2101), [1, 1, 2500 * units, 1])]
+    {
+        let case = Case::batched(Op::Mean, scope, dtype, shape);
+        case.check(&Data::Ordinary.generate(rng, &case));
+    }
+    let shape = [1, 40 * units, 40, 1];
     let case = Case::batched(Op::Max, Scope::centred(1, 3), dtype, shape);
     let case = Case { layout: Layout::nested(shape, [3, 1, 2, 0], |_, least| least), ..case };
     case.check(&Data::Ordinary.generate(rng, &case));

@@ -19,6 +19,7 @@ mod rearranged;
 mod running_sums;
 mod saved_accumulators;
 mod short_calls;
+mod sliding_shapes;
 mod streaming;
 mod sums;
 mod traversals;
@@ -32,6 +33,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         streaming::trials,
         properties::trials,
         filters::trials,
+        sliding_shapes::trials,
         running_sums::trials,
         rearranged::trials,
         accumulators::trials,

@@ -1,0 +1,107 @@
+//! Sliding windows on shapes that the GPU lays out in ways of their own, once they are large enough to fill it.
+
+use crate::case::{Axis, Case, Scope, Window};
+use crate::dtype::Dtype::{self, Bf16, F32, F64, I8, I64, U16};
+use crate::library::multiprocessors;
+use crate::random::data::{self, Data};
+use crate::random::{self, for_each_seed, magnitude, one_in, pick};
+use crate::region::{Layout, Shape};
+use crate::settings::by_size;
+use crate::trial::typed;
+use fastrand::Rng;
+use libtest_mimic::Trial;
+
+const TYPES: [Dtype; 6] = [F32, F64, Bf16, I8, U16, I64];
+
+pub fn trials() -> Vec<Trial> {
+    let topics = [
+        typed(&TYPES, signals_are_exact),
+        typed(&TYPES, narrow_matrices_are_exact),
+        typed(&TYPES, batches_of_small_maps_are_exact),
+        typed(&TYPES, windows_wider_than_a_block_are_exact),
+        typed(&TYPES, dilated_filters_are_exact),
+        typed(&TYPES, transposed_images_are_exact),
+    ];
+    topics.into_iter().flatten().collect()
+}
+
+fn sliding(rng: &mut Rng, least: usize, most: usize, dilation: usize) -> Axis {
+    let size = magnitude(rng, least, most);
+    let gaps = (size - 1) * dilation;
+    let [before, after] = [(); 2].map(|()| pick(rng, &[0, gaps / 2, gaps / 2, gaps]));
+    Axis { size, stride: pick(rng, &[1, 1, 1, 2, 3]).min(size), before, after, dilation }
+}
+
+/// `draw` gives the windows and a shape of about so many elements, and `order` the axes, fastest first.
+fn check(name: &str, dtype: Dtype, order: [usize; 4], draw: impl Fn(&mut Rng, usize) -> ([Axis; 2], Shape)) {
+    for_each_seed(name, dtype, by_size(8, 12), |seed, rng| {
+        let ([down, along], shape) = draw(rng, 4000 * multiprocessors().unwrap_or(4));
+        let window = Window { count_padding: rng.bool(), ..Window::new(down, along) };
+        let mut case = random::case(seed, rng, dtype, (Scope::PerWindow(window), shape));
+        if !one_in(rng, 4) {
+            case = Case { layout: Layout::nested(shape, order, |_, least| least), ..case };
+        }
+        let mut elements = if rng.bool() { Data::Ordinary.generate(rng, &case) } else { data::random(rng, &case) };
+        // Whatever was assumed of the data so far, this element is likely to belie it.
+        let at = rng.usize(..elements.len());
+        elements[at] = rng.u64(..) & dtype.mask();
+        case.check(&elements);
+    });
+}
+
+const ROW_MAJOR: [usize; 4] = [3, 2, 1, 0];
+
+fn signals_are_exact(dtype: Dtype) {
+    check("signals", dtype, ROW_MAJOR, |rng, elements| {
+        let (rows, channels) = (pick(rng, &[1, 1, 2, 5]), pick(rng, &[1, 1, 2, 3]));
+        let len = elements / rows / channels + rng.usize(..100);
+        let most = pick(rng, &[len / 40, len]);
+        ([Axis::side_by_side(1), sliding(rng, 8, most, 1)], [1, rows, len, channels])
+    });
+}
+
+fn narrow_matrices_are_exact(dtype: Dtype) {
+    check("narrow_matrices", dtype, ROW_MAJOR, |rng, elements| {
+        let cols = rng.usize(2..20);
+        let along = if rng.bool() { Axis::side_by_side(1) } else { sliding(rng, 2, cols, 1) };
+        ([sliding(rng, 4, 300, 1), along], [1, elements / cols, cols, 1])
+    });
+}
+
+fn batches_of_small_maps_are_exact(dtype: Dtype) {
+    check("small_maps", dtype, ROW_MAJOR, |rng, elements| {
+        let (rows, cols, channels) = (rng.usize(5..12), rng.usize(5..17), pick(rng, &[1, 1, 1, 2, 3, 40]));
+        let batch = elements / (rows * cols * channels) + 1;
+        ([sliding(rng, 4, rows, 1), sliding(rng, 4, cols, 1)], [batch, rows, cols, channels])
+    });
+}
+
+fn windows_wider_than_a_block_are_exact(dtype: Dtype) {
+    check("wide_windows", dtype, ROW_MAJOR, |rng, _| {
+        let (rows, cols, channels) = (rng.usize(3..7), rng.usize(2200..5000), pick(rng, &[1, 1, 3]));
+        ([sliding(rng, 2, rows, 1), sliding(rng, 1024, cols, 1)], [1, rows, cols, channels])
+    });
+}
+
+/// About square.
+fn image(rng: &mut Rng, elements: usize) -> Shape {
+    let (batch, channels) = (pick(rng, &[1, 1, 2]), pick(rng, &[1, 1, 3]));
+    let side = (elements / batch).isqrt();
+    [batch, side + rng.usize(..9), side + rng.usize(..9), channels]
+}
+
+fn dilated_filters_are_exact(dtype: Dtype) {
+    check("dilated_filters", dtype, ROW_MAJOR, |rng, elements| {
+        let axes = [(); 2].map(|()| {
+            let dilation = rng.usize(1..5);
+            sliding(rng, 3, 15, dilation)
+        });
+        (axes, image(rng, elements))
+    });
+}
+
+fn transposed_images_are_exact(dtype: Dtype) {
+    check("transposed_images", dtype, [3, 1, 2, 0], |rng, elements| {
+        ([sliding(rng, 1, 9, 1), sliding(rng, 1, 9, 1)], image(rng, elements))
+    });
+}
