@@ -56,7 +56,9 @@ constexpr static const size_t SLIDING_SUM_CELL_BYTES = 32;
 
 constexpr static const size_t SLIDING_SUM_PADDING = 2;
 
-constexpr static const size_t SLIDING_SUM_SURVEY_ROWS = 2;
+constexpr static const size_t SLIDING_SUM_SURVEY_ROWS = 4;
+
+constexpr static const size_t SLIDING_SUM_STINT_GROWTH = 4;
 
 constexpr static const size_t WIDER_WORDS = 3;
 
@@ -436,16 +438,20 @@ struct SlidingSumsParams {
   Divisor warp_runs;
   Divisor map_runs;
   Divisor windows;
-  int64_t pitch;
-  int64_t row_bytes;
-  int64_t row_values_bytes;
+  int64_t pixel_bytes;
   int64_t fold_bytes;
-  int64_t reach;
-  int64_t reach_bytes;
+  int64_t start;
+  int64_t size;
   uint64_t full_first;
   uint64_t full_end;
+  int32_t pitch;
+  int32_t reach;
   uint32_t taps;
-  int32_t pixel_bytes;
+  uint32_t lanes;
+  uint32_t plane_bytes;
+  uint32_t cells_bytes;
+  uint32_t first_stint;
+  uint32_t divisor_factor;
   uint32_t band;
   uint32_t row_results;
   uint32_t spacing;

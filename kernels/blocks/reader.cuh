@@ -39,27 +39,33 @@ DEVICE Chunks<E, N, Values> read_chunks(WordOf<E> filler, Values values, Address
   return fragment;
 }
 
-// N elements that are read into registers long before they are used. No instruction waits for a load until then, so
-// each has a word of its own, unless they are *packed*: neighbours that are read as aligned vectors.
+// Starts to bring an element's sector into the L2 cache.
+DEVICE void prefetch([[maybe_unused]] const char *at) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
+#endif
+}
+
+// N elements. Each has a word of its own, unless they are *packed*: neighbours that are read as aligned vectors.
 template <class E, u32 N> struct Loaded {
   using Word = WordOf<E>;
   Word words[N];
 
   // Other elements than values become 0.
-  DEVICE void read(const char *at, int stride, MaskedValues values) {
+  template <class AddressOf> DEVICE void read(MaskedValues values, AddressOf address_of) {
     UNROLLED for (u32 i = 0; i < N; i++) {
-      const char *const own = i ? opaque(stepped(at, opaque(i), stride)) : at;
-      words[i] = values.has(i) ? load<E>(own) : 0;
+      const char *const at = address_of(i);
+      words[i] = values.has(i) ? load<E>(at) : 0;
     }
   }
 
-  template <Caching CACHING> DEVICE void read_packed(const char *at, bool are_values) {
+  template <Caching CACHING> DEVICE void read_packed(const char *at) {
     constexpr u32 BYTES = lesser<u32>(N * sizeof(E), CHUNK_BYTES), WORDS = BYTES / sizeof(Word);
     struct Words {
       Word at[WORDS];
     };
     UNROLLED for (u32 vector = 0; vector < N * sizeof(E) / BYTES; vector++) {
-      const Words loaded = are_values ? load<Words, CACHING>(at + vector * BYTES) : Words{};
+      const Words loaded = load<Words, CACHING>(at + vector * BYTES);
       UNROLLED for (u32 i = 0; i < WORDS; i++) words[vector * WORDS + i] = loaded.at[i];
     }
   }

@@ -54,6 +54,12 @@ struct Any16 {
   }
 };
 
+DEVICE Format float_format(u32 fraction_bits) {
+  const u32 bytes = fraction_bits == F64::FRACTION_BITS ? 8 : fraction_bits == F32::FRACTION_BITS ? 4 : 2;
+  const u64 infinity = ~u64(0) >> (65 - 8 * bytes + fraction_bits) << fraction_bits;
+  return {bytes, fraction_bits, infinity, 0, infinity | u64(1) << (fraction_bits - 1)};
+}
+
 DEVICE u64 sign_bit(const Format &format) { return u64(1) << (8 * format.bytes - 1); }
 
 DEVICE int exponent_bias(const Format &format) { return format.highest >> (format.fraction_bits + 1); }

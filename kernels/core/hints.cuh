@@ -40,28 +40,40 @@ template <class T> DEVICE T pinned(T number) {
   }
 }
 
-// `steps` strides on from an address. Written with a carry, this becomes one instruction; ptxas would make three of a
-// wide multiply-add.
-DEVICE const char *stepped(const char *at, int steps, int stride) {
+// One instruction, where ptxas would spend one on each constant.
+template <u32 MASK, u32 SET> DEVICE u32 masked_and_set(u32 word) {
 #ifdef __CUDACC__
-  uint2 words;
-  asm("mov.b64 {%0,%1},%2;" : "=r"(words.x), "=r"(words.y) : "l"(at));
-  asm("mad.lo.cc.u32 %0,%2,%3,%4;madc.hi.s32 %1,%2,%3,%5;"
-      : "=r"(words.x), "=r"(words.y)
-      : "r"(stride), "r"(steps), "r"(words.x), "r"(words.y));
-  asm("mov.b64 %0,{%1,%2};" : "=l"(at) : "r"(words.x), "r"(words.y));
-  return at;
+  asm("lop3.b32 %0,%0,%1,%2,0xea;" : "+r"(word) : "n"(MASK), "n"(SET));
+  return word;
 #else
-  return at + i64(steps) * stride;
+  return (word & MASK) | SET;
 #endif
 }
 
-// sum + a * b, which nvcc would otherwise take apart into a product and a sum of its own.
+// sum + a * b. Written with a carry, this becomes one instruction; ptxas would make three of a wide multiply-add.
 DEVICE u64 multiply_add(int a, int b, u64 sum) {
 #ifdef __CUDACC__
-  asm("mad.wide.s32 %0,%1,%2,%0;" : "+l"(sum) : "r"(a), "r"(b));
+  asm("{.reg .b32 l,h;mov.b64 {l,h},%0;mad.lo.cc.u32 l,%1,%2,l;madc.hi.s32 h,%1,%2,h;mov.b64 %0,{l,h};}"
+      : "+l"(sum)
+      : "r"(a), "r"(b));
   return sum;
 #else
   return sum + i64(a) * b;
+#endif
+}
+
+// `steps` strides on from an address.
+DEVICE const char *stepped(const char *at, int steps, int stride) {
+  return reinterpret_cast<const char *>(multiply_add(stride, steps, reinterpret_cast<u64>(at)));
+}
+
+// Keeps an object of this thread's in memory, and has it read anew from here on.
+template <class T> DEVICE const T &in_memory(const T &object) {
+#ifdef __CUDACC__
+  u64 address = __cvta_generic_to_local(&object);
+  asm volatile("" : "+l"(address) : : "memory");
+  return *static_cast<const T *>(__cvta_local_to_generic(address));
+#else
+  return object;
 #endif
 }

@@ -85,7 +85,7 @@ struct Leading {
   template <u32 N> DEVICE Leading(const Wide<N> &number, int unit) {
     constexpr u32 TOP = N + 2;
     u32 words[TOP + 1] = {};
-    UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.words[i];
+    UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.word(i);
     exponent = unit + 32 * (N - 1);
     // Drops the words that only repeat the sign, by halving.
     UNROLLED for (u32 count = 4; count > 0; count /= 2) {
@@ -106,18 +106,19 @@ struct Leading {
   }
 };
 
-OUT_OF_LINE u64 divide_leading_long(Leading total, u32 divisor, Format format) {
+OUT_OF_LINE u64 divide_leading_long(Leading total, u32 divisor, u32 fraction_bits) {
   const int position = total.exponent - 64 + UNIT_BIT;
   const i128 value = Wide<3>{{total.low, total.middle, u32(total.high)}}.value();
-  return divide_long(u128(value < 0 ? -value : value) << (position & 31), position >> 5, value < 0, divisor, format);
+  return divide_long(u128(value < 0 ? -value : value) << (position & 31), position >> 5, value < 0, divisor,
+                     float_format(fraction_bits));
 }
 
 // The same method in doubles, for any float format and divisor. The rest has 46 bits, and so needs no rounding.
-DEVICE u64 round_in_doubles(Leading total, u32 divisor, const Format &format) {
+DEVICE u64 round_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {
   constexpr int BIAS = 1023, TAIL_BITS = 11;
   const int exponent = total.exponent - 32;
   if (exponent <= -BIAS)
-    return divide_leading_long(total, divisor, format);
+    return divide_leading_long(total, divisor, fraction_bits);
   const double value = divisor;
   double reciprocal = FloatDivisor(divisor).reciprocal;
   UNROLLED for (int i = 0; i < 2; i++) reciprocal = __fma_rn(__fma_rn(-value, reciprocal, 1), reciprocal, reciprocal);
@@ -127,21 +128,21 @@ DEVICE u64 round_in_doubles(Leading total, u32 divisor, const Format &format) {
   const double estimate = __dmul_rn(head, reciprocal);
   const double correction = refined_quotient(__fma_rn(-estimate, value, head) + tail, value, reciprocal);
   const double scale = __hiloint2double((BIAS + exponent) << 20, 0);
-  if (format.fraction_bits == F64::FRACTION_BITS)
+  if (fraction_bits == F64::FRACTION_BITS)
     return __double_as_longlong(__dmul_rn(estimate + correction, scale));
-  return round_to_float(__dmul_rn(sum_to_odd(estimate, correction), scale), format.fraction_bits);
+  return round_to_float(__dmul_rn(sum_to_odd(estimate, correction), scale), fraction_bits);
 }
 
-OUT_OF_LINE u64 round_rarely_in_doubles(Leading total, u32 divisor, Format format) {
-  return round_in_doubles(total, divisor, format);
+OUT_OF_LINE u64 round_rarely_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {
+  return round_in_doubles(total, divisor, fraction_bits);
 }
 
 // For any float format and divisor.
-DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, const Format &format) {
+DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, u32 fraction_bits) {
   constexpr int BIAS = 127;
-  if (divisor.count > MOST_FLOAT_DIVISOR || format.fraction_bits == F64::FRACTION_BITS ||
+  if (divisor.count > MOST_FLOAT_DIVISOR || fraction_bits == F64::FRACTION_BITS ||
       u32(total.exponent + BIAS - 1) >= 2 * BIAS)
-    return round_rarely_in_doubles(total, divisor.count, format);
+    return round_rarely_in_doubles(total, divisor.count, fraction_bits);
   // A head of 24 bits and a tail of 21, so that the rest is exact, and its last bit lies below every boundary's.
   const float head = total.high >> 7 << 7;
   const u32 tail =
@@ -149,5 +150,5 @@ DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, const For
   const float estimate = __fmul_rn(head, divisor.reciprocal);
   const float rest = __fmaf_rn(int(tail), 0x1p-14f, __fmaf_rn(-estimate, divisor.value, head));
   const FloatQuotient quotient = {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
-  return quotient.rounded(__uint_as_float((BIAS + total.exponent) << 23), format.fraction_bits);
+  return quotient.rounded(__uint_as_float((BIAS + total.exponent) << 23), fraction_bits);
 }

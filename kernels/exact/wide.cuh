@@ -41,17 +41,17 @@ template <u32 N> struct Wide {
     return wide;
   }
 
-  // As an int, an i64 or an i128.
+  // As an int or an i128.
   DEVICE auto value() const {
     static_assert(N <= 4);
     if constexpr (N == 1)
       return int(words[0]);
-    else if constexpr (N == 2)
-      return i64(joined(words[0], words[1]));
     else
       return i128(u128(N == 3 ? i64(int(words[2])) : joined(words[2], words[N - 1])) << 64 |
                   joined(words[0], words[1]));
   }
+
+  DEVICE u32 word(u32 i) const { return words[i]; }
 
   DEVICE Wide operator+(Wide other) const { return with<false>(other); }
   DEVICE Wide operator-(Wide other) const { return with<true>(other); }
@@ -59,9 +59,8 @@ template <u32 N> struct Wide {
 private:
   template <bool SUBTRACTS> DEVICE Wide with(Wide other) const {
     Wide result = *this;
-    if constexpr (N <= 2) {
-      const u64 own = value(), others = other.value();
-      result = of(SUBTRACTS ? own - others : own + others);
+    if constexpr (N == 1) {
+      result.words[0] += SUBTRACTS ? -other.words[0] : other.words[0];
     } else {
       [[maybe_unused]] i64 carried = 0;
       UNROLLED for (u32 i = 0; i < N; i++) {
@@ -83,4 +82,15 @@ private:
     }
     return result;
   }
+};
+
+// As one number, ptxas keeps the two words in the pair of registers that a wide multiply-add needs.
+template <> struct Wide<2> {
+  u64 bits;
+
+  DEVICE static Wide of(u64 integer) { return {integer}; }
+  DEVICE i64 value() const { return bits; }
+  DEVICE u32 word(u32 i) const { return bits >> 32 * i; }
+  DEVICE Wide operator+(Wide other) const { return {bits + other.bits}; }
+  DEVICE Wide operator-(Wide other) const { return {bits - other.bits}; }
 };

@@ -4,45 +4,48 @@
 // The block takes the prefix sums of that along each row, and the difference of two is the change of a window's sum.
 //
 // The reducer is reversible, and may need to know the elements' range. The block guesses that from a sample, and checks
-// it while summing. After a wrong guess it surveys all that remains, and starts again at the row where it stopped.
+// it while summing. After a wrong guess it surveys a *stint* of rows from where it stopped, takes those in a tier that
+// holds them, and guesses again. So one odd element slows only the windows around it.
 #include "traversals/sliding_sums/banded.cuh"
 #include "traversals/sliding_sums/survey.cuh"
 #include "traversals/sliding_sums/windows.cuh"
 
-// Takes the band's results from `done` on, and counts them there. Returns false if it stopped at a misfit.
-template <class Tier> DEVICE bool walk(const Params &params, const Work &work, Tier tier, u32 &done) {
-  Schedule<Tier::ROWS> schedule(params, work.tile, work.source, done);
+// Takes some of the band's results, and returns the first that it left because of a misfit, or else their end.
+template <class Tier> DEVICE u32 walk(const Params &params, const Work &work, Tier tier, Range<u32> results) {
+  Schedule<Tier::ROWS> schedule(params, work.tile, work.source, results);
   const Prefixes<Tier> prefixes(params);
-  Windows<Tier> windows(params, work, tier);
-  Exchange<Tier::ROWS> exchange(params, work.source);
-  ROLLED while (done < work.tile.results) {
+  Windows<Tier> windows(params, work, prefixes, tier, results.end);
+  ROLLED for (u32 done = results.first; done < results.end;) {
     const bool fills = schedule.is_filling;
-    if (!prefixes.take_step(tier, schedule, exchange))
-      return false;
+    if (!prefixes.take_step(tier, work.source, schedule))
+      return done;
     windows.take_step(done, fills);
     done += fills ? 0 : Tier::ROWS * params.row_results;
   }
-  return true;
+  return results.end;
 }
 
 template <class Reducer> DEVICE void reduce_tile(const Params &params) {
-  Window windows[RUN];
-  const Work work(params, windows);
-  u32 done = 0;
-  bool is_done = false;
-  const auto walk_in = [&](auto tier) { is_done = walk(params, work, tier, done); };
+  const Work work(params);
   const Capacity capacity = {int(params.capacity_log2)};
+  Range<u32> results = {0, work.tile.results};
+  const auto walk_in = [&](auto tier) { results.first = walk(params, in_memory(work), tier, results); };
   if constexpr (std::is_void_v<typename Reducer::Survey>) {
     Reducer::with_tier(params.job, capacity, walk_in);
   } else {
-    typename Reducer::Survey found;
-    ROLLED for (u32 attempt = 0; attempt < 2; attempt++) {
-      found = survey<typename Reducer::Survey>(params, work, done, attempt == 0 ? Coverage::SAMPLE : Coverage::ALL);
+    u32 stint = params.first_stint;
+    ROLLED for (bool guesses = true; results.first < work.tile.results; guesses = !guesses) {
+      results.end = guesses ? work.tile.results : lesser(results.first + stint, work.tile.results);
+      const auto found = survey<typename Reducer::Survey>(params, in_memory(work), results,
+                                                          guesses ? Coverage::SAMPLE : Coverage::ALL);
       Reducer::with_tier(params.job, found, capacity, walk_in);
-      if (is_done)
-        return;
+      if (!guesses) {
+        if (results.first < results.end)
+          walk_in_bands<typename Reducer::Bands>(params, in_memory(work), results, Reducer::Bands::needed(found));
+        results.first = results.end;
+        stint = lesser<u64>(u64(stint) * SLIDING_SUM_STINT_GROWTH, params.band);
+      }
     }
-    walk_in_bands<typename Reducer::Bands>(params, work, done, Reducer::Bands::needed(found));
   }
 }
 

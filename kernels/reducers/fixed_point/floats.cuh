@@ -49,7 +49,7 @@ public:
   DEVICE u64 finish(const Job &job, Sum sum, u32 divisor) const {
     if (job.output.bytes <= sizeof(float) && divisor <= MOST_FLOAT_DIVISOR)
       return divide_in_pieces(sum.value(), divisor).rounded(scale(), job.output.fraction_bits);
-    return round_rarely_in_doubles(Leading(sum, unit()), divisor, job.output);
+    return round_rarely_in_doubles(Leading(sum, unit()), divisor, job.output.fraction_bits);
   }
 
   template <class Output> struct To {
@@ -80,7 +80,7 @@ private:
     constexpr u32 LEADING_ONE = 1 << Float::FRACTION_BITS, FRACTION = (1 << 23) - 1;
     const u32 bits = Parts(element).high,
               fraction = std::is_same_v<Float, F16> ? bits >> (24 - Parts::DIGITS) : element.bits(0);
-    const int significand = (fraction & (LEADING_ONE - 1)) | LEADING_ONE;
+    const int significand = masked_and_set<LEADING_ONE - 1, LEADING_ONE>(fraction);
     return multiply_add(significand, __float2int_rz(__uint_as_float(bits & ~FRACTION) * factor), sum);
   }
 };
@@ -122,12 +122,10 @@ public:
     DEVICE static bool applies(const Job &job) { return !job.converts; }
 
     DEVICE static Value round(const Job &job, const ShiftTier &tier, Sum sum, const FloatDivisor &divisor) {
-      Format format = job.output;
-      format.fraction_bits = Float::FRACTION_BITS;
-      return tier.finish(job, sum, divisor.count, format);
+      return tier.finish(job, sum, divisor.count, float_format(Float::FRACTION_BITS));
     }
   };
-  using ToElement = std::conditional_t<Parts::IS_DOUBLE && BREADTH == Breadth::NARROW, ToOwnFormat, NoRounding>;
+  using ToElement = ToOwnFormat;
   using ToFloat = NoRounding;
 
 private:
@@ -167,6 +165,7 @@ private:
       sum.words[1] ^= u64(counts) >> 32;
     }
     const Leading total(sum, fields.first - counts_bits() - Parts::UNIT_FIELD);
-    return Parts::IS_DOUBLE ? round_in_doubles(total, divisor, format) : round_in_floats(total, divisor, format);
+    return Parts::IS_DOUBLE ? round_in_doubles(total, divisor, format.fraction_bits)
+                            : round_in_floats(total, divisor, format.fraction_bits);
   }
 };

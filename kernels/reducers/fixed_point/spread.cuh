@@ -69,10 +69,10 @@ template <class Float> struct Spread {
   }
 
   // `span` + 1 fields within `allowed`, placed so that they are likely to hold elements which were not surveyed too.
-  // Those are far more often much smaller than much larger, so a quarter of the room to spare goes above.
+  // Those are far more often much smaller than much larger, so an eighth of the room to spare goes above.
   DEVICE Range<int> fields(int span, Range<int> allowed) const {
     const int highest = bands ? highest_field : Parts::BIAS, spare = span - (bands ? highest - lowest_field : 0);
-    const int first = greater(lesser(highest + (spare + 2) / 4, allowed.end - 1) - span, allowed.first);
+    const int first = greater(lesser(highest + (spare + 6) / 8, allowed.end - 1) - span, allowed.first);
     return {first, lesser(first + span + 1, allowed.end)};
   }
 

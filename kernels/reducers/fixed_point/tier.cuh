@@ -11,5 +11,5 @@ template <u32 WORDS> struct Tier {
   using Sum = Wide<WORDS>;
   static constexpr bool IS_BRIEF = false;
   static constexpr u32 ROWS = lesser<u32>(SLIDING_SUM_CELL_BYTES / sizeof(Sum), SLIDING_SUM_ROWS);
-  static constexpr u32 GROUP = CHUNK_BYTES % sizeof(Sum) == 0 ? CHUNK_BYTES / sizeof(Sum) : ROWS;
+  static constexpr u32 GROUP = greater<u32>(CHUNK_BYTES / sizeof(Sum), 1);
 };

@@ -13,6 +13,7 @@ struct Source {
   u32 lead;
   // How many runs lie from this one to the gap's end; 0 outside the gap.
   u32 gap_left;
+  bool reads_vectors;
 
   DEVICE Source(const Params &params, const Tile &tile) {
     const Job &job = params.job;
@@ -24,96 +25,90 @@ struct Source {
                       : run < before_right ? tile.left + RUN * run
                                            : tile.right + RUN * (run - before_right);
     const Place place = {tile.first.channel + seat.channel, u64(pixel), 0, tile.first.batch + map};
-    lead = RUN * run * params.spacing;
-    origin = reinterpret_cast<const char *>(job.data + weigh<&Axis::stride>(job, place) + lead * job.outer.stride);
     const bool exists =
         seat.exists && map < params.maps && place.batch < u64(job.batch.len) && place.channel < u64(job.channels.len);
     const i64 left = greater<i64>((is_in_gap ? lesser(tile.right, tile.end) : tile.end) - pixel, 0);
     pixels = !exists ? 0 : is_line(params) ? ~0u : ((1 << lesser<i64>(left, RUN)) - 1) * (~0u / ((1 << RUN) - 1));
     gap_left = is_in_gap ? left / RUN : 0;
-  }
+    lead = RUN * run * params.spacing;
 
-  DEVICE bool reads_vectors(const Params &params) const { return params.loads_vectors && pixels + 1 <= 1; }
+    // A thread without pixels is in no window. It reads the tile's first run, so that its warp need not diverge.
+    const Place read = pixels ? place : Place{tile.first.channel, u64(tile.left), 0, tile.first.batch};
+    origin = reinterpret_cast<const char *>(job.data + weigh<&Axis::stride>(job, read) + lead * job.outer.stride);
+    reads_vectors = params.loads_vectors && (pixels ? pixels == ~0u : tile.end - tile.left >= RUN);
+  }
 };
 
 // Counts through the reads of a *step*, which takes ROWS rows of results. Each read has one tap of each row.
+// Positions count from the start of the window before the first result.
 template <u32 ROWS> class Schedule {
 public:
-  // Where the read's first row lies on the outer axis, and this thread's run there.
-  i64 position;
-  const char *at;
-  // The end of all that may be read.
-  i64 end;
+  // This thread's run at the position 0.
+  const char *origin;
+  // The positions that may be read.
+  Range<int> real;
+  // That of the read's first row.
+  int position;
   // Which of its runs a thread of the gap reads.
-  u32 fold = ~0u;
-  // The first step takes the whole window that comes before the first result, and nothing leaves.
+  u32 fold = 0;
+  // The first step takes that whole window, and nothing leaves.
   bool is_filling = true;
+  // As the source says.
+  bool reads_vectors, prefetches;
 
-  // For the band's results from `done` on. `advance` then gives the first read.
-  DEVICE Schedule(const Params &params, const Tile &tile, const Source &source, u32 done) {
+  // For some of the band's results.
+  DEVICE Schedule(const Params &params, const Tile &tile, const Source &source, Range<u32> results)
+      : reads_vectors(source.reads_vectors), prefetches(source.pixels != 0) {
     const Axis &axis = params.job.outer;
-    const i64 start = window_start(axis, tile.first.outer + done) - axis.step;
-    position = axis.step <= axis.size ? greater<i64>(start, 0) : start;
-    at = source.origin + position * axis.stride;
-    end = lesser(start + axis.size, axis.len);
-    entry = start + params.reach;
-    last_end = Tile::end_of(axis, tile.first.outer + tile.results - 1);
+    const i64 zero = params.start + (i64(tile.first.outer + results.first) - 1) * axis.step;
+    origin = opaque(source.origin + zero * axis.stride);
+    last_end = pinned<int>(lesser(results.size() * axis.step + params.size, axis.len - zero));
+    real = {pinned<int>(greater<i64>(-zero, 0)), lesser<int>(params.size, last_end)};
+    position = axis.step <= params.size ? real.first : 0;
   }
 
-  // The same, such that `advance` gives this step's first read again.
-  DEVICE Schedule rewound() const {
-    Schedule before = *this;
-    before.fold = ~0u;
-    return before;
-  }
+  // Makes the first step take all that the results read.
+  DEVICE void fill_to_the_end() { real.end = last_end; }
 
-  // Makes the first step take all that the band reads.
-  DEVICE void fill_to_the_end() { end = last_end; }
-
-  // Returns whether the next read belongs to the same step.
+  // Moves on to the next read, and returns whether that belongs to the same step.
   DEVICE bool advance(const Params &params) {
     if (++fold < params.folds)
       return true;
     fold = 0;
-    if (++tap < params.taps) {
-      move(1, params.job.outer.stride);
+    position++;
+    if (++tap < params.taps)
       return true;
-    }
     tap = 0;
-    move(ROWS * params.pitch - (params.taps - 1),
-         ROWS * params.row_bytes - (params.taps - 1) * params.job.outer.stride);
+    position += ROWS * params.pitch - params.taps;
     if (!is_filling)
       return false;
-    if (position < end)
+    if (position < real.end)
       return true;
     is_filling = false;
-    move(entry - position, (entry - position) * params.job.outer.stride);
-    end = last_end;
+    position = params.reach;
+    real.end = last_end;
     return false;
   }
 
   // Whether all of the block's reads lie within the input, those that leave too.
   DEVICE bool is_inside(const Params &params) const {
-    return position >= (is_filling ? 0 : params.reach) && position + ROWS * params.pitch <= end;
+    return position - (is_filling ? 0 : params.reach) >= real.first && position + int(ROWS) * params.pitch <= real.end;
   }
 
 private:
   u32 tap = 0;
-  i64 entry, last_end;
-
-  DEVICE void move(i64 positions, i64 bytes) {
-    position += positions;
-    at = opaque(at + bytes);
-  }
+  int last_end;
 };
 
-// A bit for each pixel of a run in some rows that lies in [0, end), row by row.
-OUT_OF_LINE u32 pixels_within(i64 first, i64 end, i64 pitch, u32 spacing, u32 rows) {
+// A bit for each pixel of a run in some rows that lies in `real`, row by row.
+OUT_OF_LINE u32 pixels_within(int first, Range<int> real, int pitch, u32 spacing, u32 rows) {
   const u32 together = spacing ? 1 : RUN;
   u32 bits = 0;
-  ROLLED for (u32 row = 0; row < rows && first < end; row++, first += pitch) {
-    ROLLED for (u32 i = 0; i < RUN; i += together) bits |=
-        first + i * spacing >= 0 && first + i * spacing < end ? ((1 << together) - 1) << (RUN * row + i) : 0;
+  ROLLED for (u32 row = 0; row < rows && first < real.end; row++, first += pitch) {
+    ROLLED for (u32 i = 0; i < RUN; i += together) {
+      if (const int position = first + i * spacing; position >= real.first && position < real.end)
+        bits |= ((1 << together) - 1) << (RUN * row + i);
+    }
   }
   return bits;
 }
@@ -121,29 +116,43 @@ OUT_OF_LINE u32 pixels_within(i64 first, i64 end, i64 pitch, u32 spacing, u32 ro
 // The elements that enter the windows with one read, and those that leave them. What lies outside the input is 0.
 template <u32 ROWS> class Exchange {
 public:
-  DEVICE Exchange(const Params &params, const Source &source)
-      : params(params), source(source), are_packed(source.reads_vectors(params)) {}
+  DEVICE Exchange(const Params &params, const Source &source, const Schedule<ROWS> &schedule) {
+    const bool is_inside = schedule.is_inside(params);
+    const int stride = params.job.outer.stride;
+    const auto position = [&](u32 row) { return schedule.position + int(row) * params.pitch; };
+    // The L2 cache fetches what the next step takes meanwhile, which costs no registers.
+    if (position(2 * ROWS) <= schedule.real.end && is_inside && schedule.prefetches) {
+      UNROLLED for (u32 row = ROWS; row < 2 * ROWS; row++) prefetch(stepped(schedule.origin, position(row), stride));
+    }
+    if ((are_packed = is_inside && schedule.reads_vectors)) {
+      const auto address = [&](u32 row, int back) { return stepped(schedule.origin, position(row) - back, stride); };
+      UNROLLED for (u32 row = 0; row < ROWS; row++) entering[row].template read_packed<Caching::KEEP>(address(row, 0));
+      if (!schedule.is_filling) {
+        UNROLLED for (u32 row = 0; row < ROWS; row++) leaving[row].template read_packed<Caching::STREAM>(
+            address(row, params.reach));
+      }
+      return;
+    }
 
-  DEVICE void request(const Schedule<ROWS> &schedule) {
-    const char *at = schedule.at;
+    const char *origin = schedule.origin;
     u32 enters = source.pixels;
     if (schedule.fold > 0) {
-      at += schedule.fold * params.fold_bytes;
+      origin += schedule.fold * params.fold_bytes;
       enters = schedule.fold * params.gap_runs < source.gap_left ? enters : 0;
     }
     u32 leaves = schedule.is_filling ? 0 : enters;
-    if (!schedule.is_inside(params)) {
-      const i64 first = schedule.position + source.lead;
-      enters &= pixels_within(first, schedule.end, params.pitch, params.spacing, ROWS);
-      leaves &= pixels_within(first - params.reach, schedule.end, params.pitch, params.spacing, ROWS);
+    if (!is_inside) {
+      const int first = schedule.position + source.lead;
+      enters &= pixels_within(first, schedule.real, params.pitch, params.spacing, ROWS);
+      leaves &= pixels_within(first - params.reach, schedule.real, params.pitch, params.spacing, ROWS);
     }
-    if (are_packed) {
-      read_vectors<Caching::KEEP>(entering, at, enters);
-      read_vectors<Caching::STREAM>(leaving, at - params.reach_bytes, leaves);
-    } else {
-      read_elements(entering, at, enters);
-      read_elements(leaving, at - params.reach_bytes, leaves);
-    }
+    const char *pixels[RUN];
+    UNROLLED for (const char *&pixel : pixels) pixel = advance(origin, params.pixel_bytes);
+    const auto read = [&](Loaded<E, RUN> &run, int position, u32 real) {
+      run.read({real}, [&](u32 i) { return stepped(pixels[i], position, stride); });
+    };
+    UNROLLED for (u32 row = 0; row < ROWS; row++) read(entering[row], position(row), enters >> RUN * row);
+    UNROLLED for (u32 row = 0; row < ROWS; row++) read(leaving[row], position(row) - params.reach, leaves >> RUN * row);
   }
 
   // Calls `use(row, pixel, entering, leaving)` for each element. A `use` that IS_BRIEF is compiled for each slot.
@@ -162,19 +171,6 @@ public:
   }
 
 private:
-  using Runs = Loaded<E, RUN>[ROWS];
-  const Params &params;
-  const Source &source;
-  const bool are_packed;
-  Runs entering = {}, leaving = {};
-
-  template <Caching CACHING> DEVICE void read_vectors(Runs &runs, const char *at, u32 real) {
-    UNROLLED for (u32 row = 0; row < ROWS; row++) runs[row].template read_packed<CACHING>(advance(at, params.row_bytes),
-                                                                                          real >> RUN * row & 1);
-  }
-
-  DEVICE void read_elements(Runs &runs, const char *at, u32 real) {
-    UNROLLED for (u32 row = 0; row < ROWS; row++) runs[row].read(advance(at, params.row_bytes), params.pixel_bytes,
-                                                                 MaskedValues{real >> RUN * row});
-  }
+  Loaded<E, RUN> entering[ROWS], leaving[ROWS] = {};
+  bool are_packed;
 };

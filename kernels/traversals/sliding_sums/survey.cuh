@@ -1,4 +1,4 @@
-// Looks at the elements that a block has still to read, so that the reducer can choose its tier.
+// Looks at the elements that a block is about to read, so that the reducer can choose its tier.
 #pragma once
 #include "blocks/merge.cuh"
 #include "traversals/sliding_sums/windows.cuh"
@@ -6,19 +6,16 @@
 // The sample is the first rows, which are about to be read anyway.
 enum class Coverage { SAMPLE, ALL };
 
-// The whole block calls it.
-template <class Survey> DEVICE Survey survey(const Params &params, const Work &work, u32 done, Coverage coverage) {
+// For some of the band's results. The whole block calls it.
+template <class Survey>
+DEVICE Survey survey(const Params &params, const Work &work, Range<u32> results, Coverage coverage) {
   constexpr u32 ROWS = SLIDING_SUM_SURVEY_ROWS;
-  Schedule<ROWS> schedule(params, work.tile, work.source, done);
+  Schedule<ROWS> schedule(params, work.tile, work.source, results);
   schedule.fill_to_the_end();
   Survey found;
-  Exchange<ROWS> exchange(params, work.source);
-  ROLLED while (schedule.advance(params)) {
-    exchange.request(schedule);
-    exchange.template receive<false>([&](u32, u32, auto entering, auto) { found.add(entering); });
-    if (coverage == Coverage::SAMPLE)
-      break;
-  }
+  ROLLED for (bool continues = true; continues; continues = coverage == Coverage::ALL && schedule.advance(params))
+      Exchange<ROWS>(params, work.source, schedule)
+          .template receive<false>([&](u32, u32, auto entering, auto) { found.add(entering); });
 
   found = merge_over_lanes<Survey>(found, WARP);
   __shared__ uint4 of_warps[MOST_THREADS / WARP];

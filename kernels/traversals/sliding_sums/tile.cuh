@@ -14,7 +14,7 @@ struct Tile {
   Place first;
   // Along the outer axis.
   u32 results;
-  // The first pixels of the left runs and of the right ones, and the end of the last window.
+  // The first pixels of the left runs and of the right ones, and the end of the last window's last run.
   i64 left, right, end;
 
   DEVICE explicit Tile(const Params &params) {
@@ -27,12 +27,8 @@ struct Tile {
     const i64 start = window_start(job.inner, first.inner);
     left = is_line(params) ? start : greater<i64>(start, 0) & -i64(RUN);
     right = greater((lesser(start + job.inner.size, job.inner.len) - 1) & -i64(RUN), left + RUN * params.left_runs);
-    end = end_of(job.inner, lesser(first.inner + windows, job.inner.results.value) - 1);
-  }
-
-  // Of a window's real taps.
-  DEVICE static i64 end_of(const Axis &axis, u64 result) {
-    return lesser(window_start(axis, result) + axis.size, axis.len);
+    const u64 last = lesser(first.inner + windows, job.inner.results.value) - 1;
+    end = lesser((window_start(job.inner, last) + job.inner.size + RUN - 1) & -i64(RUN), job.inner.len);
   }
 
   // Which of a map's columns holds a pixel. The gap's pixels have none of their own.

@@ -37,7 +37,9 @@ impl Kernel {
         let (method, pair) = (reducer.method, (reducer.method, reducer.element));
         let is_built = match traversal {
             Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
-            Traversal::ShortRows => reducer.is_common() || matches!(pair, (IndexedExtreme, U16 | U32)),
+            Traversal::ShortRows => {
+                reducer.state().is_some() && reducer.short().is_none() && pair != (CompensatedSum, Any16)
+            }
             // Its windows are small, so a short reducer replaces the general one.
             Traversal::Pooling => reducer.state().is_some() && reducer.short().is_none(),
             Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,

@@ -27,21 +27,29 @@ pub struct SlidingSumsParams {
     pub map_runs: Divisor,
     /// In a row of a map.
     pub windows: Divisor,
-    /// From one row to the next: in positions, in the input's bytes and in those of the values.
-    pub pitch: i64,
-    pub row_bytes: i64,
-    pub row_values_bytes: i64,
-    /// From one of a thread's folds to the next.
+    /// From one pixel of a run to the next, and from one of a thread's folds to the next.
+    pub pixel_bytes: i64,
     pub fold_bytes: i64,
-    /// From one result to the next, `taps` neighbouring positions leave the window, and those `reach` further enter it.
-    pub reach: i64,
-    pub reach_bytes: i64,
+    /// The outer axis's start and size, without the taps that are real in no window.
+    pub start: i64,
+    pub size: i64,
     /// Along the outer axis, the results in [full_first, full_end) count their window's whole size.
     pub full_first: u64,
     pub full_end: u64,
+    /// Positions from one row to the next.
+    pub pitch: i32,
+    /// From one result to the next, `taps` neighbouring positions leave the window, and those `reach` further enter it.
+    pub reach: i32,
     pub taps: u32,
-    /// From one pixel of a run to the next.
-    pub pixel_bytes: i32,
+    /// The lanes of a warp that have a run.
+    pub lanes: u32,
+    /// The shared memory for one plane of prefix sums, and for all. The warps' totals follow.
+    pub plane_bytes: u32,
+    pub cells_bytes: u32,
+    /// Results whose windows may hold an element that a step has met.
+    pub first_stint: u32,
+    /// The outer axis's factor in a divisor, where it is whole; 0 for a sum.
+    pub divisor_factor: u32,
     /// Results along the outer axis in a band, and in a row.
     pub band: u32,
     pub row_results: u32,
@@ -54,7 +62,7 @@ pub struct SlidingSumsParams {
     pub folds: u32,
     /// A window has at most two to this power elements.
     pub capacity_log2: u32,
-    /// Whether each whole run is an aligned vector. Never in a line.
+    /// Whether each whole run is an aligned vector. Never in a line, or with a gap.
     pub loads_vectors: u32,
     /// Whether each run's worth of a row's values is an aligned vector.
     pub stores_vectors: u32,

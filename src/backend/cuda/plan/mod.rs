@@ -24,6 +24,7 @@ mod transpose;
 
 pub use launch::{DeviceTraits, MOST_PARAM_WORDS, Plan};
 
+use super::catalog::Traversal;
 pub use super::params::COUNTER_BYTES;
 use super::params::Deferred;
 use super::tuning;
@@ -100,7 +101,8 @@ fn overlapping_sums(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let [_, columns, rows, _] = problem.axes;
     let (width, height, results) = (columns.most_taps(), rows.most_taps(), problem.results() as f64);
     let pooling_steps = height * columns.step.min(width) + width + tuning::POOLING_RESULT_COST;
-    let pools = results * pooling_steps as f64 * tuning::SLIDING_SUM_POOLING_COST < running.work;
+    let state_bytes = reducer::kernel(Traversal::Pooling, problem).map_or(0, |kernel| kernel.state().bytes);
+    let pools = results * pooling_steps as f64 * tuning::pooling_step_cost(state_bytes) < running.work;
     // Another kernel may redo each sum from its elements, so it gets only windows that hardly overlap.
     let overlap = results * (width * height) as f64 / problem.axes.iter().map(|axis| axis.len as f64).product::<f64>();
     let reads = results * (width * height) as f64 * tuning::SLIDING_SUM_TAP_COST < running.work;

@@ -5,10 +5,12 @@ use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, WARP, are_al
 use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
 use crate::backend::cuda::params::SlidingSumsParams;
-use crate::backend::cuda::tuning::{self, SLIDING_SUM_CELL_BYTES, SLIDING_SUM_PADDING, SLIDING_SUM_RUN as RUN};
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::backend::cuda::tuning::{
+    self, SLIDING_SUM_CELL_BYTES, SLIDING_SUM_PADDING, SLIDING_SUM_ROWS, SLIDING_SUM_RUN as RUN,
+};
+use crate::problem::{Axis, Dtype, INNER, OUTER, Problem};
 
-/// The kernel counts a band's results, a step's reads and the offsets within a row in 32 bits.
+/// The kernel counts a band's positions, the strides and the offsets within a row in 32 bits.
 const LIMIT: usize = 1 << 30;
 /// Below this size, the positions around a step's rows fit 63 bits with room to spare.
 const MAX_SIZE: usize = 1 << 58;
@@ -61,16 +63,17 @@ impl Candidate {
 
     fn with(problem: &Problem, kernel: Kernel, strip: Strip, device: &DeviceTraits) -> Option<Self> {
         let [channels, inner, outer, batch] = problem.axes;
-        let taps = outer.size.min(outer.step);
+        let size = outer.live_taps().len();
+        let taps = size.min(outer.step);
         let across = if strip.is_line { &outer } else { &inner };
         let extents = [(strip.channels, &channels), (strip.windows, across), (strip.maps, &batch)];
         let row_extent =
             extents.iter().map(|(count, axis)| (count - 1).saturating_mul(axis.values_stride.unsigned_abs()));
         let fits = row_extent.fold(0, usize::saturating_add) < LIMIT
             && taps < LIMIT.min(2 * outer.len)
-            && across.stride.unsigned_abs().saturating_mul(strip.spacing(&outer).max(1)) < LIMIT
             && inner.most_counted() < LIMIT
-            && (!strip.is_line || outer.step < LIMIT / strip.windows);
+            && size.max(outer.stride.unsigned_abs()).max(outer.values_stride.unsigned_abs()) < LIMIT
+            && outer.step < LIMIT / 2 / (SLIDING_SUM_ROWS * 2 * strip.row_results());
         let resident = (kernel.bounds().most_threads / strip.threads())
             .min(device.shared_bytes_per_block / (strip.shared_bytes() + FIXED_SHARED_BYTES))
             * device.multiprocessors;
@@ -88,7 +91,9 @@ impl Candidate {
         let side_by_side = [channels.len.div_ceil(strip.channels), strip.count, batch.len.div_ceil(strip.maps)]
             .into_iter()
             .fold(1, usize::saturating_mul);
-        let band = band_for(&rows, side_by_side, resident).min(rows.results).min(LIMIT / row_results);
+        let band = band_for(&rows, side_by_side, resident * tuning::SLIDING_SUM_WAVES)
+            .min(rows.results)
+            .min(LIMIT / 2 / outer.step / row_results);
         let blocks = side_by_side.checked_mul(rows.results.div_ceil(band)).filter(|&blocks| blocks <= MAX_BLOCKS)?;
 
         // A row's prefix sums and results cost as much as some reads, and more in a large block.
@@ -98,6 +103,7 @@ impl Candidate {
         let is_gathered =
             strip.channels < channels.len || across.stride.unsigned_abs() * strip.spacing(&outer).max(1) > SECTOR_BYTES;
         let reads = reads * if is_gathered { waste } else { 1.0 };
+        let reads = reads * if strip.loads_vectors(problem) { 1.0 } else { tuning::SLIDING_SUM_SCALAR_COST };
         let per_thread = reads + (band * tuning::SLIDING_SUM_ROW_READS) as f64 * slowdown;
         let [work, cost] =
             [blocks, blocks.max(resident)].map(|blocks| per_thread * (RUN * strip.threads()) as f64 * blocks as f64);
@@ -107,15 +113,12 @@ impl Candidate {
     pub fn launch(&self) -> Launch {
         let Self { problem, strip, band, .. } = self;
         let [channels, inner, outer, batch] = problem.axes;
-        let (size, value_size) = (problem.dtype.size() as isize, problem.output_dtype.size() as isize);
+        let value_size = problem.output_dtype.size() as isize;
         let (row_results, spacing) = (strip.row_results(), strip.spacing(&outer));
-        let pitch = (outer.step * row_results) as isize;
-        let (row_bytes, row_values_bytes) =
-            (pitch.wrapping_mul(outer.stride), outer.values_stride.wrapping_mul(row_results as isize));
+        let (live, row_values_bytes) = (outer.live_taps(), outer.values_stride.wrapping_mul(row_results as isize));
         let (pixel_bytes, across) =
             if strip.is_line { (outer.stride.wrapping_mul(spacing as isize), &outer) } else { (inner.stride, &inner) };
 
-        let vector_bytes = |size: isize| (RUN * size as usize).min(CHUNK_BYTES);
         let values_are_packed = strip.channels == channels.len
             && (channels.len == 1 || channels.values_stride == value_size)
             && across.values_stride == channels.len as isize * value_size;
@@ -124,7 +127,7 @@ impl Candidate {
             && ((strip.windows * strip.channels).is_multiple_of(RUN) || strip.count * strip.maps == 1)
             && are_aligned(
                 [problem.values.unwrap_or(0) as isize, row_values_bytes, between_strips, batch.values_stride],
-                vector_bytes(value_size),
+                vector_bytes(problem.output_dtype),
             );
 
         let params = SlidingSumsParams {
@@ -136,16 +139,21 @@ impl Candidate {
             warp_runs: job::divisor(WARP / strip.channels),
             map_runs: job::divisor(strip.map_runs),
             windows: job::divisor(strip.windows),
-            pitch: pitch as i64,
-            row_bytes: row_bytes as i64,
-            row_values_bytes: row_values_bytes as i64,
+            start: (outer.start + live.start as isize) as i64,
+            size: live.len() as i64,
+            pitch: (outer.step * row_results) as i32,
+            lanes: (WARP / strip.channels * strip.channels) as u32,
+            plane_bytes: ((strip.threads() + SLIDING_SUM_PADDING) * CHUNK_BYTES) as u32,
+            cells_bytes: strip.cells_bytes() as u32,
+            first_stint: ((live.len().div_ceil(outer.step * row_results) + SLIDING_SUM_ROWS) * row_results).min(*band)
+                as u32,
+            divisor_factor: if problem.op.divides() { outer.size as u32 } else { 0 },
             fold_bytes: pixel_bytes.wrapping_mul((RUN * strip.gap_runs) as isize) as i64,
-            pixel_bytes: pixel_bytes as i32,
-            reach: outer.size.max(outer.step) as i64,
-            reach_bytes: (outer.size.max(outer.step) as i64).wrapping_mul(outer.stride as i64),
+            pixel_bytes: pixel_bytes as i64,
+            reach: live.len().max(outer.step) as i32,
             full_first: outer.fully_counted().start as u64,
             full_end: outer.fully_counted().end as u64,
-            taps: outer.size.min(outer.step) as u32,
+            taps: live.len().min(outer.step) as u32,
             band: *band as u32,
             row_results: row_results as u32,
             spacing: spacing as u32,
@@ -156,16 +164,17 @@ impl Candidate {
             capacity_log2: (problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps())
                 .next_power_of_two()
                 .ilog2(),
-            loads_vectors: (!strip.is_line
-                && pixel_bytes == size
-                && channels.len == 1
-                && are_aligned([problem.data as isize, outer.stride, batch.stride], vector_bytes(size)))
-            .into(),
+            loads_vectors: strip.loads_vectors(problem).into(),
             stores_vectors: stores_vectors.into(),
         };
         let launch = Launch::new(self.kernel, strip.branch(), self.blocks, strip.threads(), &params);
         launch.with_shared_bytes(strip.shared_bytes())
     }
+}
+
+/// What one load or store of a run moves.
+fn vector_bytes(dtype: Dtype) -> usize {
+    (RUN * dtype.size()).min(CHUNK_BYTES)
 }
 
 /// The sizes of a group that are worth trying. Smaller ones leave room for more pixels.
@@ -236,6 +245,14 @@ impl Strip {
         (strip.folds < LIMIT / runs).then_some(Self { count: inner.results.div_ceil(windows), windows, ..strip })
     }
 
+    fn loads_vectors(&self, problem: &Problem) -> bool {
+        let [channels, inner, outer, batch] = &problem.axes;
+        let is_packed = !self.is_line && channels.len == 1 && inner.stride == problem.dtype.size() as isize;
+        is_packed
+            && self.gap_runs == 0
+            && are_aligned([problem.data as isize, outer.stride, batch.stride], vector_bytes(problem.dtype))
+    }
+
     fn threads(&self) -> usize {
         self.warps * WARP
     }
@@ -248,9 +265,13 @@ impl Strip {
         if self.is_line { outer.step } else { 0 }
     }
 
-    /// For the prefix sums, and for each warp's totals.
+    fn cells_bytes(&self) -> usize {
+        RUN * (self.threads() + SLIDING_SUM_PADDING) * SLIDING_SUM_CELL_BYTES
+    }
+
+    /// With each warp's totals.
     fn shared_bytes(&self) -> usize {
-        (RUN * (self.threads() + SLIDING_SUM_PADDING) + self.warps * self.channels) * SLIDING_SUM_CELL_BYTES
+        self.cells_bytes() + self.warps * self.channels * SLIDING_SUM_CELL_BYTES
     }
 
     fn branch(&self) -> Branch {

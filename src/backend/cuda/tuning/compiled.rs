@@ -62,7 +62,9 @@ pub const SLIDING_SUM_CELL_BYTES: usize = 32;
 /// Cells between two pixels' rows of them. Eight neighbouring pixels then lie in different banks.
 pub const SLIDING_SUM_PADDING: usize = 2;
 /// A sample of this many rows shows the range of most data, and fits the registers.
-pub const SLIDING_SUM_SURVEY_ROWS: usize = 2;
+pub const SLIDING_SUM_SURVEY_ROWS: usize = 4;
+/// Each stint is this many times as long as the one before, so that data which belies every guess costs few of them.
+pub const SLIDING_SUM_STINT_GROWTH: usize = 4;
 
 /// The words of the fixed-point tiers that follow the first. Three hold holes in the data, or a sine with its almost
 /// zero values; six a softmax, or -FLT_MAX beside ordinary values.

@@ -196,6 +196,9 @@ pub const SLIDING_SUM_WARPS: [usize; 7] = [1, 2, 3, 4, 5, 8, 16];
 /// The most channels that its group may have: those that leave no lane idle.
 pub const SLIDING_SUM_CHANNELS: [usize; 6] = [1, 2, 4, 8, 16, 32];
 
+/// Its tiles fill the GPU at least this many times, so that the others make up for one that needs a wider tier.
+pub const SLIDING_SUM_WAVES: usize = 2;
+
 /// The runs on each side of a gap are this share of all, which leaves enough threads for the gap's folds.
 pub const SLIDING_SUM_SIDE_SHARE: usize = 3;
 
@@ -206,13 +209,18 @@ pub const SLIDING_SUM_ROW_READS: usize = 2;
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const SLIDING_SUM_BLOCK_PENALTY: usize = 1024;
 
+/// Loading a run's elements one by one makes a read this many times as slow.
+pub const SLIDING_SUM_SCALAR_COST: f64 = 1.4;
+
 /// In the time that it takes to read an element: what `pooling` spends on a row or a column of a window, and what the
-/// other kernels spend on a tap.
-pub const SLIDING_SUM_POOLING_COST: f64 = 0.5;
+/// other kernels spend on a tap. A state that fills two vectors takes several times the arithmetic.
+pub fn pooling_step_cost(state_bytes: usize) -> f64 {
+    if state_bytes > 16 { 1.2 } else { 0.35 }
+}
 pub const SLIDING_SUM_TAP_COST: f64 = 1.0;
 
 /// `pooling` takes sums only where it reads each element at most this often, which bounds what their redo can cost.
-pub const MOST_REREADS: f64 = 4.0;
+pub const MOST_REREADS: f64 = 7.0;
 
 /// A launch takes as long as reading this many taps does on each multiprocessor.
 pub const TAPS_WORTH_A_LAUNCH: usize = 8192;
