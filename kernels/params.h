@@ -64,7 +64,7 @@ constexpr static const size_t WIDER_WORDS = 3;
 
 constexpr static const size_t WIDEST_WORDS = 6;
 
-constexpr static const size_t F64_WORDS = 4;
+constexpr static const size_t WIDER_F64_WORDS = 4;
 
 constexpr static const size_t WIDEST_F64_WORDS = 8;
 
@@ -449,7 +449,8 @@ struct SlidingSumsParams {
   uint32_t taps;
   uint32_t lanes;
   uint32_t plane_bytes;
-  uint32_t cells_bytes;
+  uint32_t windows_offset;
+  uint32_t totals_offset;
   uint32_t first_stint;
   uint32_t divisor_factor;
   uint32_t band;
@@ -461,7 +462,7 @@ struct SlidingSumsParams {
   uint32_t folds;
   uint32_t capacity_log2;
   uint32_t loads_vectors;
-  uint32_t stores_vectors;
+  uint64_t stores_vectors;
 };
 
 struct StencilParams {

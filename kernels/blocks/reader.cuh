@@ -39,14 +39,8 @@ DEVICE Chunks<E, N, Values> read_chunks(WordOf<E> filler, Values values, Address
   return fragment;
 }
 
-// Starts to bring an element's sector into the L2 cache.
-DEVICE void prefetch([[maybe_unused]] const char *at) {
-#ifdef __CUDACC__
-  asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
-#endif
-}
-
-// N elements. Each has a word of its own, unless they are *packed*: neighbours that are read as aligned vectors.
+// N elements that are read long before they are used. No instruction must wait for a load until then, so each has a
+// word of its own, unless they are *packed*: neighbours that are read as aligned vectors.
 template <class E, u32 N> struct Loaded {
   using Word = WordOf<E>;
   Word words[N];

@@ -25,8 +25,10 @@
 //                                               round(job, tier, sum, divisor), for the job's full divisor or less.
 #pragma once
 #include "reducers/fixed_point/bands.cuh"
-#include "reducers/fixed_point/floats.cuh"
 #include "reducers/fixed_point/integers.cuh"
+#include "reducers/fixed_point/limb_tier.cuh"
+#include "reducers/fixed_point/product_tier.cuh"
+#include "reducers/fixed_point/shift_tier.cuh"
 
 template <class Float> struct FixedPointSum {
   using Element = typename Float::Bits;
@@ -43,7 +45,8 @@ template <class Float> struct FixedPointSum {
     if (job.full_divisor.value > UINT32_MAX)
       return false;
     if constexpr (sizeof(Element) == sizeof(double))
-      return use_if_it_holds(ShiftTier<Float, F64_WORDS, Breadth::NARROW>(spread, capacity)) ||
+      return use_if_it_holds(LimbTier(spread, capacity)) ||
+             use_if_it_holds(ShiftTier<Float, WIDER_F64_WORDS, Breadth::NARROW>(spread, capacity)) ||
              use_if_it_holds(ShiftTier<Float, WIDEST_F64_WORDS, Breadth::WIDEST>(spread, capacity));
     else
       return use_if_it_holds(ProductTier<Float>(spread, capacity)) ||

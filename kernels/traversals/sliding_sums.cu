@@ -12,12 +12,13 @@
 
 // Takes some of the band's results, and returns the first that it left because of a misfit, or else their end.
 template <class Tier> DEVICE u32 walk(const Params &params, const Work &work, Tier tier, Range<u32> results) {
-  Schedule<Tier::ROWS> schedule(params, work.tile, work.source, results);
+  auto schedule = Schedule<Tier::ROWS>(params, work.tile, work.source, results).rewound();
+  Exchange<Tier::ROWS> exchange;
   const Prefixes<Tier> prefixes(params);
   Windows<Tier> windows(params, work, prefixes, tier, results.end);
   ROLLED for (u32 done = results.first; done < results.end;) {
     const bool fills = schedule.is_filling;
-    if (!prefixes.take_step(tier, work.source, schedule))
+    if (!prefixes.take_step(tier, work.source, schedule, exchange))
       return done;
     windows.take_step(done, fills);
     done += fills ? 0 : Tier::ROWS * params.row_results;

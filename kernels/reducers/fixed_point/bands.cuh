@@ -14,7 +14,7 @@ template <class Float> class BandedSum {
 
 public:
   // As a tier, but without a `finish`: other bands' elements count as 0.
-  struct Band : Tier<WORDS> {
+  struct Band : Tier<Wide<WORDS>> {
     u32 number;
 
     DEVICE void exchange(Sum &sum, typename Parts::Element entering, typename Parts::Element leaving) const {

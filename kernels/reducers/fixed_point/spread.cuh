@@ -81,6 +81,33 @@ template <class Float> struct Spread {
   }
 };
 
+// The exponent fields that a tier holds. Its sums count in the last place of the lowest. It also watches the keys of
+// the elements that enter.
+template <class Float> class Scale {
+public:
+  const Range<int> fields;
+
+  DEVICE explicit Scale(Range<int> fields)
+      : fields(fields), end_key(pinned(u32(fields.end) << SHIFT)),
+        below_first_key(pinned(fields.first == 1 ? 0 : (u32(fields.first) << SHIFT) - 1)) {}
+
+  // The exponent of that last place.
+  DEVICE int unit() const { return fields.first - Parts<Float>::UNIT_FIELD; }
+
+  DEVICE void watch(u32 key) {
+    highest = greater(highest, key);
+    below_lowest = lesser(below_lowest, key - 1);
+  }
+
+  DEVICE bool has_misfit() const { return highest >= end_key || below_lowest < below_first_key; }
+
+private:
+  static constexpr int SHIFT = Parts<Float>::KEY_SHIFT;
+  const u32 end_key, below_first_key;
+  // Less one, the key of a zero wraps round, and so does not count.
+  u32 highest = 0, below_lowest = ~0u;
+};
+
 // What the special values among a result's elements make of it.
 struct Counted {
   u64 divisor;

@@ -10,7 +10,7 @@ DEVICE void walk_in_bands(const Params &params, const Work &work, Range<u32> res
   static_assert(Band::ROWS == 1);
   const Prefixes<Band> prefixes(params);
   ROLLED for (u32 i = 0; i < RUN; i++) {
-    const Window &window = work.windows[i];
+    const Window window = Window::own(params, i);
     Bands total;
     Schedule<1> start(params, work.tile, work.source, results);
     ROLLED for (u32 row = results.first; row < results.end;) {
@@ -20,7 +20,8 @@ DEVICE void walk_in_bands(const Params &params, const Work &work, Range<u32> res
       ROLLED for (u32 part = 0; part < (is_line(params) ? 2 : 1); part++) {
         ROLLED for (u32 left = needed; left; left &= left - 1) {
           Band band = {{}, u32(__ffs(left) - 1)};
-          prefixes.take_step(band, work.source, schedule = start);
+          Exchange<1> exchange;
+          prefixes.take_step(band, work.source, schedule = start.rewound(), exchange);
           const auto low = prefixes.sum_at(0, window.low), high = prefixes.sum_at(0, window.high);
           total.add(band.number, !is_line(params) ? high - low : part == 0 ? high : low - high);
         }

@@ -5,7 +5,7 @@
 extern __shared__ uint4 shared_memory[];
 
 // A sum for each of some rows.
-template <class Sum, u32 ROWS> struct alignas(CHUNK_BYTES) Cell {
+template <class Sum, u32 ROWS> struct Cell {
   Sum rows[ROWS];
 
   DEVICE Cell operator+(Cell other) const {
@@ -18,8 +18,31 @@ template <class Sum, u32 ROWS> struct alignas(CHUNK_BYTES) Cell {
   }
 };
 
-// The shared memory has planes of vectors: one for each pixel of a run, and then the same again for a column's second
-// vector. A plane has a vector for each thread, and then padding that sends neighbouring pixels to different banks.
+// The whole vectors that hold a T.
+template <class T> struct Vectors {
+  static constexpr u32 COUNT = (sizeof(T) + CHUNK_BYTES - 1) / CHUNK_BYTES;
+  uint4 at[COUNT];
+
+  DEVICE static Vectors of(const T &value) {
+    Vectors vectors = {};
+    memcpy(&vectors, &value, sizeof value);
+    return vectors;
+  }
+
+  DEVICE T value() const {
+    T value;
+    memcpy(&value, this, sizeof value);
+    return value;
+  }
+};
+
+template <class T> DEVICE T &in_shared_memory(u32 offset) {
+  return *reinterpret_cast<T *>(reinterpret_cast<char *>(shared_memory) + offset);
+}
+
+// The shared memory begins with planes of vectors: one for each pixel of a run, and then the same again for a column's
+// second vector. A plane has a vector for each thread, and then padding that sends neighbouring pixels to different
+// banks.
 //
 // This gives the offset of the sums of a strip's columns up to one of them. That may be -1, whose sums are the first
 // plane's padding, which is zero.
@@ -33,34 +56,35 @@ public:
   static constexpr u32 ROWS = Tier::ROWS, GROUP = Tier::GROUP;
   using Column = Cell<typename Tier::Sum, ROWS>;
   using Group = Cell<typename Tier::Sum, GROUP>;
-  static_assert(ROWS / GROUP * sizeof(Group) <= SLIDING_SUM_CELL_BYTES && ROWS % GROUP == 0);
+  static_assert(sizeof(Vectors<Group>) * (ROWS / GROUP) == sizeof(Vectors<Column>) &&
+                sizeof(Column) <= SLIDING_SUM_CELL_BYTES);
 
-  DEVICE explicit Prefixes(const Params &params) : params(params), lane(pinned(lane_in_warp())) {
-    const u32 channels = params.channels.value;
-    first_total = pinned<u32>(Seat(params).channel * sizeof(Column));
-    own_total = pinned<u32>(first_total + threadIdx.x / WARP * channels * sizeof(Column));
-    own_offset = pinned<u32>(threadIdx.x * CHUNK_BYTES);
-    if (threadIdx.x < sizeof(Column) / CHUNK_BYTES)
+  DEVICE explicit Prefixes(const Params &params)
+      : params(params), lane(pinned(lane_in_warp())), first_total(pinned<u32>(Seat(params).channel * TOTAL_BYTES)),
+        own_total(pinned<u32>(first_total + threadIdx.x / WARP * params.channels.value * TOTAL_BYTES)) {
+    if (threadIdx.x < TOTAL_BYTES / CHUNK_BYTES)
       vector_at(threadIdx.x, blockDim.x * CHUNK_BYTES) = {};
   }
 
   // Makes all the reads of the schedule's step, and leaves the prefix sums of what they change. Returns false instead
   // if any thread's tier has met a misfit. The whole block calls it.
-  DEVICE bool take_step(Tier &tier, const Source &source, Schedule<ROWS> &schedule) const {
+  //
+  // Each read is requested while the one before is worked on, so `exchange` holds the next step's first afterwards. To
+  // begin with it holds none, and the schedule is rewound.
+  DEVICE bool take_step(Tier &tier, const Source &source, Schedule<ROWS> &schedule, Exchange<ROWS> &exchange) const {
     Column columns[RUN] = {};
-    ROLLED for (bool continues = true; continues; continues = schedule.advance(params)) {
-      Exchange<ROWS>(params, source, schedule)
-          .template receive<Tier::IS_BRIEF>([&](u32 row, u32 i, auto entering, auto leaving) {
-            tier.exchange(columns[i].rows[row], entering, leaving);
-          });
+    ROLLED for (bool continues = true; continues; exchange.request(params, source, schedule)) {
+      exchange.template receive<Tier::IS_BRIEF>(
+          [&](u32 row, u32 i, auto entering, auto leaving) { tier.exchange(columns[i].rows[row], entering, leaving); });
+      continues = schedule.advance(params);
     }
     return scan(columns, tier.has_misfit());
   }
 
   DEVICE Group group_at(u32 group, u32 offset) const {
-    Vectors vectors;
-    UNROLLED for (u32 i = 0; i < VECTORS; i++) vectors.at[i] = vector_at(group * VECTORS + i, offset);
-    return bit_cast<Group>(vectors);
+    Vectors<Group> vectors;
+    UNROLLED for (u32 i = 0; i < vectors.COUNT; i++) vectors.at[i] = vector_at(group * vectors.COUNT + i, offset);
+    return vectors.value();
   }
 
   DEVICE typename Tier::Sum sum_at(u32 row, u32 offset) const {
@@ -71,24 +95,17 @@ public:
   }
 
 private:
-  static constexpr u32 VECTORS = sizeof(Group) / CHUNK_BYTES;
-  struct Vectors {
-    uint4 at[VECTORS];
-  };
+  static constexpr u32 TOTAL_BYTES = sizeof(Vectors<Column>);
   const Params &params;
-  const u32 lane;
-  // Bytes among the warps' totals to this channel's first, and to that of this warp.
-  u32 first_total, own_total;
-  // This thread's in a plane.
-  u32 own_offset;
+  // The second and third are bytes among the warps' totals: to this channel's first, and to that of this warp.
+  const u32 lane, first_total, own_total;
 
-  template <class T> DEVICE static T &shared(u32 offset) {
-    return *reinterpret_cast<T *>(reinterpret_cast<char *>(shared_memory) + offset);
-  }
   DEVICE uint4 &vector_at(u32 vector, u32 offset) const {
-    return shared<uint4>(vector * RUN * params.plane_bytes + offset);
+    return in_shared_memory<uint4>(vector * RUN * params.plane_bytes + offset);
   }
-  DEVICE Column &total_at(u32 offset) const { return shared<Column>(params.cells_bytes + offset); }
+  DEVICE Vectors<Column> &total_at(u32 offset) const {
+    return in_shared_memory<Vectors<Column>>(params.totals_offset + offset);
+  }
 
   DEVICE bool scan(Column (&columns)[RUN], bool has_misfit) const {
     const u32 channels = params.channels.value;
@@ -100,26 +117,27 @@ private:
         sum = sum + earlier;
     }
     if (params.lanes - 1 - lane < channels)
-      total_at(own_total) = sum;
+      total_at(own_total) = Vectors<Column>::of(sum);
     // This also waits for those who still read the cells of the step before.
     if (__syncthreads_or(has_misfit))
       return false;
 
-    ROLLED for (u32 other = first_total; other < own_total; other += channels * sizeof(Column)) sum =
-        sum + total_at(other);
+    ROLLED for (u32 other = first_total; other < own_total; other += channels * TOTAL_BYTES) sum =
+        sum + Vectors<Column>(total_at(other)).value();
     const Column before = sum - columns[RUN - 1];
     UNROLLED for (u32 i = 0; i < RUN; i++) {
       const Column prefix = i + 1 < RUN ? before + columns[i] : sum;
       UNROLLED for (u32 group = 0; group < ROWS / GROUP; group++)
-          store_group(group, own_offset + i * params.plane_bytes, prefix);
+          store_group(group, threadIdx.x * CHUNK_BYTES + i * params.plane_bytes, prefix);
     }
     __syncthreads();
     return true;
   }
 
   DEVICE void store_group(u32 group, u32 offset, const Column &column) const {
-    Vectors vectors = {};
-    memcpy(&vectors, column.rows + group * GROUP, GROUP * sizeof(typename Tier::Sum));
-    UNROLLED for (u32 i = 0; i < VECTORS; i++) vector_at(group * VECTORS + i, offset) = vectors.at[i];
+    Group rows;
+    UNROLLED for (u32 row = 0; row < GROUP; row++) rows.rows[row] = column.rows[group * GROUP + row];
+    const auto vectors = Vectors<Group>::of(rows);
+    UNROLLED for (u32 i = 0; i < vectors.COUNT; i++) vector_at(group * vectors.COUNT + i, offset) = vectors.at[i];
   }
 };

@@ -54,17 +54,24 @@ public:
   // The first step takes that whole window, and nothing leaves.
   bool is_filling = true;
   // As the source says.
-  bool reads_vectors, prefetches;
+  bool reads_vectors;
 
   // For some of the band's results.
   DEVICE Schedule(const Params &params, const Tile &tile, const Source &source, Range<u32> results)
-      : reads_vectors(source.reads_vectors), prefetches(source.pixels != 0) {
+      : reads_vectors(source.reads_vectors) {
     const Axis &axis = params.job.outer;
     const i64 zero = params.start + (i64(tile.first.outer + results.first) - 1) * axis.step;
     origin = opaque(source.origin + zero * axis.stride);
     last_end = pinned<int>(lesser(results.size() * axis.step + params.size, axis.len - zero));
     real = {pinned<int>(greater<i64>(-zero, 0)), lesser<int>(params.size, last_end)};
     position = axis.step <= params.size ? real.first : 0;
+  }
+
+  // The same, such that `advance` gives this read again.
+  DEVICE Schedule rewound() const {
+    Schedule before = *this;
+    before.fold = ~0u;
+    return before;
   }
 
   // Makes the first step take all that the results read.
@@ -101,7 +108,7 @@ private:
 };
 
 // A bit for each pixel of a run in some rows that lies in `real`, row by row.
-OUT_OF_LINE u32 pixels_within(int first, Range<int> real, int pitch, u32 spacing, u32 rows) {
+DEVICE u32 pixels_within(int first, Range<int> real, int pitch, u32 spacing, u32 rows) {
   const u32 together = spacing ? 1 : RUN;
   u32 bits = 0;
   ROLLED for (u32 row = 0; row < rows && first < real.end; row++, first += pitch) {
@@ -116,17 +123,15 @@ OUT_OF_LINE u32 pixels_within(int first, Range<int> real, int pitch, u32 spacing
 // The elements that enter the windows with one read, and those that leave them. What lies outside the input is 0.
 template <u32 ROWS> class Exchange {
 public:
-  DEVICE Exchange(const Params &params, const Source &source, const Schedule<ROWS> &schedule) {
+  // Starts the loads.
+  DEVICE void request(const Params &params, const Source &source, const Schedule<ROWS> &schedule) {
     const bool is_inside = schedule.is_inside(params);
     const int stride = params.job.outer.stride;
     const auto position = [&](u32 row) { return schedule.position + int(row) * params.pitch; };
-    // The L2 cache fetches what the next step takes meanwhile, which costs no registers.
-    if (position(2 * ROWS) <= schedule.real.end && is_inside && schedule.prefetches) {
-      UNROLLED for (u32 row = ROWS; row < 2 * ROWS; row++) prefetch(stepped(schedule.origin, position(row), stride));
-    }
     if ((are_packed = is_inside && schedule.reads_vectors)) {
       const auto address = [&](u32 row, int back) { return stepped(schedule.origin, position(row) - back, stride); };
       UNROLLED for (u32 row = 0; row < ROWS; row++) entering[row].template read_packed<Caching::KEEP>(address(row, 0));
+      // They are still 0 while the windows fill.
       if (!schedule.is_filling) {
         UNROLLED for (u32 row = 0; row < ROWS; row++) leaving[row].template read_packed<Caching::STREAM>(
             address(row, params.reach));
@@ -171,6 +176,6 @@ public:
   }
 
 private:
-  Loaded<E, RUN> entering[ROWS], leaving[ROWS] = {};
-  bool are_packed;
+  Loaded<E, RUN> entering[ROWS] = {}, leaving[ROWS] = {};
+  bool are_packed = false;
 };

@@ -13,9 +13,11 @@ DEVICE Survey survey(const Params &params, const Work &work, Range<u32> results,
   Schedule<ROWS> schedule(params, work.tile, work.source, results);
   schedule.fill_to_the_end();
   Survey found;
-  ROLLED for (bool continues = true; continues; continues = coverage == Coverage::ALL && schedule.advance(params))
-      Exchange<ROWS>(params, work.source, schedule)
-          .template receive<false>([&](u32, u32, auto entering, auto) { found.add(entering); });
+  Exchange<ROWS> exchange;
+  ROLLED for (bool continues = true; continues; continues = coverage == Coverage::ALL && schedule.advance(params)) {
+    exchange.request(params, work.source, schedule);
+    exchange.template receive<false>([&](u32, u32, auto entering, auto) { found.add(entering); });
+  }
 
   found = merge_over_lanes<Survey>(found, WARP);
   __shared__ uint4 of_warps[MOST_THREADS / WARP];

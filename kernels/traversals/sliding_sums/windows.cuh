@@ -19,7 +19,11 @@ struct alignas(CHUNK_BYTES) Window {
     return params.stores_vectors ? RUN * threadIdx.x + i : threadIdx.x + i * blockDim.x;
   }
 
-  // The thread's i-th.
+  // Where the thread keeps its i-th. That leaves the registers to the sums, and lets rare code loop over the windows.
+  DEVICE static Window &own(const Params &params, u32 i) {
+    return in_shared_memory<Window>(params.windows_offset + i * params.plane_bytes + threadIdx.x * sizeof(Window));
+  }
+
   DEVICE Window(const Params &params, const Tile &tile, u32 i) {
     const Job &job = params.job;
     u32 map = number(params, i);
@@ -40,17 +44,16 @@ struct alignas(CHUNK_BYTES) Window {
   }
 };
 
-// All that a thread works out once for its tile. It stays in memory, where rare code can loop over the windows, and
-// each walk takes into registers only what it needs at every step.
+// All that a thread works out once for its tile. It stays in memory, and each walk takes into registers only what it
+// needs at every step.
 struct Work {
   const Tile tile;
   const Source source;
   const char *const values;
-  Window windows[RUN];
 
   DEVICE explicit Work(const Params &params)
       : tile(params), source(params, tile), values(target_of(params.job, tile.first).value) {
-    ROLLED for (u32 i = 0; i < RUN; i++) windows[i] = {params, tile, i};
+    ROLLED for (u32 i = 0; i < RUN; i++) Window::own(params, i) = {params, tile, i};
   }
 
   // The outer axis's factor in a mean's divisor.
@@ -62,7 +65,7 @@ struct Work {
   // Writes the bits that `finish(divisor)` gives, if the i-th window has a result in the first row of `rows`.
   template <class Finish>
   DEVICE void write(const Params &params, Range<u32> rows, u64 counted_in_row, u32 i, Finish finish) const {
-    const Window &window = windows[i];
+    const Window &window = Window::own(params, i);
     const u32 result = rows.first + (is_line(params) ? Window::number(params, i) / params.channels : 0);
     if (window.counted == 0 || result >= rows.end)
       return;
@@ -84,7 +87,8 @@ template <class Tier> class Windows {
 
 public:
   DEVICE Windows(const Params &params, const Work &work, const Prefixes &prefixes, const Tier &tier, u32 end)
-      : params(params), job(params.job), work(work), prefixes(prefixes), tier(tier), end(end) {
+      : params(params), job(params.job), work(work), prefixes(prefixes), tier(tier), values(opaque(work.values)),
+        end(end) {
     const auto in_band = [&](u64 result) {
       return u32(lesser<u64>(result - lesser(result, work.tile.first.outer), end));
     };
@@ -109,6 +113,7 @@ private:
   const Work &work;
   const Prefixes &prefixes;
   const Tier &tier;
+  const char *const values;
   const u32 end;
   Sum sums[RUN] = {};
   // The results that a direct rounding takes: their divisors have the outer axis's whole size.
@@ -138,13 +143,11 @@ private:
 
   template <class Rounding> DEVICE void write_directly(u32 first) {
     if constexpr (EXISTS<Rounding>) {
-      const Work &stored = in_memory(work);
       Window windows[RUN];
       u32 any = 0;
-      UNROLLED for (u32 i = 0; i < RUN; i++) any |= (windows[i] = stored.windows[i]).counted;
+      UNROLLED for (u32 i = 0; i < RUN; i++) any |= (windows[i] = Window::own(params, i)).counted;
       if (!any)
         return;
-      const char *const values = stored.values;
       ROLLED for (u32 group = 0; group < Tier::ROWS / GROUP; group++, first += GROUP * params.row_results) {
         Sum of_rows[GROUP][RUN];
         is_line(params) ? slide<true>(windows, group, of_rows) : slide<false>(windows, group, of_rows);
@@ -175,7 +178,7 @@ private:
     ROLLED for (u32 row = 0; row < Tier::ROWS; row++, first += params.row_results) {
       const u64 counted = work.counted(params, first);
       ROLLED for (u32 i = 0; i < RUN; i++) {
-        const Window &window = work.windows[i];
+        const Window &window = Window::own(params, i);
         Sum sum = sums[0];
         const Sum own = slid(is_line(params), sum, prefixes.sum_at(row, window.low), prefixes.sum_at(row, window.high));
         // Registers cannot be picked at run time.

@@ -43,9 +43,10 @@ pub struct SlidingSumsParams {
     pub taps: u32,
     /// The lanes of a warp that have a run.
     pub lanes: u32,
-    /// The shared memory for one plane of prefix sums, and for all. The warps' totals follow.
+    /// The shared memory holds planes of prefix sums, planes of windows, and then the warps' totals.
     pub plane_bytes: u32,
-    pub cells_bytes: u32,
+    pub windows_offset: u32,
+    pub totals_offset: u32,
     /// Results whose windows may hold an element that a step has met.
     pub first_stint: u32,
     /// The outer axis's factor in a divisor, where it is whole; 0 for a sum.
@@ -65,5 +66,5 @@ pub struct SlidingSumsParams {
     /// Whether each whole run is an aligned vector. Never in a line, or with a gap.
     pub loads_vectors: u32,
     /// Whether each run's worth of a row's values is an aligned vector.
-    pub stores_vectors: u32,
+    pub stores_vectors: u64,
 }

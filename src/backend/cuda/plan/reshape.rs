@@ -20,7 +20,10 @@ pub fn axis_with_phases(problem: &Problem, device: &DeviceTraits) -> Option<usiz
 /// Returns those, and the results before and after them, which include all whose windows are clipped.
 pub fn segments(problem: &Problem) -> Option<(Problem, impl Iterator<Item = Problem>)> {
     let [channels, inner, outer, batch] = problem.axes;
-    let is_line = outer.is_kept() && outer.len < tuning::SEGMENTED_LINES && (outer.len == 1 || batch.len == 1);
+    let is_line = channels.len <= tuning::SEGMENTED_WIDTH
+        && outer.is_kept()
+        && outer.len < tuning::SEGMENTED_LINES
+        && (outer.len == 1 || batch.len == 1);
     let is_narrow = !outer.is_kept() && channels.len * inner.len <= tuning::SEGMENTED_WIDTH && batch.len == 1;
     let long = if is_line { INNER } else { is_narrow.then_some(OUTER)? };
     let axis = problem.axes[long];

@@ -17,6 +17,10 @@ const MAX_SIZE: usize = 1 << 58;
 /// What the driver and the kernel take of the shared memory, for each block.
 const FIXED_SHARED_BYTES: usize = 1024 + 512;
 
+/// A plane of the shared memory has a vector for each thread. Those of the prefix sums come first, and then a run's windows.
+const PREFIX_PLANES: usize = RUN * SLIDING_SUM_CELL_BYTES / CHUNK_BYTES;
+const PLANES: usize = PREFIX_PLANES + RUN;
+
 /// The launch that should take the least time, with that time.
 pub struct Candidate {
     /// In reads of one element by one thread: for all of its blocks, and for as many as would fill the GPU.
@@ -91,9 +95,7 @@ impl Candidate {
         let side_by_side = [channels.len.div_ceil(strip.channels), strip.count, batch.len.div_ceil(strip.maps)]
             .into_iter()
             .fold(1, usize::saturating_mul);
-        let band = band_for(&rows, side_by_side, resident * tuning::SLIDING_SUM_WAVES)
-            .min(rows.results)
-            .min(LIMIT / 2 / outer.step / row_results);
+        let band = band_for(&rows, side_by_side, resident).min(rows.results).min(LIMIT / 2 / outer.step / row_results);
         let blocks = side_by_side.checked_mul(rows.results.div_ceil(band)).filter(|&blocks| blocks <= MAX_BLOCKS)?;
 
         // A row's prefix sums and results cost as much as some reads, and more in a large block.
@@ -143,8 +145,9 @@ impl Candidate {
             size: live.len() as i64,
             pitch: (outer.step * row_results) as i32,
             lanes: (WARP / strip.channels * strip.channels) as u32,
-            plane_bytes: ((strip.threads() + SLIDING_SUM_PADDING) * CHUNK_BYTES) as u32,
-            cells_bytes: strip.cells_bytes() as u32,
+            plane_bytes: strip.plane_bytes() as u32,
+            windows_offset: (PREFIX_PLANES * strip.plane_bytes()) as u32,
+            totals_offset: (PLANES * strip.plane_bytes()) as u32,
             first_stint: ((live.len().div_ceil(outer.step * row_results) + SLIDING_SUM_ROWS) * row_results).min(*band)
                 as u32,
             divisor_factor: if problem.op.divides() { outer.size as u32 } else { 0 },
@@ -265,13 +268,13 @@ impl Strip {
         if self.is_line { outer.step } else { 0 }
     }
 
-    fn cells_bytes(&self) -> usize {
-        RUN * (self.threads() + SLIDING_SUM_PADDING) * SLIDING_SUM_CELL_BYTES
+    fn plane_bytes(&self) -> usize {
+        (self.threads() + SLIDING_SUM_PADDING) * CHUNK_BYTES
     }
 
     /// With each warp's totals.
     fn shared_bytes(&self) -> usize {
-        self.cells_bytes() + self.warps * self.channels * SLIDING_SUM_CELL_BYTES
+        PLANES * self.plane_bytes() + self.warps * self.channels * SLIDING_SUM_CELL_BYTES
     }
 
     fn branch(&self) -> Branch {

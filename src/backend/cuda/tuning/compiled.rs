@@ -70,8 +70,8 @@ pub const SLIDING_SUM_STINT_GROWTH: usize = 4;
 /// zero values; six a softmax, or -FLT_MAX beside ordinary values.
 pub const WIDER_WORDS: usize = 3;
 pub const WIDEST_WORDS: usize = 6;
-/// The same two for f64, whose ordinary data already needs more than three.
-pub const F64_WORDS: usize = 4;
+/// The same two for f64.
+pub const WIDER_F64_WORDS: usize = 4;
 pub const WIDEST_F64_WORDS: usize = 8;
 
 /// Elements along each side of a tile of `transpose`: two sectors even of bytes, and 16 loads for each thread.

@@ -196,9 +196,6 @@ pub const SLIDING_SUM_WARPS: [usize; 7] = [1, 2, 3, 4, 5, 8, 16];
 /// The most channels that its group may have: those that leave no lane idle.
 pub const SLIDING_SUM_CHANNELS: [usize; 6] = [1, 2, 4, 8, 16, 32];
 
-/// Its tiles fill the GPU at least this many times, so that the others make up for one that needs a wider tier.
-pub const SLIDING_SUM_WAVES: usize = 2;
-
 /// The runs on each side of a gap are this share of all, which leaves enough threads for the gap's folds.
 pub const SLIDING_SUM_SIDE_SHARE: usize = 3;
 
