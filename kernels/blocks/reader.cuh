@@ -54,13 +54,17 @@ template <class E, u32 N> struct Loaded {
   }
 
   template <Caching CACHING> DEVICE void read_packed(const char *at) {
-    constexpr u32 BYTES = lesser<u32>(N * sizeof(E), CHUNK_BYTES), WORDS = BYTES / sizeof(Word);
-    struct Words {
-      Word at[WORDS];
-    };
-    UNROLLED for (u32 vector = 0; vector < N * sizeof(E) / BYTES; vector++) {
-      const Words loaded = load<Words, CACHING>(at + vector * BYTES);
-      UNROLLED for (u32 i = 0; i < WORDS; i++) words[vector * WORDS + i] = loaded.at[i];
+    if constexpr (sizeof(E) == sizeof(u64)) {
+      // The vectors share sectors, which must stay in the L1 cache from one load to the next.
+      UNROLLED for (u32 i = 0; i < N; i += 2) {
+        const ulonglong2 pair = __ldg(reinterpret_cast<const ulonglong2 *>(at + i * sizeof(E)));
+        words[i] = pair.x, words[i + 1] = pair.y;
+      }
+    } else {
+      struct Words {
+        Word at[N / SLOTS_PER_WORD<E>];
+      } const loaded = load<Words, CACHING>(at);
+      UNROLLED for (u32 i = 0; i < N / SLOTS_PER_WORD<E>; i++) words[i] = loaded.at[i];
     }
   }
 

@@ -40,6 +40,17 @@ template <class T> DEVICE T pinned(T number) {
   }
 }
 
+// Two words as one number. Written with a shift, this would cost instructions.
+DEVICE u64 joined(u32 low, u32 high) {
+#ifdef __CUDACC__
+  u64 both;
+  asm("mov.b64 %0,{%1,%2};" : "=l"(both) : "r"(low), "r"(high));
+  return both;
+#else
+  return u64(high) << 32 | low;
+#endif
+}
+
 // One instruction, where ptxas would spend one on each constant.
 template <u32 MASK, u32 SET> DEVICE u32 masked_and_set(u32 word) {
 #ifdef __CUDACC__

@@ -85,7 +85,7 @@ struct Leading {
   template <u32 N> DEVICE Leading(const Wide<N> &number, int unit) {
     constexpr u32 TOP = N + 2;
     u32 words[TOP + 1] = {};
-    UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.word(i);
+    UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.words[i];
     exponent = unit + 32 * (N - 1);
     // Drops the words that only repeat the sign, by halving.
     UNROLLED for (u32 count = 4; count > 0; count /= 2) {

@@ -1,8 +1,6 @@
 // Integers of several words, in two's complement. Their arithmetic wraps.
 #pragma once
-#include "core/base.cuh"
-
-DEVICE u64 joined(u32 low, u32 high) { return u64(high) << 32 | low; }
+#include "core/hints.cuh"
 
 // The low word of (word * 2^32) >> by, for any `by`. A GPU's shifts stop at the register's width by themselves.
 template <class Word> DEVICE u32 spill_of(Word word, u32 by) {
@@ -41,17 +39,17 @@ template <u32 N> struct Wide {
     return wide;
   }
 
-  // As an int or an i128.
+  // As an int, an i64 or an i128.
   DEVICE auto value() const {
     static_assert(N <= 4);
     if constexpr (N == 1)
       return int(words[0]);
+    else if constexpr (N == 2)
+      return i64(joined(words[0], words[1]));
     else
       return i128(u128(N == 3 ? i64(int(words[2])) : joined(words[2], words[N - 1])) << 64 |
                   joined(words[0], words[1]));
   }
-
-  DEVICE u32 word(u32 i) const { return words[i]; }
 
   DEVICE Wide operator+(Wide other) const { return with<false>(other); }
   DEVICE Wide operator-(Wide other) const { return with<true>(other); }
@@ -82,15 +80,4 @@ private:
     }
     return result;
   }
-};
-
-// As one number, ptxas keeps the two words in the pair of registers that a wide multiply-add needs.
-template <> struct Wide<2> {
-  u64 bits;
-
-  DEVICE static Wide of(u64 integer) { return {integer}; }
-  DEVICE i64 value() const { return bits; }
-  DEVICE u32 word(u32 i) const { return bits >> 32 * i; }
-  DEVICE Wide operator+(Wide other) const { return {bits + other.bits}; }
-  DEVICE Wide operator-(Wide other) const { return {bits - other.bits}; }
 };

@@ -27,7 +27,8 @@ KERNEL(const __grid_constant__ TransposeParams params, char *scratch) {
   u32 pixel = element;
   const u32 channel = take_digit(pixel, params.channels.tiles);
 
-  const E *const from = reinterpret_cast<const E *>(scratch + params.source_offset) + source + element;
+  const E *const from = reinterpret_cast<const E *>(scratch + params.source_offset) + source +
+                        pixel * params.read.source_stride + channel;
   E loaded[TURNS];
   UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
     const u32 own = line + turn * LINES;

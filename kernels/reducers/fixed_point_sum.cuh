@@ -16,12 +16,12 @@
 //   ROWS, GROUP                                 how many sums a thread's registers hold for each column, and how many
 //   of
 //                                               those one access to shared memory moves
-//   exchange(sum, entering, leaving)            adds one element, and subtracts another that has entered before
-//   IS_BRIEF                                    whether that takes so few instructions that unpacking would show
-//   has_misfit()                                whether an element has entered that it does not hold; its sums are then
-//                                               worthless
-//   finish(job, sum, divisor)                   the result's bits, in any output type
-//   ToElement, ToFloat                          direct roundings, or NoRounding. They have Value, applies(job) and
+//   add(sum, element), subtract(sum, element)   only an element that has been added before is subtracted
+//   ALWAYS_SUBTRACTS                            whether a 0 must be subtracted where nothing leaves
+//   IS_BRIEF                                    whether those take so few instructions that unpacking would show
+//   has_misfit()                                whether it has added an element that it does not hold, which spoils its
+//   sums finish(job, sum, divisor)                   the result's bits, in any output type ToElement, ToFloat direct
+//   roundings, or NoRounding. They have Value, applies(job) and
 //                                               round(job, tier, sum, divisor), for the job's full divisor or less.
 #pragma once
 #include "reducers/fixed_point/bands.cuh"

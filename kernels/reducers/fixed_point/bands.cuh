@@ -17,9 +17,8 @@ public:
   struct Band : Tier<Wide<WORDS>> {
     u32 number;
 
-    DEVICE void exchange(Sum &sum, typename Parts::Element entering, typename Parts::Element leaving) const {
-      sum = sum + term(Parts(entering), number) - term(Parts(leaving), number);
-    }
+    DEVICE void add(Sum &sum, typename Parts::Element element) const { sum = sum + term(Parts(element), number); }
+    DEVICE void subtract(Sum &sum, typename Parts::Element element) const { sum = sum - term(Parts(element), number); }
 
     DEVICE static bool has_misfit() { return false; }
 

@@ -24,18 +24,13 @@ public:
   using Sum = Wide<WORDS>;
 
   static constexpr bool IS_BRIEF = IS_COMMON;
+  // That cancels the bias.
+  static constexpr bool ALWAYS_SUBTRACTS = true;
 
   DEVICE explicit IntegerTier(const Job &job) : signs(job.filler) {}
 
-  // The two biases cancel.
-  DEVICE void exchange(Sum &sum, OneElement<E> entering, OneElement<E> leaving) const {
-    entering.words[0] = Integers<E>::biased(entering.word(0), signs);
-    leaving.words[0] = Integers<E>::biased(leaving.word(0), signs);
-    if constexpr (SLOTS_PER_WORD < E >> 1 && WORDS == 1)
-      sum.words[0] = plus_slot<E, -1>(plus_slot<E, 1>(sum.words[0], entering), leaving);
-    else
-      sum = sum + Sum::of(entering.bits(0)) - Sum::of(leaving.bits(0));
-  }
+  DEVICE void add(Sum &sum, OneElement<E> element) const { sum = plus<1>(sum, element); }
+  DEVICE void subtract(Sum &sum, OneElement<E> element) const { sum = plus<-1>(sum, element); }
 
   DEVICE static bool has_misfit() { return false; }
 
@@ -84,4 +79,12 @@ public:
 
 private:
   const WordOf<E> signs;
+
+  template <int SIGN> DEVICE Sum plus(Sum sum, OneElement<E> element) const {
+    element.words[0] = Integers<E>::biased(element.word(0), signs);
+    if constexpr (SLOTS_PER_WORD < E >> 1 && WORDS == 1)
+      return {{plus_slot<E, SIGN>(sum.words[0], element)}};
+    else
+      return SIGN > 0 ? sum + Sum::of(element.bits(0)) : sum - Sum::of(element.bits(0));
+  }
 };

@@ -16,6 +16,9 @@ class LimbTier : public Tier<Limbs> {
   using Parts = ::Parts<F64>;
 
 public:
+  // That cancels the rounders' own bits.
+  static constexpr bool ALWAYS_SUBTRACTS = true;
+
   // Both limbs are at most 2^(shift - 1) in size, so that their sums fit 63 bits.
   DEVICE LimbTier(const Spread<F64> &spread, Capacity capacity)
       : shift(lesser(51, 63 - capacity.log2)),
@@ -23,11 +26,12 @@ public:
 
   DEVICE bool holds(const Spread<F64> &spread) const { return spread.kinds == 0 && spread.lies_within(scale.fields); }
 
-  // The rounders' own bits cancel.
-  DEVICE void exchange(Limbs &sum, Parts::Element entering, Parts::Element leaving) {
-    scale.watch(Parts(entering).key());
-    sum = sum + limbs_of(entering) - limbs_of(leaving);
+  DEVICE void add(Limbs &sum, Parts::Element element) {
+    scale.watch(Parts(element).key());
+    sum = sum + limbs_of(element);
   }
+
+  DEVICE void subtract(Limbs &sum, Parts::Element element) const { sum = sum - limbs_of(element); }
 
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 

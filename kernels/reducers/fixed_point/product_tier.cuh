@@ -9,14 +9,19 @@ template <class Float> class ProductTier : public Tier<Wide<2>> {
   static constexpr int BIAS = Parts::BIAS;
 
 public:
+  // A branch would cost more moves of registers than it saves work.
+  static constexpr bool ALWAYS_SUBTRACTS = true;
+
   DEVICE ProductTier(const Spread<Float> &spread, Capacity capacity) : scale(fields_for(spread, capacity)) {}
 
   DEVICE bool holds(const Spread<Float> &spread) const { return spread.kinds == 0 && spread.lies_within(scale.fields); }
 
-  DEVICE void exchange(Sum &sum, Element entering, Element leaving) {
-    scale.watch(Parts(entering).key());
-    sum = Sum::of(plus(plus(sum.value(), entering, factor()), leaving, -factor()));
+  DEVICE void add(Sum &sum, Element element) {
+    scale.watch(Parts(element).key());
+    sum = Sum::of(plus(sum.value(), element, factor()));
   }
+
+  DEVICE void subtract(Sum &sum, Element element) const { sum = Sum::of(plus(sum.value(), element, -factor())); }
 
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 

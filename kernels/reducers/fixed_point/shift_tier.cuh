@@ -24,9 +24,8 @@ public:
     return kinds <= MOST_KINDS && counts_bits() < 8 * int(sizeof(Counts)) && spread.lies_within(scale.fields);
   }
 
-  DEVICE void exchange(Sum &sum, Element entering, Element leaving) {
-    sum = sum + term<true>(Parts(entering)) - term<false>(Parts(leaving));
-  }
+  DEVICE void add(Sum &sum, Element element) { sum = sum + term<true>(Parts(element)); }
+  DEVICE void subtract(Sum &sum, Element element) { sum = sum - term<false>(Parts(element)); }
 
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 

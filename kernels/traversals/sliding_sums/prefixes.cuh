@@ -74,8 +74,11 @@ public:
   DEVICE bool take_step(Tier &tier, const Source &source, Schedule<ROWS> &schedule, Exchange<ROWS> &exchange) const {
     Column columns[RUN] = {};
     ROLLED for (bool continues = true; continues; exchange.request(params, source, schedule)) {
-      exchange.template receive<Tier::IS_BRIEF>(
-          [&](u32 row, u32 i, auto entering, auto leaving) { tier.exchange(columns[i].rows[row], entering, leaving); });
+      exchange.template take_entering<Tier::IS_BRIEF>(
+          [&](u32 row, u32 i, auto element) { tier.add(columns[i].rows[row], element); });
+      if (Tier::ALWAYS_SUBTRACTS || !schedule.is_filling)
+        exchange.template take_leaving<Tier::IS_BRIEF>(
+            [&](u32 row, u32 i, auto element) { tier.subtract(columns[i].rows[row], element); });
       continues = schedule.advance(params);
     }
     return scan(columns, tier.has_misfit());

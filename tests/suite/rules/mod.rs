@@ -9,6 +9,7 @@ mod device;
 mod empty;
 mod extremes;
 mod filters;
+mod gpu_shapes;
 mod large;
 mod layouts;
 mod limits;
@@ -19,7 +20,6 @@ mod rearranged;
 mod running_sums;
 mod saved_accumulators;
 mod short_calls;
-mod sliding_shapes;
 mod streaming;
 mod sums;
 mod traversals;
@@ -33,7 +33,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         streaming::trials,
         properties::trials,
         filters::trials,
-        sliding_shapes::trials,
+        gpu_shapes::trials,
         running_sums::trials,
         rearranged::trials,
         accumulators::trials,

@@ -1,5 +1,7 @@
 //! Results whose fastest axis is not the input's are written to scratch memory in the input's order, a piece at a time,
 //! and the `transpose` pass moves them to their places. Stored directly, each would fill only part of a sector.
+//!
+//! Every second or third column takes the same way: all columns are reduced, in whole vectors, and the pass picks.
 
 use super::job::divisor;
 use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SECTOR_BYTES};
@@ -7,7 +9,7 @@ use super::reducer;
 use crate::backend::cuda::catalog::{Branch, Kernel, Method, Traversal};
 use crate::backend::cuda::params::{COUNTER_BYTES, TransposeAxis, TransposeParams};
 use crate::backend::cuda::tuning::{self, TRANSPOSE_TILE, WIDE_BLOCK};
-use crate::problem::{Axis, CHANNELS, Dtype, Problem};
+use crate::problem::{Axis, CHANNELS, Dtype, INNER, Problem};
 
 /// Vector stores and the sectors of both outputs stay aligned.
 const ALIGNMENT: usize = 256;
@@ -20,11 +22,30 @@ pub struct Transposition {
     /// The next axis of the input, and that of the results.
     read: usize,
     written: usize,
+    /// One in this many of the channels in the scratch memory is wanted.
+    spread: usize,
 }
 
 impl Transposition {
     /// `None` where storing the results directly is about as fast.
     pub fn of(problem: &Problem, device: &DeviceTraits) -> Option<Self> {
+        Self::of_spread_columns(problem, device).or_else(|| Self::of_other_order(problem, device))
+    }
+
+    fn of_spread_columns(problem: &Problem, device: &DeviceTraits) -> Option<Self> {
+        let [channels, inner, outer, _] = &problem.axes;
+        let spread = usize::try_from(channels.stride).ok()? / problem.dtype.size();
+        let taps = inner.most_taps() * outer.most_taps();
+        let pays = (2..=tuning::MOST_SPREAD).contains(&spread)
+            && channels.len > 1
+            && channels.index_weight == 0
+            && inner.is_whole()
+            && taps >= tuning::SPREAD_LEAST_TAPS
+            && taps.saturating_mul(problem.results()) >= device.multiprocessors * tuning::TAPS_WORTH_A_LAUNCH;
+        pays.then_some(Self { has_pixels: false, read: CHANNELS, written: INNER, spread })
+    }
+
+    fn of_other_order(problem: &Problem, device: &DeviceTraits) -> Option<Self> {
         let axes = &problem.axes;
         let stride = |&i: &usize| (axes[i].values_stride.unsigned_abs(), axes[i].indices_stride.unsigned_abs());
         let used = || (0..axes.len()).filter(|&i| axes[i].results > 1);
@@ -41,21 +62,22 @@ impl Transposition {
             && sectors >= device.multiprocessors * tuning::TRANSPOSE_LEAST_PIXELS
             && (sectors * SECTOR_BYTES * tuning::TRANSPOSE_INPUT_SHARE) as f64
                 >= elements * problem.dtype.size() as f64;
-        (read != written && pays).then_some(Self { has_pixels, read, written })
+        (read != written && pays).then_some(Self { has_pixels, read, written, spread: 1 })
     }
 
     /// `plan` takes a piece whose results are packed from the address 0 on, in the order of its axes.
     pub fn plan(self, problem: &Problem, plan: &dyn Fn(&Problem) -> Plan) -> Plan {
         let value_bytes = problem.values.map_or(0, |_| problem.output_dtype.size());
         let index_bytes = problem.indices.map_or(0, |_| size_of::<i64>());
-        if problem.results().saturating_mul(value_bytes + index_bytes) <= tuning::TRANSPOSED_BYTES {
-            let indices_offset = (problem.results() * value_bytes).next_multiple_of(ALIGNMENT);
+        let dense = self.dense(problem);
+        if dense.results().saturating_mul(value_bytes + index_bytes) <= tuning::TRANSPOSED_BYTES {
+            let indices_offset = (dense.results() * value_bytes).next_multiple_of(ALIGNMENT);
             let mut packed =
-                problem.with_packed_results(0, problem.output_dtype, problem.indices.map(|_| indices_offset));
+                dense.with_packed_results(0, problem.output_dtype, problem.indices.map(|_| indices_offset));
             packed.values = problem.values.and(packed.values);
             let mut whole = plan(&packed);
             let offset = whole.scratch_bytes.max(COUNTER_BYTES).next_multiple_of(ALIGNMENT);
-            let end = offset + indices_offset + problem.results() * index_bytes;
+            let end = offset + indices_offset + dense.results() * index_bytes;
             if end <= MAX_SCRATCH_BYTES + tuning::TRANSPOSED_BYTES / 2 {
                 whole.send_results_to_scratch(offset, packed.values.is_some(), packed.indices.is_some());
                 whole.scratch_bytes = end;
@@ -81,6 +103,14 @@ impl Transposition {
         )
     }
 
+    /// With the channels that lie between the wanted ones.
+    fn dense(self, problem: &Problem) -> Problem {
+        let (mut dense, channels) = (*problem, problem.axes[CHANNELS]);
+        let len = (channels.len - 1) * self.spread + 1;
+        dense.axes[CHANNELS] = Axis { len, results: len, stride: channels.stride / self.spread as isize, ..channels };
+        dense
+    }
+
     fn launch(
         self,
         problem: &Problem,
@@ -89,9 +119,14 @@ impl Transposition {
         dtype: Dtype,
         stride: fn(&Axis) -> isize,
     ) -> Launch {
+        let dense = self.dense(problem);
         let describe = |i: usize, tile: usize| TransposeAxis {
             len: problem.axes[i].results as u32,
-            source_stride: problem.axes[..i].iter().map(|axis| axis.results as u32).product(),
+            source_stride: if i == CHANNELS {
+                self.spread
+            } else {
+                dense.axes[..i].iter().map(|axis| axis.results).product()
+            } as u32,
             target_stride: stride(&problem.axes[i]) as i64,
             tiles: divisor(problem.axes[i].results.div_ceil(tile)),
         };

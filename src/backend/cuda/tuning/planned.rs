@@ -190,8 +190,8 @@ pub const FILTER_REREAD_THREADS: usize = 512;
 /// Another level of totals costs a barrier. It pays beyond this many of the first level, and twice as many of the next.
 pub const FILTER_MOST_TOTALS: usize = 8;
 
-/// The warps that a block of `sliding_sums` may have: those of which whole blocks nearly fill a multiprocessor.
-pub const SLIDING_SUM_WARPS: [usize; 7] = [1, 2, 3, 4, 5, 8, 16];
+/// The warps that a block of `sliding_sums` may have: those of which whole blocks fill a multiprocessor's four schedulers evenly.
+pub const SLIDING_SUM_WARPS: [usize; 5] = [1, 2, 4, 8, 16];
 
 /// The most channels that its group may have: those that leave no lane idle.
 pub const SLIDING_SUM_CHANNELS: [usize; 6] = [1, 2, 4, 8, 16, 32];
@@ -246,3 +246,9 @@ pub const TRANSPOSE_LEAST_SIDE: usize = 16;
 /// least this share of the input, or the stores hardly count.
 pub const TRANSPOSE_LEAST_PIXELS: usize = 1024;
 pub const TRANSPOSE_INPUT_SHARE: usize = 4;
+
+/// Columns up to this many elements apart are reduced with those between them, where each has this many taps to
+/// outweigh its second store. The gaps are then shorter than [`GAP_BYTES`], and so mapped.
+pub const MOST_SPREAD: usize = 4;
+pub const SPREAD_LEAST_TAPS: usize = 64;
+const _: () = assert!((MOST_SPREAD - 1) * size_of::<u64>() <= GAP_BYTES);

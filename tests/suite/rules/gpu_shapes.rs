@@ -1,4 +1,4 @@
-//! Sliding windows on shapes that the GPU lays out in ways of their own, once they are large enough to fill it.
+//! Shapes that the GPU lays out in ways of their own, once they are large enough to fill it.
 
 use crate::case::{Axis, Case, Scope, Window};
 use crate::dtype::Dtype::{self, Bf16, F32, F64, I8, I64, U16};
@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         typed(&TYPES, windows_wider_than_a_block_are_exact),
         typed(&TYPES, dilated_filters_are_exact),
         typed(&TYPES, transposed_images_are_exact),
+        typed(&TYPES, every_few_columns_are_exact),
     ];
     topics.into_iter().flatten().collect()
 }
@@ -103,5 +104,15 @@ fn dilated_filters_are_exact(dtype: Dtype) {
 fn transposed_images_are_exact(dtype: Dtype) {
     check("transposed_images", dtype, [3, 1, 2, 0], |rng, elements| {
         ([sliding(rng, 1, 9, 1), sliding(rng, 1, 9, 1)], image(rng, elements))
+    });
+}
+
+fn every_few_columns_are_exact(dtype: Dtype) {
+    for_each_seed("every_few_columns", dtype, 8, |seed, rng| {
+        let (batch, cols, apart) = (rng.usize(1..3), magnitude(rng, 2, 200), rng.usize(2..5));
+        let shape = [batch, 9000 * multiprocessors().unwrap_or(4) / cols, cols, 1];
+        let layout = Layout::nested(shape, ROW_MAJOR, |axis, least| if axis == 2 { apart } else { least });
+        let case = Case { layout, ..random::case(seed, rng, dtype, (Scope::PerCol, shape)) };
+        case.check(&data::random(rng, &case));
     });
 }
