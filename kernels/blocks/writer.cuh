@@ -13,16 +13,6 @@ template <Caching CACHING, class T> DEVICE void store_if(bool wanted, const char
     *to = value;
 }
 
-// Neighbouring results that make up aligned vectors.
-template <class Value, u32 N> DEVICE void store_run(const char *at, const Value (&values)[N]) {
-  constexpr u32 BYTES = lesser<u32>(sizeof values, CHUNK_BYTES);
-  struct Vectors {
-    Vector<BYTES> at[sizeof values / BYTES];
-  } const vectors = bit_cast<Vectors>(values);
-  UNROLLED for (u32 i = 0; i < sizeof values / BYTES; i++)
-      store_if<Caching::STREAM>(true, at + i * BYTES, vectors.at[i]);
-}
-
 // One result, in the output's type.
 DEVICE void store_value(const Job &job, char *at, u64 bits) {
   if (job.output.bytes == 4)

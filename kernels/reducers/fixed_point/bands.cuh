@@ -14,7 +14,8 @@ template <class Float> class BandedSum {
 
 public:
   // As a tier, but without a `finish`: other bands' elements count as 0.
-  struct Band : Tier<Wide<WORDS>> {
+  struct Band : Tier<Wide<WORDS>, typename Float::Bits> {
+    using Sum = Wide<WORDS>;
     u32 number;
 
     DEVICE void add(Sum &sum, typename Parts::Element element) const { sum = sum + term(Parts(element), number); }

@@ -17,7 +17,7 @@ template <class E, int SIGN> DEVICE u32 plus_slot(u32 sum, OneElement<E> element
 }
 
 // Only the common tier has direct roundings.
-template <class E, u32 WORDS, bool IS_COMMON> class IntegerTier : public Tier<Wide<WORDS>> {
+template <class E, u32 WORDS, bool IS_COMMON> class IntegerTier : public Tier<Wide<WORDS>, E> {
   static constexpr u32 BITS = 8 * sizeof(E);
 
 public:

@@ -12,7 +12,7 @@ struct Limbs {
 
 // For finite elements. Adding 1.5 * 2^52 units to a much smaller double rounds it to whole units, and leaves their
 // number in the low bits. Done twice, that cuts an element into two limbs with four additions.
-class LimbTier : public Tier<Limbs> {
+class LimbTier : public Tier<Limbs, u64> {
   using Parts = ::Parts<F64>;
 
 public:

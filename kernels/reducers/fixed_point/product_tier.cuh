@@ -3,12 +3,13 @@
 #include "reducers/fixed_point/spread.cuh"
 
 // Two words, for finite elements. A significand times a signed power of two is one multiply-add.
-template <class Float> class ProductTier : public Tier<Wide<2>> {
+template <class Float> class ProductTier : public Tier<Wide<2>, typename Float::Bits> {
   using Parts = ::Parts<Float>;
   using Element = typename Parts::Element;
   static constexpr int BIAS = Parts::BIAS;
 
 public:
+  using Sum = Wide<2>;
   // A branch would cost more moves of registers than it saves work.
   static constexpr bool ALWAYS_SUBTRACTS = true;
 

@@ -6,7 +6,7 @@ enum class Breadth { NARROW, WIDEST };
 
 // Any number of words, into which each significand is shifted. The lowest bits count the special values, if the survey
 // found any. Only the widest tier counts infinities.
-template <class Float, u32 WORDS, Breadth BREADTH> class ShiftTier : public Tier<Wide<WORDS>> {
+template <class Float, u32 WORDS, Breadth BREADTH> class ShiftTier : public Tier<Wide<WORDS>, typename Float::Bits> {
   using Parts = ::Parts<Float>;
   using Element = typename Parts::Element;
   static constexpr u32 MOST_KINDS = BREADTH == Breadth::WIDEST ? u32(SPECIAL_KINDS) : 1;

@@ -7,9 +7,10 @@ struct Capacity {
   int log2;
 };
 
-template <class S> struct Tier {
+template <class S, class Element> struct Tier {
   using Sum = S;
   static constexpr bool IS_BRIEF = false, ALWAYS_SUBTRACTS = false;
-  static constexpr u32 ROWS = lesser<u32>(SLIDING_SUM_CELL_BYTES / sizeof(Sum), SLIDING_SUM_ROWS);
+  static constexpr u32 ROWS =
+      sizeof(Element) == sizeof(u64) ? 1 : lesser<u32>(SLIDING_SUM_CELL_BYTES / sizeof(Sum), SLIDING_SUM_ROWS);
   static constexpr u32 GROUP = greater<u32>(CHUNK_BYTES / sizeof(Sum), 1);
 };

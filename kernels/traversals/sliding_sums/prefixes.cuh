@@ -73,15 +73,18 @@ public:
   // begin with it holds none, and the schedule is rewound.
   DEVICE bool take_step(Tier &tier, const Source &source, Schedule<ROWS> &schedule, Exchange<ROWS> &exchange) const {
     Column columns[RUN] = {};
+    bool has_misfit;
     ROLLED for (bool continues = true; continues; exchange.request(params, source, schedule)) {
       exchange.template take_entering<Tier::IS_BRIEF>(
           [&](u32 row, u32 i, auto element) { tier.add(columns[i].rows[row], element); });
       if (Tier::ALWAYS_SUBTRACTS || !schedule.is_filling)
         exchange.template take_leaving<Tier::IS_BRIEF>(
             [&](u32 row, u32 i, auto element) { tier.subtract(columns[i].rows[row], element); });
+      // Anything that comes from memory for this would otherwise wait behind the next loads.
+      has_misfit = pinned(tier.has_misfit());
       continues = schedule.advance(params);
     }
-    return scan(columns, tier.has_misfit());
+    return scan(columns, has_misfit);
   }
 
   DEVICE Group group_at(u32 group, u32 offset) const {

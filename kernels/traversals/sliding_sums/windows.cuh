@@ -160,14 +160,17 @@ private:
         const auto address = [&](u32 row, u32 i) {
           return stepped(values + windows[i].offset, first + row * params.row_results, job.outer.values_stride);
         };
-        if (params.stores_vectors && windows[RUN - 1].counted) {
-          UNROLLED for (u32 row = 0; row < GROUP; row++) store_run(address(row, 0), rounded[row]);
-        } else {
-          UNROLLED for (u32 i = 0; i < RUN; i++) {
-            if (windows[i].counted) {
-              UNROLLED for (u32 row = 0; row < GROUP; row++)
-                  store_if<Caching::STREAM>(true, address(row, i), rounded[row][i]);
-            }
+        if constexpr (sizeof rounded[0] <= CHUNK_BYTES) {
+          if (params.stores_vectors && windows[RUN - 1].counted) {
+            UNROLLED for (u32 row = 0; row < GROUP; row++)
+                store_if<Caching::STREAM>(true, address(row, 0), bit_cast<Vector<sizeof rounded[0]>>(rounded[row]));
+            continue;
+          }
+        }
+        UNROLLED for (u32 i = 0; i < RUN; i++) {
+          if (windows[i].counted) {
+            UNROLLED for (u32 row = 0; row < GROUP; row++)
+                store_if<Caching::STREAM>(true, address(row, i), rounded[row][i]);
           }
         }
       }

@@ -125,7 +125,9 @@ impl Candidate {
             && (channels.len == 1 || channels.values_stride == value_size)
             && across.values_stride == channels.len as isize * value_size;
         let between_strips = if strip.is_line { inner.values_stride } else { 0 };
+        // A run of several vectors would fill only part of a sector with each store.
         let stores_vectors = values_are_packed
+            && RUN * problem.output_dtype.size() <= CHUNK_BYTES
             && ((strip.windows * strip.channels).is_multiple_of(RUN) || strip.count * strip.maps == 1)
             && are_aligned(
                 [problem.values.unwrap_or(0) as isize, row_values_bytes, between_strips, batch.values_stride],

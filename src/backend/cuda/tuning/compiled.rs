@@ -56,7 +56,7 @@ pub const FILTER_STEP: usize = 8;
 /// for each, but more passes through the L1 cache where they are loaded one by one.
 pub const SLIDING_SUM_RUN: usize = 4;
 /// Its step has up to this many rows, whose sums take up to this many bytes in each column. The registers hold no more
-/// beside the next step's loads.
+/// beside the next step's loads, and only one row of 64-bit elements.
 pub const SLIDING_SUM_ROWS: usize = 4;
 pub const SLIDING_SUM_CELL_BYTES: usize = 32;
 /// Cells between two pixels' rows of them. Eight neighbouring pixels then lie in different banks.
