@@ -5,6 +5,8 @@
 
 pub trait Isa: Copy + Sync {
     const VECTOR_BYTES: usize;
+    /// Whether a fused multiply-add is an instruction, and not a call.
+    const FUSES: bool;
 
     /// Runs `body`, compiled for this instruction set as far as it is inlined.
     ///
@@ -19,6 +21,7 @@ pub struct Portable;
 
 impl Isa for Portable {
     const VECTOR_BYTES: usize = 16;
+    const FUSES: bool = cfg!(any(target_arch = "aarch64", target_feature = "fma"));
 
     #[inline(always)]
     fn run<T>(self, body: impl FnOnce() -> T) -> T {
@@ -44,6 +47,7 @@ macro_rules! x86_token {
         #[cfg(target_arch = "x86_64")]
         impl Isa for $name {
             const VECTOR_BYTES: usize = $vector_bytes;
+            const FUSES: bool = true;
 
             #[inline(always)]
             fn run<T>(self, body: impl FnOnce() -> T) -> T {

@@ -1,5 +1,7 @@
 //! States side by side in work space, as a traversal sees them: bytes of a known layout.
 
+use bytemuck::Pod;
+
 use super::buffer::Buffer;
 use super::tuning::CACHE_LINE;
 use crate::error::Result;
@@ -47,6 +49,12 @@ impl<'a> Line<'a> {
     pub fn plane(self, plane: usize) -> &'a [u8] {
         &self.bytes[plane * self.plane_stride..]
     }
+
+    /// As [`Self::plane`], typed.
+    #[inline(always)]
+    pub fn fields<T: Pod>(self, plane: usize) -> &'a [T] {
+        bytemuck::cast_slice(self.plane(plane))
+    }
 }
 
 impl<'a> LineMut<'a> {
@@ -74,6 +82,12 @@ impl<'a> LineMut<'a> {
     #[inline(always)]
     pub fn plane(&mut self, plane: usize) -> &mut [u8] {
         &mut self.bytes[plane * self.plane_stride..]
+    }
+
+    /// As [`Self::plane`], typed.
+    #[inline(always)]
+    pub fn fields<T: Pod>(&mut self, plane: usize) -> &mut [T] {
+        bytemuck::cast_slice_mut(self.plane(plane))
     }
 
     /// The first plane's bytes, and the line of the planes that follow it.
@@ -128,6 +142,10 @@ impl LineBuffer {
     /// What was written to the last [`Self::fresh`] line.
     #[inline]
     pub fn line(&self) -> Line<'_> {
-        Line { bytes: self.buffer.contents(), layout: self.layout, plane_stride: self.plane_stride }
+        Line {
+            bytes: &self.buffer.contents()[..self.plane_stride * self.layout.planes],
+            layout: self.layout,
+            plane_stride: self.plane_stride,
+        }
     }
 }

@@ -2,9 +2,9 @@
 //!
 //! 1. [`tuning`], [`isa`], [`float_mode`] and the work space: [`buffer`], [`line`] and [`state`];
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
-//! 3. [`divisors`] and the [`writer`];
+//! 3. [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
-//! 5. the traversals: [`scalar`], [`tiled`] and [`mod@accumulate`].
+//! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`].
 
 mod accumulate;
 mod arithmetic;
@@ -15,11 +15,14 @@ mod isa;
 mod line;
 mod memory;
 mod reducers;
+mod running;
 mod scalar;
+mod sheet;
 mod state;
 #[cfg(test)]
 mod tests;
 mod tiled;
+mod tiles;
 mod tuning;
 mod writer;
 
@@ -40,9 +43,29 @@ use tuning::{MOST_SCALAR_COST, Tuning};
 pub unsafe fn run(problem: &Problem, threads: Option<NonZeroUsize>) -> Result<&'static str> {
     // SAFETY: the caller makes the same promise.
     let mut problem = unsafe { HostProblem::new(problem) };
-    if scalar::cost(&problem, problem.results()) > MOST_SCALAR_COST && tiled::can_run(&problem) {
-        return tiled::run(&mut problem, InstructionSet::fastest(), &Tuning::DEFAULT, threads);
+    if scalar::cost(&problem, problem.results()) > MOST_SCALAR_COST && problem.has_elements() {
+        return run_in_vectors(&mut problem, InstructionSet::fastest(), &Tuning::DEFAULT, threads);
     }
     scalar::run(&mut problem, threads)?;
+    Ok("scalar")
+}
+
+/// Takes the first traversal that serves a problem with elements.
+fn run_in_vectors(
+    problem: &mut HostProblem,
+    instructions: InstructionSet,
+    tuning: &Tuning,
+    threads: Option<NonZeroUsize>,
+) -> Result<&'static str> {
+    let normalised = problem.normalised();
+    // SAFETY: it has the elements and results of `problem`, which stays borrowed meanwhile.
+    let problem = &mut unsafe { HostProblem::new(&normalised) };
+    if let Some(outcome) = running::run(problem, instructions, tuning, threads) {
+        return outcome;
+    }
+    if tiled::can_run(problem) {
+        return tiled::run(problem, instructions, tuning, threads);
+    }
+    scalar::run(problem, threads)?;
     Ok("scalar")
 }

@@ -1,4 +1,4 @@
-//! The tiled traversal against the scalar path, on each instruction set, with tiles so small that every seam shows.
+//! The vector traversals against the scalar path, on each instruction set, with tiles so small that every seam shows.
 
 use std::collections::BTreeSet;
 
@@ -81,7 +81,10 @@ fn tuning(random: &mut Rng) -> Tuning {
         sheet,
         task,
         long_window,
-        running_overlap: random.usize(1..4),
+        running_line: up_to(random, 4096),
+        longest_running_row: up_to(random, 1 << 15),
+        sample: up_to(random, 64),
+        running_overlap: pick(random, &[1, 2, 4, usize::MAX]),
         ..Tuning::DEFAULT
     };
     pick(random, &[small, small, Tuning::DEFAULT])
@@ -137,7 +140,7 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             let tuning = tuning(random);
             let actual = outputs(&mut |problem| {
                 let threads = NonZeroUsize::new(1 + seed as usize % 2);
-                plans.insert(tiled::run(problem, instructions, &tuning, threads).unwrap());
+                plans.insert(run_in_vectors(problem, instructions, &tuning, threads).unwrap());
             });
             assert!(
                 actual == expected,
@@ -145,5 +148,5 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 8, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 9, "only {plans:?} were reached");
 }

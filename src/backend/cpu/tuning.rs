@@ -50,6 +50,12 @@ pub struct Tuning {
     pub task: usize,
     /// The least that a window reads in each row for a call of its own to pay.
     pub long_window: usize,
+    /// One plane of the running sums that pass through the loops together.
+    pub running_line: usize,
+    /// No size, but the most sums that a window spans in a row of running sums.
+    pub longest_running_row: usize,
+    /// No size, but the elements at each end of a tile that its scale is guessed from.
+    pub sample: usize,
     /// No size, but the number of windows that must hold each element for running sums to pay.
     pub running_overlap: usize,
 }
@@ -67,8 +73,14 @@ impl Tuning {
         task: 256 << 10,
         // A call then handles at least eight cache lines.
         long_window: 512,
-        // With data around zero, the cost of redoing results grows as the square of this.
-        running_overlap: 1000,
+        // Shorter rows are read too slowly from memory, and longer ones leave the first-level cache.
+        running_line: 16 << 10,
+        // This bounds a thread's work space, at a megabyte for each limb and buffer.
+        longest_running_row: 32 << 10,
+        // Enough to see the greatest exponent of most data to within the room that a guess leaves.
+        sample: 512,
+        // With less, adding each window's own elements costs less than cutting them into limbs.
+        running_overlap: 8,
     };
 }
 
@@ -99,6 +111,29 @@ pub const WRAPS_PER_WINDOW: usize = 32;
 /// A wrap is at most this many chunks wide, which spreads the cost of a call enough.
 pub const CHUNKS_PER_WRAP: usize = 4;
 
+// Running sums.
+
+/// A tile is this many windows tall, since its first window is read before any result comes out.
+pub const SPANS_PER_RUNNING_TILE: usize = 16;
+/// Tiles become shorter, down to one window, until there are this many for the threads to share.
+pub const ENOUGH_TILES: usize = 64;
+/// A tile keeps this many channels together where its row has room, so that they fill a vector.
+pub const LEAST_RUNNING_CHANNELS: usize = 16;
+/// A stack of rows needs a further pass, which pays only where it saves this many calls.
+pub const LEAST_STACK: usize = 8;
+/// The windows may move this many positions for each element and result. Beyond that they are mostly padding.
+pub const MOST_IDLE_POSITIONS: usize = 4;
+/// A tile of fewer samples than this is surveyed whole, which costs little more than a guess and is never wrong.
+pub const LEAST_SAMPLES_PER_GUESS: usize = 8;
+/// A guess has room for terms this many binades above the sample's.
+pub const GUESS_BITS_ABOVE: i32 = 1;
+/// And at least this many below. Data around zero comes the closer to zero, the more of it there is.
+pub const GUESS_BITS_BELOW: i32 = 6;
+/// Terms of many limbs are cut this many at a time, so that their rests stay in the first-level cache.
+pub const TERMS_PER_PASS: usize = 256;
+/// From this lag on, a prefix sum that was stored is ready by the time that it is loaded again.
+pub const LONG_LAG_BYTES: usize = 128;
+
 // Reading.
 
 /// The most rows for one call of a loop. Fewer would add calls; more would loosen a sum's error bound.
@@ -116,6 +151,8 @@ pub const LEAST_FRAGMENTS_FOR_LEADERS: usize = 4;
 
 /// Results are divided and rounded this many at a time, so that their doubles stay in the first-level cache.
 pub const RESULTS_PER_PASS: usize = 512;
+/// Fewer results in a row with the same divisor do not repay a run of their own.
+pub const SHORTEST_EVEN_RUN: usize = 128;
 /// The ends of intervals are compared this many at a time, since nearly all agree.
 pub const ENDS_PER_COMPARISON: usize = 128;
 

@@ -8,6 +8,19 @@ pub fn two_sum(a: f64, b: f64) -> (f64, f64) {
     (sum, (a - (sum - b_part)) + (b - b_part))
 }
 
+/// As [`two_sum`], where `large` is zero or has no lower exponent than `small` (Dekker).
+#[inline(always)]
+pub fn fast_two_sum(large: f64, small: f64) -> (f64, f64) {
+    let sum = large + small;
+    (sum, small - (sum - large))
+}
+
+/// For an exponent from -1074 to 1023.
+#[inline(always)]
+pub const fn power_of_two(exponent: i32) -> f64 {
+    f64::from_bits(if exponent > -1023 { ((exponent + 1023) as u64) << 52 } else { 1 << (exponent + 1074) })
+}
+
 /// A [`Shifter`] counts fewer units than this, of either sign.
 pub const SMALL_INTEGER: i64 = 1 << 51;
 
@@ -36,6 +49,13 @@ impl Shifter {
     pub fn split(self, value: f64) -> (u64, f64) {
         let shifted = value + self.0;
         (shifted.to_bits(), value - (shifted - self.0))
+    }
+
+    /// As [`Self::split`], for a unit `2^scale` times as large. The steps are fused, so none overflows.
+    #[inline(always)]
+    pub fn split_scaled(self, value: f64, scale: i32) -> (u64, f64) {
+        let shifted = value.mul_add(power_of_two(-scale), self.0);
+        (shifted.to_bits(), (self.0 - shifted).mul_add(power_of_two(scale), value))
     }
 
     /// The units in a wrapping sum of `count` biased numbers.

@@ -1,109 +1,225 @@
-//! Floats as pairs of integers on one scale. Their sums are exact, so an element can also be taken out again.
+//! Floats as a few integers each, on a scale that they share. Their sums are exact, so a term can be taken out again.
+//!
+//! A float is cut into *limbs*: whole numbers of ever smaller units. Limbs cover only the *bands* of exponents that
+//! occur, so a sentinel such as `-DBL_MAX` among ordinary values adds a band, and not all the bits in between.
 
-use super::error_free::{SMALL_INTEGER, two_sum};
-use crate::backend::cpu::isa::Isa;
+use std::ops::Range;
 
-/// The high and the low parts of some sums. They may wrap around on the way to a window's sum.
-type Parts<'a> = [&'a mut [i64]; 2];
-type FixedParts<'a> = [&'a [i64]; 2];
-/// A row of elements, if there is one.
-type Row<'a> = Option<&'a [f32]>;
+use arrayvec::ArrayVec;
+use num_traits::{AsPrimitive, Bounded, One, PrimInt, WrappingSub, Zero};
 
-/// The loops, for one instruction set. All slices of a call are equally long.
-pub trait FixedPoint: Sync {
-    fn survey(&self, elements: &[f32], sizes: Sizes) -> Sizes;
+use super::error_free::{Shifter, power_of_two};
+use super::formats::Float;
+use crate::backend::cpu::tuning::{GUESS_BITS_ABOVE, GUESS_BITS_BELOW};
+use crate::exact::{Number, Word};
+use crate::problem::Dtype;
 
-    /// Adds the entering elements to the sums, and takes the leaving ones out.
-    fn slide(&self, scale: Scale, entering: Row, leaving: Row, sums: Parts);
+/// A sum has at most this many terms. Its limbs are then at least 32 bits wide, and so are the halves of an integer.
+pub const MOST_TERMS: usize = 1 << 30;
+/// With its sign. A [`Shifter`] converts a number of this many bits.
+const WIDEST_LIMB: i32 = 51;
+/// A band of `w >= 53` bits has at most `w / 32 + 2` digits, and the bands of doubles share fewer than 2200 bits.
+const MOST_DIGITS: usize = 2200 / 32 + 2 * (2200 / 53);
 
-    /// The differences of two lines of sums, as doubles that round to any narrower type as the exact ones do, also
-    /// after a division by less than 2^27.
-    fn differences(&self, scale: Scale, ends: FixedParts, starts: FixedParts, to: &mut [f64]);
+/// Which magnitudes occur among some floats, as bits of their type.
+#[derive(Clone, Copy)]
+pub struct Spread {
+    /// The greatest that is finite.
+    largest: u64,
+    /// The one just below the least that is finite and not zero.
+    below_least: u64,
+    /// The magnitudes fall into as many equal groups as the type has bits. This has a bit for each that occurs.
+    groups: u64,
+    has_nans: bool,
+    has_infinities: bool,
 }
 
-/// The bits of the greatest size among some floats, and of the value just below the least size that is not zero.
-#[derive(Clone, Copy)]
-pub struct Sizes(u32, u32);
+impl Spread {
+    pub const NONE: Self =
+        Self { largest: 0, below_least: u64::MAX, groups: 0, has_nans: false, has_infinities: false };
 
-impl Sizes {
-    pub const NONE: Self = Self(0, u32::MAX);
+    /// The bits of a magnitude below those that name its group.
+    const fn group_shift(dtype: Dtype) -> u32 {
+        dtype.bits() - 1 - dtype.bits().ilog2()
+    }
+
+    #[inline(always)]
+    pub fn see<F: Float>(&mut self, elements: &[F::Bits]) {
+        let (zero, one, all) = (F::Bits::zero(), F::Bits::one(), F::Bits::max_value());
+        let infinity = F::Bits::truncated(F::INFINITY);
+        let (mut largest, mut below_least, mut groups, mut nans, mut infinities) = (zero, all, zero, zero, zero);
+        for &element in elements {
+            let magnitude = element & all.unsigned_shr(1);
+            let finite = if magnitude < infinity { magnitude } else { zero };
+            (largest, below_least) = (largest.max(finite), below_least.min(finite.wrapping_sub(&one)));
+            let group = finite.unsigned_shr(Self::group_shift(F::DTYPE)).as_() as u32;
+            groups = groups | finite.min(one).unsigned_shl(group);
+            nans = nans | if magnitude > infinity { all } else { zero };
+            infinities = infinities | if magnitude == infinity { all } else { zero };
+        }
+        *self = Self {
+            largest: self.largest.max(largest.as_()),
+            below_least: self.below_least.min(below_least.as_()),
+            groups: self.groups | groups.as_(),
+            has_nans: self.has_nans || nans != zero,
+            has_infinities: self.has_infinities || infinities != zero,
+        };
+    }
+
+    /// For each group that occurs, lowest first: its values are multiples of `2^start`, and below `2^end`.
+    fn exponents<F: Float>(&self) -> impl Iterator<Item = Range<i32>> {
+        let shift = Self::group_shift(F::DTYPE);
+        let groups = self.groups.trailing_zeros()..u64::BITS - self.groups.leading_zeros();
+        groups.map(u64::from).filter(|group| self.groups >> group & 1 == 1).map(move |group| {
+            let (least, largest) = (group << shift, ((group + 1) << shift) - 1);
+            exponents_of::<F>(least.max(self.below_least + 1), largest.min(self.largest))
+        })
+    }
 }
 
-/// For each part, a double whose last place is the part's unit. Adding a value to it counts the units in its bits.
+/// The bits that the finite magnitudes from `least` to `largest` take up.
+fn exponents_of<F: Float>(least: u64, largest: u64) -> Range<i32> {
+    let last_place = |magnitude| match Number::from_bits(F::DTYPE, magnitude) {
+        Number::Finite(finite) => finite.exponent,
+        Number::Infinite { .. } | Number::Nan => unreachable!("the magnitude is finite"),
+    };
+    last_place(least)..last_place(largest) + F::FRACTION_BITS as i32 + 1
+}
+
+/// One of the integers that a float is cut into.
 #[derive(Clone, Copy)]
-pub struct Scale([f64; 2]);
+pub struct Limb {
+    /// A unit is 2 to this power.
+    pub unit: i32,
+    /// The greatest magnitude that it takes.
+    limit: f64,
+}
+
+impl Limb {
+    /// Whether its unit has no [`Shifter`], so that it must be cut with `SCALED`.
+    pub fn is_huge(self) -> bool {
+        self.unit > Shifter::GREATEST_UNIT
+    }
+
+    /// Cuts a value into the nearest whole number of units, plus a bias, and the exact rest. A zero gives the bias.
+    #[inline(always)]
+    pub fn cut<const SCALED: bool>(self, value: f64) -> (u64, f64) {
+        /// Enough to bring the greatest unit, 2^1024, within a shifter's reach.
+        const SCALE: i32 = 64;
+        if SCALED {
+            Shifter::new(self.unit - SCALE).split_scaled(value, SCALE)
+        } else {
+            Shifter::new(self.unit).split(value)
+        }
+    }
+
+    /// Has its top bit set where the value is too large for the limb, or is not finite.
+    #[inline(always)]
+    pub fn excess(self, value: f64) -> u64 {
+        self.limit.to_bits().wrapping_sub(value.abs().to_bits())
+    }
+}
+
+/// One place of a sum once its carries have been passed on, when no two overlap.
+#[derive(Clone, Copy)]
+pub struct Digit {
+    /// A unit is 2 to this power.
+    pub unit: i32,
+    /// The limb whose sum it starts from. The top digit of a band may hold nothing but a carry.
+    pub limb: Option<usize>,
+    /// How many bits it keeps, with its sign. The top digit of a band keeps all.
+    pub bits: u32,
+}
+
+/// How the terms of some sums are cut. The planes of a sum are its limbs, and then its counts.
+#[derive(Default)]
+pub struct Scale {
+    /// These two have the lowest first.
+    pub limbs: ArrayVec<Limb, MOST_DIGITS>,
+    pub digits: ArrayVec<Digit, MOST_DIGITS>,
+    /// The plane that counts NaNs.
+    pub nans: Option<usize>,
+    /// The plane that counts positive infinities. The next counts negative ones.
+    pub infinities: Option<usize>,
+}
 
 impl Scale {
-    /// `None` where an element is not finite, or sums of so many need more bits than the parts have.
-    pub fn new(Sizes(largest, smallest): Sizes, taps: usize) -> Option<Self> {
-        const FRACTION_BITS: u32 = f32::MANTISSA_DIGITS - 1;
-        let above = |bits: u32| (bits >> FRACTION_BITS).max(1) as i32 + f32::MIN_EXP - 1;
-        let part_bits = SMALL_INTEGER.ilog2() as i32 - 1 - taps.next_power_of_two().ilog2() as i32;
-        let units = [1, 2].map(|parts| above(largest) - parts * part_bits);
-        let fits = largest < f32::INFINITY.to_bits() && above(smallest) - f32::MANTISSA_DIGITS as i32 >= units[1];
-        fits.then(|| Self(units.map(|unit| (3 * SMALL_INTEGER) as f64 * f64::from_bits(((1023 + unit) as u64) << 52))))
+    pub fn planes(&self) -> usize {
+        self.limbs.len() + usize::from(self.nans.is_some()) + 2 * usize::from(self.infinities.is_some())
     }
 
-    #[inline(always)]
-    fn split(self, element: f32) -> [i64; 2] {
-        let (Self([high, low]), element) = (self, f64::from(element));
-        let units = |shifted: f64, shifter: f64| shifted.to_bits().wrapping_sub(shifter.to_bits()) as i64;
-        [units(element + high, high), units((element - ((element + high) - high)) + low, low)]
+    /// Becomes a scale for sums of so many terms with this spread. A guess leaves room for some that were not seen.
+    pub fn fit<F: Float>(&mut self, spread: &Spread, terms: usize, is_guess: bool) {
+        let widths = Widths::new(terms);
+        let (below, above) = if is_guess { (GUESS_BITS_BELOW, GUESS_BITS_ABOVE) } else { (0, 0) };
+        let possible = exponents_of::<F>(0, F::INFINITY - 1);
+        let mut bands = ArrayVec::<Range<i32>, 64>::new();
+        for seen in spread.exponents::<F>() {
+            let next = (seen.start - below).max(possible.start)..(seen.end + above).min(possible.end);
+            match bands.last_mut() {
+                // A band stands apart only if each sum in the bands below it is at most half of its unit.
+                Some(band) if next.start <= band.end + widths.growth => band.end = next.end,
+                Some(_) | None => bands.push(next),
+            }
+        }
+        let whole = bands.first().zip(bands.last()).map_or(0..1, |(first, last)| first.start..last.end);
+        if bands.is_empty() || widths.limbs(&whole) <= bands.iter().map(|band| widths.limbs(band)).sum() {
+            bands.clear();
+            bands.push(whole);
+        }
+        bands[0].start = possible.start.max(bands[0].start - widths.spare_bits(&bands[0]));
+
+        self.limbs.clear();
+        self.digits.clear();
+        bands.iter().for_each(|band| self.add_band(band, &widths));
+        self.nans = spread.has_nans.then_some(self.limbs.len());
+        self.infinities = spread.has_infinities.then_some(self.limbs.len() + usize::from(spread.has_nans));
     }
 
-    /// Rounds to odd: no double with a last bit of zero lies between the result and the truth.
-    #[inline(always)]
-    fn join(self, parts: [i64; 2]) -> f64 {
-        let value = |i: usize| f64::from_bits(self.0[i].to_bits().wrapping_add_signed(parts[i])) - self.0[i];
-        let (sum, rest) = two_sum(value(0), value(1));
-        let towards_zero = sum.to_bits().wrapping_sub((sum.to_bits() ^ rest.to_bits()) >> 63);
-        if rest == 0.0 { sum } else { f64::from_bits(towards_zero | 1) }
+    fn add_band(&mut self, band: &Range<i32>, widths: &Widths) {
+        let mut unit = band.start;
+        for _ in 0..widths.limbs(band) {
+            let top = band.end.min(unit + widths.limb - 1);
+            let limit = if top < f64::MAX_EXP { power_of_two(top) } else { f64::MAX };
+            self.digits.push(Digit { unit, limb: Some(self.limbs.len()), bits: widths.limb as u32 });
+            self.limbs.push(Limb { unit, limit });
+            unit += widths.limb;
+        }
+        if widths.top_limb(band) > widths.whole_digit {
+            self.digits.push(Digit { unit, limb: None, bits: 0 });
+        }
+        self.digits.last_mut().expect("a band has a limb").bits = i64::BITS - 1;
     }
 }
 
-impl<I: Isa> FixedPoint for I {
-    fn survey(&self, elements: &[f32], sizes: Sizes) -> Sizes {
-        let see = |Sizes(largest, smallest), element: &f32| {
-            let size = element.abs().to_bits();
-            Sizes(largest.max(size), smallest.min(size.wrapping_sub(1)))
-        };
-        self.run(
-            #[inline(always)]
-            || elements.iter().fold(sizes, see),
-        )
+/// In bits, with the sign.
+struct Widths {
+    /// What a sum has more than its terms.
+    growth: i32,
+    /// A limb is at most `2^(limb - 1)`, so its sum is at most 2^61, and has room for a carry.
+    limb: i32,
+    /// The sum of a top limb up to this wide is a digit as it is.
+    whole_digit: i32,
+}
+
+impl Widths {
+    fn new(terms: usize) -> Self {
+        assert!(terms <= MOST_TERMS);
+        let growth = terms.next_power_of_two().ilog2() as i32;
+        Self { growth, limb: WIDEST_LIMB.min(62 - growth), whole_digit: WIDEST_LIMB - growth }
     }
 
-    fn slide(&self, scale: Scale, entering: Row, leaving: Row, sums: Parts) {
-        #[inline(always)]
-        fn add([highs, lows]: Parts, changes: impl Iterator<Item = [i64; 2]>) {
-            for ((high, low), change) in highs.iter_mut().zip(lows).zip(changes) {
-                (*high, *low) = (*high + change[0], *low + change[1]);
-            }
-        }
-        let change = move |entering: f32, leaving: f32| {
-            let (entering, leaving) = (scale.split(entering), scale.split(leaving));
-            [entering[0] - leaving[0], entering[1] - leaving[1]]
-        };
-        self.run(
-            #[inline(always)]
-            move || match (entering, leaving, change) {
-                (Some(new), Some(old), change) => add(sums, new.iter().zip(old).map(|(&new, &old)| change(new, old))),
-                (Some(new), None, change) => add(sums, new.iter().map(|&new| change(new, 0.0))),
-                (None, Some(old), change) => add(sums, old.iter().map(|&old| change(0.0, old))),
-                (None, None, _) => {}
-            },
-        );
+    fn limbs(&self, band: &Range<i32>) -> i32 {
+        (band.end - band.start) / self.limb + 1
     }
 
-    fn differences(&self, scale: Scale, ends: FixedParts, starts: FixedParts, to: &mut [f64]) {
-        self.run(
-            #[inline(always)]
-            move || {
-                let (scale, part) = (scale, |i: usize| ends[i].iter().zip(starts[i]).map(|(a, b)| a.wrapping_sub(*b)));
-                for ((total, high), low) in to.iter_mut().zip(part(0)).zip(part(1)) {
-                    *total = scale.join([high, low]);
-                }
-            },
-        );
+    fn top_limb(&self, band: &Range<i32>) -> i32 {
+        (band.end - band.start) % self.limb + 1
+    }
+
+    /// How much wider a band can be with the same limbs and digits.
+    fn spare_bits(&self, band: &Range<i32>) -> i32 {
+        let used = self.top_limb(band);
+        (if used <= self.whole_digit { self.whole_digit } else { self.limb }) - used
     }
 }

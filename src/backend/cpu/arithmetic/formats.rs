@@ -37,6 +37,7 @@ pub trait Float: Element {
         Encoding::Float { fraction_bits } => fraction_bits,
         Encoding::Unsigned | Encoding::Signed => panic!("an integer is no float"),
     };
+    const INFINITY: u64 = (1 << (Self::DTYPE.bits() - 1)) - (1 << Self::FRACTION_BITS);
     /// The narrowest type of the processor's that holds every value.
     type Native: num_traits::Float + Default + Signed + Into<f64>;
 

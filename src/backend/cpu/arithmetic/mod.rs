@@ -2,12 +2,16 @@
 //!
 //! It needs the default floating-point mode. It gives the bits that [`crate::exact`] does, or says that it cannot.
 
+mod division;
 mod error_free;
+mod expansion;
 mod fixed_point;
 mod formats;
 mod interval;
 
+pub use division::RunDivisors;
 pub use error_free::{SMALL_INTEGER, Shifter, two_sum};
-pub use fixed_point::{FixedPoint, Scale, Sizes};
+pub use expansion::{Expansion, NARROW_DIVISOR_LIMIT, Rescaling, WIDE_DIVISOR_LIMIT};
+pub use fixed_point::{Digit, Limb, MOST_TERMS, Scale, Spread};
 pub use formats::{Bf16, Element, F16, Float, round, widen};
 pub use interval::{DIVISOR_LIMIT, Interval, SMALL_DIVISOR};

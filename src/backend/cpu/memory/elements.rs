@@ -99,6 +99,22 @@ impl<'a> Elements<'a> {
         Ok(bytes)
     }
 
+    /// As [`Self::packed`], with zeros between the rows, which start `pitch` positions apart.
+    #[inline]
+    pub fn spread<'b>(&self, pitch: usize, buffer: &'b mut Buffer) -> Result<&'b [u8]>
+    where
+        'a: 'b,
+    {
+        let [channels, positions, rows, _] = self.axes;
+        if rows.count == 1 || positions.count == pitch {
+            return self.packed(buffer);
+        }
+        let position_bytes = channels.count * self.size;
+        let bytes = buffer.zeroed(((rows.count - 1) * pitch + positions.count) * position_bytes)?;
+        self.grid().gather_rows(bytes, pitch * position_bytes);
+        Ok(bytes)
+    }
+
     #[inline(always)]
     fn grid(&self) -> Grid<'a> {
         let [channels, positions, rows, matrices] = self.axes;

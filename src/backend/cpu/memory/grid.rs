@@ -56,6 +56,17 @@ impl<'a> Grid<'a> {
         // SAFETY: the slice has room for the items, and is borrowed mutably, so it holds none of this grid's.
         unsafe { copy(self.shape, to) };
     }
+
+    /// As [`Self::gather`], with `pitch` bytes from one position on the slowest axis to the next.
+    pub fn gather_rows(&self, to: &mut [u8], pitch: usize) {
+        let Shape { size, counts, .. } = self.shape;
+        let to =
+            &mut to[..counts[2].saturating_sub(1).saturating_mul(pitch).saturating_add(size * counts[0] * counts[1])];
+        let mut to = self.shape.packed_at(to.as_mut_ptr().expose_provenance());
+        to.strides[2] = pitch as isize;
+        // SAFETY: the slice reaches to the end of the last row, and is borrowed mutably, so it holds none of our items.
+        unsafe { copy(self.shape, to) };
+    }
 }
 
 impl GridMut<'_> {

@@ -1,24 +1,37 @@
 //! Sums of integers in a wider integer, which are exact.
 
 use std::marker::PhantomData;
+use std::ops::Add;
 
 use bytemuck::Pod;
 use num_traits::Signed;
 
 use super::{Evidence, Fragment, Reducer};
-use crate::backend::cpu::arithmetic::{SMALL_DIVISOR, SMALL_INTEGER, Shifter};
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::state::{Chunk, State, States, Total};
+use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
+use crate::problem::Problem;
+
+/// The magnitude of each sum of a problem's integers is below 2 to this power.
+pub fn sum_bits(problem: &Problem) -> u32 {
+    problem.dtype.bits() + most_taps(problem).next_power_of_two().ilog2()
+}
 
 /// Elements of the type `E`, in a type `T` that their sum cannot overflow.
 #[derive(Clone, Copy)]
-pub struct IntegerSum<M, E, T>(PhantomData<(M, E, T)>);
+pub struct IntegerSum<M, E, T> {
+    bits: u32,
+    terms: PhantomData<(M, E, T)>,
+}
 
 impl<M, E, T> IntegerSum<M, E, T> {
-    pub const NEW: Self = Self(PhantomData);
+    /// Takes the [`sum_bits`].
+    pub fn new(bits: u32) -> Self {
+        Self { bits, terms: PhantomData }
+    }
 }
 
 impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer for IntegerSum<M, E, T> {
@@ -36,17 +49,14 @@ impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer
     }
 
     fn finish(self, isa: impl Isa, states: &States<Total<T>>, _: Evidence, writer: &mut Writer) -> Result<()> {
-        // A small sum is a double, and so is each tie between two integers near its quotient.
-        let is_large = |Total(sum): Total<T>| {
-            !i64::try_from(sum.into()).is_ok_and(|sum| sum.unsigned_abs() < SMALL_INTEGER.unsigned_abs())
-        };
-        if writer.largest_divisor() >= SMALL_DIVISOR || states.any(isa, is_large) {
-            writer.numbers(states, |Total(sum)| sum.into().into());
-            return Ok(());
-        }
-        writer.sums(isa, states, |Total(sum)| match size_of::<T>() {
-            4 => f64::from(sum.into() as i32),
-            _ => Shifter::INTEGERS.value(sum.into() as i64),
-        })
+        write(isa, states, self.bits, writer)
     }
+}
+
+/// Apart from the reducer, so that all element types share its code.
+pub fn write<T>(isa: impl Isa, states: &States<Total<T>>, bits: u32, writer: &mut Writer) -> Result<()>
+where
+    T: Pod + Add<Output = T> + Into<i128>,
+{
+    writer.integers(isa, states, bits, |Total(sum)| sum.into())
 }

@@ -14,7 +14,7 @@ pub use compensated_sum::CompensatedSum;
 pub use evidence::{Evidence, Witness};
 pub use extreme::{IndexedKeyMax, KeyMax};
 pub use fragment::{Fragment, Fragments};
-pub use integer_sum::IntegerSum;
+pub use integer_sum::{IntegerSum, sum_bits, write as write_integers};
 pub use interval_sum::IntervalSum;
 
 use super::isa::Isa;

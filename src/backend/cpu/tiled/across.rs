@@ -5,10 +5,10 @@ use std::mem;
 use arrayvec::ArrayVec;
 
 use super::loops::FOLD_FACTORS;
-use super::sheet::Sheet;
 use super::tiers::Tier;
 use crate::backend::cpu::line::{Line, LineBuffer};
 use crate::backend::cpu::memory::Grid;
+use crate::backend::cpu::sheet::Sheet;
 use crate::error::Result;
 
 #[derive(Default)]

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use super::loops::{Block, Seed, wrap_widths};
 use super::plan::Plan;
-use super::sheet::{Loading, Sheet};
 use super::tiers::Tier;
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::{Line, LineBuffer, LineMut};
 use crate::backend::cpu::memory::{Elements, Runs, Steps};
 use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS};
+use crate::backend::cpu::sheet::{Loading, Sheet};
 use crate::backend::cpu::tuning::{PAGE, PREFETCH_BYTES, ROWS_PER_CALL, SHORTEST_RUN, STREAMS};
 use crate::error::Result;
 use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Problem};
@@ -36,13 +36,13 @@ pub fn reduce<'a>(
     let mut states = space.sheet.fresh(tier.layout, y.results * sheet.row_stride())?;
     let is_copy = plan.loading == Loading::Spread && y.is_kept() && sheet.pitch == x.len;
     let one_run = if is_copy { elements.as_packed() } else { None };
-    if plan.problem.indices.is_some() {
+    if plan.tiles.problem.indices.is_some() {
         let (dilation, period, positions) = match plan.loading {
             Loading::Spread if one_run.is_some() => (1, x.len, x.len * y.len),
             Loading::Spread => (1, usize::MAX, x.len),
             Loading::Wrapped(width) | Loading::Rows(width) => (x.dilation, usize::MAX, width),
         };
-        space.index_offsets.list(&plan.problem, sheet.channels, dilation, period, positions)?;
+        space.index_offsets.list(&plan.tiles.problem, sheet.channels, dilation, period, positions)?;
     }
     let index_offsets = &space.index_offsets.offsets;
     let mut reader = Reader { plan, tier, tile, elements, sheet, index_offsets, evidence: Evidence::NONE };

@@ -1,13 +1,12 @@
 //! Cuts a problem into tiles whose work space fits the caches. A pure function of the problem and its reducers.
 
-use std::array;
-
 use num_integer::gcd;
 
 use super::loops::wrap_widths;
-use super::sheet::Loading;
 use super::tiers::{Tier, Tiers};
 use crate::backend::cpu::reducers::MOST_FRAGMENTS;
+use crate::backend::cpu::sheet::Loading;
+use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
     CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS, MOST_REREADS_DOWN,
     MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, SHORTEST_RUN, SPANS_PER_TILE, SPARSE_RATIO, Tuning, WIDE_CHANNELS,
@@ -23,24 +22,20 @@ pub struct Split {
 }
 
 pub struct Plan<'a> {
-    pub problem: Problem,
+    pub tiles: Tiles,
     pub tiers: Tiers<'a>,
     pub loading: Loading,
     /// How many windows along [`OUTER`] share their work on the rows that all of them hold.
     pub group: usize,
     /// How many rows of a sheet are reduced across together.
     pub stack: usize,
-    /// A tile's results along each axis.
-    pub shape: [usize; 4],
-    /// How many tiles lie along each axis.
-    counts: [usize; 4],
     pub split: Option<Split>,
     pub tiles_per_task: usize,
 }
 
 impl<'a> Plan<'a> {
     /// The problem is normalised and has elements.
-    pub fn new(mut problem: Problem, mut tiers: Tiers<'a>, tuning: &Tuning) -> Self {
+    pub fn new(mut problem: Problem, tiers: Tiers<'a>, tuning: &Tuning) -> Self {
         let size = problem.dtype.size();
         let line = (tuning.line / tiers.first.layout.state_bytes()).max(1);
         let longest_row = tuning.longest_row / tiers.state_bytes();
@@ -79,44 +74,24 @@ impl<'a> Plan<'a> {
         let stack = (line / row).min(task / (row_elements * fresh_taps(&y))).clamp(1, y.results);
         let rows = (group * (stack / group).max(1)).min(y.results);
 
-        let shape = [tile_channels, columns, rows, 1];
-        let counts = array::from_fn(|axis| problem.axes[axis].results.div_ceil(shape[axis]));
-        let tiles: usize = counts.iter().product();
+        let tiles = Tiles::new(problem, [tile_channels, columns, rows, 1]);
         let tile_elements = row_elements * elements_under(&y, rows);
         let tile_results = tile_channels * columns * rows;
         let most_parts = (tile_elements / task)
-            .min(tuning.partials / tiers.state_bytes() / tile_results / tiles)
-            .min(MOST_TASKS / tiles);
+            .min(tuning.partials / tiers.state_bytes() / tile_results / tiles.count())
+            .min(MOST_TASKS / tiles.count());
         let split = [OUTER, INNER]
             .into_iter()
             .filter(|&axis| problem.axes[axis].is_whole() && rows <= stack && !matches!(loading, Loading::Rows(_)))
             .map(|axis| Split { axis, parts: most_parts.min(problem.axes[axis].len) })
             .filter(|split| split.parts > 1)
             .reduce(|outer, inner| if inner.parts > INNER_SPLIT_GAIN * outer.parts { inner } else { outer });
-        let tiles_per_task = (task / tile_elements.max(tile_results)).max(tiles.div_ceil(MOST_TASKS));
-        let runs = loading == Loading::Spread && split.is_none() && (x.dilation, y.dilation) == (1, 1);
-        tiers.running.take_if(|_| !runs || overlap(&x) * overlap(&y) < tuning.running_overlap);
-        Self { problem, tiers, loading, group, stack, shape, counts, split, tiles_per_task }
-    }
-
-    pub fn tiles(&self) -> usize {
-        self.counts.iter().product()
-    }
-
-    /// Tiles are numbered in the order of the memory.
-    pub fn tile(&self, mut number: usize) -> Problem {
-        let mut tile = self.problem;
-        for axis in (0..4).filter(|&axis| self.counts[axis] > 1) {
-            let first = number % self.counts[axis] * self.shape[axis];
-            number /= self.counts[axis];
-            tile = tile.select(axis, first..(first + self.shape[axis]).min(tile.axes[axis].results));
-        }
-        tile
+        let tiles_per_task = task / tile_elements.max(tile_results);
+        Self { tiles, tiers, loading, group, stack, split, tiles_per_task }
     }
 
     pub fn name(&self) -> &'static str {
         match (self.loading, self.group > 1, self.split.is_some()) {
-            _ if self.tiers.running.is_some() => "running",
             (Loading::Rows(_), ..) => "rows",
             (Loading::Spread, false, false) => "spread",
             (Loading::Spread, false, true) => "spread:split",
@@ -128,11 +103,6 @@ impl<'a> Plan<'a> {
     }
 }
 
-/// How many windows hold an element, roughly.
-fn overlap(axis: &Axis) -> usize {
-    axis.results.min(axis.size.div_ceil(axis.step))
-}
-
 /// The taps that a window adds to those of the window before it.
 fn fresh_taps(axis: &Axis) -> usize {
     if axis.results == 1 { axis.most_taps() } else { axis.most_taps().min(axis.step) }
@@ -141,24 +111,6 @@ fn fresh_taps(axis: &Axis) -> usize {
 /// The elements that some windows in a row read.
 fn elements_under(axis: &Axis, windows: usize) -> usize {
     axis.len.min(((windows - 1).saturating_mul(fresh_taps(axis))).saturating_add(axis.most_taps()))
-}
-
-/// The span of a window, less the padding that no window of the axis gets past.
-fn spread_span(x: &Axis) -> usize {
-    if x.dilation == 1 { x.live_taps().len() } else { x.span() }
-}
-
-/// The size of the fewest equal shares of `total` that are at most `most`, or 1.
-fn even_share(total: usize, most: usize) -> usize {
-    total.div_ceil(total.div_ceil(most.max(1)))
-}
-
-/// Channels share a line only where they are the faster axis in memory.
-fn usable_channels(problem: &Problem) -> usize {
-    let [channels, x, y, _] = &problem.axes;
-    let is_slower_than =
-        |axis: &Axis| axis.len > 1 && (1..channels.stride.unsigned_abs()).contains(&axis.stride.unsigned_abs());
-    if is_slower_than(x) || is_slower_than(y) { 1 } else { channels.len }
 }
 
 /// Whether [`INNER`] and [`OUTER`] should change places, although the first is the faster in memory.

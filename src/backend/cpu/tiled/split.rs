@@ -20,14 +20,14 @@ pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> R
     for (tier, fallback) in [(Some(plan.tiers.first), plan.tiers.fallback), (plan.tiers.fallback, None)] {
         let Some(tier) = &tier else { break };
         // Part `p` of tile `t` has the partial number `p * tiles + t`, so that the numbers follow the memory.
-        let partial_bytes = plan.shape.iter().product::<usize>() * tier.layout.state_bytes();
-        let partials = buffer.items(split.parts * plan.tiles() * partial_bytes)?;
+        let partial_bytes = plan.tiles.shape.iter().product::<usize>() * tier.layout.state_bytes();
+        let partials = buffer.items(split.parts * plan.tiles.count() * partial_bytes)?;
         let evidence = Mutex::new(Evidence::NONE);
         let waiting = Mutex::new(partials.chunks_exact_mut(partial_bytes).enumerate());
-        share(split.parts * plan.tiles(), threads, &|tasks| {
+        share(split.parts * plan.tiles.count(), threads, &|tasks| {
             let (mut worker, mut seen) = (Worker::new(plan), Evidence::NONE);
             for (number, partial) in tasks.filter_map(|_| lock(&waiting).next()) {
-                let (tile, part) = (plan.tile(number % plan.tiles()), number / plan.tiles());
+                let (tile, part) = (plan.tiles.get(number % plan.tiles.count()), number / plan.tiles.count());
                 let start =
                     |part: usize| (tile.axes[split.axis].len as u128 * part as u128 / split.parts as u128) as usize;
                 let piece = tile.select_taps(split.axis, start(part)..start(part + 1));
@@ -44,11 +44,11 @@ pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> R
 
         let evidence = lock(&evidence).deepened(split.parts.next_power_of_two().ilog2() as usize);
         let (mut worker, mut allowance) =
-            (Worker::new(plan), Allowance::new(&plan.problem, fallback.is_some(), threads));
+            (Worker::new(plan), Allowance::new(&plan.tiles.problem, fallback.is_some(), threads));
         let mut stands = true;
-        for number in 0..plan.tiles() {
-            let (tile, partials) = (plan.tile(number), &mut partials[number * partial_bytes..]);
-            merge_parts(tier, partials, partial_bytes, plan.tiles(), split.parts, tile.results());
+        for number in 0..plan.tiles.count() {
+            let (tile, partials) = (plan.tiles.get(number), &mut partials[number * partial_bytes..]);
+            merge_parts(tier, partials, partial_bytes, plan.tiles.count(), split.parts, tile.results());
             let states = (Line::packed(&partials[..partial_bytes], tier.layout), evidence);
             // SAFETY: the tile's results are among the plan's, and no other thread is at work on them.
             stands = worker.write(tier, &mut unsafe { HostProblem::new(&tile) }, states, &mut allowance)?;

@@ -1,15 +1,18 @@
 //! The catalog: which reducers serve each op and type, the cheapest first.
 
 use super::loops::{self, Loops};
-use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, FixedPoint, Float, SMALL_DIVISOR};
+use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, Float};
 use crate::backend::cpu::divisors::most_positions;
 use crate::backend::cpu::isa::{Isa, Portable};
 use crate::backend::cpu::line::Layout;
-use crate::backend::cpu::reducers::{CompensatedSum, IndexedKeyMax, IntegerSum, IntervalSum, KeyMax, Reducer};
+use crate::backend::cpu::reducers::{
+    CompensatedSum, IndexedKeyMax, IntegerSum, IntervalSum, KeyMax, Reducer, sum_bits,
+};
 use crate::backend::cpu::state::State;
+use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
 use crate::exact::{Identity, Summand};
-use crate::problem::{Dtype, Extreme, INNER, OUTER, Problem, Reduction};
+use crate::problem::{Dtype, Extreme, Problem, Reduction};
 
 /// One reducer, as the traversal knows it.
 #[derive(Clone, Copy)]
@@ -33,8 +36,6 @@ pub struct Tiers<'a> {
     pub first: Tier<'a>,
     /// Takes over where the first leaves so many results unsettled that their exact redo would cost more.
     pub fallback: Option<Tier<'a>>,
-    /// Makes exact states for the first tier to finish, where windows overlap much.
-    pub running: Option<&'a dyn FixedPoint>,
 }
 
 impl Tiers<'_> {
@@ -46,7 +47,7 @@ impl Tiers<'_> {
 
 /// Whether some reducer here serves the problem. Only padding or a broadcast gives a sum too many positions.
 pub fn can_run(problem: &Problem) -> bool {
-    problem.has_elements() && (problem.op.reduction().selects() || most_positions(problem) < DIVISOR_LIMIT)
+    problem.op.reduction().selects() || most_positions(problem) < DIVISOR_LIMIT
 }
 
 /// What to do with the tiers. They are lent rather than returned, so that reducers of any size can live on the stack.
@@ -55,12 +56,12 @@ type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 pub fn with_tiers<T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
     match problem.op.reduction() {
         Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
-        Reduction::Sum => sums::<Identity, T>(isa, problem, running_sums(&isa, problem), then),
+        Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }
 
 fn only<T>(isa: impl Isa, reducer: impl Reducer, then: Then<T>) -> T {
-    then(Tiers { first: Tier::of(&(isa, reducer)), fallback: None, running: None })
+    then(Tiers { first: Tier::of(&(isa, reducer)), fallback: None })
 }
 
 /// A state of 128 bits fits no lane, so here and for sums the portable loops serve it on every processor.
@@ -82,49 +83,36 @@ fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &Problem, then: Then<T>
     }
 }
 
-/// An integer sum takes the narrowest total that cannot overflow: its magnitude is below `2^sum_bits`. There are fewer
+/// An integer sum takes the narrowest total that cannot overflow. There are fewer
 /// than 2^47 taps, so 16-bit elements always fit 64 bits.
-fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, running: Option<&dyn FixedPoint>, then: Then<T>) -> T {
-    let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
-    let sum_bits = problem.dtype.bits() + taps.next_power_of_two().ilog2();
-    match (problem.dtype, sum_bits) {
+fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
+    let (taps, bits) = (most_taps(problem), sum_bits(problem));
+    match (problem.dtype, bits) {
         (Dtype::F64, _) => only(isa, CompensatedSum::<M, f64>::new(problem), then),
         (Dtype::F32, _) if problem.output_dtype == Dtype::F64 && taps > MOST_INTERVAL_TAPS_TO_F64 => {
             only(isa, CompensatedSum::<M, f32>::new(problem), then)
         }
-        (Dtype::F32, _) => narrow_floats::<M, f32, T>(isa, problem, taps, running, then),
-        (Dtype::F16, _) => narrow_floats::<M, F16, T>(isa, problem, taps, None, then),
-        (Dtype::Bf16, _) => narrow_floats::<M, Bf16, T>(isa, problem, taps, None, then),
-        (Dtype::U8, ..32) => only(isa, IntegerSum::<M, u8, i32>::NEW, then),
-        (Dtype::I8, ..32) => only(isa, IntegerSum::<M, i8, i32>::NEW, then),
-        (Dtype::U16, ..32) => only(isa, IntegerSum::<M, u16, i32>::NEW, then),
-        (Dtype::I16, ..32) => only(isa, IntegerSum::<M, i16, i32>::NEW, then),
-        (Dtype::U8, _) => only(isa, IntegerSum::<M, u8, i64>::NEW, then),
-        (Dtype::I8, _) => only(isa, IntegerSum::<M, i8, i64>::NEW, then),
-        (Dtype::U16, _) => only(isa, IntegerSum::<M, u16, i64>::NEW, then),
-        (Dtype::I16, _) => only(isa, IntegerSum::<M, i16, i64>::NEW, then),
-        (Dtype::U32, ..64) => only(isa, IntegerSum::<M, u32, i64>::NEW, then),
-        (Dtype::I32, ..64) => only(isa, IntegerSum::<M, i32, i64>::NEW, then),
-        (Dtype::U32, _) => only(Portable, IntegerSum::<M, u32, i128>::NEW, then),
-        (Dtype::I32, _) => only(Portable, IntegerSum::<M, i32, i128>::NEW, then),
-        (Dtype::U64, _) => only(Portable, IntegerSum::<M, u64, i128>::NEW, then),
-        (Dtype::I64, _) => only(Portable, IntegerSum::<M, i64, i128>::NEW, then),
+        (Dtype::F32, _) => narrow_floats::<M, f32, T>(isa, problem, taps, then),
+        (Dtype::F16, _) => narrow_floats::<M, F16, T>(isa, problem, taps, then),
+        (Dtype::Bf16, _) => narrow_floats::<M, Bf16, T>(isa, problem, taps, then),
+        (Dtype::U8, ..32) => only(isa, IntegerSum::<M, u8, i32>::new(bits), then),
+        (Dtype::I8, ..32) => only(isa, IntegerSum::<M, i8, i32>::new(bits), then),
+        (Dtype::U16, ..32) => only(isa, IntegerSum::<M, u16, i32>::new(bits), then),
+        (Dtype::I16, ..32) => only(isa, IntegerSum::<M, i16, i32>::new(bits), then),
+        (Dtype::U8, _) => only(isa, IntegerSum::<M, u8, i64>::new(bits), then),
+        (Dtype::I8, _) => only(isa, IntegerSum::<M, i8, i64>::new(bits), then),
+        (Dtype::U16, _) => only(isa, IntegerSum::<M, u16, i64>::new(bits), then),
+        (Dtype::I16, _) => only(isa, IntegerSum::<M, i16, i64>::new(bits), then),
+        (Dtype::U32, ..64) => only(isa, IntegerSum::<M, u32, i64>::new(bits), then),
+        (Dtype::I32, ..64) => only(isa, IntegerSum::<M, i32, i64>::new(bits), then),
+        (Dtype::U32, _) => only(Portable, IntegerSum::<M, u32, i128>::new(bits), then),
+        (Dtype::I32, _) => only(Portable, IntegerSum::<M, i32, i128>::new(bits), then),
+        (Dtype::U64, _) => only(Portable, IntegerSum::<M, u64, i128>::new(bits), then),
+        (Dtype::I64, _) => only(Portable, IntegerSum::<M, i64, i128>::new(bits), then),
     }
 }
 
-fn narrow_floats<M: Summand, F: Float, T>(
-    isa: impl Isa,
-    problem: &Problem,
-    taps: usize,
-    running: Option<&dyn FixedPoint>,
-    then: Then<T>,
-) -> T {
+fn narrow_floats<M: Summand, F: Float, T>(isa: impl Isa, problem: &Problem, taps: usize, then: Then<T>) -> T {
     let (first, fallback) = (IntervalSum::<M, F>::new(problem, taps), CompensatedSum::<M, F>::new(problem));
-    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))), running })
-}
-
-/// Running sums round to odd, so a tie of the output type, times the divisor, must be a double that ends in a zero.
-fn running_sums<'a>(isa: &'a impl Isa, problem: &Problem) -> Option<&'a dyn FixedPoint> {
-    let applies = problem.output_dtype != Dtype::F64 && most_positions(problem) < SMALL_DIVISOR as usize / 2;
-    applies.then_some(isa)
+    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))) })
 }

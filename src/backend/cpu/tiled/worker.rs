@@ -4,13 +4,14 @@ use std::num::NonZeroUsize;
 use std::ops::Range;
 
 use super::plan::Plan;
-use super::sheet::Sheet;
 use super::tiers::Tier;
-use super::{across, down, running};
+use super::{across, down};
 use crate::backend::cpu::float_mode::DefaultFloatMode;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::memory::{Elements, HostProblem};
 use crate::backend::cpu::reducers::Evidence;
+use crate::backend::cpu::sheet::Sheet;
+use crate::backend::cpu::tiles::TileWorker;
 use crate::backend::cpu::tuning::{EXACT_COST, FALLBACK_RESULT_COST, TILES_OF_DISTRUST};
 use crate::backend::cpu::{scalar, writer};
 use crate::error::Result;
@@ -39,7 +40,6 @@ pub struct Worker<'a> {
     distrust: usize,
     down: down::Space,
     across: across::Space,
-    running: running::Space,
     writer: writer::Space,
     _float_mode: DefaultFloatMode,
 }
@@ -49,27 +49,8 @@ const THIS_THREAD: Option<NonZeroUsize> = Some(NonZeroUsize::MIN);
 
 impl<'a> Worker<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        let (down, across, running, writer) = Default::default();
-        Self { plan, distrust: 0, down, across, running, writer, _float_mode: DefaultFloatMode::enter() }
-    }
-
-    pub fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()> {
-        let tiers = &self.plan.tiers;
-        if self.reduce_running(tile)? {
-            return Ok(());
-        }
-        if tiers.fallback.is_some() {
-            if self.distrust > 0 {
-                self.distrust -= 1;
-            } else if self.reduce_with(&tiers.first, tile, Allowance::new(tile, true, THIS_THREAD))? {
-                return Ok(());
-            } else {
-                self.distrust = TILES_OF_DISTRUST;
-            }
-        }
-        let last = tiers.fallback.as_ref().unwrap_or(&tiers.first);
-        self.reduce_with(last, tile, Allowance::new(tile, false, THIS_THREAD))?;
-        Ok(())
+        let (down, across, writer) = Default::default();
+        Self { plan, distrust: 0, down, across, writer, _float_mode: DefaultFloatMode::enter() }
     }
 
     /// The states of all the results of a piece, packed.
@@ -106,18 +87,23 @@ impl<'a> Worker<'a> {
         }
         Ok(true)
     }
+}
 
-    /// Returns whether the plan and the tile's elements allow running sums.
-    fn reduce_running(&mut self, tile: &mut HostProblem) -> Result<bool> {
-        let (Some(loops), tier) = (self.plan.tiers.running, &self.plan.tiers.first) else { return Ok(false) };
-        let (sheet, mut allowance) = (Sheet::new(tile, self.plan.loading), Allowance::new(tile, false, THIS_THREAD));
-        let Some(mut sums) = running::Sums::new(loops, tile, &sheet, &mut self.running)? else { return Ok(false) };
-        for row in 0..tile.axes[OUTER].results {
-            let states = Line::packed(bytemuck::cast_slice(sums.row(row)?), tier.layout);
-            let (states, _) = across::reduce(tier, &Sheet { size: 1, ..sheet }, states, 1, &mut self.across)?;
-            write_rows(tier, tile, row..row + 1, (states, Evidence::NONE), &mut allowance, &mut self.writer)?;
+impl TileWorker for Worker<'_> {
+    fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()> {
+        let tiers = &self.plan.tiers;
+        if tiers.fallback.is_some() {
+            if self.distrust > 0 {
+                self.distrust -= 1;
+            } else if self.reduce_with(&tiers.first, tile, Allowance::new(tile, true, THIS_THREAD))? {
+                return Ok(());
+            } else {
+                self.distrust = TILES_OF_DISTRUST;
+            }
         }
-        Ok(true)
+        let last = tiers.fallback.as_ref().unwrap_or(&tiers.first);
+        self.reduce_with(last, tile, Allowance::new(tile, false, THIS_THREAD))?;
+        Ok(())
     }
 }
 

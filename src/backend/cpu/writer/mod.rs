@@ -1,8 +1,10 @@
 //! The writer: divides what a reducer has found, rounds it to the output type, and notes the unsettled results.
 
+mod integers;
+
 use std::ops::Range;
 
-use super::arithmetic::{Interval, round, widen};
+use super::arithmetic::{Interval, RunDivisors, round, widen};
 use super::buffer::Buffer;
 use super::divisors::Divisors;
 use super::isa::Isa;
@@ -85,7 +87,7 @@ impl Writer<'_> {
     }
 
     pub fn largest_divisor(&self) -> f64 {
-        self.divisors.largest
+        self.divisors.largest as f64
     }
 
     pub fn indices<S: State>(&mut self, isa: impl Isa, states: &States<S>, index: impl Fn(S) -> i64) {
@@ -94,20 +96,21 @@ impl Writer<'_> {
 
     /// Takes exact values of any size, and divides and rounds them one at a time.
     pub fn numbers<S: State>(&mut self, states: &States<S>, number: impl Fn(S) -> Number) {
-        let number = |i| number(states.get(i));
-        match self.dtype.size() {
-            1 => self.numbers_of_size::<1>(number),
-            2 => self.numbers_of_size::<2>(number),
-            4 => self.numbers_of_size::<4>(number),
-            _ => self.numbers_of_size::<8>(number),
-        }
+        let dtype = self.dtype;
+        self.one_by_one(|i, divisor| number(states.get(i)).divided_by(divisor).to_bits(dtype));
     }
 
-    fn numbers_of_size<const SIZE: usize>(&mut self, number: impl Fn(usize) -> Number) {
-        let (divisors, largest) = (&self.divisors, self.divisors.largest as u64);
-        for (i, value) in self.values.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
-            let divisor = if divisors.are_even() { largest } else { divisors.at(i) };
-            value.copy_from_slice(&number(i).divided_by(divisor).to_bits(self.dtype).to_le_bytes()[..SIZE]);
+    /// Takes the bits of each result, from its number and its divisor.
+    pub fn one_by_one(&mut self, bits: impl Fn(usize, u64) -> u64) {
+        let size = self.dtype.size();
+        for (i, value) in self.values.chunks_exact_mut(size).enumerate() {
+            let bits = bits(i, self.divisors.at(i)).to_le_bytes();
+            match size {
+                1 => value.copy_from_slice(&bits[..1]),
+                2 => value.copy_from_slice(&bits[..2]),
+                4 => value.copy_from_slice(&bits[..4]),
+                _ => value.copy_from_slice(&bits),
+            }
         }
     }
 
@@ -138,16 +141,50 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Takes exact sums as doubles. The divisors must be below [`SMALL_DIVISOR`](super::arithmetic::SMALL_DIVISOR).
-    pub fn sums<S: State>(&mut self, isa: impl Isa, states: &States<S>, sum: impl Fn(S) -> f64) -> Result<()> {
-        let largest = self.divisors.largest;
-        // Division is slow, and a power of two needs none.
-        if self.divisors.are_even() && (largest as u64).is_power_of_two() {
-            let reciprocal = 1.0 / largest;
-            self.round_ends::<S, false>(isa, states, move |state, _| Interval::point(sum(state) * reciprocal))
-        } else {
-            self.round_ends::<S, false>(isa, states, move |state, divisor| Interval::point(sum(state) / divisor))
+    /// Takes doubles that round to the output type as the exact quotients do, a run at a time. `divide` gets the number
+    /// of the run's first result and its divisors, and fills the list.
+    pub fn quotients(&mut self, isa: impl Isa, mut divide: impl FnMut(usize, RunDivisors, &mut [f64])) -> Result<()> {
+        let Self { dtype, len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
+        let most = len.min(RESULTS_PER_PASS);
+        let (list, quotients) = doubles.items::<f64>(2 * most)?.split_at_mut(most);
+        let mut first = 0;
+        while first < len {
+            let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
+            divide(first, divisors, &mut quotients[..count]);
+            round(isa, &quotients[..count], &mut values[first * dtype.size()..], dtype);
+            first += count;
         }
+        Ok(())
+    }
+
+    /// Takes exact sums as doubles, which are of no type with a wider range than `f32`. The divisors must be below
+    /// [`SMALL_DIVISOR`](super::arithmetic::SMALL_DIVISOR).
+    pub fn sums<S: State>(&mut self, isa: impl Isa, states: &States<S>, sum: impl Fn(S) -> f64 + Copy) -> Result<()> {
+        self.quotients(isa, |first, divisors, quotients| {
+            isa.run(
+                #[inline(always)]
+                move || {
+                    let (len, quotients, sum) = (quotients.len(), quotients, sum);
+                    let states = states.slice(first, len);
+                    // A power of two needs no division.
+                    if let RunDivisors::Same(divisor) = divisors
+                        && (divisor as u64).is_power_of_two()
+                    {
+                        let reciprocal = divisor.recip();
+                        return (0..len).for_each(|i| quotients[i] = sum(states.get(i)) * reciprocal);
+                    }
+                    divisors.for_each(
+                        isa,
+                        len,
+                        #[inline(always)]
+                        |i, divisor| {
+                            let sum = sum(states.get(i));
+                            quotients[i] = if sum.is_finite() { divisor.divide(sum) } else { sum };
+                        },
+                    );
+                },
+            );
+        })
     }
 
     /// Takes an interval around each quotient of a state and its divisor. A result is unsettled where the two ends
@@ -156,62 +193,50 @@ impl Writer<'_> {
         &mut self,
         isa: impl Isa,
         states: &States<S>,
-        quotient: impl Fn(S, f64) -> Interval,
-    ) -> Result<()> {
-        self.round_ends::<S, true>(isa, states, quotient)
-    }
-
-    fn round_ends<S: State, const HAS_WIDTH: bool>(
-        &mut self,
-        isa: impl Isa,
-        states: &States<S>,
-        quotient: impl Fn(S, f64) -> Interval,
+        quotient: impl Fn(S, f64) -> Interval + Copy,
     ) -> Result<()> {
         let Self { dtype, len, ref divisors, ref mut values, ref mut doubles, ref mut unsettled, .. } = *self;
         let most = len.min(RESULTS_PER_PASS);
-        let (list, doubles) = doubles.items::<f64>(if HAS_WIDTH { 3 * most } else { 2 * most })?.split_at_mut(most);
+        let (list, doubles) = doubles.items::<f64>(3 * most)?.split_at_mut(most);
         let (lows, highs) = doubles.split_at_mut(most);
-        isa.run(
-            #[inline(always)]
-            move || {
-                let quotient = quotient;
-                for first in (0..len).step_by(RESULTS_PER_PASS) {
-                    let count = most.min(len - first);
-                    if first == 0 || !divisors.are_even() {
-                        divisors.list(first, &mut list[..count]);
-                    }
-                    divide::<S, HAS_WIDTH>(&states.slice(first, count), &list[..count], lows, highs, &quotient);
-                    let values = &mut values[first * dtype.size()..][..count * dtype.size()];
-                    round(isa, &lows[..count], values, dtype);
-                    if HAS_WIDTH {
-                        let high_values = &mut bytemuck::cast_slice_mut(lows)[..values.len()];
-                        round(isa, &highs[..count], high_values, dtype);
-                        note_unsettled(values, high_values, dtype.size(), first, unsettled)?;
-                    }
-                }
-                Ok(())
-            },
-        )
+        let mut first = 0;
+        while first < len {
+            let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
+            // One loop serves both kinds of divisors, since its body is large.
+            if let RunDivisors::Same(divisor) = divisors {
+                list[..count].fill(divisor);
+            }
+            divide(isa, &states.slice(first, count), &list[..count], lows, highs, quotient);
+            let values = &mut values[first * dtype.size()..][..count * dtype.size()];
+            round(isa, &lows[..count], values, dtype);
+            let high_values = &mut bytemuck::cast_slice_mut(lows)[..values.len()];
+            round(isa, &highs[..count], high_values, dtype);
+            note_unsettled(values, high_values, dtype.size(), first, unsettled)?;
+            first += count;
+        }
+        Ok(())
     }
 }
 
 #[inline(always)]
-fn divide<S: State, const HAS_WIDTH: bool>(
+fn divide<S: State>(
+    isa: impl Isa,
     states: &States<S>,
     divisors: &[f64],
     lows: &mut [f64],
     highs: &mut [f64],
-    quotient: &impl Fn(S, f64) -> Interval,
+    quotient: impl Fn(S, f64) -> Interval,
 ) {
-    let count = divisors.len();
-    let (lows, highs) = (&mut lows[..count], &mut highs[..if HAS_WIDTH { count } else { 0 }]);
-    for i in 0..count {
-        let interval = quotient(states.get(i), divisors[i]);
-        lows[i] = interval.low;
-        if HAS_WIDTH {
-            highs[i] = interval.high;
-        }
-    }
+    isa.run(
+        #[inline(always)]
+        move || {
+            let (count, divisors, quotient) = (divisors.len(), divisors, quotient);
+            let (states, lows, highs) = (states.slice(0, count), &mut lows[..count], &mut highs[..count]);
+            for i in 0..count {
+                Interval { low: lows[i], high: highs[i] } = quotient(states.get(i), divisors[i]);
+            }
+        },
+    );
 }
 
 /// Notes each result from `first` on whose two rounded ends differ.

@@ -1,6 +1,6 @@
 //! A tile's states after it has been reduced down: a row for each window along [`OUTER`](crate::problem::OUTER).
 
-use crate::backend::cpu::line::LineMut;
+use super::line::LineMut;
 use crate::problem::{CHANNELS, INNER, Problem};
 
 /// How the elements along [`INNER`] enter a row of states.
@@ -33,12 +33,15 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn new(tile: &Problem, loading: Loading) -> Self {
+        let (Loading::Wrapped(width) | Loading::Rows(width)) = loading else { return Self::spread(tile) };
+        let (channels, windows) = (tile.axes[CHANNELS].len, tile.axes[INNER].results);
+        let filled = windows * width;
+        Self { channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 }
+    }
+
+    pub fn spread(tile: &Problem) -> Self {
         let x = &tile.axes[INNER];
         let (channels, windows) = (tile.axes[CHANNELS].len, x.results);
-        if let Loading::Wrapped(width) | Loading::Rows(width) = loading {
-            let filled = windows * width;
-            return Self { channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 };
-        }
         // Taps that are padding in every window are dropped.
         let (mut before, mut size) = (x.start.unsigned_abs(), x.size);
         if x.dilation == 1 {

@@ -1,0 +1,49 @@
+//! The traversal for sums whose windows overlap: exact running sums, whose cost does not depend on a window's size.
+//!
+//! Each element becomes a few integers, its [`terms`]: as they are for [`integers`], and on a scale for [`floats`]. A
+//! [`worker`] keeps their sum for each column, which gains and loses a row as the windows move down. A window's sum is
+//! then the difference of two [`prefix`] sums along that row. The integers may wrap around on the way, since each
+//! window's sum fits. No result is ever unsettled.
+
+mod across;
+mod down;
+mod floats;
+mod integers;
+mod plan;
+mod prefix;
+mod rounding;
+mod terms;
+mod worker;
+
+use std::num::NonZeroUsize;
+
+use super::isa::{InstructionSet, with_isa};
+use super::memory::HostProblem;
+use super::tuning::Tuning;
+use crate::error::Result;
+use crate::exact::Identity;
+use crate::problem::Reduction;
+use plan::Plan;
+use terms::{Terms, with_terms};
+use worker::Worker;
+
+/// Runs a normalised problem that has elements, and returns the plan's name; or `None` where running sums do not pay.
+pub fn run(
+    problem: &mut HostProblem,
+    instructions: InstructionSet,
+    tuning: &Tuning,
+    threads: Option<NonZeroUsize>,
+) -> Option<Result<&'static str>> {
+    let run = |terms: &dyn Terms| {
+        let plan = Plan::new(**problem, terms, tuning)?;
+        // SAFETY: the plan's problem has the elements and results of `problem`, which stays borrowed meanwhile.
+        let outcome = unsafe { plan.tiles.run(plan.tiles_per_task, threads, || Worker::new(&plan)) };
+        Some(outcome.map(|()| plan.name()))
+    };
+    match problem.op.reduction() {
+        Reduction::Sum if plan::pays(problem, tuning) => {
+            with_isa!(instructions, |isa| with_terms::<Identity, _>(isa, problem, &run))
+        }
+        Reduction::Sum | Reduction::Extreme(_) => None,
+    }
+}

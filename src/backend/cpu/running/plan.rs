@@ -1,0 +1,81 @@
+//! Cuts a problem into tiles for running sums. A pure function of the problem and its terms.
+
+use super::terms::Terms;
+use crate::backend::cpu::arithmetic::{MOST_TERMS, Scale};
+use crate::backend::cpu::sheet::Sheet;
+use crate::backend::cpu::tiles::{Tiles, even_share, most_taps, overlap, spread_span, usable_channels};
+use crate::backend::cpu::tuning::{
+    ENOUGH_TILES, LEAST_RUNNING_CHANNELS, LEAST_STACK, MOST_IDLE_POSITIONS, SPANS_PER_RUNNING_TILE, SPANS_PER_TILE,
+    Tuning,
+};
+use crate::problem::{Axis, INNER, OUTER, Problem};
+
+pub struct Plan<'a> {
+    /// The windows run along [`OUTER`], which is not dilated.
+    pub tiles: Tiles,
+    pub terms: &'a dyn Terms,
+    /// How many rows pass through the loops together.
+    pub stack: usize,
+    /// How many rows at each end of a tile its scale is guessed from.
+    pub sample: usize,
+    pub tiles_per_task: usize,
+}
+
+/// Whether the windows overlap enough, and their sums fit the terms' integers.
+pub fn pays(problem: &Problem, tuning: &Tuning) -> bool {
+    let [_, x, y, _] = &problem.axes;
+    overlap(x) * overlap(y) >= tuning.running_overlap && most_taps(problem) <= MOST_TERMS
+}
+
+impl<'a> Plan<'a> {
+    /// The problem is normalised and has elements. `None` where the windows can run along neither axis.
+    pub fn new(mut problem: Problem, terms: &'a dyn Terms, tuning: &Tuning) -> Option<Self> {
+        let line = (tuning.running_line / terms.layout(&Scale::default()).field_bytes).max(1);
+        let usable_channels = usable_channels(&problem);
+        let [_, x, y, _] = &problem.axes;
+        let is_possible = |across, down| spread_span(across) <= tuning.longest_running_row && can_run_along(down);
+        // A halo costs nothing along the axis that the windows run along, so a long window on one axis runs there.
+        let is_long = y.size == 1 && spread_span(x).saturating_mul(usable_channels) > line / SPANS_PER_TILE;
+        let is_transposed = is_possible(y, x) && (is_long || !is_possible(x, y));
+        if is_transposed {
+            problem.axes.swap(INNER, OUTER);
+        } else if !is_possible(x, y) {
+            return None;
+        }
+
+        let [_, x, y, _] = &problem.axes;
+        let span = spread_span(x);
+        let positions = (x.results - 1).saturating_mul(x.step).saturating_add(span);
+        let least_positions = if is_transposed && x.size == 1 { 1 } else { positions.min(span * SPANS_PER_TILE) };
+        let most_channels = (line / least_positions).max(LEAST_RUNNING_CHANNELS.min(tuning.longest_running_row / span));
+        let channels = even_share(usable_channels, most_channels);
+        let room = if is_transposed && x.size == 1 { 1 } else { least_positions.max(line / channels) };
+        let columns = even_share(x.results, (room - span) / x.step + 1);
+        let row = channels * ((columns - 1) * x.step + span);
+
+        let task = (tuning.task / problem.dtype.size()).max(1);
+        let strips = Tiles::new(problem, [channels, columns, y.results, 1]).count();
+        let rows = if y.step > y.size {
+            1
+        } else {
+            let even_load = y.results.div_ceil(ENOUGH_TILES.div_ceil(strips));
+            let window = y.most_taps().div_ceil(y.step);
+            even_share(y.results, even_load.clamp(window, SPANS_PER_RUNNING_TILE * window).max(task / row / y.step))
+        };
+        let tiles = Tiles::new(problem, [channels, columns, rows, 1]);
+        let stack =
+            if line / row < LEAST_STACK { 1 } else { line / Sheet::spread(&tiles.get(0)).row_stride().min(line) };
+        let tile_rows = y.len.min((rows - 1) * y.step + y.most_taps()).max(rows);
+        let (sample, tiles_per_task) = (tuning.sample.div_ceil(row), task / row / tile_rows);
+        Some(Self { tiles, terms, stack, sample, tiles_per_task })
+    }
+
+    pub fn name(&self) -> &'static str {
+        if self.stack == 1 { "running" } else { "running:stacked" }
+    }
+}
+
+/// The windows move a position at a time, so they must not spend most of those in the padding.
+fn can_run_along(y: &Axis) -> bool {
+    y.dilation == 1 && (y.results - 1) * y.step / MOST_IDLE_POSITIONS <= y.len + y.results
+}

@@ -1,0 +1,135 @@
+//! One thread's way through tiles: it guesses a scale, moves the windows down, and starts again where the guess fails.
+
+use std::ops::Range;
+
+use super::across::Across;
+use super::down::Columns;
+use super::plan::Plan;
+use super::terms::Scaling;
+use crate::backend::cpu::arithmetic::{Scale, Spread};
+use crate::backend::cpu::buffer::Buffer;
+use crate::backend::cpu::float_mode::DefaultFloatMode;
+use crate::backend::cpu::line::LineBuffer;
+use crate::backend::cpu::memory::HostProblem;
+use crate::backend::cpu::sheet::Sheet;
+use crate::backend::cpu::tiles::TileWorker;
+use crate::backend::cpu::tuning::LEAST_SAMPLES_PER_GUESS;
+use crate::backend::cpu::writer;
+use crate::error::Result;
+use crate::problem::{Axis, OUTER};
+
+pub struct Worker<'a> {
+    plan: &'a Plan<'a>,
+    scale: Scale,
+    space: Space,
+    _float_mode: DefaultFloatMode,
+}
+
+#[derive(Default)]
+struct Space {
+    /// The sums of the columns. In a stack, the rows after the first hold only their changes.
+    columns: LineBuffer,
+    /// The sums of the columns for each row of a stack.
+    scanned: LineBuffer,
+    across: Across,
+    gathered: [Buffer; 2],
+    spare: Buffer,
+    writer: writer::Space,
+}
+
+impl<'a> Worker<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self { plan, scale: Scale::default(), space: Space::default(), _float_mode: DefaultFloatMode::enter() }
+    }
+
+    fn survey(
+        &mut self,
+        scaling: &dyn Scaling,
+        tile: &HostProblem,
+        rows: Range<usize>,
+        spread: &mut Spread,
+    ) -> Result<()> {
+        for first in rows.clone().step_by(self.plan.stack) {
+            let stack = tile.elements().narrowed(OUTER, first, self.plan.stack.min(rows.end - first), 1);
+            scaling.survey(stack.packed(&mut self.space.gathered[0])?, spread);
+        }
+        Ok(())
+    }
+
+    /// Writes the rows of results from `first` on, until an element does not fit the scale. Returns the row after them.
+    fn sweep(&mut self, tile: &mut HostProblem, first: usize) -> Result<usize> {
+        let (Self { plan, scale, space, .. }, y) = (self, &tile.problem().axes[OUTER]);
+        let Space { columns, scanned, across, gathered, spare, writer } = space;
+        let (sheet, layout) = (Sheet::spread(tile), plan.terms.layout(scale));
+        let (start, end) = (y.window_start(first), y.window_start(y.results - 1) + 1);
+        let stack = plan.stack.min(y.len.max(end.abs_diff(start)));
+        let mut sums = columns.fresh(layout, stack * sheet.row_stride())?;
+        sums.clear(stack * sheet.row_stride());
+        let real = start.max(0)..y.len as isize;
+        let mut columns = Columns { plan, scale, elements: tile.elements(), sheet, layout, real, sums, gathered };
+
+        // The first window, but for its last row.
+        let held = columns.real.start..columns.real.end.min(start + y.size as isize - 1);
+        for row in held.clone().step_by(stack) {
+            if !columns.slide(row, None, stack.min(held.end.abs_diff(row)), spare)? {
+                return Ok(first);
+            }
+        }
+        if stack > 1 && !held.is_empty() {
+            columns.carry_over(stack, stack, scanned)?;
+        }
+
+        let mut next = first;
+        for position in (start..end).step_by(stack) {
+            let count = stack.min(end.abs_diff(position));
+            let leaving = (y.size > 1).then_some(position - 1);
+            if !columns.slide(position + y.size as isize - 1, leaving, count, spare)? {
+                break;
+            }
+            let is_scanned = stack > 1 && y.size > 1;
+            if is_scanned {
+                columns.carry_over(count, stack, scanned)?;
+            }
+            let rows = next..windows_before(y, position + count as isize);
+            if !rows.is_empty() {
+                let sums = if is_scanned { scanned.line() } else { columns.sums.as_line() };
+                let sums = sums.skip(y.window_start(next).abs_diff(position) * sheet.row_stride());
+                let sums = across.reduce(plan, &sheet, layout, sums, rows.len(), y.step)?;
+                writer::write(tile, rows.clone(), writer, |writer| plan.terms.finish(scale, sums, writer, spare))?;
+                next = rows.end;
+            }
+            if y.size == 1 {
+                columns.sums.clear(count * sheet.row_stride());
+            }
+        }
+        Ok(next)
+    }
+}
+
+impl TileWorker for Worker<'_> {
+    fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()> {
+        let (y, sample, mut done) = (&tile.problem().axes[OUTER], self.plan.sample, 0);
+        if let Some(scaling) = self.plan.terms.scaling() {
+            let mut spread = Spread::NONE;
+            if y.len >= LEAST_SAMPLES_PER_GUESS * sample {
+                self.survey(scaling, tile, 0..sample, &mut spread)?;
+                self.survey(scaling, tile, y.len - sample..y.len, &mut spread)?;
+                scaling.fit(&mut self.scale, &spread, true);
+                done = self.sweep(tile, 0)?;
+                if done == y.results {
+                    return Ok(());
+                }
+            }
+            self.survey(scaling, tile, y.taps(done).first..y.len, &mut spread)?;
+            scaling.fit(&mut self.scale, &spread, false);
+        }
+        assert!(self.sweep(tile, done)? == y.results, "each element fits the scale of a survey that saw it");
+        Ok(())
+    }
+}
+
+/// How many windows start before a position that is after the first one's start.
+fn windows_before(y: &Axis, position: isize) -> usize {
+    let positions = position.abs_diff(y.start);
+    if y.step == 1 { positions } else { positions.div_ceil(y.step) }
+}

@@ -1,0 +1,94 @@
+//! A problem cut into tiles of one shape, which the threads share, and the measures that plans choose the shape by.
+
+use std::array;
+use std::num::NonZeroUsize;
+
+use super::memory::HostProblem;
+use super::tuning::MOST_TASKS;
+use crate::backend::threads::share;
+use crate::error::Result;
+use crate::problem::{Axis, INNER, OUTER, Problem};
+
+pub struct Tiles {
+    pub problem: Problem,
+    /// A tile's results along each axis.
+    pub shape: [usize; 4],
+    /// How many tiles lie along each axis.
+    counts: [usize; 4],
+}
+
+/// Holds one thread's work space for one call.
+pub trait TileWorker {
+    fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()>;
+}
+
+impl Tiles {
+    pub fn new(problem: Problem, shape: [usize; 4]) -> Self {
+        Self { problem, shape, counts: array::from_fn(|axis| problem.axes[axis].results.div_ceil(shape[axis])) }
+    }
+
+    pub fn count(&self) -> usize {
+        self.counts.iter().product()
+    }
+
+    /// Tiles are numbered in the order of the memory.
+    pub fn get(&self, mut number: usize) -> Problem {
+        let mut tile = self.problem;
+        for axis in (0..4).filter(|&axis| self.counts[axis] > 1) {
+            let first = number % self.counts[axis] * self.shape[axis];
+            number /= self.counts[axis];
+            tile.narrow(axis, first..(first + self.shape[axis]).min(tile.axes[axis].results));
+        }
+        tile
+    }
+
+    /// Has each tile reduced once. A thread takes at least `per_task` of them at a time.
+    ///
+    /// # Safety
+    /// The problem is fit for [`HostProblem::new`] during the call.
+    pub unsafe fn run<W: TileWorker>(
+        &self,
+        per_task: usize,
+        threads: Option<NonZeroUsize>,
+        new_worker: impl Fn() -> W + Sync,
+    ) -> Result<()> {
+        let (count, per_task) = (self.count(), per_task.max(self.count().div_ceil(MOST_TASKS)));
+        share(count.div_ceil(per_task), threads, &|tasks| {
+            let mut worker = new_worker();
+            for number in tasks.flat_map(|task| (task * per_task..count).take(per_task)) {
+                let tile = self.get(number);
+                // SAFETY: each task is handed out once, and no two tiles have a result in common.
+                worker.reduce_tile(&mut unsafe { HostProblem::new(&tile) })?;
+            }
+            Ok(())
+        })
+    }
+}
+
+/// The most elements in any window.
+pub fn most_taps(problem: &Problem) -> usize {
+    problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()
+}
+
+/// How many windows hold an element, roughly.
+pub fn overlap(axis: &Axis) -> usize {
+    axis.results.min(axis.size.div_ceil(axis.step))
+}
+
+/// The span of a window, less the padding that no window of the axis gets past.
+pub fn spread_span(x: &Axis) -> usize {
+    if x.dilation == 1 { x.live_taps().len() } else { x.span() }
+}
+
+/// The size of the fewest equal shares of `total` that are at most `most`, or 1.
+pub fn even_share(total: usize, most: usize) -> usize {
+    total.div_ceil(total.div_ceil(most.max(1)))
+}
+
+/// Channels share a line only where they are the faster axis in memory.
+pub fn usable_channels(problem: &Problem) -> usize {
+    let [channels, x, y, _] = &problem.axes;
+    let is_slower_than =
+        |axis: &Axis| axis.len > 1 && (1..channels.stride.unsigned_abs()).contains(&axis.stride.unsigned_abs());
+    if is_slower_than(x) || is_slower_than(y) { 1 } else { channels.len }
+}

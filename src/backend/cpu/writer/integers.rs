@@ -1,0 +1,145 @@
+//! Divides and rounds exact sums of integers, in the narrowest arithmetic that gives the right bits.
+
+use bytemuck::Pod;
+
+use super::Writer;
+use crate::backend::cpu::arithmetic::{SMALL_DIVISOR, SMALL_INTEGER, Shifter};
+use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::state::{State, States};
+use crate::backend::cpu::tuning::RESULTS_PER_PASS;
+use crate::error::Result;
+use crate::problem::Dtype;
+
+/// [`Divisor`](crate::backend::cpu::arithmetic::Divisor) takes an `f32` below this.
+const SINGLE_DIVISOR_LIMIT: u64 = 1 << 19;
+/// Below this divisor, each step of [`Writer::long_means`] is a small integer: `1.5 * 2^32 * 2^18 < 2^51`.
+const LONG_DIVISOR_LIMIT: u64 = 1 << 18;
+
+impl Writer<'_> {
+    /// Takes sums whose magnitudes are below `2^bits`.
+    pub fn integers<S: State>(
+        &mut self,
+        isa: impl Isa,
+        states: &States<S>,
+        bits: u32,
+        sum: impl Fn(S) -> i128 + Copy,
+    ) -> Result<()> {
+        // An `f32` holds a sum of 24 bits. A quotient `s / d` that is no tie between two integers lies at least
+        // `1 / 2d` from one. Rounding it to an `f32` moves it by at most `2^-24 * s / d`, which is less for 23 bits.
+        let single_bits = match self.dtype {
+            Dtype::F32 => 24,
+            Dtype::U8 | Dtype::I8 | Dtype::U16 | Dtype::I16 => 23,
+            Dtype::F64 | Dtype::F16 | Dtype::Bf16 | Dtype::U32 | Dtype::I32 | Dtype::U64 | Dtype::I64 => 0,
+        };
+        let is_narrow = size_of::<S>() <= size_of::<i32>();
+        if is_narrow && bits <= single_bits && self.divisors.largest < SINGLE_DIVISOR_LIMIT {
+            return self.in_singles(isa, states, move |state| sum(state) as i32 as f32);
+        }
+        // A small sum is a double, and so is each tie between two integers near its quotient.
+        let is_large = |state| !i64::try_from(sum(state)).is_ok_and(|sum| sum.unsigned_abs() < SMALL_INTEGER as u64);
+        if self.largest_divisor() >= SMALL_DIVISOR || (bits > SMALL_INTEGER.ilog2() && states.any(isa, is_large)) {
+            self.numbers(states, |state| sum(state).into());
+            return Ok(());
+        }
+        self.sums(isa, states, move |state| {
+            if is_narrow { f64::from(sum(state) as i32) } else { Shifter::INTEGERS.value(sum(state) as i64) }
+        })
+    }
+
+    fn in_singles<S: State>(&mut self, isa: impl Isa, states: &States<S>, sum: impl Fn(S) -> f32 + Copy) -> Result<()> {
+        let Self { dtype, len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
+        let most = len.min(RESULTS_PER_PASS);
+        let (list, spare) = doubles.items::<f64>(2 * most)?.split_at_mut(most);
+        let mut first = 0;
+        while first < len {
+            let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
+            let values = &mut values[first * dtype.size()..][..count * dtype.size()];
+            let quotients: &mut [f32] =
+                if dtype.is_float() { bytemuck::cast_slice_mut(values) } else { bytemuck::cast_slice_mut(spare) };
+            isa.run(
+                #[inline(always)]
+                move || {
+                    let (states, quotients, sum) = (states.slice(first, count), &mut quotients[..count], sum);
+                    divisors.for_each(
+                        isa,
+                        count,
+                        #[inline(always)]
+                        |i, divisor| quotients[i] = divisor.divide(sum(states.get(i))),
+                    );
+                },
+            );
+            if !dtype.is_float() {
+                round_singles(isa, &bytemuck::cast_slice(spare)[..count], values, dtype);
+            }
+            first += count;
+        }
+        Ok(())
+    }
+
+    /// Whether [`Self::long_means`] serves means of elements of this type.
+    pub fn takes_long_means(&self, dtype: Dtype) -> bool {
+        dtype == self.dtype && self.divisors.largest < LONG_DIVISOR_LIMIT
+    }
+
+    /// Takes the sums of the upper and of the lower halves of 64-bit integers, and divides them one after the other.
+    /// A mean fits its elements' type, so nothing is clamped.
+    pub fn long_means(&mut self, isa: impl Isa, uppers: &[i64], lowers: &[i64]) -> Result<()> {
+        const HALF: f64 = (1u64 << 32) as f64;
+        let Self { len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
+        let list = doubles.items::<f64>(len.min(RESULTS_PER_PASS))?;
+        let mut first = 0;
+        while first < len {
+            let (count, divisors) = divisors.run(first, &mut list[..RESULTS_PER_PASS.min(len - first)]);
+            let means: &mut [i64] = &mut bytemuck::cast_slice_mut(values)[first..];
+            isa.run(
+                #[inline(always)]
+                move || {
+                    let (uppers, lowers) = (&uppers[first..][..count], &lowers[first..][..count]);
+                    let (means, whole) = (&mut means[..count], Shifter::INTEGERS);
+                    divisors.for_each(
+                        isa,
+                        count,
+                        #[inline(always)]
+                        |i, divisor| {
+                            let upper = whole.value(uppers[i]);
+                            let high = whole.units(divisor.estimate(upper));
+                            let rest = (upper - whole.value(high) * divisor.value) * HALF + whole.value(lowers[i]);
+                            means[i] = (high << 32).wrapping_add(whole.units(divisor.divide(rest)));
+                        },
+                    );
+                },
+            );
+            first += count;
+        }
+        Ok(())
+    }
+}
+
+/// Rounds to an integer type of at most 16 bits.
+#[inline(never)]
+fn round_singles(isa: impl Isa, from: &[f32], to: &mut [u8], dtype: Dtype) {
+    #[inline(always)]
+    fn each<W: Pod>(isa: impl Isa, from: &[f32], to: &mut [u8], [least, most]: [i32; 2], narrow: impl Fn(i32) -> W) {
+        /// Its last place is 1, so adding it rounds to a whole number. From 2^22 on, only the order is kept.
+        const SHIFTER: f32 = (3 << 22) as f32;
+        let to: &mut [W] = bytemuck::cast_slice_mut(to);
+        isa.run(
+            #[inline(always)]
+            move || {
+                for (to, quotient) in to.iter_mut().zip(from) {
+                    let whole = ((quotient + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits())).cast_signed();
+                    *to = narrow(whole.max(least).min(most));
+                }
+            },
+        );
+    }
+    match dtype {
+        Dtype::U8 => each(isa, from, to, [0, u8::MAX.into()], |whole| whole as u8),
+        Dtype::I8 => each(isa, from, to, [i8::MIN.into(), i8::MAX.into()], |whole| whole as i8),
+        Dtype::U16 => each(isa, from, to, [0, u16::MAX.into()], |whole| whole as u16),
+        Dtype::I16 => each(isa, from, to, [i16::MIN.into(), i16::MAX.into()], |whole| whole as i16),
+        Dtype::F32 | Dtype::F64 | Dtype::F16 | Dtype::Bf16 | Dtype::U32 | Dtype::I32 | Dtype::U64 | Dtype::I64 => {
+            unreachable!("wider results are rounded from doubles")
+        }
+    }
+}
