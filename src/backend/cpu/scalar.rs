@@ -7,8 +7,9 @@ use std::sync::Mutex;
 
 use super::divisors;
 use super::memory::{HostProblem, Position};
-use super::tuning::{EXACT_TAPS_PER_TASK, RESULT_COST};
-use crate::backend::threads::{lock, parallel_for};
+use super::tiles::most_taps;
+use super::tuning::{CACHE_LINE, EXACT_TAPS_PER_TASK, FAR_TAP_COST, LEAST_FAR_TAPS, RESULT_COST};
+use crate::backend::threads::{lock, parallel_for, share};
 use crate::error::Result;
 use crate::exact::{self, ExactReducer, Taps, Traversal};
 use crate::problem::{INNER, OUTER, Problem};
@@ -16,14 +17,34 @@ use crate::problem::{INNER, OUTER, Problem};
 /// What some of a problem's results cost here, in elements.
 #[inline]
 pub fn cost(problem: &Problem, results: usize) -> usize {
-    let taps = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
-    (taps + RESULT_COST).saturating_mul(results)
+    (most_taps(problem) + RESULT_COST).saturating_mul(results)
+}
+
+/// As [`cost`], for results here and there, which share no cache lines.
+pub fn redo_cost(problem: &Problem, results: usize) -> usize {
+    let nearest = [INNER, OUTER].map(|axis| &problem.axes[axis]).into_iter().find(|axis| axis.most_taps() > 1);
+    let is_far =
+        nearest.is_some_and(|axis| axis.stride.unsigned_abs() >= CACHE_LINE && axis.most_taps() > LEAST_FAR_TAPS);
+    cost(problem, results).saturating_mul(if is_far { FAR_TAP_COST } else { 1 })
 }
 
 /// Works out and stores every result.
 pub fn run(problem: &mut HostProblem, threads: Option<NonZeroUsize>) -> Result<()> {
     let counts = problem.axes.each_ref().map(|axis| axis.results);
     run_at(problem, AllPositions { next: [0; 4], counts }, threads)
+}
+
+/// As [`run_at`], with the threads sharing the positions where there are enough. No position is listed twice.
+pub fn run_listed(problem: &mut HostProblem, positions: &[Position], threads: Option<NonZeroUsize>) -> Result<()> {
+    if cost(problem, 1) >= 2 * EXACT_TAPS_PER_TASK {
+        return run_at(problem, positions.iter().copied(), threads);
+    }
+    let (per_task, problem) = (EXACT_TAPS_PER_TASK.div_ceil(redo_cost(problem, 1)), problem.problem());
+    share(positions.len().div_ceil(per_task), threads, &|tasks| {
+        let ours = tasks.flat_map(|task| positions[task * per_task..].iter().take(per_task).copied());
+        // SAFETY: the problem stays borrowed, and each thread uses only the results of its own tasks.
+        run_at(&mut unsafe { HostProblem::new(problem) }, ours, Some(NonZeroUsize::MIN))
+    })
 }
 
 /// Works out and stores the results at these positions.

@@ -3,7 +3,7 @@
 use std::array;
 use std::num::NonZeroUsize;
 
-use super::memory::HostProblem;
+use super::memory::{HostProblem, Position};
 use super::tuning::MOST_TASKS;
 use crate::backend::threads::share;
 use crate::error::Result;
@@ -40,6 +40,15 @@ impl Tiles {
             tile.narrow(axis, first..(first + self.shape[axis]).min(tile.axes[axis].results));
         }
         tile
+    }
+
+    /// The position of a tile's first result.
+    pub fn origin(&self, mut number: usize) -> Position {
+        array::from_fn(|axis| {
+            let first = number % self.counts[axis] * self.shape[axis];
+            number /= self.counts[axis];
+            first
+        })
     }
 
     /// Has each tile reduced once. A thread takes at least `per_task` of them at a time.

@@ -21,6 +21,10 @@ pub const MOST_SCALAR_COST: usize = 320;
 pub const RESULT_COST: usize = 16;
 /// This many take longer to add than a sleeping thread takes to wake.
 pub const EXACT_TAPS_PER_TASK: usize = 1 << 16;
+/// An element costs this many where it is alone in its cache line, as in a column.
+pub const FAR_TAP_COST: usize = 4;
+/// Up to this many such lines are still in the cache from the first tier.
+pub const LEAST_FAR_TAPS: usize = 256;
 
 // Tiers of reducers.
 

@@ -1,15 +1,17 @@
 //! Few results over many elements: each part of each tile gives partial results, which are then merged in pairs.
 
+use std::array;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::plan::{Plan, Split};
 use super::tiers::Tier;
-use super::worker::{Allowance, Worker};
+use super::worker::{Worker, allowance};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::{Line, LineMut};
 use crate::backend::cpu::memory::{Elements, HostProblem};
 use crate::backend::cpu::reducers::Evidence;
+use crate::backend::cpu::scalar;
 use crate::backend::threads::{lock, share};
 use crate::error::Result;
 
@@ -43,21 +45,22 @@ pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> R
         })?;
 
         let evidence = lock(&evidence).deepened(split.parts.next_power_of_two().ilog2() as usize);
-        let (mut worker, mut allowance) =
-            (Worker::new(plan), Allowance::new(&plan.tiles.problem, fallback.is_some(), threads));
-        let mut stands = true;
+        let (mut worker, mut unsettled) = (Worker::new(plan), Vec::new());
         for number in 0..plan.tiles.count() {
             let (tile, partials) = (plan.tiles.get(number), &mut partials[number * partial_bytes..]);
             merge_parts(tier, partials, partial_bytes, plan.tiles.count(), split.parts, tile.results());
             let states = (Line::packed(&partials[..partial_bytes], tier.layout), evidence);
             // SAFETY: the tile's results are among the plan's, and no other thread is at work on them.
-            stands = worker.write(tier, &mut unsafe { HostProblem::new(&tile) }, states, &mut allowance)?;
-            if !stands {
-                break;
-            }
+            let mut tile = unsafe { HostProblem::new(&tile) };
+            let (positions, origin) = (worker.write(tier, &mut tile, states)?, plan.tiles.origin(number));
+            unsettled.try_reserve(positions.len())?;
+            unsettled.extend(positions.map(|at| array::from_fn(|axis| origin[axis] + at[axis])));
         }
-        if stands {
-            break;
+        // The redo waits until all of it is known, so that none is wasted, and the threads can share it.
+        let problem = &plan.tiles.problem;
+        if scalar::redo_cost(problem, unsettled.len()) <= allowance(problem, fallback.is_some()) {
+            // SAFETY: the caller promises this, and the tiles are done with.
+            return scalar::run_listed(&mut unsafe { HostProblem::new(problem) }, &unsettled, threads);
         }
     }
     Ok(())

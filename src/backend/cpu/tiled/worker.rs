@@ -1,36 +1,27 @@
 //! One thread's way through tiles: the tiers in turn, and the exact redo of what stays unsettled.
 
 use std::num::NonZeroUsize;
-use std::ops::Range;
 
 use super::plan::Plan;
 use super::tiers::Tier;
 use super::{across, down};
 use crate::backend::cpu::float_mode::DefaultFloatMode;
 use crate::backend::cpu::line::Line;
-use crate::backend::cpu::memory::{Elements, HostProblem};
+use crate::backend::cpu::memory::{Elements, HostProblem, Position};
 use crate::backend::cpu::reducers::Evidence;
+use crate::backend::cpu::scalar;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::TileWorker;
 use crate::backend::cpu::tuning::{EXACT_COST, FALLBACK_RESULT_COST, TILES_OF_DISTRUST};
-use crate::backend::cpu::{scalar, writer};
+use crate::backend::cpu::writer::{self, Writer};
 use crate::error::Result;
 use crate::problem::{OUTER, Problem};
 
-/// What may be spent on the exact redo.
-pub struct Allowance {
-    /// In elements added exactly.
-    cost: usize,
-    threads: Option<NonZeroUsize>,
-}
-
-impl Allowance {
-    /// A tier with a fallback gives up where the redo would cost more than starting again.
-    pub fn new(problem: &Problem, has_fallback: bool, threads: Option<NonZeroUsize>) -> Self {
-        let elements: usize = problem.axes.iter().map(|axis| axis.len).product();
-        let fallback_cost = || elements / EXACT_COST + FALLBACK_RESULT_COST * problem.results();
-        Self { cost: if has_fallback { fallback_cost() } else { usize::MAX }, threads }
-    }
+/// What may be spent on the exact redo, in elements added exactly. A tier with a fallback gives up where the redo would
+/// cost more than starting again.
+pub fn allowance(problem: &Problem, has_fallback: bool) -> usize {
+    let elements: usize = problem.axes.iter().map(|axis| axis.len).product();
+    if has_fallback { elements / EXACT_COST + FALLBACK_RESULT_COST * problem.results() } else { usize::MAX }
 }
 
 /// Holds one thread's work space for one call.
@@ -61,19 +52,21 @@ impl<'a> Worker<'a> {
         Ok((states, evidence.deepened(depth)))
     }
 
-    /// Writes all the results of a tile from their states. Returns whether they stand.
+    /// Writes all the results of a tile from their states. Returns the positions of those that are unsettled.
     pub fn write(
         &mut self,
         tier: &Tier,
         tile: &mut HostProblem,
-        states: (Line, Evidence),
-        allowance: &mut Allowance,
-    ) -> Result<bool> {
-        write_rows(tier, tile, 0..tile.axes[OUTER].results, states, allowance, &mut self.writer)
+        (states, evidence): (Line, Evidence),
+    ) -> Result<impl ExactSizeIterator<Item = Position>> {
+        let rows = 0..tile.axes[OUTER].results;
+        let unsettled =
+            writer::write(tile, rows, &mut self.writer, |writer| tier.loops.finish(states, evidence, writer))?;
+        Ok(positions(tile.problem(), 0, unsettled))
     }
 
     /// Returns whether the tile's results stand.
-    fn reduce_with(&mut self, tier: &Tier, tile: &mut HostProblem, mut allowance: Allowance) -> Result<bool> {
+    fn reduce_with(&mut self, tier: &Tier, tile: &mut HostProblem, mut allowance: usize) -> Result<bool> {
         let plan = self.plan;
         let (sheet, rows) = (Sheet::new(tile, plan.loading), tile.axes[OUTER].results);
         let (states, evidence) = down::reduce(plan, tier, tile, tile.elements(), &sheet, &mut self.down)?;
@@ -81,8 +74,14 @@ impl<'a> Worker<'a> {
             let stack = first..rows.min(first + plan.stack);
             let states = states.skip(first * sheet.row_stride());
             let (states, depth) = across::reduce(tier, &sheet, states, stack.len(), &mut self.across)?;
-            if !write_rows(tier, tile, stack, (states, evidence.deepened(depth)), &mut allowance, &mut self.writer)? {
-                return Ok(false);
+            let finish = |writer: &mut Writer| tier.loops.finish(states, evidence.deepened(depth), writer);
+            let unsettled = writer::write(tile, stack, &mut self.writer, finish)?;
+            if !unsettled.is_empty() {
+                let Some(left) = allowance.checked_sub(scalar::redo_cost(tile, unsettled.len())) else {
+                    return Ok(false);
+                };
+                allowance = left;
+                scalar::run_at(tile, positions(tile.problem(), first, unsettled), THIS_THREAD)?;
             }
         }
         Ok(true)
@@ -95,36 +94,20 @@ impl TileWorker for Worker<'_> {
         if tiers.fallback.is_some() {
             if self.distrust > 0 {
                 self.distrust -= 1;
-            } else if self.reduce_with(&tiers.first, tile, Allowance::new(tile, true, THIS_THREAD))? {
+            } else if self.reduce_with(&tiers.first, tile, allowance(tile, true))? {
                 return Ok(());
             } else {
                 self.distrust = TILES_OF_DISTRUST;
             }
         }
         let last = tiers.fallback.as_ref().unwrap_or(&tiers.first);
-        self.reduce_with(last, tile, Allowance::new(tile, false, THIS_THREAD))?;
+        self.reduce_with(last, tile, allowance(tile, false))?;
         Ok(())
     }
 }
 
-/// Writes some rows of results, and redoes the unsettled ones. Returns false, with those wrong, where the allowance
-/// does not cover that.
-fn write_rows(
-    tier: &Tier,
-    tile: &mut HostProblem,
-    rows: Range<usize>,
-    (states, evidence): (Line, Evidence),
-    allowance: &mut Allowance,
-    space: &mut writer::Space,
-) -> Result<bool> {
-    let unsettled = writer::write(tile, rows.clone(), space, |writer| tier.loops.finish(states, evidence, writer))?;
-    if unsettled.is_empty() {
-        return Ok(true);
-    }
-    let Some(left) = allowance.cost.checked_sub(scalar::cost(tile, unsettled.len())) else { return Ok(false) };
-    allowance.cost = left;
+/// The positions of some of a tile's results, from their numbers in the packed rows from `first_row` on.
+fn positions(tile: &Problem, first_row: usize, numbers: &[usize]) -> impl ExactSizeIterator<Item = Position> {
     let [channels, columns, ..] = tile.axes.each_ref().map(|axis| axis.results);
-    let position = |&i: &usize| [i % channels, i / channels % columns, rows.start + i / channels / columns, 0];
-    scalar::run_at(tile, unsettled.iter().map(position), allowance.threads)?;
-    Ok(true)
+    numbers.iter().map(move |i| [i % channels, i / channels % columns, first_row + i / channels / columns, 0])
 }
