@@ -122,3 +122,32 @@ pub fn prefetch(address: usize) {
         std::arch::asm!("prfm pldl2keep, [{}]", in(reg) address, options(nostack, nomem, preserves_flags));
     }
 }
+
+/// In bytes. Every processor has vectors of this size.
+pub const SHORTEST_VECTOR: usize = Portable::VECTOR_BYTES;
+pub type ShortVector = [u8; SHORTEST_VECTOR];
+
+/// Takes items of `SIZE` bytes from two vectors in turn. The compiler does not find these instructions by itself.
+#[inline(always)]
+pub fn interleave<const SIZE: usize>(a: ShortVector, b: ShortVector) -> [ShortVector; 2] {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: every x86-64 processor has SSE2.
+    unsafe {
+        use std::arch::x86_64::*;
+        let [a, b]: [__m128i; 2] = bytemuck::cast([a, b]);
+        bytemuck::cast(match SIZE {
+            1 => [_mm_unpacklo_epi8(a, b), _mm_unpackhi_epi8(a, b)],
+            2 => [_mm_unpacklo_epi16(a, b), _mm_unpackhi_epi16(a, b)],
+            4 => [_mm_unpacklo_epi32(a, b), _mm_unpackhi_epi32(a, b)],
+            _ => [_mm_unpacklo_epi64(a, b), _mm_unpackhi_epi64(a, b)],
+        })
+    }
+    #[cfg(not(target_arch = "x86_64"))]
+    {
+        let mut both = [0; 2 * SHORTEST_VECTOR];
+        for (i, item) in both.as_chunks_mut::<SIZE>().0.iter_mut().enumerate() {
+            *item = [&a, &b][i % 2].as_chunks().0[i / 2];
+        }
+        bytemuck::cast(both)
+    }
+}

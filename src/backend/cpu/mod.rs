@@ -2,7 +2,7 @@
 //!
 //! 1. [`tuning`], [`isa`], [`float_mode`] and the work space: [`buffer`], [`line`] and [`state`];
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
-//! 3. [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
+//! 3. [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
 //! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`].
 
@@ -23,6 +23,7 @@ mod state;
 mod tests;
 mod tiled;
 mod tiles;
+mod transposed;
 mod tuning;
 mod writer;
 

@@ -4,7 +4,8 @@ use std::array;
 use std::num::NonZeroUsize;
 
 use super::memory::{HostProblem, Position};
-use super::tuning::MOST_TASKS;
+use super::transposed::Bands;
+use super::tuning::{MOST_TASKS, Tuning};
 use crate::backend::threads::share;
 use crate::error::Result;
 use crate::problem::{Axis, INNER, OUTER, Problem};
@@ -58,18 +59,38 @@ impl Tiles {
     pub unsafe fn run<W: TileWorker>(
         &self,
         per_task: usize,
+        tuning: &Tuning,
         threads: Option<NonZeroUsize>,
         new_worker: impl Fn() -> W + Sync,
     ) -> Result<()> {
-        let (count, per_task) = (self.count(), per_task.max(self.count().div_ceil(MOST_TASKS)));
+        let (bands, mut shape) = (Bands::new(&self.problem, self.shape, tuning), self.shape);
+        if let Some(bands) = bands {
+            shape[bands.target] = bands.len;
+        }
+        let pieces = Self::new(self.problem, shape);
+        let count = pieces.count();
+        let per_task = (per_task / self.count().div_ceil(count)).max(count.div_ceil(MOST_TASKS));
         share(count.div_ceil(per_task), threads, &|tasks| {
-            let mut worker = new_worker();
+            let (mut worker, mut staged) = (new_worker(), Default::default());
             for number in tasks.flat_map(|task| (task * per_task..count).take(per_task)) {
-                let tile = self.get(number);
-                // SAFETY: each task is handed out once, and no two tiles have a result in common.
-                worker.reduce_tile(&mut unsafe { HostProblem::new(&tile) })?;
+                let piece = pieces.get(number);
+                // SAFETY: each task is handed out once, and no two pieces have a result in common.
+                let piece = &mut unsafe { HostProblem::new(&piece) };
+                match bands {
+                    Some(bands) => {
+                        bands.reduce(piece, &mut staged, |band| self.reduce_band(band, bands.target, &mut worker))?
+                    }
+                    None => worker.reduce_tile(piece)?,
+                }
             }
             Ok(())
+        })
+    }
+
+    fn reduce_band(&self, band: &mut HostProblem, axis: usize, worker: &mut impl TileWorker) -> Result<()> {
+        let (results, per_tile) = (band.axes[axis].results, self.shape[axis]);
+        (0..results).step_by(per_tile).try_for_each(|first| {
+            band.with_piece(axis, first..results.min(first + per_tile), |tile| worker.reduce_tile(tile))
         })
     }
 }

@@ -159,6 +159,10 @@ pub const RESULTS_PER_PASS: usize = 512;
 pub const SHORTEST_EVEN_RUN: usize = 128;
 /// The ends of intervals are compared this many at a time, since nearly all agree.
 pub const ENDS_PER_COMPARISON: usize = 128;
+/// Transposed results are stored in runs of this size. Shorter ones would seldom fill a cache line that they touch.
+pub const TRANSPOSED_RUN_BYTES: usize = 128;
+/// With fewer results along either axis, the lines that they touch stay in the cache anyway.
+pub const LEAST_TRANSPOSED_SIDE: usize = 16;
 
 // Accumulators.
 

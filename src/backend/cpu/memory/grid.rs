@@ -109,7 +109,7 @@ impl Shape {
 
     /// How many of the axes, from the fastest on, are packed.
     #[inline(always)]
-    fn packed_axes(&self) -> usize {
+    pub fn packed_axes(&self) -> usize {
         let packed = self.packed_at(self.address);
         (0..3).take_while(|&axis| self.counts[axis] == 1 || self.strides[axis] == packed.strides[axis]).count()
     }
@@ -122,11 +122,20 @@ impl Shape {
 
 /// # Safety
 /// The two have the same size and counts. `from` can be read, `to` can be written, and they share no byte.
-unsafe fn copy(mut from: Shape, to: Shape) {
+pub(super) unsafe fn copy(from: Shape, to: Shape) {
+    // SAFETY: the caller makes the same promise.
+    unsafe { copy_along(None, from, to) }
+}
+
+/// As [`copy`], with the innermost loop along a given axis rather than the longest.
+///
+/// # Safety
+/// As for [`copy`].
+pub(super) unsafe fn copy_along(near: Option<usize>, mut from: Shape, to: Shape) {
     // The axes that are packed on both sides become one larger item.
     let packed_axes = from.packed_axes().min(to.packed_axes());
     let run = from.counts[..packed_axes].iter_mut().fold(from.size, |run, count| run * mem::replace(count, 1));
-    let pairs = Pairs { from, to };
+    let pairs = Pairs { from, to, near };
     // SAFETY: each pair is `run` bytes on both sides, and each arm copies just those.
     unsafe {
         match run {
@@ -194,14 +203,15 @@ unsafe fn copy_ends<const N: usize>(from: *const u8, to: *mut u8, bytes: usize) 
 struct Pairs {
     from: Shape,
     to: Shape,
+    near: Option<usize>,
 }
 
 impl Pairs {
     #[inline(always)]
     fn for_each(self, visit: impl Fn(*const u8, *mut u8)) {
-        let Self { from, to } = self;
-        let longest = (0..3).max_by_key(|&axis| from.counts[axis]).unwrap_or(0);
-        let [near, middle, far] = [longest, (longest + 1) % 3, (longest + 2) % 3];
+        let Self { from, to, near } = self;
+        let near = near.or_else(|| (0..3).max_by_key(|&axis| from.counts[axis])).unwrap_or(0);
+        let [middle, far] = [(near + 1) % 3, (near + 2) % 3];
         for k in 0..from.counts[far] as isize {
             for j in 0..from.counts[middle] as isize {
                 let line = |shape: Shape| {

@@ -35,6 +35,17 @@ impl<'a> HostProblem<'a> {
         HostProblem(self.0)
     }
 
+    /// Lets `reduce` work on the piece that gives these results along one axis.
+    pub fn with_piece<T>(
+        &mut self,
+        axis: usize,
+        results: Range<usize>,
+        reduce: impl FnOnce(&mut HostProblem) -> T,
+    ) -> T {
+        assert!(results.start < results.end && results.end <= self.axes[axis].results);
+        reduce(&mut HostProblem(&self.select(axis, results)))
+    }
+
     /// Unlike a dereference, this does not keep `self` borrowed.
     #[inline(always)]
     pub fn problem(&self) -> &'a Problem {

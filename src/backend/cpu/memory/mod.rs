@@ -8,6 +8,7 @@ mod grid;
 mod host_problem;
 mod region;
 mod runs;
+mod transposition;
 
 pub use elements::Elements;
 pub use grid::{Grid, GridMut};

@@ -37,7 +37,7 @@ pub fn run(
     let run = |terms: &dyn Terms| {
         let plan = Plan::new(**problem, terms, tuning)?;
         // SAFETY: the plan's problem has the elements and results of `problem`, which stays borrowed meanwhile.
-        let outcome = unsafe { plan.tiles.run(plan.tiles_per_task, threads, || Worker::new(&plan)) };
+        let outcome = unsafe { plan.tiles.run(plan.tiles_per_task, tuning, threads, || Worker::new(&plan)) };
         Some(outcome.map(|()| plan.name()))
     };
     match problem.op.reduction() {

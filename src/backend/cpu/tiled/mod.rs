@@ -36,7 +36,7 @@ pub fn run(
         unsafe {
             match plan.split {
                 Some(split) => split::run(&plan, split, threads)?,
-                None => plan.tiles.run(plan.tiles_per_task, threads, || Worker::new(&plan))?,
+                None => plan.tiles.run(plan.tiles_per_task, tuning, threads, || Worker::new(&plan))?,
             }
         }
         Ok(plan.name())
