@@ -4,11 +4,12 @@
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
 //! 3. [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
-//! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`].
+//! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`], and what spares them a [`dilation`].
 
 mod accumulate;
 mod arithmetic;
 mod buffer;
+mod dilation;
 mod divisors;
 mod float_mode;
 mod isa;
@@ -61,6 +62,12 @@ fn run_in_vectors(
     let normalised = problem.normalised();
     // SAFETY: it has the elements and results of `problem`, which stays borrowed meanwhile.
     let problem = &mut unsafe { HostProblem::new(&normalised) };
+    if let Some(axis) = dilation::axis_to_part(problem, tuning) {
+        return dilation::parts(problem, axis).try_fold("phases", |name, part| {
+            // SAFETY: the part has some of the elements and results of `problem`, which stays borrowed meanwhile.
+            run_in_vectors(&mut unsafe { HostProblem::new(&part) }, instructions, tuning, threads).and(Ok(name))
+        });
+    }
     if let Some(outcome) = running::run(problem, instructions, tuning, threads) {
         return outcome;
     }

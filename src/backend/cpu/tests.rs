@@ -63,12 +63,13 @@ fn window_axis(random: &mut Rng, len: usize) -> WindowAxis {
     let size = up_to(random, len.min(300) + 3);
     let [any_stride, before, after] = [2 * size + 40, size, size].map(|most| up_to(random, most));
     let (padded, extra) = (usize::from(random.bool()), if random.u8(..30) == 0 { 1 << 20 } else { 0 });
+    let dilation = pick(random, &[1, 1, 1, 1, 1, 1, 2, 3, 6]);
     WindowAxis {
         size: size + extra,
         stride: pick(random, &[1, 1, 2, size, size, any_stride]),
-        pad_before: padded * (size - before) + extra,
-        pad_after: padded * (size - after),
-        dilation: pick(random, &[1, 1, 1, 1, 1, 1, 2, 3]),
+        pad_before: padded * (size - before) * dilation + extra,
+        pad_after: padded * (size - after) * dilation,
+        dilation,
     }
 }
 
@@ -81,6 +82,7 @@ fn tuning(random: &mut Rng) -> Tuning {
         sheet,
         task,
         long_window,
+        longest_dilated_span: up_to(random, 1024),
         running_line: up_to(random, 4096),
         longest_running_row: up_to(random, 1 << 15),
         sample: up_to(random, 64),
@@ -148,5 +150,5 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 9, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 10, "only {plans:?} were reached");
 }

@@ -54,6 +54,8 @@ pub struct Tuning {
     pub task: usize,
     /// The least that a window reads in each row for a call of its own to pay.
     pub long_window: usize,
+    /// The most input that a dilated window spans in a row without its phases being taken apart.
+    pub longest_dilated_span: usize,
     /// One plane of the running sums that pass through the loops together.
     pub running_line: usize,
     /// No size, but the most sums that a window spans in a row of running sums.
@@ -77,6 +79,8 @@ impl Tuning {
         task: 256 << 10,
         // A call then handles at least eight cache lines.
         long_window: 512,
+        // A few such spans still fit the second-level cache, and phases that stand side by side fill many vectors.
+        longest_dilated_span: 16 << 10,
         // Shorter rows are read too slowly from memory, and longer ones leave the first-level cache.
         running_line: 16 << 10,
         // This bounds a thread's work space, at a megabyte for each limb and buffer.
