@@ -12,6 +12,9 @@ pub enum Loading {
     Wrapped(usize),
     /// Wrapped, where each window is one contiguous row, so that one call takes many windows.
     Rows(usize),
+    /// For very long windows along one row. The row is wound into turns of this many positions, and each position's
+    /// state holds the elements below it in as many turns as a window has whole. What remains across is a short window.
+    Coiled(usize),
 }
 
 /// The layout of a sheet's rows, and the windows that remain to be reduced across them, in positions. A position has a
@@ -33,7 +36,16 @@ pub struct Sheet {
 
 impl Sheet {
     pub fn new(tile: &Problem, loading: Loading) -> Self {
-        let (Loading::Wrapped(width) | Loading::Rows(width)) = loading else { return Self::spread(tile) };
+        let width = match loading {
+            Loading::Spread => return Self::spread(tile),
+            Loading::Coiled(width) => {
+                let spread = Self::spread(tile);
+                let size = spread.size.min(width + spread.size % width);
+                let pitch = ((spread.windows - 1) * spread.step + size).next_multiple_of(width);
+                return Self { before: 0, filled: pitch, pitch, size, ..spread };
+            }
+            Loading::Wrapped(width) | Loading::Rows(width) => width,
+        };
         let (channels, windows) = (tile.axes[CHANNELS].len, tile.axes[INNER].results);
         let filled = windows * width;
         Self { channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 }

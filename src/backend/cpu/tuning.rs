@@ -118,6 +118,10 @@ pub const CALL_COST: usize = 32;
 pub const WRAPS_PER_WINDOW: usize = 32;
 /// A wrap is at most this many chunks wide, which spreads the cost of a call enough.
 pub const CHUNKS_PER_WRAP: usize = 4;
+/// A window is coiled from this many lines on. A shorter one takes as few passes without.
+pub const LEAST_COILED_LINES: usize = 4;
+/// A line holds this many turns of a coil. Shorter turns need more calls, and longer ones more passes across.
+pub const TURNS_PER_LINE: usize = 8;
 
 // Running sums.
 

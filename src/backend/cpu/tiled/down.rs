@@ -40,7 +40,7 @@ pub fn reduce<'a>(
         let (dilation, period, positions) = match plan.loading {
             Loading::Spread if one_run.is_some() => (1, x.len, x.len * y.len),
             Loading::Spread => (1, usize::MAX, x.len),
-            Loading::Wrapped(width) | Loading::Rows(width) => (x.dilation, usize::MAX, width),
+            Loading::Wrapped(width) | Loading::Rows(width) | Loading::Coiled(width) => (x.dilation, usize::MAX, width),
         };
         space.index_offsets.list(&plan.tiles.problem, sheet.channels, dilation, period, positions)?;
     }
@@ -52,6 +52,9 @@ pub fn reduce<'a>(
         && let Some(runs) = elements.runs()
     {
         reader.wrap_rows(runs, width, states)
+    } else if let Loading::Coiled(width) = plan.loading {
+        let prefix = space.prefix.fresh(tier.layout, width * sheet.channels)?;
+        reader.read_coil(width, states, prefix, &mut space.gathered)?
     } else if let Some(bytes) = one_run {
         reader.absorb_runs(Runs::packed(bytes, bytes.len(), 1, elements.first_index(), 0), None, states)
     } else {
@@ -147,6 +150,67 @@ impl Reader<'_> {
             self.tier.loops.merge_into(prefix.as_line(), to.skip(sheet.start(window)), sheet.filled * sheet.channels);
         }
         Ok(depths.0.max(depths.1) + 1)
+    }
+
+    /// As [`Self::read_group`], with the turns of a coil for rows. Only idempotent states come here, so it counts no
+    /// merges.
+    fn read_coil(
+        &mut self,
+        width: usize,
+        mut to: LineMut,
+        mut prefix: LineMut,
+        gathered: &mut Buffer,
+    ) -> Result<usize> {
+        let Sheet { before, size, channels, .. } = Sheet::spread(self.tile);
+        let (turns, window, states) = (self.sheet.pitch / width, (size / width).max(1), width * channels);
+        let positions = |turns: Range<usize>| {
+            (turns.start * width).wrapping_sub(before) as isize..(turns.end * width).wrapping_sub(before) as isize
+        };
+        for first in (0..turns).step_by(window) {
+            let (pivot, end) = (first + window, turns.min(first + window));
+            let (mut start, mut seed) = (pivot, None);
+            for turn in (first..end).rev() {
+                self.read_turns(positions(turn..start), width, seed, to.skip(turn * states), gathered)?;
+                (start, seed) = (turn, Some(states));
+            }
+            for turn in first + 1..end {
+                let (last, seed) = (turn + window - 1, (turn > first + 1).then_some(0));
+                self.read_turns(positions(last..last + 1), width, seed, prefix.reborrow(), gathered)?;
+                self.tier.loops.merge_into(prefix.as_line(), to.skip(turn * states), states);
+            }
+        }
+        Ok(0)
+    }
+
+    /// Takes the real elements in some whole turns of a coil.
+    fn read_turns(
+        &mut self,
+        positions: Range<isize>,
+        width: usize,
+        mut seed: Seed,
+        mut to: LineMut,
+        gathered: &mut Buffer,
+    ) -> Result<()> {
+        let (elements, channels, len) = (self.elements, self.sheet.channels, self.tile.axes[INNER].len);
+        let [mut first, end] =
+            [positions.start, positions.end].map(|position| position.clamp(0, len as isize) as usize);
+        let offset = positions.start.abs_diff(first as isize) % width;
+        if offset > 0 || end - first < width {
+            copy_seed(seed.replace(0), &mut to, width * channels);
+            let count = (end - first).min(width - offset);
+            if count > 0 {
+                self.absorb(elements.narrowed(INNER, first, count, 1), seed, to.skip(offset * channels), gathered)?;
+            }
+            first += count;
+        }
+        let (wraps, rest) = elements.narrowed(INNER, first, end - first, 1).wrapped(width);
+        if end - first >= width {
+            self.absorb(wraps, seed, to.reborrow(), gathered)?;
+        }
+        if rest.steps(INNER).count > 0 {
+            self.absorb(rest, Some(0), to, gathered)?;
+        }
+        Ok(())
     }
 
     /// Takes `count` rows from `first` on, a dilation apart. Without a seed there is at least one.

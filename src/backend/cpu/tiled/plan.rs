@@ -8,9 +8,9 @@ use crate::backend::cpu::reducers::MOST_FRAGMENTS;
 use crate::backend::cpu::sheet::Loading;
 use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
-    CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS, MOST_REREADS_DOWN,
-    MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, SHORTEST_RUN, SPANS_PER_TILE, SPARSE_RATIO, Tuning, WIDE_CHANNELS,
-    WRAPS_PER_WINDOW,
+    CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_COILED_LINES, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS,
+    MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, SHORTEST_RUN, SPANS_PER_TILE, SPARSE_RATIO,
+    TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
 };
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
@@ -27,7 +27,7 @@ pub struct Plan<'a> {
     pub loading: Loading,
     /// How many windows along [`OUTER`] share their work on the rows that all of them hold.
     pub group: usize,
-    /// How many rows of a sheet are reduced across together.
+    /// How many rows of a sheet are reduced across together; or how many windows, where it is coiled.
     pub stack: usize,
     pub split: Option<Split>,
     pub tiles_per_task: usize,
@@ -39,6 +39,9 @@ impl<'a> Plan<'a> {
         let size = problem.dtype.size();
         let line = (tuning.line / tiers.first.layout.state_bytes()).max(1);
         let longest_row = tuning.longest_row / tiers.state_bytes();
+        if let Some(plan) = Self::coiled(problem, tiers, tuning) {
+            return plan;
+        }
         if is_better_transposed(&problem, longest_row) {
             problem.axes.swap(INNER, OUTER);
         }
@@ -90,9 +93,27 @@ impl<'a> Plan<'a> {
         Self { tiles, tiers, loading, group, stack, split, tiles_per_task }
     }
 
+    /// For an extreme over windows that lie in one row, and are so long that the passes across would leave the cache.
+    fn coiled(problem: Problem, tiers: Tiers<'a>, tuning: &Tuning) -> Option<Self> {
+        let ([_, x, y, _], channels) = (&problem.axes, usable_channels(&problem));
+        let line = (tuning.line / tiers.state_bytes() / channels).max(1);
+        let (width, span) = ((line / TURNS_PER_LINE).next_power_of_two(), spread_span(x));
+        let slides = x.dilation == 1 && x.step <= width && overlap(x) > MOST_REREADS_ACROSS;
+        let is_long = span >= LEAST_COILED_LINES * line;
+        if !(tiers.first.idempotent && y.size == 1 && channels < WIDE_CHANNELS && slides && is_long) {
+            return None;
+        }
+        let longest = (tuning.longest_row / tiers.state_bytes() / channels).max(1);
+        let positions = span.max(tuning.task / problem.dtype.size() / channels).min(longest);
+        let tiles = Tiles::new(problem, [channels, even_share(x.results, positions / x.step), 1, 1]);
+        let (loading, stack) = (Loading::Coiled(width), line.div_ceil(x.step));
+        Some(Self { tiles, tiers, loading, group: 1, stack, split: None, tiles_per_task: 1 })
+    }
+
     pub fn name(&self) -> &'static str {
         match (self.loading, self.group > 1, self.split.is_some()) {
             (Loading::Rows(_), ..) => "rows",
+            (Loading::Coiled(_), ..) => "coiled",
             (Loading::Spread, false, false) => "spread",
             (Loading::Spread, false, true) => "spread:split",
             (Loading::Spread, true, _) => "spread:grouped",

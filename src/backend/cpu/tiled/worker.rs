@@ -10,12 +10,12 @@ use crate::backend::cpu::line::Line;
 use crate::backend::cpu::memory::{Elements, HostProblem, Position};
 use crate::backend::cpu::reducers::Evidence;
 use crate::backend::cpu::scalar;
-use crate::backend::cpu::sheet::Sheet;
+use crate::backend::cpu::sheet::{Loading, Sheet};
 use crate::backend::cpu::tiles::TileWorker;
 use crate::backend::cpu::tuning::{EXACT_COST, FALLBACK_RESULT_COST, TILES_OF_DISTRUST};
 use crate::backend::cpu::writer::{self, Writer};
 use crate::error::Result;
-use crate::problem::{OUTER, Problem};
+use crate::problem::{INNER, OUTER, Problem};
 
 /// What may be spent on the exact redo, in elements added exactly. A tier with a fallback gives up where the redo would
 /// cost more than starting again.
@@ -70,6 +70,18 @@ impl<'a> Worker<'a> {
         let plan = self.plan;
         let (sheet, rows) = (Sheet::new(tile, plan.loading), tile.axes[OUTER].results);
         let (states, evidence) = down::reduce(plan, tier, tile, tile.elements(), &sheet, &mut self.down)?;
+        if matches!(plan.loading, Loading::Coiled(_)) {
+            for first in (0..sheet.windows).step_by(plan.stack) {
+                let stretch = Sheet { windows: plan.stack.min(sheet.windows - first), ..sheet };
+                let states = states.skip(first * sheet.step * sheet.channels);
+                let (states, _) = across::reduce(tier, &stretch, states, 1, &mut self.across)?;
+                tile.with_piece(INNER, first..first + stretch.windows, |piece| {
+                    let finish = |writer: &mut Writer| tier.loops.finish(states, evidence, writer);
+                    writer::write(piece, 0..1, &mut self.writer, finish).map(|unsettled| assert!(unsettled.is_empty()))
+                })?;
+            }
+            return Ok(true);
+        }
         for first in (0..rows).step_by(plan.stack) {
             let stack = first..rows.min(first + plan.stack);
             let states = states.skip(first * sheet.row_stride());
