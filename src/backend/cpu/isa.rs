@@ -13,6 +13,16 @@ pub trait Isa: Copy + Sync {
     /// The body should first copy what it captures into local variables. The compiler cannot tell that a store leaves
     /// the closure's own fields alone, and would load them again after each.
     fn run<T>(self, body: impl FnOnce() -> T) -> T;
+
+    /// Widens as many of the first `f16`s as the processor's own instructions take, and returns how many.
+    fn widen_halves(self, _: &[u16], _: &mut [f32]) -> usize {
+        0
+    }
+
+    /// As [`Self::widen_halves`], the other way. It rounds to nearest.
+    fn round_to_halves(self, _: &[f32], _: &mut [u16]) -> usize {
+        0
+    }
 }
 
 /// What every processor of the architecture has: SSE2 or NEON.
@@ -58,12 +68,50 @@ macro_rules! x86_token {
                 // SAFETY: the token exists, so `detect` found each of these features.
                 unsafe { enter(body) }
             }
+
+            fn widen_halves(self, from: &[u16], to: &mut [f32]) -> usize {
+                // SAFETY: each token has F16C.
+                unsafe { f16c::widen(from, to) }
+            }
+
+            fn round_to_halves(self, from: &[f32], to: &mut [u16]) -> usize {
+                // SAFETY: each token has F16C.
+                unsafe { f16c::round(from, to) }
+            }
         }
     };
 }
 
-x86_token!(Avx2, 32, ["avx2", "fma"]);
-x86_token!(Avx512, 64, ["avx512f", "avx512bw", "avx512dq", "avx512vl"]);
+x86_token!(Avx2, 32, ["avx2", "fma", "f16c"]);
+x86_token!(Avx512, 64, ["avx512f", "avx512bw", "avx512dq", "avx512vl", "f16c"]);
+
+/// Rust has no type yet for which the compiler would choose these instructions.
+#[cfg(target_arch = "x86_64")]
+mod f16c {
+    use std::arch::x86_64::{_MM_FROUND_TO_NEAREST_INT, _mm256_cvtph_ps, _mm256_cvtps_ph};
+
+    const LANES: usize = 8;
+
+    #[target_feature(enable = "f16c")]
+    pub fn widen(from: &[u16], to: &mut [f32]) -> usize {
+        let pairs = to.as_chunks_mut::<LANES>().0.iter_mut().zip(from.as_chunks::<LANES>().0);
+        let count = LANES * pairs.len();
+        for (to, &from) in pairs {
+            *to = bytemuck::cast(_mm256_cvtph_ps(bytemuck::cast(from)));
+        }
+        count
+    }
+
+    #[target_feature(enable = "f16c")]
+    pub fn round(from: &[f32], to: &mut [u16]) -> usize {
+        let pairs = to.as_chunks_mut::<LANES>().0.iter_mut().zip(from.as_chunks::<LANES>().0);
+        let count = LANES * pairs.len();
+        for (to, &from) in pairs {
+            *to = bytemuck::cast(_mm256_cvtps_ph::<_MM_FROUND_TO_NEAREST_INT>(bytemuck::cast(from)));
+        }
+        count
+    }
+}
 
 /// A token that is chosen at run time.
 #[derive(Clone, Copy, Debug)]

@@ -45,6 +45,7 @@ macro_rules! fields {
 }
 
 fields!(1: 0);
+fields!(2: 0 1);
 fields!(4: 0 1 2 3);
 
 /// The greatest key.

@@ -143,6 +143,8 @@ pub const GUESS_BITS_ABOVE: i32 = 1;
 pub const GUESS_BITS_BELOW: i32 = 6;
 /// Terms of many limbs are cut this many at a time, so that their rests stay in the first-level cache.
 pub const TERMS_PER_PASS: usize = 256;
+/// Elements of `f16` are widened this many at a time, for the same reason.
+pub const HALVES_PER_PASS: usize = 512;
 /// From this lag on, a prefix sum that was stored is ready by the time that it is loaded again.
 pub const LONG_LAG_BYTES: usize = 128;
 
@@ -163,6 +165,8 @@ pub const LEAST_FRAGMENTS_FOR_LEADERS: usize = 4;
 
 /// Results are divided and rounded this many at a time, so that their doubles stay in the first-level cache.
 pub const RESULTS_PER_PASS: usize = 512;
+/// Doubles pass through this many `f32`s on the stack on their way to 16 bits. More would take longer to clear.
+pub const SINGLES_PER_PASS: usize = 256;
 /// Fewer results in a row with the same divisor do not repay a run of their own.
 pub const SHORTEST_EVEN_RUN: usize = 128;
 /// The ends of intervals are compared this many at a time, since nearly all agree.

@@ -8,7 +8,7 @@ pub fn two_sum(a: f64, b: f64) -> (f64, f64) {
     (sum, (a - (sum - b_part)) + (b - b_part))
 }
 
-/// As [`two_sum`], where `large` is zero or has no lower exponent than `small` (Dekker).
+/// As [`two_sum`], where `large` is a multiple of the last place of `small` (Dekker).
 #[inline(always)]
 pub fn fast_two_sum(large: f64, small: f64) -> (f64, f64) {
     let sum = large + small;
@@ -42,6 +42,12 @@ impl Shifter {
     #[inline(always)]
     pub const fn new(exponent: i32) -> Self {
         Self(f64::from_bits(((exponent + 52 + 1023) as u64) << 52 | 1 << 51))
+    }
+
+    /// For a unit `2^bits` times as large.
+    #[inline(always)]
+    pub fn larger(self, bits: u64) -> Self {
+        Self(f64::from_bits(self.0.to_bits().wrapping_add(bits << 52)))
     }
 
     /// The nearest whole number of units plus a bias, and the exact rest. [`Self::unbiased`] takes the bias off.

@@ -22,6 +22,8 @@ pub struct Rescaling {
     exponent: i32,
     forth: f64,
     pub back: f64,
+    /// Whether nothing is rescaled, and each sum has at most 102 bits.
+    pub is_compact: bool,
 }
 
 impl Rescaling {
@@ -30,7 +32,8 @@ impl Rescaling {
         let (lowest, highest) = (scale.digits.first()?.unit, scale.digits.last()?.unit);
         let (least, most) = (LEAST_UNIT - lowest, Shifter::GREATEST_UNIT - highest);
         let exponent = (least <= most).then(|| 0.clamp(least, most))?;
-        Some(Self { exponent, forth: power_of_two(exponent), back: power_of_two(-exponent) })
+        let is_compact = exponent == 0 && highest - lowest <= 51;
+        Some(Self { exponent, forth: power_of_two(exponent), back: power_of_two(-exponent), is_compact })
     }
 
     pub fn place(self, digit: &Digit) -> Place {
@@ -53,7 +56,13 @@ impl Place {
         (self.whole(units.wrapping_sub(carry << (self.bits % 64))), carry)
     }
 
-    /// The value of a band's top digit.
+    /// The lower 32 bits of any number of units, and the rest, which is a multiple of the first's last place.
+    #[inline(always)]
+    pub fn halves(self, units: i64) -> [f64; 2] {
+        [self.whole(units & 0xffff_ffff), self.shifter.larger(32).value(units >> 32)]
+    }
+
+    /// The value of fewer than 2^51 units.
     #[inline(always)]
     pub fn whole(self, units: i64) -> f64 {
         self.shifter.value(units)
@@ -68,7 +77,7 @@ pub struct Expansion<const WIDE: bool> {
 }
 
 impl<const WIDE: bool> Expansion<WIDE> {
-    /// A digit that is not zero is larger than all those below it together, so the short form of TwoSum serves.
+    /// `next` is a multiple of the last place of `lowest`, so the short form of TwoSum serves.
     #[inline(always)]
     pub fn of_two(lowest: f64, next: f64) -> Self {
         let (high, low) = fast_two_sum(next, lowest);
@@ -91,6 +100,14 @@ impl Expansion<true> {
         let estimate = (divisor.estimate(self.high) * back).clamp(f64::MIN, f64::MAX);
         let remainder = (-estimate * forth).mul_add(divisor.value, self.high);
         divisor.divide(to_odd(two_sum(remainder, self.low))).mul_add(back, estimate)
+    }
+
+    /// As [`Self::quotient`], where the rescaling [is compact](Rescaling::is_compact). The remainder and `low` add up
+    /// to less than 5 last places of `high`, which are at most 2^50 units each, so their sum is exact.
+    #[inline(always)]
+    pub fn compact_quotient(self, divisor: Divisor<f64>) -> f64 {
+        let estimate = divisor.estimate(self.high);
+        estimate + divisor.divide((-estimate).mul_add(divisor.value, self.high) + self.low)
     }
 }
 

@@ -137,6 +137,8 @@ pub struct Scale {
     /// These two have the lowest first.
     pub limbs: ArrayVec<Limb, MOST_DIGITS>,
     pub digits: ArrayVec<Digit, MOST_DIGITS>,
+    /// Whether the sum of each limb is a double as it is.
+    pub has_short_limbs: bool,
     /// The plane that counts NaNs.
     pub nans: Option<usize>,
     /// The plane that counts positive infinities. The next counts negative ones.
@@ -167,11 +169,17 @@ impl Scale {
             bands.clear();
             bands.push(whole);
         }
+        // Narrower limbs have sums that need no carry, which is worth having where no more of them are needed.
+        let narrow = Widths { limb: widths.whole_digit, ..widths };
+        let stays_short = bands.len() == 1 && widths.limbs(&bands[0]) == 2 && narrow.limbs(&bands[0]) == 2;
+        let widths = if stays_short { narrow } else { widths };
         bands[0].start = possible.start.max(bands[0].start - widths.spare_bits(&bands[0]));
 
         self.limbs.clear();
         self.digits.clear();
         bands.iter().for_each(|band| self.add_band(band, &widths));
+        let widest = |band| if widths.limbs(band) == 1 { widths.top_limb(band) } else { widths.limb };
+        self.has_short_limbs = bands.iter().all(|band| widest(band) <= widths.whole_digit);
         self.nans = spread.has_nans.then_some(self.limbs.len());
         self.infinities = spread.has_infinities.then_some(self.limbs.len() + usize::from(spread.has_nans));
     }
@@ -193,6 +201,7 @@ impl Scale {
 }
 
 /// In bits, with the sign.
+#[derive(Clone, Copy)]
 struct Widths {
     /// What a sum has more than its terms.
     growth: i32,

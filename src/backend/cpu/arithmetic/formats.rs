@@ -5,6 +5,7 @@ use num_traits::Signed;
 
 use super::error_free::Shifter;
 use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::tuning::SINGLES_PER_PASS;
 use crate::exact::Word;
 use crate::problem::{Dtype, Encoding};
 
@@ -95,29 +96,62 @@ fn to_integer(value: f64, least: impl Into<f64>, most: impl Into<f64>) -> i64 {
     Shifter::INTEGERS.units(value.clamp(least.into(), most.into()))
 }
 
-/// Rounds to a 16-bit float by adding a power of two so large that only the wanted bits are left.
+const NAN_32: f32 = f32::from_bits(0x7fc << 20);
+
+/// Rounds to odd at 13 bits, which is two more than a 16-bit float has. The cast then rounds only what is far outside
+/// such a float's range.
 #[inline(always)]
-fn to_half<const FRACTION_BITS: u64>(value: f64) -> u16 {
-    let infinity = 0x8000 - (1 << FRACTION_BITS);
-    let least_exponent = 1025 - (1 << (14 - FRACTION_BITS));
-    let size = value.abs().min(2.0 * f64::from(f32::MAX));
-    let exponent = (size.to_bits() >> 52).max(least_exponent);
-    let shifter = (exponent + 52 - FRACTION_BITS) << 52;
-    let significand = (size + f64::from_bits(shifter)).to_bits().wrapping_sub(shifter);
-    let absolute = ((exponent - least_exponent) << FRACTION_BITS).wrapping_add(significand).min(infinity);
-    (if value.is_nan() { infinity | 1 << (FRACTION_BITS - 1) } else { value.to_bits() >> 63 << 15 | absolute }) as u16
+fn to_short_single(value: f64) -> f32 {
+    const REST: u64 = (1 << 40) - 1;
+    f64::from_bits((value.to_bits() | (value.to_bits() & REST).wrapping_add(REST)) & !REST) as f32
+}
+
+/// Rounds by adding a power of two so large that only the wanted bits are left.
+#[inline(always)]
+fn to_f16(value: f32) -> u16 {
+    const INFINITY: u32 = 0x7c00;
+    const LEAST_EXPONENT: u32 = 127 - 14;
+    let size = value.abs().min(65536.0);
+    let exponent = (size.to_bits() >> 23).max(LEAST_EXPONENT);
+    let shifter = (exponent + 23 - 10) << 23;
+    let significand = (size + f32::from_bits(shifter)).to_bits().wrapping_sub(shifter);
+    let absolute = ((exponent - LEAST_EXPONENT) << 10).wrapping_add(significand);
+    (if value.is_nan() { INFINITY | 1 << 9 } else { value.to_bits() >> 31 << 15 | absolute }) as u16
+}
+
+#[inline(always)]
+fn to_bf16(value: f32) -> u16 {
+    let bits = if value.is_nan() { NAN_32 } else { value }.to_bits();
+    (bits.wrapping_add(0x7fff + (bits >> 16 & 1)) >> 16) as u16
+}
+
+/// Goes through `f32`, of which a vector holds twice as many.
+fn round_to_16_bits(isa: impl Isa, from: &[f64], to: &mut [u8], round: impl Fn(&mut [f32], &mut [u16])) {
+    let mut singles = [0.0; SINGLES_PER_PASS];
+    for (from, to) in from.chunks(SINGLES_PER_PASS).zip(bytemuck::cast_slice_mut(to).chunks_mut(SINGLES_PER_PASS)) {
+        map(isa, from, bytemuck::cast_slice_mut(&mut singles), to_short_single);
+        round(&mut singles[..from.len()], to);
+    }
 }
 
 /// Rounds doubles to the output type. Those bound for an integer type must be below 2^51 in magnitude.
 #[inline(never)]
 pub fn round(isa: impl Isa, from: &[f64], to: &mut [u8], dtype: Dtype) {
-    const NAN_32: f32 = f32::from_bits(0x7fc << 20);
     const NAN_64: f64 = f64::from_bits(0x7ff8 << 48);
     match dtype {
         Dtype::F32 => map(isa, from, to, |x| if x.is_nan() { NAN_32 } else { x as f32 }.to_bits()),
         Dtype::F64 => map(isa, from, to, |x| if x.is_nan() { NAN_64.to_bits() } else { x.to_bits() }),
-        Dtype::F16 => map(isa, from, to, to_half::<10>),
-        Dtype::Bf16 => map(isa, from, to, to_half::<7>),
+        Dtype::F16 => round_to_16_bits(isa, from, to, |singles, to| {
+            isa.run(
+                #[inline(always)]
+                || singles.iter_mut().for_each(|single| *single = if single.is_nan() { NAN_32 } else { *single }),
+            );
+            let done = isa.round_to_halves(singles, to);
+            map(isa, &singles[done..], bytemuck::cast_slice_mut(&mut to[done..]), to_f16);
+        }),
+        Dtype::Bf16 => {
+            round_to_16_bits(isa, from, to, |singles, to| map(isa, singles, bytemuck::cast_slice_mut(to), to_bf16))
+        }
         Dtype::U8 => map(isa, from, to, |x| to_integer(x, u8::MIN, u8::MAX) as u8),
         Dtype::I8 => map(isa, from, to, |x| to_integer(x, i8::MIN, i8::MAX) as u8),
         Dtype::U16 => map(isa, from, to, |x| to_integer(x, u16::MIN, u16::MAX) as u16),
@@ -127,6 +161,11 @@ pub fn round(isa: impl Isa, from: &[f64], to: &mut [u8], dtype: Dtype) {
         Dtype::U64 => map(isa, from, to, |x| to_integer(x, 0, f64::INFINITY)),
         Dtype::I64 => map(isa, from, to, |x| to_integer(x, f64::NEG_INFINITY, f64::INFINITY)),
     }
+}
+
+pub fn widen_halves(isa: impl Isa, from: &[u16], to: &mut [f32]) {
+    let done = isa.widen_halves(from, to);
+    map(isa, &from[done..], bytemuck::cast_slice_mut(&mut to[done..]), F16::native);
 }
 
 /// Turns elements of at most 32 bits into doubles.

@@ -13,5 +13,5 @@ pub use division::RunDivisors;
 pub use error_free::{SMALL_INTEGER, Shifter, two_sum};
 pub use expansion::{Expansion, NARROW_DIVISOR_LIMIT, Rescaling, WIDE_DIVISOR_LIMIT};
 pub use fixed_point::{Digit, Limb, MOST_TERMS, Scale, Spread};
-pub use formats::{Bf16, Element, F16, Float, round, widen};
+pub use formats::{Bf16, Element, F16, Float, round, widen, widen_halves};
 pub use interval::{DIVISOR_LIMIT, Interval, SMALL_DIVISOR};

@@ -7,13 +7,13 @@ use bytemuck::Pod;
 use num_traits::Signed;
 
 use super::{Evidence, Fragment, Reducer};
-use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
 use crate::backend::cpu::state::{Chunk, State, States, Total};
 use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
-use crate::problem::Problem;
+use crate::problem::{Dtype, Problem};
 
 /// The magnitude of each sum of a problem's integers is below 2 to this power.
 pub fn sum_bits(problem: &Problem) -> u32 {
@@ -24,13 +24,14 @@ pub fn sum_bits(problem: &Problem) -> u32 {
 #[derive(Clone, Copy)]
 pub struct IntegerSum<M, E, T> {
     bits: u32,
+    dtype: Dtype,
+    divides: bool,
     terms: PhantomData<(M, E, T)>,
 }
 
 impl<M, E, T> IntegerSum<M, E, T> {
-    /// Takes the [`sum_bits`].
-    pub fn new(bits: u32) -> Self {
-        Self { bits, terms: PhantomData }
+    pub fn new(problem: &Problem) -> Self {
+        Self { bits: sum_bits(problem), dtype: problem.dtype, divides: problem.op.divides(), terms: PhantomData }
     }
 }
 
@@ -49,6 +50,11 @@ impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer
     }
 
     fn finish(self, isa: impl Isa, states: &States<Total<T>>, _: Evidence, writer: &mut Writer) -> Result<()> {
+        if const { size_of::<E>() == size_of::<i64>() } && self.divides && writer.takes_long_means(self.dtype) {
+            let halves = |Total(sum): Total<T>| [(sum.into() >> 32) as i64, (sum.into() as u32).into()];
+            // The states fit no lane, but their halves do, so here the instruction set is worth finding out.
+            return with_isa!(InstructionSet::fastest(), |isa| writer.long_means(isa, states, halves));
+        }
         write(isa, states, self.bits, writer)
     }
 }

@@ -35,7 +35,9 @@ impl<M, F: Float> IntervalSum<M, F> {
         let reach = magnitude(evidence.largest) * self.most_taps as f64;
         // Every partial sum is at most `reach`, and a multiple of the smallest element's last place `u`. It is exact
         // up to 2^53 * u, and `smallest * 2^(52 - FRACTION_BITS) < 2^53 * u`.
-        let exact_up_to = magnitude(evidence.smallest.min(evidence.largest)) * (1u64 << (52 - F::FRACTION_BITS)) as f64;
+        // A subnormal has the last place of the least normal number.
+        let smallest = evidence.smallest.min(evidence.largest).max(1 << F::FRACTION_BITS);
+        let exact_up_to = magnitude(smallest) * (1u64 << (52 - F::FRACTION_BITS)) as f64;
         if reach <= exact_up_to && largest_divisor < SMALL_DIVISOR {
             return 0.0;
         }

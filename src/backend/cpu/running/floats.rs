@@ -5,16 +5,16 @@ use std::marker::PhantomData;
 use super::prefix::{Lanes, Prefixes};
 use super::rounding::{self, Nans};
 use super::terms::{Change, Scaling, Terms, with_pairs};
-use crate::backend::cpu::arithmetic::{Float, Limb, Scale, Spread};
+use crate::backend::cpu::arithmetic::{Float, Limb, Scale, Spread, widen_halves};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::tiles::most_taps;
-use crate::backend::cpu::tuning::TERMS_PER_PASS;
+use crate::backend::cpu::tuning::{HALVES_PER_PASS, TERMS_PER_PASS};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::Summand;
-use crate::problem::Problem;
+use crate::problem::{Dtype, Problem};
 
 pub struct Floats<I, M, F> {
     lanes: Lanes<I, i64>,
@@ -31,6 +31,52 @@ impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
     #[inline(always)]
     fn term(element: F::Bits) -> f64 {
         M::native(F::native(element)).into()
+    }
+
+    fn slide_elements(&self, scale: &Scale, change: Change, mut sums: LineMut, rests: &mut [f64]) -> bool {
+        let misfit = match (&scale.limbs[..], scale.planes()) {
+            (&[limb], 1) if !limb.is_huge() => self.slide_one_limb(limb, change, sums.fields(0)),
+            (&[limb], 2) if !limb.is_huge() => {
+                self.slide_two_planes(limb, |terms, nans, _| count(terms, nans, f64::is_nan), change, sums)
+            }
+            (&[low, high], 2) if !high.is_huge() => self.slide_two_planes(
+                low,
+                move |terms, sum, misfit| add::<false>(high, terms, sum, misfit),
+                change,
+                sums,
+            ),
+            _ => self.slide_in_passes(scale, change, sums, rests),
+        };
+        misfit.is_none()
+    }
+
+    /// Elements of `f16` take the loops of `f32`, since only a pass of its own widens them with the processor's help.
+    fn slide_halves(
+        &self,
+        scale: &Scale,
+        change: Change,
+        mut sums: LineMut,
+        rests: &mut [f64],
+        singles: &mut [f32],
+    ) -> bool {
+        let (isa, Self { most_taps, nans, .. }) = (self.lanes.isa, self);
+        let loops =
+            Floats::<I, M, f32> { lanes: Lanes::new(isa), most_taps: *most_taps, nans: *nans, terms: PhantomData };
+        let sides: [&[u16]; 2] = change.sides();
+        let (len, (entering, leaving)) = (sides[0].len().max(sides[1].len()), singles.split_at_mut(HALVES_PER_PASS));
+        (0..len).step_by(HALVES_PER_PASS).all(|first| {
+            let count = HALVES_PER_PASS.min(len - first);
+            for (side, singles) in sides.iter().zip([&mut *entering, leaving]).filter(|(side, _)| !side.is_empty()) {
+                widen_halves(isa, &side[first..][..count], singles);
+            }
+            let [entering, leaving] = [&entering[..count], &leaving[..count]].map(bytemuck::cast_slice);
+            let change = match change {
+                Change::Enter(_) => Change::Enter(entering),
+                Change::Leave(_) => Change::Leave(leaving),
+                Change::Replace { .. } => Change::Replace { entering, leaving },
+            };
+            loops.slide_elements(scale, change, sums.skip(first), rests)
+        })
     }
 
     /// Nearly all data fits one plane or two, which one pass serves.
@@ -75,14 +121,10 @@ impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
     }
 
     /// Widens some elements at a time, and takes each plane's share out of those doubles in a pass of its own.
-    fn slide_in_passes(&self, scale: &Scale, change: Change, mut sums: LineMut, spare: &mut Buffer) -> Result<Misfit> {
-        let sides: [&[F::Bits]; 2] = match change {
-            Change::Enter(entering) => [bytemuck::cast_slice(entering), &[]],
-            Change::Leave(leaving) => [&[], bytemuck::cast_slice(leaving)],
-            Change::Replace { entering, leaving } => [entering, leaving].map(bytemuck::cast_slice),
-        };
+    fn slide_in_passes(&self, scale: &Scale, change: Change, mut sums: LineMut, rests: &mut [f64]) -> Misfit {
+        let sides: [&[F::Bits]; 2] = change.sides();
         let (len, mut misfit) = (sides[0].len().max(sides[1].len()), Misfit::NONE);
-        let (entering, leaving) = spare.items::<f64>(2 * TERMS_PER_PASS)?.split_at_mut(TERMS_PER_PASS);
+        let (entering, leaving) = rests.split_at_mut(TERMS_PER_PASS);
         for first in (0..len).step_by(TERMS_PER_PASS) {
             let count = TERMS_PER_PASS.min(len - first);
             let mut rests = [&mut entering[..count], &mut leaving[..count]];
@@ -98,7 +140,7 @@ impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
             }
             misfit = share_out(self.lanes.isa, scale, rests, sums.skip(first), misfit);
         }
-        Ok(misfit)
+        misfit
     }
 }
 
@@ -115,21 +157,14 @@ impl<I: Isa, M: Summand, F: Float> Terms for Floats<I, M, F> {
         Layout { field_bytes: size_of::<i64>(), planes: scale.planes() }
     }
 
-    fn slide(&self, scale: &Scale, change: Change, mut sums: LineMut, spare: &mut Buffer) -> Result<bool> {
-        let misfit = match (&scale.limbs[..], scale.planes()) {
-            (&[limb], 1) if !limb.is_huge() => self.slide_one_limb(limb, change, sums.fields(0)),
-            (&[limb], 2) if !limb.is_huge() => {
-                self.slide_two_planes(limb, |terms, nans, _| count(terms, nans, f64::is_nan), change, sums)
-            }
-            (&[low, high], 2) if !high.is_huge() => self.slide_two_planes(
-                low,
-                move |terms, sum, misfit| add::<false>(high, terms, sum, misfit),
-                change,
-                sums,
-            ),
-            _ => self.slide_in_passes(scale, change, sums, spare)?,
-        };
-        Ok(misfit.is_none())
+    fn slide(&self, scale: &Scale, change: Change, sums: LineMut, spare: &mut Buffer) -> Result<bool> {
+        let (rests, singles) =
+            spare.items::<f64>(2 * TERMS_PER_PASS + HALVES_PER_PASS)?.split_at_mut(2 * TERMS_PER_PASS);
+        Ok(if const { matches!(F::DTYPE, Dtype::F16) } {
+            self.slide_halves(scale, change, sums, rests, bytemuck::cast_slice_mut(singles))
+        } else {
+            self.slide_elements(scale, change, sums, rests)
+        })
     }
 
     fn finish(&self, scale: &Scale, sums: Line, writer: &mut Writer, spare: &mut Buffer) -> Result<()> {

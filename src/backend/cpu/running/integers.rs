@@ -9,10 +9,10 @@ use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::reducers::write_integers;
-use crate::backend::cpu::state::States;
+use crate::backend::cpu::state::{State, States};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
-use crate::exact::{Number, Summand, Word};
+use crate::exact::{Summand, Word};
 use crate::problem::{Dtype, Problem};
 
 /// Elements of the type `E`, in a type `T` that a window's sum fits.
@@ -88,15 +88,36 @@ impl<I: Isa, M: Summand, E: Word + Into<i128>> Terms for Halves<I, M, E> {
     }
 
     fn finish(&self, _: &Scale, sums: Line, writer: &mut Writer, _: &mut Buffer) -> Result<()> {
-        let [lowers, uppers]: [&[i64]; 2] = [0, 1].map(|plane| sums.fields(plane));
+        let sums = States::<HalfSums>::new(sums, writer.results());
         if self.divides && writer.takes_long_means(self.dtype) {
-            return writer.long_means(self.lanes.isa, uppers, lowers);
+            return writer.long_means(self.lanes.isa, &sums, |HalfSums([lower, upper])| [upper, lower]);
         }
-        let dtype = writer.output_dtype();
-        writer.one_by_one(|i, divisor| {
-            Number::from((i128::from(uppers[i]) << 32) + i128::from(lowers[i])).divided_by(divisor).to_bits(dtype)
-        });
+        writer.numbers(&sums, |HalfSums([lower, upper])| ((i128::from(upper) << 32) + i128::from(lower)).into());
         Ok(())
+    }
+}
+
+/// The sums of the lower and of the upper halves.
+#[derive(Clone, Copy)]
+struct HalfSums([i64; 2]);
+
+impl State for HalfSums {
+    type Field = i64;
+    type Fields<T> = [T; 2];
+
+    #[inline(always)]
+    fn from_fields(fields: [i64; 2]) -> Self {
+        Self(fields)
+    }
+
+    #[inline(always)]
+    fn into_fields(self) -> [i64; 2] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        Self([self.0[0] + other.0[0], self.0[1] + other.0[1]])
     }
 }
 

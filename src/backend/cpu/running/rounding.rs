@@ -50,7 +50,7 @@ pub fn write(
     let (lows, spare) = spare.items::<f64>(2 * RESULTS_PER_PASS)?.split_at_mut(RESULTS_PER_PASS);
     writer.quotients(isa, |first, divisors, highs| {
         let (sums, lows) = (sums.skip(first), &mut lows[..highs.len()]);
-        let digits = Digits { digits: &scale.digits, sums, rescaling };
+        let digits = Digits { digits: &scale.digits, has_short_limbs: scale.has_short_limbs, sums, rescaling };
         if is_wide {
             digits.join::<true>(isa, highs, lows, bytemuck::cast_slice_mut(spare));
         } else {
@@ -75,6 +75,7 @@ pub fn write(
 #[derive(Clone, Copy)]
 struct Digits<'a> {
     digits: &'a [Digit],
+    has_short_limbs: bool,
     sums: Line<'a>,
     rescaling: Rescaling,
 }
@@ -111,10 +112,17 @@ impl<'a> Digits<'a> {
                     }
                 };
                 let ((units, mask), place) = (this.units(second, len), this.rescaling.place(second));
-                if this.digits.len() == 2 {
+                // Two parts may overlap, so they need no carry if each is a double.
+                if this.digits.len() == 2 && this.has_short_limbs {
                     for i in 0..len {
-                        let (low, carry) = lowest_place.split(lowest[i]);
-                        store(i, Expansion::of_two(low, place.whole((units[i] & mask).wrapping_add(carry))));
+                        store(i, Expansion::of_two(lowest_place.whole(lowest[i]), place.whole(units[i])));
+                    }
+                    return;
+                }
+                if this.digits.len() == 2 && second.limb.is_none() {
+                    for (i, &units) in lowest.iter().enumerate() {
+                        let [low, high] = lowest_place.halves(units);
+                        store(i, Expansion::of_two(low, high));
                     }
                     return;
                 }
@@ -160,6 +168,16 @@ fn divide_wide(isa: impl Isa, divisors: RunDivisors, rescaling: Rescaling, highs
         move || {
             let (len, highs, rescaling) = (highs.len(), highs, rescaling);
             let lows = &lows[..len];
+            if rescaling.is_compact {
+                return divisors.for_each(
+                    isa,
+                    len,
+                    #[inline(always)]
+                    |i, divisor| {
+                        highs[i] = Expansion::<true> { high: highs[i], low: lows[i] }.compact_quotient(divisor)
+                    },
+                );
+            }
             divisors.for_each(
                 isa,
                 len,

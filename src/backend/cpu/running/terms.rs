@@ -1,5 +1,7 @@
 //! What running sums add up: the contract, and the catalog of which terms serve each type.
 
+use bytemuck::Pod;
+
 use super::floats::Floats;
 use super::integers::{Halves, Integers};
 use super::prefix::Prefixes;
@@ -19,6 +21,17 @@ pub enum Change<'a> {
     Enter(&'a [u8]),
     Leave(&'a [u8]),
     Replace { entering: &'a [u8], leaving: &'a [u8] },
+}
+
+impl<'a> Change<'a> {
+    /// The entering and the leaving elements. A side that is missing is empty.
+    pub fn sides<E: Pod>(self) -> [&'a [E]; 2] {
+        match self {
+            Self::Enter(entering) => [bytemuck::cast_slice(entering), &[]],
+            Self::Leave(leaving) => [&[], bytemuck::cast_slice(leaving)],
+            Self::Replace { entering, leaving } => [entering, leaving].map(bytemuck::cast_slice),
+        }
+    }
 }
 
 /// One type's elements as integers, compiled for one instruction set. The traversal calls it a line at a time, so that

@@ -86,8 +86,8 @@ fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &Problem, then: Then<T>
 /// An integer sum takes the narrowest total that cannot overflow. There are fewer
 /// than 2^47 taps, so 16-bit elements always fit 64 bits.
 fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
-    let (taps, bits) = (most_taps(problem), sum_bits(problem));
-    match (problem.dtype, bits) {
+    let taps = most_taps(problem);
+    match (problem.dtype, sum_bits(problem)) {
         (Dtype::F64, _) => only(isa, CompensatedSum::<M, f64>::new(problem), then),
         (Dtype::F32, _) if problem.output_dtype == Dtype::F64 && taps > MOST_INTERVAL_TAPS_TO_F64 => {
             only(isa, CompensatedSum::<M, f32>::new(problem), then)
@@ -95,20 +95,20 @@ fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
         (Dtype::F32, _) => narrow_floats::<M, f32, T>(isa, problem, taps, then),
         (Dtype::F16, _) => narrow_floats::<M, F16, T>(isa, problem, taps, then),
         (Dtype::Bf16, _) => narrow_floats::<M, Bf16, T>(isa, problem, taps, then),
-        (Dtype::U8, ..32) => only(isa, IntegerSum::<M, u8, i32>::new(bits), then),
-        (Dtype::I8, ..32) => only(isa, IntegerSum::<M, i8, i32>::new(bits), then),
-        (Dtype::U16, ..32) => only(isa, IntegerSum::<M, u16, i32>::new(bits), then),
-        (Dtype::I16, ..32) => only(isa, IntegerSum::<M, i16, i32>::new(bits), then),
-        (Dtype::U8, _) => only(isa, IntegerSum::<M, u8, i64>::new(bits), then),
-        (Dtype::I8, _) => only(isa, IntegerSum::<M, i8, i64>::new(bits), then),
-        (Dtype::U16, _) => only(isa, IntegerSum::<M, u16, i64>::new(bits), then),
-        (Dtype::I16, _) => only(isa, IntegerSum::<M, i16, i64>::new(bits), then),
-        (Dtype::U32, ..64) => only(isa, IntegerSum::<M, u32, i64>::new(bits), then),
-        (Dtype::I32, ..64) => only(isa, IntegerSum::<M, i32, i64>::new(bits), then),
-        (Dtype::U32, _) => only(Portable, IntegerSum::<M, u32, i128>::new(bits), then),
-        (Dtype::I32, _) => only(Portable, IntegerSum::<M, i32, i128>::new(bits), then),
-        (Dtype::U64, _) => only(Portable, IntegerSum::<M, u64, i128>::new(bits), then),
-        (Dtype::I64, _) => only(Portable, IntegerSum::<M, i64, i128>::new(bits), then),
+        (Dtype::U8, ..32) => only(isa, IntegerSum::<M, u8, i32>::new(problem), then),
+        (Dtype::I8, ..32) => only(isa, IntegerSum::<M, i8, i32>::new(problem), then),
+        (Dtype::U16, ..32) => only(isa, IntegerSum::<M, u16, i32>::new(problem), then),
+        (Dtype::I16, ..32) => only(isa, IntegerSum::<M, i16, i32>::new(problem), then),
+        (Dtype::U8, _) => only(isa, IntegerSum::<M, u8, i64>::new(problem), then),
+        (Dtype::I8, _) => only(isa, IntegerSum::<M, i8, i64>::new(problem), then),
+        (Dtype::U16, _) => only(isa, IntegerSum::<M, u16, i64>::new(problem), then),
+        (Dtype::I16, _) => only(isa, IntegerSum::<M, i16, i64>::new(problem), then),
+        (Dtype::U32, ..64) => only(isa, IntegerSum::<M, u32, i64>::new(problem), then),
+        (Dtype::I32, ..64) => only(isa, IntegerSum::<M, i32, i64>::new(problem), then),
+        (Dtype::U32, _) => only(Portable, IntegerSum::<M, u32, i128>::new(problem), then),
+        (Dtype::I32, _) => only(Portable, IntegerSum::<M, i32, i128>::new(problem), then),
+        (Dtype::U64, _) => only(Portable, IntegerSum::<M, u64, i128>::new(problem), then),
+        (Dtype::I64, _) => only(Portable, IntegerSum::<M, i64, i128>::new(problem), then),
     }
 }
 

@@ -78,12 +78,17 @@ impl Writer<'_> {
 
     /// Whether [`Self::long_means`] serves means of elements of this type.
     pub fn takes_long_means(&self, dtype: Dtype) -> bool {
-        dtype == self.dtype && self.divisors.largest < LONG_DIVISOR_LIMIT
+        dtype == self.dtype && dtype.size() == size_of::<i64>() && self.divisors.largest < LONG_DIVISOR_LIMIT
     }
 
-    /// Takes the sums of the upper and of the lower halves of 64-bit integers, and divides them one after the other.
-    /// A mean fits its elements' type, so nothing is clamped.
-    pub fn long_means(&mut self, isa: impl Isa, uppers: &[i64], lowers: &[i64]) -> Result<()> {
+    /// Takes each sum of 64-bit integers as `upper * 2^32 + lower`, where `lower` is below 2^32 times the divisor, and
+    /// divides the two one after the other. A mean fits its elements' type, so nothing is clamped.
+    pub fn long_means<S: State>(
+        &mut self,
+        isa: impl Isa,
+        states: &States<S>,
+        upper_and_lower: impl Fn(S) -> [i64; 2] + Copy,
+    ) -> Result<()> {
         const HALF: f64 = (1u64 << 32) as f64;
         let Self { len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
         let list = doubles.items::<f64>(len.min(RESULTS_PER_PASS))?;
@@ -94,16 +99,17 @@ impl Writer<'_> {
             isa.run(
                 #[inline(always)]
                 move || {
-                    let (uppers, lowers) = (&uppers[first..][..count], &lowers[first..][..count]);
+                    let states = states.slice(first, count);
                     let (means, whole) = (&mut means[..count], Shifter::INTEGERS);
                     divisors.for_each(
                         isa,
                         count,
                         #[inline(always)]
                         |i, divisor| {
-                            let upper = whole.value(uppers[i]);
+                            let [upper, lower] = upper_and_lower(states.get(i));
+                            let (upper, lower) = (whole.value(upper), whole.value(lower));
                             let high = whole.units(divisor.estimate(upper));
-                            let rest = (upper - whole.value(high) * divisor.value) * HALF + whole.value(lowers[i]);
+                            let rest = (upper - whole.value(high) * divisor.value) * HALF + lower;
                             means[i] = (high << 32).wrapping_add(whole.units(divisor.divide(rest)));
                         },
                     );

@@ -7,10 +7,10 @@ use std::ops::Range;
 use super::arithmetic::{Interval, RunDivisors, round, widen};
 use super::buffer::Buffer;
 use super::divisors::Divisors;
-use super::isa::Isa;
+use super::isa::{Isa, prefetch};
 use super::memory::{GridMut, HostProblem};
 use super::state::{State, States};
-use super::tuning::{ENDS_PER_COMPARISON, RESULTS_PER_PASS};
+use super::tuning::{CACHE_LINE, ENDS_PER_COMPARISON, RESULTS_PER_PASS};
 use crate::error::Result;
 use crate::exact::{Number, Word};
 use crate::problem::Dtype;
@@ -150,6 +150,9 @@ impl Writer<'_> {
         let mut first = 0;
         while first < len {
             let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
+            // The results' cache lines arrive while the quotients are worked out.
+            let place = &values[first * dtype.size()..][..count * dtype.size()];
+            place.chunks(CACHE_LINE).for_each(|line| prefetch(line.as_ptr().addr()));
             divide(first, divisors, &mut quotients[..count]);
             round(isa, &quotients[..count], &mut values[first * dtype.size()..], dtype);
             first += count;
