@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::arithmetic::RunDivisors;
 use super::memory::Position;
 use super::tuning::SHORTEST_EVEN_RUN;
+use crate::error::Result;
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 /// The positions that count for one result, real or padding. `None` for an op that does not divide.
@@ -30,21 +31,50 @@ pub struct Divisors<'a> {
 struct Uneven<'a> {
     axes: &'a [Axis; 4],
     first_row: usize,
-    /// The windows along [`INNER`] that are not.
+    widths: &'a Widths,
+}
+
+/// What [`INNER`] adds to the divisor of each result in a row. It is kept from row to row, and from tile to tile.
+#[derive(Default)]
+pub struct Widths {
+    list: Vec<f64>,
+    /// The results whose windows are not cut short along that axis.
     full: Range<usize>,
+    /// The axis and the channels that they were listed for.
+    geometry: Option<(Axis, usize)>,
+}
+
+impl Widths {
+    fn list(&mut self, x: &Axis, channels: usize) -> Result<()> {
+        if self.geometry == Some((*x, channels)) {
+            return Ok(());
+        }
+        self.geometry = None;
+        self.list.clear();
+        self.list.try_reserve_exact(x.results * channels)?;
+        self.list.resize(x.results * channels, x.size as f64);
+        let full = full_windows(x);
+        for window in (0..full.start).chain(full.end..x.results) {
+            self.list[window * channels..][..channels].fill(x.counted(window) as f64);
+        }
+        (self.full, self.geometry) = (full.start * channels..full.end * channels, Some((*x, channels)));
+        Ok(())
+    }
 }
 
 impl<'a> Divisors<'a> {
     #[inline]
-    pub fn of(problem: &'a Problem, rows: Range<usize>) -> Self {
+    pub fn of(problem: &'a Problem, rows: Range<usize>, widths: &'a mut Widths) -> Result<Self> {
         if !problem.op.divides() {
-            return Self { largest: 1, uneven: None };
+            return Ok(Self { largest: 1, uneven: None });
         }
-        let [_, x, y, _] = &problem.axes;
+        let ([channels, x, y, _], largest) = (&problem.axes, most_positions(problem) as u64);
         let is_full = |axis: &Axis, window: usize| axis.counted(window) == axis.size;
-        let are_even = is_full(x, 0) && is_full(x, x.results - 1) && is_full(y, rows.start) && is_full(y, rows.end - 1);
-        let uneven = (!are_even).then(|| Uneven { axes: &problem.axes, first_row: rows.start, full: full_windows(x) });
-        Self { largest: most_positions(problem) as u64, uneven }
+        if is_full(x, 0) && is_full(x, x.results - 1) && is_full(y, rows.start) && is_full(y, rows.end - 1) {
+            return Ok(Self { largest, uneven: None });
+        }
+        widths.list(x, channels.results)?;
+        Ok(Self { largest, uneven: Some(Uneven { axes: &problem.axes, first_row: rows.start, widths }) })
     }
 
     /// The divisor of one result.
@@ -66,50 +96,23 @@ impl<'a> Divisors<'a> {
 
 impl Uneven<'_> {
     fn run<'b>(&self, first: usize, list: &'b mut [f64]) -> (usize, RunDivisors<'b>) {
-        let [channels, x, y, _] = self.axes;
-        let (row_len, full) =
-            (channels.results * x.results, self.full.start * channels.results..self.full.end * channels.results);
-        let (row, start) = (self.first_row + first / row_len, first % row_len);
-        if full.len() < SHORTEST_EVEN_RUN {
-            let (head, rows) = list.split_at_mut(list.len().min((row_len - start) % row_len));
-            self.list_in_row(start, y.counted(row) as f64, head);
-            self.list_rows(row + usize::from(start > 0), row_len, rows);
-            return (list.len(), RunDivisors::Listed(list));
+        let ([_, x, y, _], Widths { list: widths, full, .. }) = (self.axes, self.widths);
+        let (mut row, mut start) = (self.first_row + first / widths.len(), first % widths.len());
+        let mut count = list.len();
+        if full.len() >= SHORTEST_EVEN_RUN {
+            if full.contains(&start) {
+                return (count.min(full.end - start), RunDivisors::Same(x.size as f64 * y.counted(row) as f64));
+            }
+            count = count.min(if start < full.start { full.start } else { widths.len() } - start);
         }
-        let height = y.counted(row) as f64;
-        if full.contains(&start) {
-            return (list.len().min(full.end - start), RunDivisors::Same(x.size as f64 * height));
+        let mut rest = &mut list[..count];
+        while !rest.is_empty() {
+            let (part, height);
+            ((part, rest), height) = (rest.split_at_mut(rest.len().min(widths.len() - start)), y.counted(row) as f64);
+            part.iter_mut().zip(&widths[start..]).for_each(|(divisor, width)| *divisor = width * height);
+            (row, start) = (row + 1, 0);
         }
-        let count = list.len().min(if start < full.start { full.start } else { row_len } - start);
-        self.list_in_row(start, height, &mut list[..count]);
         (count, RunDivisors::Listed(&list[..count]))
-    }
-
-    fn list_in_row(&self, start: usize, height: f64, mut list: &mut [f64]) {
-        let [channels, x, ..] = self.axes;
-        let (mut window, mut passed) = (start / channels.results, start % channels.results);
-        while !list.is_empty() {
-            let part;
-            (part, list) = list.split_at_mut(list.len().min(channels.results - passed));
-            part.fill(x.counted(window) as f64 * height);
-            (window, passed) = (window + 1, 0);
-        }
-    }
-
-    /// All rows have the same widths, so those are listed once, in the first row's place.
-    fn list_rows(&self, first_row: usize, row_len: usize, list: &mut [f64]) {
-        if list.is_empty() {
-            return;
-        }
-        let height = |row: usize| self.axes[OUTER].counted(row) as f64;
-        let (widths, others) = list.split_at_mut(list.len().min(row_len));
-        self.list_in_row(0, 1.0, widths);
-        for (row, divisors) in (first_row + 1..).zip(others.chunks_mut(row_len)) {
-            let height = height(row);
-            divisors.iter_mut().zip(&*widths).for_each(|(divisor, width)| *divisor = width * height);
-        }
-        let height = height(first_row);
-        widths.iter_mut().for_each(|width| *width *= height);
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use fastrand::Rng;
 
+use super::tuning::LeastOverlaps;
 use super::*;
 use crate::exact::Number;
 use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
@@ -76,6 +77,7 @@ fn window_axis(random: &mut Rng, len: usize) -> WindowAxis {
 fn tuning(random: &mut Rng) -> Tuning {
     let [line, longest_row, sheet, task, long_window] =
         [4096, 1 << 16, 1 << 18, 8192, 512].map(|most| up_to(random, most));
+    let least = pick(random, &[1, 2, 4, usize::MAX]);
     let small = Tuning {
         line,
         longest_row: longest_row + 64,
@@ -86,7 +88,7 @@ fn tuning(random: &mut Rng) -> Tuning {
         running_line: up_to(random, 4096),
         longest_running_row: up_to(random, 1 << 15),
         sample: up_to(random, 64),
-        running_overlap: pick(random, &[1, 2, 4, usize::MAX]),
+        running_overlaps: LeastOverlaps { costly_states: least, costly_elements: least, others: least, strided: least },
         ..Tuning::DEFAULT
     };
     pick(random, &[small, small, Tuning::DEFAULT])

@@ -62,8 +62,19 @@ pub struct Tuning {
     pub longest_running_row: usize,
     /// No size, but the elements at each end of a tile that its scale is guessed from.
     pub sample: usize,
-    /// No size, but the number of windows that must hold each element for running sums to pay.
-    pub running_overlap: usize,
+    pub running_overlaps: LeastOverlaps,
+}
+
+/// How many windows must hold each element for running sums to pay, by what the tiled traversal would cost instead.
+#[derive(Clone, Copy, Debug)]
+pub struct LeastOverlaps {
+    /// Its states cost far more than running sums: for elements of 64 bits, and for bytes whose sums fit 16.
+    pub costly_states: usize,
+    /// It would widen an `f16` for each window, or need its fallback for skipped NaNs.
+    pub costly_elements: usize,
+    pub others: usize,
+    /// Those others with a stride across, which spares running sums no work.
+    pub strided: usize,
 }
 
 impl Tuning {
@@ -87,8 +98,8 @@ impl Tuning {
         longest_running_row: 32 << 10,
         // Enough to see the greatest exponent of most data to within the room that a guess leaves.
         sample: 512,
-        // With less, adding each window's own elements costs less than cutting them into limbs.
-        running_overlap: 8,
+        // Below these, a redo in the tiled traversal costs each element only that many exact additions.
+        running_overlaps: LeastOverlaps { costly_states: 2, costly_elements: 4, others: 8, strided: 16 },
     };
 }
 

@@ -2,13 +2,14 @@
 
 use super::terms::Terms;
 use crate::backend::cpu::arithmetic::{MOST_TERMS, Scale};
+use crate::backend::cpu::reducers::sum_bits;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::{Tiles, even_share, most_taps, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
-    ENOUGH_TILES, LEAST_RUNNING_CHANNELS, LEAST_STACK, MOST_IDLE_POSITIONS, SPANS_PER_RUNNING_TILE, SPANS_PER_TILE,
-    Tuning,
+    ENOUGH_TILES, LEAST_RUNNING_CHANNELS, LEAST_STACK, LeastOverlaps, MOST_IDLE_POSITIONS, SPANS_PER_RUNNING_TILE,
+    SPANS_PER_TILE, Tuning,
 };
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::problem::{Axis, Dtype, INNER, OUTER, Problem};
 
 pub struct Plan<'a> {
     /// The windows run along [`OUTER`], which is not dilated.
@@ -24,7 +25,17 @@ pub struct Plan<'a> {
 /// Whether the windows overlap enough, and their sums fit the terms' integers.
 pub fn pays(problem: &Problem, tuning: &Tuning) -> bool {
     let [_, x, y, _] = &problem.axes;
-    overlap(x) * overlap(y) >= tuning.running_overlap && most_taps(problem) <= MOST_TERMS
+    let LeastOverlaps { costly_states, costly_elements, others, strided } = tuning.running_overlaps;
+    let least = match problem.dtype {
+        Dtype::F64 | Dtype::U64 | Dtype::I64 => costly_states,
+        Dtype::U8 | Dtype::I8 if sum_bits(problem) <= u16::BITS => costly_states,
+        Dtype::F16 => costly_elements,
+        Dtype::F32 | Dtype::Bf16 if problem.skip_nan => costly_elements,
+        Dtype::F32 | Dtype::Bf16 | Dtype::U8 | Dtype::I8 | Dtype::U16 | Dtype::I16 | Dtype::U32 | Dtype::I32 => {
+            if x.step == 1 { others } else { strided }
+        }
+    };
+    overlap(x) * overlap(y) >= least && most_taps(problem) <= MOST_TERMS
 }
 
 impl<'a> Plan<'a> {

@@ -6,7 +6,7 @@ use std::ops::Range;
 
 use super::arithmetic::{Interval, RunDivisors, round, widen};
 use super::buffer::Buffer;
-use super::divisors::Divisors;
+use super::divisors::{Divisors, Widths};
 use super::isa::{Isa, prefetch};
 use super::memory::{GridMut, HostProblem};
 use super::state::{State, States};
@@ -20,6 +20,7 @@ pub struct Space {
     values: Buffer,
     indices: Buffer,
     doubles: Buffer,
+    widths: Widths,
     unsettled: Vec<usize>,
 }
 
@@ -39,7 +40,7 @@ pub fn write<'a>(
     finish(&mut Writer {
         dtype: problem.output_dtype,
         len: channels.results * x.results * rows.len(),
-        divisors: Divisors::of(problem, rows),
+        divisors: Divisors::of(problem, rows, &mut space.widths)?,
         values: packed(&mut values, &mut space.values)?,
         indices: bytemuck::cast_slice_mut(packed(&mut indices, &mut space.indices)?),
         doubles: &mut space.doubles,
