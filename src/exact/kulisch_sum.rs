@@ -112,7 +112,7 @@ impl KulischSum {
     }
 
     /// The sum before any rounding.
-    fn total(&self) -> Number {
+    pub fn total(&self) -> Number {
         match (self.saw_nan, self.saw_plus_infinity, self.saw_minus_infinity) {
             (false, false, false) => self.finite_total(),
             (false, plus, negative) if plus != negative => Number::Infinite { negative },

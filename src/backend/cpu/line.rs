@@ -50,6 +50,11 @@ impl<'a> Line<'a> {
         &self.bytes[plane * self.plane_stride..]
     }
 
+    /// In bytes.
+    pub fn plane_stride(self) -> usize {
+        self.plane_stride
+    }
+
     /// As [`Self::plane`], typed.
     #[inline(always)]
     pub fn fields<T: Pod>(self, plane: usize) -> &'a [T] {

@@ -150,6 +150,16 @@ impl Scale {
         self.limbs.len() + usize::from(self.nans.is_some()) + 2 * usize::from(self.infinities.is_some())
     }
 
+    /// For sums of so many 64-bit integers, whose two limbs are their halves.
+    pub fn of_halves(terms: usize) -> Self {
+        // An unsigned half takes a further bit for its sign.
+        let mut scale = Self { has_short_limbs: Widths::new(terms).whole_digit > 32, ..Self::default() };
+        scale.limbs.extend([0, 32].map(|unit| Limb { unit, limit: f64::MAX }));
+        scale.digits.extend([0, 1].map(|limb| Digit { unit: 32 * limb as i32, limb: Some(limb), bits: 32 }));
+        scale.digits.extend((!scale.has_short_limbs).then_some(Digit { unit: 64, limb: None, bits: i64::BITS - 1 }));
+        scale
+    }
+
     /// Becomes a scale for sums of so many terms with this spread. A guess leaves room for some that were not seen.
     pub fn fit<F: Float>(&mut self, spread: &Spread, terms: usize, is_guess: bool) {
         let widths = Widths::new(terms);

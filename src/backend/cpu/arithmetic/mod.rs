@@ -9,7 +9,7 @@ mod fixed_point;
 mod formats;
 mod interval;
 
-pub use division::RunDivisors;
+pub use division::{Divisor, RunDivisors};
 pub use error_free::{SMALL_INTEGER, Shifter, two_sum};
 pub use expansion::{Expansion, NARROW_DIVISOR_LIMIT, Rescaling, WIDE_DIVISOR_LIMIT};
 pub use fixed_point::{Digit, Limb, MOST_TERMS, Scale, Spread};

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 
 use super::prefix::{Lanes, Prefixes};
-use super::rounding::{self, Nans};
-use super::terms::{Change, Scaling, Terms, with_pairs};
+use super::rounding;
+use super::terms::{Change, Nans, Scaling, Terms, with_pairs};
 use crate::backend::cpu::arithmetic::{Float, Limb, Scale, Spread, widen_halves};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;

@@ -3,13 +3,15 @@
 use std::marker::PhantomData;
 
 use super::prefix::{Lanes, Prefixes};
-use super::terms::{Change, Scaling, Terms, with_pairs};
+use super::rounding;
+use super::terms::{Change, Nans, Scaling, Terms, with_pairs};
 use crate::backend::cpu::arithmetic::Scale;
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::reducers::write_integers;
 use crate::backend::cpu::state::{State, States};
+use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
@@ -58,12 +60,15 @@ pub struct Halves<I, M, E> {
     lanes: Lanes<I, i64>,
     dtype: Dtype,
     divides: bool,
+    /// Results that are floats are rounded as the sums of floats are.
+    scale: Scale,
     terms: PhantomData<(M, E)>,
 }
 
 impl<I, M, E> Halves<I, M, E> {
     pub fn new(isa: I, problem: &Problem) -> Self {
-        Self { lanes: Lanes::new(isa), dtype: problem.dtype, divides: problem.op.divides(), terms: PhantomData }
+        let scale = Scale::of_halves(most_taps(problem));
+        Self { lanes: Lanes::new(isa), dtype: problem.dtype, divides: problem.op.divides(), scale, terms: PhantomData }
     }
 }
 
@@ -87,7 +92,10 @@ impl<I: Isa, M: Summand, E: Word + Into<i128>> Terms for Halves<I, M, E> {
         Ok(true)
     }
 
-    fn finish(&self, _: &Scale, sums: Line, writer: &mut Writer, _: &mut Buffer) -> Result<()> {
+    fn finish(&self, _: &Scale, sums: Line, writer: &mut Writer, spare: &mut Buffer) -> Result<()> {
+        if writer.output_dtype().is_float() {
+            return rounding::write(self.lanes.isa, &self.scale, sums, Nans::ChangeNothing, writer, spare);
+        }
         let sums = States::<HalfSums>::new(sums, writer.results());
         if self.divides && writer.takes_long_means(self.dtype) {
             return writer.long_means(self.lanes.isa, &sums, |HalfSums([lower, upper])| [upper, lower]);

@@ -6,9 +6,11 @@
 //! window's sum fits. No result is ever unsettled.
 
 mod across;
+mod catalog;
 mod down;
 mod floats;
 mod integers;
+mod one_by_one;
 mod plan;
 mod prefix;
 mod rounding;
@@ -23,8 +25,9 @@ use super::tuning::Tuning;
 use crate::error::Result;
 use crate::exact::Identity;
 use crate::problem::Reduction;
+use catalog::with_terms;
 use plan::Plan;
-use terms::{Terms, with_terms};
+use terms::Terms;
 use worker::Worker;
 
 /// Runs a normalised problem that has elements, and returns the plan's name; or `None` where running sums do not pay.

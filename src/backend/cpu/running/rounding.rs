@@ -1,5 +1,7 @@
-//! Turns the limbs and the counts of running sums of floats into results.
+//! Turns the limbs and the counts of running sums into results that are floats.
 
+use super::one_by_one;
+use super::terms::Nans;
 use crate::backend::cpu::arithmetic::{
     Digit, Expansion, NARROW_DIVISOR_LIMIT, Rescaling, RunDivisors, Scale, Shifter, WIDE_DIVISOR_LIMIT,
 };
@@ -9,29 +11,10 @@ use crate::backend::cpu::line::Line;
 use crate::backend::cpu::tuning::RESULTS_PER_PASS;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
-use crate::exact::KulischSum;
-use crate::problem::{Dtype, Problem};
+use crate::problem::Dtype;
 
 /// In the order of their planes.
 pub const INFINITIES: [f64; 2] = [f64::INFINITY, f64::NEG_INFINITY];
-
-/// What the NaNs in a window do to its result.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Nans {
-    Decide,
-    ShrinkDivisor,
-    ChangeNothing,
-}
-
-impl Nans {
-    pub fn of(problem: &Problem) -> Self {
-        match (problem.skip_nan, problem.op.divides()) {
-            (false, _) => Self::Decide,
-            (true, true) => Self::ShrinkDivisor,
-            (true, false) => Self::ChangeNothing,
-        }
-    }
-}
 
 pub fn write(
     isa: impl Isa,
@@ -44,7 +27,7 @@ pub fn write(
     let is_wide = writer.output_dtype() == Dtype::F64;
     let limit = if is_wide { WIDE_DIVISOR_LIMIT } else { NARROW_DIVISOR_LIMIT };
     let Some(rescaling) = Rescaling::new(scale).filter(|_| writer.largest_divisor() < limit) else {
-        write_one_by_one(scale, sums, nans, writer);
+        one_by_one::write(scale, sums, nans, writer);
         return Ok(());
     };
     let (lows, spare) = spare.items::<f64>(2 * RESULTS_PER_PASS)?.split_at_mut(RESULTS_PER_PASS);
@@ -220,28 +203,4 @@ fn overrule(isa: impl Isa, sums: Line, infinities: Option<usize>, nans: Option<u
             }
         },
     );
-}
-
-/// Serves any scale and any divisor, at a cost that follows the number of limbs.
-#[inline(never)]
-fn write_one_by_one(scale: &Scale, sums: Line, nans: Nans, writer: &mut Writer) {
-    let dtype = writer.output_dtype();
-    writer.one_by_one(|i, positions| {
-        let field = |plane: usize| sums.fields::<i64>(plane)[i];
-        let count = |plane: Option<usize>| plane.map_or(0, field).cast_unsigned();
-        let mut sum = KulischSum::ZERO;
-        for (plane, limb) in scale.limbs.iter().enumerate() {
-            // The greatest unit is no double, but its limb has a single bit.
-            let exponent = limb.unit.min(f64::MAX_EXP - 1);
-            sum.add_scaled(field(plane) << (limb.unit - exponent), exponent);
-        }
-        sum.saw_plus_infinity = count(scale.infinities) > 0;
-        sum.saw_minus_infinity = count(scale.infinities.map(|first| first + 1)) > 0;
-        match nans {
-            Nans::Decide => sum.saw_nan = count(scale.nans) > 0,
-            Nans::ShrinkDivisor => sum.skipped = count(scale.nans),
-            Nans::ChangeNothing => {}
-        }
-        sum.finish(Some(positions), dtype)
-    });
 }

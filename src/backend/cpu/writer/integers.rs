@@ -3,17 +3,17 @@
 use bytemuck::Pod;
 
 use super::Writer;
-use crate::backend::cpu::arithmetic::{SMALL_DIVISOR, SMALL_INTEGER, Shifter};
+use crate::backend::cpu::arithmetic::{Divisor, SMALL_DIVISOR, SMALL_INTEGER, Shifter};
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::state::{State, States};
 use crate::backend::cpu::tuning::RESULTS_PER_PASS;
 use crate::error::Result;
 use crate::problem::Dtype;
 
-/// [`Divisor`](crate::backend::cpu::arithmetic::Divisor) takes an `f32` below this.
+/// A [`Divisor`] can be an `f32` below this.
 const SINGLE_DIVISOR_LIMIT: u64 = 1 << 19;
-/// Below this divisor, each step of [`Writer::long_means`] is a small integer: `1.5 * 2^32 * 2^18 < 2^51`.
-const LONG_DIVISOR_LIMIT: u64 = 1 << 18;
+/// Below this divisor, the remainder in [`long_mean`] is a small integer: `2^15 * 2^35 + 2^32 < 2^51`.
+const LONG_DIVISOR_LIMIT: u64 = 1 << 35;
 
 impl Writer<'_> {
     /// Takes sums whose magnitudes are below `2^bits`.
@@ -81,15 +81,14 @@ impl Writer<'_> {
         dtype == self.dtype && dtype.size() == size_of::<i64>() && self.divisors.largest < LONG_DIVISOR_LIMIT
     }
 
-    /// Takes each sum of 64-bit integers as `upper * 2^32 + lower`, where `lower` is below 2^32 times the divisor, and
-    /// divides the two one after the other. A mean fits its elements' type, so nothing is clamped.
+    /// Takes each sum of 64-bit integers as `upper * 2^32 + lower`, with both below 2^62 in magnitude. A mean fits its
+    /// elements' type, so nothing is clamped.
     pub fn long_means<S: State>(
         &mut self,
         isa: impl Isa,
         states: &States<S>,
         upper_and_lower: impl Fn(S) -> [i64; 2] + Copy,
     ) -> Result<()> {
-        const HALF: f64 = (1u64 << 32) as f64;
         let Self { len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
         let list = doubles.items::<f64>(len.min(RESULTS_PER_PASS))?;
         let mut first = 0;
@@ -100,18 +99,12 @@ impl Writer<'_> {
                 #[inline(always)]
                 move || {
                     let states = states.slice(first, count);
-                    let (means, whole) = (&mut means[..count], Shifter::INTEGERS);
+                    let means = &mut means[..count];
                     divisors.for_each(
                         isa,
                         count,
                         #[inline(always)]
-                        |i, divisor| {
-                            let [upper, lower] = upper_and_lower(states.get(i));
-                            let (upper, lower) = (whole.value(upper), whole.value(lower));
-                            let high = whole.units(divisor.estimate(upper));
-                            let rest = (upper - whole.value(high) * divisor.value) * HALF + lower;
-                            means[i] = (high << 32).wrapping_add(whole.units(divisor.divide(rest)));
-                        },
+                        |i, divisor| means[i] = long_mean(upper_and_lower(states.get(i)), divisor),
                     );
                 },
             );
@@ -119,6 +112,17 @@ impl Writer<'_> {
         }
         Ok(())
     }
+}
+
+/// A mean is below 2^64, so doubles give a multiple of 2^14 within 2^15 of it. The remainder of that is small, so the
+/// lowest 64 bits of the sum give it exactly. The multiple is even, so it changes no tie.
+#[inline(always)]
+fn long_mean([upper, lower]: [i64; 2], divisor: Divisor<f64>) -> i64 {
+    let (whole, top) = (Shifter::INTEGERS, upper.wrapping_add(lower >> 32));
+    let roughly = whole.larger(64).value(top >> 32) + whole.larger(32).value(top & 0xffff_ffff);
+    let estimate = whole.larger(14).units(divisor.estimate(roughly)) << 14;
+    let remainder = (upper << 32).wrapping_add(lower).wrapping_sub(estimate.wrapping_mul(whole.units(divisor.value)));
+    estimate.wrapping_add(whole.units(divisor.divide(whole.value(remainder))))
 }
 
 /// Rounds to an integer type of at most 16 bits.
