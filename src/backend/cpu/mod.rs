@@ -4,7 +4,8 @@
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
 //! 3. [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
-//! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`], and what spares them a [`dilation`].
+//! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`], and what rearranges a
+//!    problem for them: [`dilation`] and [`small_maps`].
 
 mod accumulate;
 mod arithmetic;
@@ -19,6 +20,7 @@ mod reducers;
 mod running;
 mod scalar;
 mod sheet;
+mod small_maps;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -67,6 +69,13 @@ fn run_in_vectors(
             // SAFETY: the part has some of the elements and results of `problem`, which stays borrowed meanwhile.
             run_in_vectors(&mut unsafe { HostProblem::new(&part) }, instructions, tuning, threads).and(Ok(name))
         });
+    }
+    if let Some(tiles) = small_maps::tiles(problem, tuning) {
+        let reduce =
+            |staged: &mut HostProblem| run_in_vectors(staged, instructions, tuning, Some(NonZeroUsize::MIN)).map(drop);
+        let per_task = tuning.task / (tiles.shape.iter().product::<usize>() * problem.dtype.size());
+        // SAFETY: the tiles have the elements and results of `problem`, which stays borrowed meanwhile.
+        return unsafe { tiles.run(per_task, tuning, threads, || small_maps::Worker::new(reduce)) }.and(Ok("maps"));
     }
     if let Some(outcome) = running::run(problem, instructions, tuning, threads) {
         return outcome;

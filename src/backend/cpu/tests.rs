@@ -44,6 +44,11 @@ fn layout(random: &mut Rng, dtype: Dtype) -> (Layout, usize, usize) {
     let channels = pick(random, &[1, 1, 1, 1, 2, 3, 4, 17, 70]);
     let cols = up_to(random, 2000 / channels);
     let counts = [channels, cols, up_to(random, 8000 / channels / cols), pick(random, &[1, 1, 1, 3])];
+    let counts = if random.u8(..20) == 0 {
+        [1, random.usize(2..12), random.usize(2..12), random.usize(16..150)]
+    } else {
+        counts
+    };
     let mut order = [0, 1, 2, 3];
     if random.u8(..4) == 0 {
         random.shuffle(&mut order);
@@ -152,5 +157,5 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 11, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 12, "only {plans:?} were reached");
 }

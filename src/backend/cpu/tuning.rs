@@ -56,6 +56,10 @@ pub struct Tuning {
     pub long_window: usize,
     /// The most input that a dilated window spans in a row without its phases being taken apart.
     pub longest_dilated_span: usize,
+    /// The most for small matrices that are transposed together.
+    pub maps: usize,
+    /// No size, but the most columns that such a matrix has.
+    pub widest_map: usize,
     /// One plane of the running sums that pass through the loops together.
     pub running_line: usize,
     /// No size, but the most sums that a window spans in a row of running sums.
@@ -92,6 +96,10 @@ impl Tuning {
         long_window: 512,
         // A few such spans still fit the second-level cache, and phases that stand side by side fill many vectors.
         longest_dilated_span: 16 << 10,
+        // They and their results stay in the second-level cache.
+        maps: 256 << 10,
+        // A wider row repays its calls.
+        widest_map: 48,
         // Shorter rows are read too slowly from memory, and longer ones leave the first-level cache.
         running_line: 16 << 10,
         // This bounds a thread's work space, at a megabyte for each limb and buffer.
@@ -133,6 +141,8 @@ pub const CHUNKS_PER_WRAP: usize = 4;
 pub const LEAST_COILED_LINES: usize = 4;
 /// A line holds this many turns of a coil. Shorter turns need more calls, and longer ones more passes across.
 pub const TURNS_PER_LINE: usize = 8;
+/// Where a row of windows that do not overlap reads more of a small map, transposing costs more than the calls.
+pub const SMALL_CALL_BYTES: usize = 256;
 
 // Running sums.
 

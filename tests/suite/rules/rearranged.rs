@@ -1,4 +1,4 @@
-//! Shapes that a back end rearranges: dilated windows, very long ones, column-major input and long columns.
+//! Shapes that a back end rearranges: dilated windows, very long ones, column-major input, small maps and long columns.
 
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::Dtype::{self, Bf16, F32, F64, I16, U8};
@@ -15,6 +15,7 @@ pub fn trials() -> Vec<Trial> {
         typed(&[F32, U8], each_phase_of_a_dilation_has_its_own_windows),
         typed(&[F32, F64], a_window_may_be_as_long_as_its_signal),
         typed(&[U8, I16, F32, F64], column_major_input_gives_row_major_results),
+        typed(&[U8, Bf16, F32, F64], each_map_of_a_large_batch_has_its_own_results),
         typed(&[F32, Bf16, F64], a_few_columns_that_cancel_are_exact_among_many),
     ];
     topics.into_iter().flatten().collect()
@@ -63,6 +64,20 @@ fn column_major_input_gives_row_major_results(dtype: Dtype) {
         });
         let case = random::case(seed, rng, dtype, (Scope::PerWindow(Window::new(down, along)), shape));
         let case = Case { layout: Layout::nested(shape, [3, 1, 2, 0], |_, least| least), ..case };
+        case.check(&data::random(rng, &case));
+    });
+}
+
+fn each_map_of_a_large_batch_has_its_own_results(dtype: Dtype) {
+    for_each_seed("small_maps", dtype, by_size(4, 24), |seed, rng| {
+        let shape = [magnitude(rng, 16, by_size(40, 200)), rng.usize(5..20), rng.usize(5..20), 1];
+        let [down, along] = [(); 2].map(|()| {
+            let size = rng.usize(2..6);
+            Axis { stride: pick(rng, &[1, 1, 2]), ..Axis::sliding(size, (size - 1) / 2) }
+        });
+        let window = Window { count_padding: rng.bool(), ..Window::new(down, along) };
+        let case = random::case(seed, rng, dtype, (Scope::PerWindow(window), shape));
+        let case = Case { layout: Layout::packed(shape), output_gap: 0, output_flipped: false, ..case };
         case.check(&data::random(rng, &case));
     });
 }

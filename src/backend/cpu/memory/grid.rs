@@ -69,7 +69,13 @@ impl<'a> Grid<'a> {
     }
 }
 
-impl GridMut<'_> {
+impl<'a> GridMut<'a> {
+    /// As [`Grid::within`].
+    pub fn within(memory: &'a mut [u8], size: usize, counts: [usize; 3], strides: [usize; 3]) -> Self {
+        let shape = Grid::within(memory, size, counts, strides).shape;
+        Self { shape: Shape { address: memory.as_mut_ptr().expose_provenance(), ..shape }, memory: PhantomData }
+    }
+
     /// What the items take when packed.
     pub fn bytes(&self) -> usize {
         self.shape.bytes()

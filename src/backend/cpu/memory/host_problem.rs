@@ -5,7 +5,7 @@ use std::ops::{Deref, Range};
 use std::ptr;
 
 use super::grid::Shape;
-use super::{Elements, GridMut, Place, Region, Steps};
+use super::{Elements, Grid, GridMut, Place, Region, Steps};
 use crate::exact::Outcome;
 use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 
@@ -110,6 +110,47 @@ impl<'a> HostProblem<'a> {
         [
             self.values.map(|at| grid(at, self.output_dtype.size(), [channels, x, y].map(|axis| axis.values_stride))),
             self.indices.map(|at| grid(at, size_of::<i64>(), [channels, x, y].map(|axis| axis.indices_stride))),
+        ]
+    }
+
+    /// Whether each matrix has one channel and is packed, and so are its results.
+    pub fn has_packed_matrices(&self) -> bool {
+        let [channels, x, y, _] = &self.axes;
+        let is_packed = |size: usize, len: usize, strides: [isize; 2]| {
+            strides == [size, size.wrapping_mul(len)].map(|bytes| bytes as isize)
+        };
+        channels.len == 1
+            && is_packed(self.dtype.size(), x.len, [x.stride, y.stride])
+            && self
+                .values
+                .is_none_or(|_| is_packed(self.output_dtype.size(), x.results, [x.values_stride, y.values_stride]))
+            && self.indices.is_none_or(|_| is_packed(size_of::<i64>(), x.results, [x.indices_stride, y.indices_stride]))
+    }
+
+    /// The elements of packed matrices: those of one matrix along the first axis, and the matrices along the second.
+    pub fn matrices(&self) -> Grid<'a> {
+        assert!(self.has_packed_matrices());
+        let ([_, x, y, batch], size) = (&self.axes, self.dtype.size());
+        let shape = Shape {
+            address: self.data,
+            size,
+            counts: [x.len * y.len, batch.len, 1],
+            strides: [x.stride, batch.stride, 0],
+        };
+        Grid { shape, memory: PhantomData }
+    }
+
+    /// Their values and their indices, where they are wanted, with the matrices along the first axis.
+    pub fn results_of_matrices(&mut self) -> [Option<GridMut<'_>>; 2] {
+        assert!(self.has_packed_matrices());
+        let [_, x, y, batch] = &self.axes;
+        let grid = |address: usize, size: usize, stride: isize| {
+            let (counts, strides) = ([batch.results, x.results * y.results, 1], [stride, size as isize, 0]);
+            GridMut { shape: Shape { address, size, counts, strides }, memory: PhantomData }
+        };
+        [
+            self.values.map(|at| grid(at, self.output_dtype.size(), batch.values_stride)),
+            self.indices.map(|at| grid(at, size_of::<i64>(), batch.indices_stride)),
         ]
     }
 
