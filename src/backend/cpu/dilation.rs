@@ -7,20 +7,23 @@ use num_integer::gcd;
 
 use super::tiles::overlap;
 use super::tuning::{MOST_REREADS_ACROSS, MOST_REREADS_DOWN, Tuning};
-use crate::problem::{Axis, CHANNELS, INNER, OUTER, Problem};
+use crate::problem::{Axis, CHANNELS, INNER, OUTER, Problem, Reduction};
 
 /// An axis of a normalised problem whose phases are better taken apart. The traversals take a dilation along
 /// [`INNER`] as it is, so long as a window's span fits their lines.
 pub fn axis_to_part(problem: &Problem, tuning: &Tuning) -> Option<usize> {
     let [_, x, y, _] = &problem.axes;
-    let shares_work = |axis: &Axis| axis.dilation > 1 && overlap(axis) > MOST_REREADS_ACROSS;
+    let slides = |axis: &Axis| overlap(axis) > MOST_REREADS_ACROSS;
     let span_bytes = x.span().saturating_mul(problem.axes[CHANNELS].len * problem.dtype.size());
-    // Van Herk-Gil-Werman pays from a greater overlap on than running sums do.
-    let rereads = problem.op.reduction().selects() && overlap(y) <= MOST_REREADS_DOWN;
-    if shares_work(y) && !rereads {
+    let shares_rows = match problem.op.reduction() {
+        Reduction::Extreme(_) => overlap(y) > MOST_REREADS_DOWN,
+        // Running sums take no dilation down, whichever axis their windows overlap on.
+        Reduction::Sum => slides(x) || slides(y),
+    };
+    if y.dilation > 1 && shares_rows {
         Some(OUTER)
     } else {
-        (shares_work(x) && span_bytes > tuning.longest_dilated_span).then_some(INNER)
+        (x.dilation > 1 && slides(x) && span_bytes > tuning.longest_dilated_span).then_some(INNER)
     }
 }
 

@@ -31,6 +31,8 @@ pub struct Divisors<'a> {
 struct Uneven<'a> {
     axes: &'a [Axis; 4],
     first_row: usize,
+    /// The rows whose windows are not cut short along [`OUTER`].
+    full_rows: Range<usize>,
     widths: &'a Widths,
 }
 
@@ -74,7 +76,10 @@ impl<'a> Divisors<'a> {
             return Ok(Self { largest, uneven: None });
         }
         widths.list(x, channels.results)?;
-        Ok(Self { largest, uneven: Some(Uneven { axes: &problem.axes, first_row: rows.start, widths }) })
+        Ok(Self {
+            largest,
+            uneven: Some(Uneven { axes: &problem.axes, first_row: rows.start, full_rows: full_windows(y), widths }),
+        })
     }
 
     /// The divisor of one result.
@@ -99,6 +104,10 @@ impl Uneven<'_> {
         let ([_, x, y, _], Widths { list: widths, full, .. }) = (self.axes, self.widths);
         let (mut row, mut start) = (self.first_row + first / widths.len(), first % widths.len());
         let mut count = list.len();
+        if full.len() == widths.len() && self.full_rows.contains(&row) {
+            let results = (self.full_rows.end - row).saturating_mul(widths.len()) - start;
+            return (count.min(results), RunDivisors::Same(x.size as f64 * y.size as f64));
+        }
         if full.len() >= SHORTEST_EVEN_RUN {
             if full.contains(&start) {
                 return (count.min(full.end - start), RunDivisors::Same(x.size as f64 * y.counted(row) as f64));

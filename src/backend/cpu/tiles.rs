@@ -63,13 +63,17 @@ impl Tiles {
         threads: Option<NonZeroUsize>,
         new_worker: impl Fn() -> W + Sync,
     ) -> Result<()> {
-        let (bands, mut shape) = (Bands::new(&self.problem, self.shape, tuning), self.shape);
-        if let Some(bands) = bands {
-            shape[bands.target] = bands.len;
-        }
-        let pieces = Self::new(self.problem, shape);
+        let bands = Bands::new(&self.problem, self.shape, tuning);
+        let banded = bands.map(|bands| {
+            Self::new(
+                self.problem,
+                array::from_fn(|axis| if axis == bands.target { bands.len } else { self.shape[axis] }),
+            )
+        });
+        let pieces = banded.as_ref().unwrap_or(self);
         let count = pieces.count();
-        let per_task = (per_task / self.count().div_ceil(count)).max(count.div_ceil(MOST_TASKS));
+        let per_task =
+            bands.map_or(per_task, |_| per_task / self.count().div_ceil(count)).max(count.div_ceil(MOST_TASKS));
         share(count.div_ceil(per_task), threads, &|tasks| {
             let (mut worker, mut staged) = (new_worker(), Default::default());
             for number in tasks.flat_map(|task| (task * per_task..count).take(per_task)) {

@@ -103,7 +103,7 @@ impl Tuning {
         // Shorter rows are read too slowly from memory, and longer ones leave the first-level cache.
         running_line: 16 << 10,
         // This bounds a thread's work space, at a megabyte for each limb and buffer.
-        longest_running_row: 32 << 10,
+        longest_running_row: 64 << 10,
         // Enough to see the greatest exponent of most data to within the room that a guess leaves.
         sample: 512,
         // Below these, a redo in the tiled traversal costs each element only that many exact additions.
@@ -162,6 +162,10 @@ pub const LEAST_SAMPLES_PER_GUESS: usize = 8;
 pub const GUESS_BITS_ABOVE: i32 = 1;
 /// And at least this many below. Data around zero comes the closer to zero, the more of it there is.
 pub const GUESS_BITS_BELOW: i32 = 6;
+/// Windows that lie this far apart and hardly overlap are added up one by one, which costs less than a prefix sum.
+pub const LEAST_RUN_STEP: usize = 32;
+/// A row this many windows long has so few divisors at its edges that its windows do well to run along it.
+pub const LEAST_SPANS_PER_SIGNAL: usize = 16;
 /// Terms of many limbs are cut this many at a time, so that their rests stay in the first-level cache.
 pub const TERMS_PER_PASS: usize = 256;
 /// Elements of `f16` are widened this many at a time, for the same reason.

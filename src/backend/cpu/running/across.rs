@@ -6,7 +6,7 @@ use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::{Layout, Line, LineBuffer};
 use crate::backend::cpu::memory::Grid;
 use crate::backend::cpu::sheet::Sheet;
-use crate::backend::cpu::tuning::CACHE_LINE;
+use crate::backend::cpu::tuning::{CACHE_LINE, LEAST_RUN_STEP, MOST_REREADS_ACROSS};
 use crate::error::Result;
 
 #[derive(Default)]
@@ -30,6 +30,15 @@ impl Across {
         let Sheet { channels, pitch, windows, size, step, dilation, .. } = *sheet;
         let (loops, lag, field) = (plan.terms.prefixes(), dilation * channels, layout.field_bytes);
         let row_step = if rows == 1 { 0 } else { spacing * pitch };
+        if lag == 1 && step >= LEAST_RUN_STEP && size <= step.saturating_mul(MOST_REREADS_ACROSS) {
+            let mut totals = self.picked.fresh(layout, rows * windows)?;
+            for plane in 0..layout.planes {
+                for (row, to) in totals.plane(plane).chunks_mut(windows * field).take(rows).enumerate() {
+                    loops.add_runs(sums.skip(row * row_step).plane(plane), size, step, to);
+                }
+            }
+            return Ok(self.picked.line());
+        }
         let len = ((rows - 1) * row_step + (windows - 1) * step + 1) * channels;
         if size > 1 {
             let mut everywhere = self.windows.fresh(layout, len)?;

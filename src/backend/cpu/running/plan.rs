@@ -6,8 +6,8 @@ use crate::backend::cpu::reducers::sum_bits;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::{Tiles, even_share, most_taps, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
-    ENOUGH_TILES, LEAST_RUNNING_CHANNELS, LEAST_STACK, LeastOverlaps, MOST_IDLE_POSITIONS, SPANS_PER_RUNNING_TILE,
-    SPANS_PER_TILE, Tuning,
+    ENOUGH_TILES, LEAST_RUN_STEP, LEAST_RUNNING_CHANNELS, LEAST_SPANS_PER_SIGNAL, LEAST_STACK, LeastOverlaps,
+    MOST_IDLE_POSITIONS, MOST_REREADS_ACROSS, SPANS_PER_RUNNING_TILE, SPANS_PER_TILE, Tuning,
 };
 use crate::problem::{Axis, Dtype, INNER, OUTER, Problem};
 
@@ -35,7 +35,9 @@ pub fn pays(problem: &Problem, tuning: &Tuning) -> bool {
             if x.step == 1 { others } else { strided }
         }
     };
-    overlap(x) * overlap(y) >= least && most_taps(problem) <= MOST_TERMS
+    // The tiled traversal's sums of integers are exact too, and it adds up a long run of them in registers.
+    let adds_runs = !problem.dtype.is_float() && overlap(x) <= MOST_REREADS_ACROSS && x.most_taps() >= LEAST_RUN_STEP;
+    overlap(x) * overlap(y) >= least && !adds_runs && most_taps(problem) <= MOST_TERMS
 }
 
 impl<'a> Plan<'a> {
@@ -46,8 +48,12 @@ impl<'a> Plan<'a> {
         let [_, x, y, _] = &problem.axes;
         let is_possible = |across, down| spread_span(across) <= tuning.longest_running_row && can_run_along(down);
         // A halo costs nothing along the axis that the windows run along, so a long window on one axis runs there.
-        let is_long = y.size == 1 && spread_span(x).saturating_mul(usable_channels) > line / SPANS_PER_TILE;
-        let is_transposed = is_possible(y, x) && (is_long || !is_possible(x, y));
+        let is_signal = x.len / LEAST_SPANS_PER_SIGNAL >= spread_span(x) || usable_channels >= LEAST_RUNNING_CHANNELS;
+        let is_long =
+            y.size == 1 && is_signal && spread_span(x).saturating_mul(usable_channels) > line / SPANS_PER_TILE;
+        // Otherwise that reads against the grain of the memory, which only a large overlap there repays.
+        let is_forced = !is_possible(x, y) && overlap(x) > MOST_REREADS_ACROSS;
+        let is_transposed = is_possible(y, x) && (is_long || is_forced);
         if is_transposed {
             problem.axes.swap(INNER, OUTER);
         } else if !is_possible(x, y) {
@@ -57,7 +63,11 @@ impl<'a> Plan<'a> {
         let [_, x, y, _] = &problem.axes;
         let span = spread_span(x);
         let positions = (x.results - 1).saturating_mul(x.step).saturating_add(span);
-        let least_positions = if is_transposed && x.size == 1 { 1 } else { positions.min(span * SPANS_PER_TILE) };
+        let least_positions = if is_transposed && x.size == 1 {
+            1
+        } else {
+            positions.min(span * SPANS_PER_TILE).min(2 * tuning.longest_running_row)
+        };
         let most_channels = (line / least_positions).max(LEAST_RUNNING_CHANNELS.min(tuning.longest_running_row / span));
         let channels = even_share(usable_channels, most_channels);
         let room = if is_transposed && x.size == 1 { 1 } else { least_positions.max(line / channels) };

@@ -18,6 +18,9 @@ pub trait Prefixes: Sync {
     /// `to[i]` becomes `from[i] + from[i - lag] + ...`, back to the line's start.
     fn scan(&self, from: &[u8], lag: usize, to: &mut [u8]);
 
+    /// `to[i]` becomes the sum of `size` neighbours from `from[i * step]` on.
+    fn add_runs(&self, from: &[u8], size: usize, step: usize, to: &mut [u8]);
+
     /// `to[i]` becomes `from[i + distance] - from[i]`.
     fn differences(&self, from: &[u8], distance: usize, to: &mut [u8]);
 }
@@ -52,6 +55,18 @@ impl<I: Isa, T: Word> Prefixes for Lanes<I, T> {
             2 => scan_in_lanes::<T, 8>(self.isa, from, lag, to),
             _ => scan_in_lanes::<T, 4>(self.isa, from, lag, to),
         }
+    }
+
+    fn add_runs(&self, from: &[u8], size: usize, step: usize, to: &mut [u8]) {
+        let (from, to): (&[T], &mut [T]) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
+        self.isa.run(
+            #[inline(always)]
+            move || {
+                for (i, to) in to.iter_mut().enumerate() {
+                    *to = from[i * step..][..size].iter().fold(T::zero(), |sum, term| sum.wrapping_add(term));
+                }
+            },
+        );
     }
 
     fn differences(&self, from: &[u8], distance: usize, to: &mut [u8]) {
