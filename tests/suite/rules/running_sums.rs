@@ -16,6 +16,9 @@ pub fn trials() -> Vec<Trial> {
         typed(&FLOATS, an_element_that_no_sample_foretold_sums_exactly),
         typed(&FLOATS, the_least_term_tips_a_tie_of_any_divisor),
         typed(&FLOATS, a_window_full_of_the_largest_terms_does_not_overflow),
+        typed(&[Dtype::F32, Dtype::F64], many_small_terms_cancel_the_last_bit_of_a_large_one),
+        typed(&[Dtype::F32, Dtype::F64, Dtype::Bf16], the_least_term_tips_a_tie_of_a_vast_divisor),
+        typed(&INTEGERS, means_of_integers_near_a_tie_round_once),
         typed(&INTEGERS, integers_at_their_limits_fit_the_narrowest_sum),
         typed(&ALL, counted_padding_makes_divisors_of_any_size),
     ];
@@ -137,6 +140,51 @@ fn a_window_full_of_the_largest_terms_does_not_overflow(dtype: Dtype) {
         let mut elements = vec![largest | (u64::from(rng.bool()) * float.sign()); case.len()];
         elements[0] = float_with(rng, dtype, exponent.saturating_sub(seed), float.fraction) | 1;
         case.check(&elements);
+    });
+}
+
+/// Bands of exponents lie so close that a sum in one reaches into the next. All that remains is the least term.
+fn many_small_terms_cancel_the_last_bit_of_a_large_one(dtype: Dtype) {
+    let fraction = dtype.float().expect("a float").fraction as i32;
+    for_each_seed("close_bands", dtype, by_size(10, 100), |_, rng| {
+        let (large, gap) = (2f64.powi(rng.i32(20..28)), rng.i32(1..5));
+        let last_bit = large * 2f64.powi(-fraction);
+        let mut period = vec![-last_bit * 2f64.powi(-gap); 1 << gap];
+        period.extend([large + last_bit, -large, 2f64.powi(127), -2f64.powi(127)]);
+        period.extend((1..4).flat_map(|rung| [1.0, -1.0].map(|sign| sign * last_bit * 2f64.powi(-20 * rung))));
+        period.push(last_bit * 2f64.powi(-70) * (1.0 + rng.f64()));
+        let window = Window::new(Axis::sliding(1, 0), Axis::sliding(period.len(), 0));
+        sum_over(rng, dtype, window, [1, 1, 4 * period.len(), 1]).check(&dtype.all_of(&period.repeat(4)));
+    });
+}
+
+/// Each window holds the whole matrix, in which a term for each bit of the divisor makes up a tie.
+fn the_least_term_tips_a_tie_of_a_vast_divisor(dtype: Dtype) {
+    for_each_seed("vast_ties", dtype, by_size(10, 60), |_, rng| {
+        let [rows, cols] = [(); 2].map(|()| magnitude(rng, 12, 1 << 28));
+        let window = Window {
+            count_padding: true,
+            ..Window::new(Axis::sliding(2 * rows + 1, rows), Axis::sliding(2 * cols + 1, cols))
+        };
+        let case = Case { op: Op::Mean, ..sum_over(rng, dtype, window, [1, 12, 12, 1]) };
+        let half = 2f64.powi(-1 - case.output.and_then(Dtype::float).expect("a float").fraction as i32);
+        let bits = (0..60).filter(|bit| ((2 * rows + 1) * (2 * cols + 1)) >> bit & 1 == 1);
+        let mut terms: Vec<f64> = bits.flat_map(|bit| [1.0, half].map(|part| part * 2f64.powi(bit))).collect();
+        terms.push(pick(rng, &[-1.0, 0.0, 1.0, 1.0]) * 2f64.powi(rng.i32(-120..-60)));
+        terms.resize(case.len(), 0.0);
+        case.check(&dtype.all_of(&terms));
+    });
+}
+
+/// The elements are the two highest values, about equally often.
+fn means_of_integers_near_a_tie_round_once(dtype: Dtype) {
+    for_each_seed("integer_ties", dtype, by_size(6, 30), |_, rng| {
+        let size = magnitude(rng, 64, 2000);
+        let window = Window::new(Axis::sliding(1, 0), Axis::sliding(size, 0));
+        let output = Some(pick(rng, &[dtype, dtype, Dtype::F32, Dtype::F64]));
+        let case = Case { op: Op::Mean, output, ..sum_over(rng, dtype, window, [1, 1, size + 200, 1]) };
+        let element = |i: u64| dtype.highest() - ((i % 2) ^ u64::from(one_in(rng, 100)));
+        case.check(&(0..case.len() as u64).map(element).collect::<Vec<_>>());
     });
 }
 
