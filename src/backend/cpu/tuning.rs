@@ -156,8 +156,10 @@ pub const LEAST_RUNNING_CHANNELS: usize = 16;
 pub const LEAST_STACK: usize = 8;
 /// The windows may move this many positions for each element and result. Beyond that they are mostly padding.
 pub const MOST_IDLE_POSITIONS: usize = 4;
-/// A tile of fewer samples than this is surveyed whole, which costs little more than a guess and is never wrong.
+/// A tile of fewer samples than this is small. It is surveyed whole, which costs little more than a sample.
 pub const LEAST_SAMPLES_PER_GUESS: usize = 8;
+/// This many more small tiles try that scale. More would keep a wide one for long after the data that needed it.
+pub const SMALL_TILES_PER_SURVEY: usize = 7;
 /// A guess has room for terms this many binades above the sample's.
 pub const GUESS_BITS_ABOVE: i32 = 1;
 /// And at least this many below. Data around zero comes the closer to zero, the more of it there is.

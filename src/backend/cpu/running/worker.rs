@@ -13,7 +13,7 @@ use crate::backend::cpu::line::LineBuffer;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::TileWorker;
-use crate::backend::cpu::tuning::LEAST_SAMPLES_PER_GUESS;
+use crate::backend::cpu::tuning::{LEAST_SAMPLES_PER_GUESS, SMALL_TILES_PER_SURVEY};
 use crate::backend::cpu::writer;
 use crate::error::Result;
 use crate::problem::{Axis, OUTER};
@@ -21,6 +21,8 @@ use crate::problem::{Axis, OUTER};
 pub struct Worker<'a> {
     plan: &'a Plan<'a>,
     scale: Scale,
+    /// How many more small tiles may try the scale as it is.
+    trust: usize,
     space: Space,
     _float_mode: DefaultFloatMode,
 }
@@ -39,7 +41,13 @@ struct Space {
 
 impl<'a> Worker<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        Self { plan, scale: Scale::default(), space: Space::default(), _float_mode: DefaultFloatMode::enter() }
+        Self {
+            plan,
+            scale: Scale::default(),
+            trust: 0,
+            space: Space::default(),
+            _float_mode: DefaultFloatMode::enter(),
+        }
     }
 
     fn survey(
@@ -110,18 +118,22 @@ impl TileWorker for Worker<'_> {
     fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()> {
         let (y, sample, mut done) = (&tile.problem().axes[OUTER], self.plan.sample, 0);
         if let Some(scaling) = self.plan.terms.scaling() {
-            let mut spread = Spread::NONE;
-            if y.len >= LEAST_SAMPLES_PER_GUESS * sample {
+            let (mut spread, is_large) = (Spread::NONE, y.len >= LEAST_SAMPLES_PER_GUESS * sample);
+            if is_large {
                 self.survey(scaling, tile, 0..sample, &mut spread)?;
                 self.survey(scaling, tile, y.len - sample..y.len, &mut spread)?;
                 scaling.fit(&mut self.scale, &spread, true);
-                done = self.sweep(tile, 0)?;
+            }
+            if is_large || self.trust > 0 {
+                (done, self.trust) = (self.sweep(tile, 0)?, self.trust.saturating_sub(1));
                 if done == y.results {
                     return Ok(());
                 }
             }
             self.survey(scaling, tile, y.taps(done).first..y.len, &mut spread)?;
             scaling.fit(&mut self.scale, &spread, false);
+            // The survey of a small tile is the sample for the next few.
+            self.trust = if is_large { 0 } else { SMALL_TILES_PER_SURVEY };
         }
         assert!(self.sweep(tile, done)? == y.results, "each element fits the scale of a survey that saw it");
         Ok(())
