@@ -65,7 +65,7 @@ fn run_in_vectors(
     // SAFETY: it has the elements and results of `problem`, which stays borrowed meanwhile.
     let problem = &mut unsafe { HostProblem::new(&normalised) };
     if let Some(axis) = dilation::axis_to_part(problem, tuning) {
-        return dilation::parts(problem, axis).try_fold("phases", |name, part| {
+        return problem.phases(axis).try_fold("phases", |name, part| {
             // SAFETY: the part has some of the elements and results of `problem`, which stays borrowed meanwhile.
             run_in_vectors(&mut unsafe { HostProblem::new(&part) }, instructions, tuning, threads).and(Ok(name))
         });
