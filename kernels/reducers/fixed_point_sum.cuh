@@ -13,15 +13,14 @@
 // A *tier* has:
 //
 //   Sum                                         has + and -, and is all zero for no elements
-//   ROWS, GROUP                                 how many sums a thread's registers hold for each column, and how many
-//   of
-//                                               those one access to shared memory moves
+//   ROWS                                        how many sums a thread's registers hold for each column
+//   GROUP                                       how many of those one access to shared memory moves
 //   add(sum, element), subtract(sum, element)   only an element that has been added before is subtracted
 //   ALWAYS_SUBTRACTS                            whether a 0 must be subtracted where nothing leaves
 //   IS_BRIEF                                    whether those take so few instructions that unpacking would show
-//   has_misfit()                                whether it has added an element that it does not hold, which spoils its
-//   sums finish(job, sum, divisor)                   the result's bits, in any output type ToElement, ToFloat direct
-//   roundings, or NoRounding. They have Value, applies(job) and
+//   has_misfit()                                whether an element that it does not hold has spoilt its sums
+//   finish(job, sum, divisor)                   the result's bits, in any output type
+//   ToElement, ToFloat                          direct roundings, or NoRounding. They have Value, applies(job) and
 //                                               round(job, tier, sum, divisor), for the job's full divisor or less.
 #pragma once
 #include "reducers/fixed_point/bands.cuh"

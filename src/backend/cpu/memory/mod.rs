@@ -1,7 +1,7 @@
 //! The caller's memory: the one place that reads input and stores results.
 //!
 //! A strided buffer cannot be a slice, since its gaps are not ours. Each view here stands in for one: making the first
-//! is `unsafe`, and every view derived from it is checked to lie within it, so the rest of the back end is safe code.
+//! is `unsafe`, and every view derived from it is checked to lie within it, so the loops that use them are safe code.
 
 mod elements;
 mod grid;

@@ -83,8 +83,8 @@ fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &Problem, then: Then<T>
     }
 }
 
-/// An integer sum takes the narrowest total that cannot overflow. There are fewer
-/// than 2^47 taps, so 16-bit elements always fit 64 bits.
+/// An integer sum takes the narrowest total that cannot overflow. A checked call has fewer
+/// than 2^47 real taps, so 16-bit elements always fit 64 bits.
 fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
     let taps = most_taps(problem);
     match (problem.dtype, sum_bits(problem)) {
