@@ -12,8 +12,9 @@ use crate::problem::Dtype;
 
 /// A [`Divisor`] can be an `f32` below this.
 const SINGLE_DIVISOR_LIMIT: u64 = 1 << 19;
-/// Below this divisor, the remainder in [`long_mean`] is a small integer: `2^15 * 2^35 + 2^32 < 2^51`.
-const LONG_DIVISOR_LIMIT: u64 = 1 << 35;
+/// Below this divisor, a sum of 64-bit elements is below 2^94, so that its upper half suits [`long_mean`]. The remainder
+/// there is then a small integer too: `2^15 * 2^30 + 2^32 < 2^51`.
+const LONG_DIVISOR_LIMIT: u64 = 1 << 30;
 
 impl Writer<'_> {
     /// Takes sums whose magnitudes are below `2^bits`.
