@@ -7,10 +7,11 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only from its own layer and from those before it.
-const LAYERS: [&str; 21] = [
+const LAYERS: [&str; 22] = [
     "backend::options",
     "backend::environment",
     "backend::log",
+    "backend::float_mode",
     "backend::threads",
     "backend::staging",
     "backend::cpu",

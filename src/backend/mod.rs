@@ -5,6 +5,7 @@ mod choice;
 mod cpu;
 mod cuda;
 mod environment;
+mod float_mode;
 mod log;
 mod options;
 mod reduce;

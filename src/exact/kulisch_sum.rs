@@ -51,7 +51,7 @@ impl KulischSum {
         }
     }
 
-    /// Adds `multiple * 2^exponent`, with the exponent of a double's last place.
+    /// Adds `multiple * 2^exponent`, with an exponent from -1074 to 1023.
     #[inline]
     pub fn add_scaled(&mut self, multiple: i64, exponent: i32) {
         self.add_term(multiple < 0, multiple.unsigned_abs(), exponent);

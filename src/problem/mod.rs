@@ -122,6 +122,11 @@ impl Problem {
         self.axes.iter().all(|axis| axis.len > 0)
     }
 
+    /// The most real elements in any window.
+    pub fn most_taps(&self) -> usize {
+        self.axes[INNER].most_taps().saturating_mul(self.axes[OUTER].most_taps())
+    }
+
     pub fn results(&self) -> usize {
         self.axes.iter().map(|axis| axis.results).product()
     }

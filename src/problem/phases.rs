@@ -3,6 +3,8 @@
 //! Only windows whose taps leave the same remainder by `d` share elements. Each such *phase* is an undilated problem.
 //! Neighbouring phases mostly have the same geometry, and then stand side by side along a kept axis.
 
+use std::ops::Range;
+
 use num_integer::gcd;
 
 use super::normalise::merged;
@@ -20,7 +22,7 @@ impl Problem {
             part.advance(axis_index, element, first);
             part.axes[axis_index] = undilated;
 
-            let is_alike = |&other: &usize| axis.phase(other) == (undilated, element + (other - first) * axis.step);
+            let is_alike = |other| axis.phase(other) == (undilated, element + (other - first) * axis.step);
             let side_by_side = |count| Axis {
                 index_weight: axis.index_weight * axis.step as i64,
                 values_stride: axis.values_stride,
@@ -32,8 +34,9 @@ impl Problem {
                 let with_channels = merged(&self.axes[CHANNELS], &side_by_side(count)).map(|both| (CHANNELS, both));
                 with_channels.or(spare.map(|spare| (spare, side_by_side(count))))
             };
-            let mut alike = (first + 1..phases).take_while(is_alike);
-            let count = if alike.next().is_some() && room(2).is_some() { 2 + alike.count() } else { 1 };
+            // Each number of a phase's geometry only rises or only falls, so the alike ones come first.
+            let alike = count_leading(first + 1..phases, is_alike);
+            let count = if alike > 0 && room(2).is_some() { 1 + alike } else { 1 };
             if count > 1 {
                 let (place, kept) = room(count)?;
                 part.axes[place] = kept;
@@ -42,6 +45,16 @@ impl Problem {
             Some(part)
         })
     }
+}
+
+/// How many of the numbers pass a test that none passes after one has failed.
+fn count_leading(numbers: Range<usize>, passes: impl Fn(usize) -> bool) -> usize {
+    let Range { start: mut low, end: mut high } = numbers;
+    while low < high {
+        let middle = low.midpoint(high);
+        (low, high) = if passes(middle) { (middle + 1, high) } else { (low, middle) };
+    }
+    low - numbers.start
 }
 
 impl Axis {

@@ -1,6 +1,6 @@
 //! Runs a problem on the host's cores. Each layer imports only those before it:
 //!
-//! 1. [`tuning`], [`isa`], [`float_mode`] and the work space: [`buffer`], [`line`] and [`state`];
+//! 1. [`tuning`], [`isa`] and the work space: [`buffer`], [`line`] and [`state`];
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
 //! 3. [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
@@ -12,7 +12,6 @@ mod arithmetic;
 mod buffer;
 mod dilation;
 mod divisors;
-mod float_mode;
 mod isa;
 mod line;
 mod memory;

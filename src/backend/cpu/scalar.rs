@@ -7,7 +7,6 @@ use std::sync::Mutex;
 
 use super::divisors;
 use super::memory::{HostProblem, Position};
-use super::tiles::most_taps;
 use super::tuning::{CACHE_LINE, EXACT_TAPS_PER_TASK, FAR_TAP_COST, LEAST_FAR_TAPS, RESULT_COST};
 use crate::backend::threads::{lock, parallel_for, share};
 use crate::error::Result;
@@ -17,7 +16,7 @@ use crate::problem::{INNER, OUTER, Problem};
 /// What some of a problem's results cost here, in elements.
 #[inline]
 pub fn cost(problem: &Problem, results: usize) -> usize {
-    (most_taps(problem) + RESULT_COST).saturating_mul(results)
+    (problem.most_taps() + RESULT_COST).saturating_mul(results)
 }
 
 /// As [`cost`], for results here and there, which share no cache lines.

@@ -8,7 +8,7 @@ use super::transposed::Bands;
 use super::tuning::{MOST_TASKS, Tuning};
 use crate::backend::threads::share;
 use crate::error::Result;
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::problem::{Axis, Problem};
 
 pub struct Tiles {
     pub problem: Problem,
@@ -97,11 +97,6 @@ impl Tiles {
             band.with_piece(axis, first..results.min(first + per_tile), |tile| worker.reduce_tile(tile))
         })
     }
-}
-
-/// The most elements in any window.
-pub fn most_taps(problem: &Problem) -> usize {
-    problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()
 }
 
 /// How many windows hold an element, roughly.

@@ -7,7 +7,7 @@ use super::buffer::Buffer;
 use super::memory::{Grid, HostProblem};
 use super::tuning::{CACHE_LINE, LEAST_TRANSPOSED_SIDE, TRANSPOSED_RUN_BYTES, Tuning};
 use crate::error::Result;
-use crate::problem::{Axis, CHANNELS, INNER, OUTER, Problem};
+use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
 
 #[derive(Clone, Copy)]
 pub struct Bands {
@@ -38,7 +38,11 @@ impl Bands {
         };
         let bytes = shape.iter().product::<usize>() / shape[target] * len * (size + problem.indices.map_or(0, |_| 8));
         let are_long = shape[source].min(problem.axes[target].results) >= LEAST_TRANSPOSED_SIDE;
-        (item < CACHE_LINE && are_long && bytes <= tuning.sheet).then_some(Self { source, target, len })
+        (item < CACHE_LINE && are_long && shape[BATCH] == 1 && bytes <= tuning.sheet).then_some(Self {
+            source,
+            target,
+            len,
+        })
     }
 
     /// Lets `reduce` write the results of one band to the work space, and stores them.

@@ -102,7 +102,7 @@ impl Tuning {
         widest_map: 48,
         // Shorter rows are read too slowly from memory, and longer ones leave the first-level cache.
         running_line: 16 << 10,
-        // This bounds a thread's work space, at a megabyte for each limb and buffer.
+        // This bounds a thread's work space, at two megabytes for each limb and buffer.
         longest_running_row: 64 << 10,
         // Enough to see the greatest exponent of most data to within the room that a guess leaves.
         sample: 512,

@@ -1,6 +1,7 @@
 // Which side a call runs on, and what it costs the GPU, which only the stand-in can count.
 #include "host.h"
 
+#include <cfenv>
 #include <cstdlib>
 
 namespace {
@@ -28,6 +29,16 @@ SCENARIO(auto_runs_where_the_input_lives) {
   CHECK(!runs_on_gpu(Trial(job, pageable, device)));
   CHECK(!runs_on_gpu(Trial(job), on(nullptr, MATREDUCE_ASYNC)));
   CHECK(runs_on_gpu(Trial(job), options(MATREDUCE_BACKEND_CUDA)));
+}
+
+// A real driver might raise a flag of its own.
+SCENARIO(a_call_on_the_gpu_raises_no_floating_point_flag) {
+  start_cuda();
+  const Trial trial({"a sliding mean", MATREDUCE_MEAN, Job::per_window, 60, 100, 15, 1}, device);
+  std::feclearexcept(FE_ALL_EXCEPT);
+  check_ok(trial.run());
+  CHECK_THAT(std::fetestexcept(FE_ALL_EXCEPT), ==, 0);
+  trial.check_results();
 }
 
 SCENARIO(host_input_leaves_a_loaded_driver_uninitialised) {

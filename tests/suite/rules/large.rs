@@ -3,7 +3,7 @@
 use crate::buffer::Buffer;
 use crate::call::Call;
 use crate::case::{Case, Op, Scope, Spelling};
-use crate::dtype::Dtype::{self, F16, F32, I64, U8, U32};
+use crate::dtype::Dtype::{self, F16, F32, I64, U8, U32, U64};
 use crate::library::{assert_ok, multiprocessors};
 use crate::region::Layout;
 use crate::settings::{SETTINGS, Size};
@@ -22,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         large.test(one_of_many_long_rows_may_cancel),
         large.test(a_mean_of_very_many_elements_rounds_a_tie_to_even),
         large.test(a_sum_may_pass_64_bits),
+        large.test(skipped_nans_may_pass_32_bits),
         large.test(the_smallest_half_counts_where_rows_end_in_part_of_a_vector),
         Needs::Size(Size::Normal).test(a_mean_of_more_than_2_to_the_24_ones_is_one),
     ]
@@ -171,15 +172,25 @@ fn a_mean_of_very_many_elements_rounds_a_tie_to_even() {
 }
 
 fn a_sum_may_pass_64_bits() {
-    let input = Input::new(U32, SIDE, Sparse(U32.highest(), &[]));
-    let case = Case::new(Op::Mean, Scope::Global, U32, SIDE, SIDE);
-    let broadcast =
-        Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
-    input.check(broadcast, 1, Sparse(U32.highest(), &[]), None);
+    for (dtype, value) in [(U32, U32.highest()), (U64, U64.highest()), (I64, I64.highest()), (I64, I64.lowest())] {
+        let input = Input::new(dtype, SIDE, Sparse(value, &[]));
+        let case = Case::new(Op::Mean, Scope::Global, dtype, SIDE, SIDE);
+        let broadcast =
+            Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
+        input.check(broadcast, 1, Sparse(value, &[]), None);
+    }
 }
 
-/// On a GPU, two threads share each of these sums, in turns of 8 columns. Each may add at most 2^13 halves, so the last
-/// 7 columns must go to the one that has had fewer turns.
+/// More than a 32-bit count holds.
+fn skipped_nans_may_pass_32_bits() {
+    let input = Input::new(F32, SIDE, Sparse(F32.of(f64::NAN), &[(7, F32.of(2.5))]));
+    let case = Case { skip_nan: true, ..Case::new(Op::Mean, Scope::Global, F32, SIDE, SIDE) };
+    let broadcast =
+        Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
+    input.check(broadcast, 1, Sparse(F32.of(2.5), &[]), None);
+}
+
+/// On a GPU, two threads share each of these sums, in turns of 8 columns. The last 7 columns make no whole turn.
 fn the_smallest_half_counts_where_rows_end_in_part_of_a_vector() {
     let (batch, rows, cols, channels) = (3 * multiprocessors().unwrap_or(4) + 1, 2048, 63, 63);
     let pitch = (cols + 1) * channels;

@@ -7,13 +7,13 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::buffer::Buffer;
-use super::float_mode::DefaultFloatMode;
 use super::isa::InstructionSet;
 use super::memory::Elements;
 use super::tuning::{
     ACCUMULATE_TASK_BYTES, ACCUMULATOR_LOCKS, ACCUMULATOR_UPKEEP_BYTES, MOST_BLOCK_CHANNELS, SHARED_BLOCK_BYTES,
     SHORTEST_RUN,
 };
+use crate::backend::float_mode::DefaultFloatMode;
 use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
 use crate::exact::Summary;

@@ -9,7 +9,6 @@ use num_traits::Signed;
 use super::{Evidence, Fragment, Reducer};
 use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
 use crate::backend::cpu::state::{Chunk, State, States, Total};
-use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
@@ -17,7 +16,7 @@ use crate::problem::{Dtype, Problem};
 
 /// The magnitude of each sum of a problem's integers is below 2 to this power.
 pub fn sum_bits(problem: &Problem) -> u32 {
-    problem.dtype.bits() + most_taps(problem).next_power_of_two().ilog2()
+    problem.dtype.bits() + problem.most_taps().next_power_of_two().ilog2()
 }
 
 /// Elements of the type `E`, in a type `T` that their sum cannot overflow.

@@ -9,7 +9,6 @@ use crate::backend::cpu::arithmetic::{Float, Limb, Scale, Spread, widen_halves};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
-use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::tuning::{HALVES_PER_PASS, TERMS_PER_PASS};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
@@ -25,7 +24,7 @@ pub struct Floats<I, M, F> {
 
 impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
     pub fn new(isa: I, problem: &Problem) -> Self {
-        Self { lanes: Lanes::new(isa), most_taps: most_taps(problem), nans: Nans::of(problem), terms: PhantomData }
+        Self { lanes: Lanes::new(isa), most_taps: problem.most_taps(), nans: Nans::of(problem), terms: PhantomData }
     }
 
     #[inline(always)]

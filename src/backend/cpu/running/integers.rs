@@ -11,7 +11,6 @@ use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::reducers::write_integers;
 use crate::backend::cpu::state::{State, States};
-use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
@@ -67,7 +66,7 @@ pub struct Halves<I, M, E> {
 
 impl<I, M, E> Halves<I, M, E> {
     pub fn new(isa: I, problem: &Problem) -> Self {
-        let scale = Scale::of_halves(most_taps(problem));
+        let scale = Scale::of_halves(problem.most_taps());
         Self { lanes: Lanes::new(isa), dtype: problem.dtype, divides: problem.op.divides(), scale, terms: PhantomData }
     }
 }

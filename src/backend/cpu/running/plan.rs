@@ -4,7 +4,7 @@ use super::terms::Terms;
 use crate::backend::cpu::arithmetic::{MOST_TERMS, Scale};
 use crate::backend::cpu::reducers::sum_bits;
 use crate::backend::cpu::sheet::Sheet;
-use crate::backend::cpu::tiles::{Tiles, even_share, most_taps, overlap, spread_span, usable_channels};
+use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
     ENOUGH_TILES, LEAST_RUN_STEP, LEAST_RUNNING_CHANNELS, LEAST_SPANS_PER_SIGNAL, LEAST_STACK, LeastOverlaps,
     MOST_IDLE_POSITIONS, MOST_REREADS_ACROSS, SPANS_PER_RUNNING_TILE, SPANS_PER_TILE, Tuning,
@@ -37,7 +37,7 @@ pub fn pays(problem: &Problem, tuning: &Tuning) -> bool {
     };
     // The tiled traversal's sums of integers are exact too, and it adds up a long run of them in registers.
     let adds_runs = !problem.dtype.is_float() && overlap(x) <= MOST_REREADS_ACROSS && x.most_taps() >= LEAST_RUN_STEP;
-    overlap(x) * overlap(y) >= least && !adds_runs && most_taps(problem) <= MOST_TERMS
+    overlap(x) * overlap(y) >= least && !adds_runs && problem.most_taps() <= MOST_TERMS
 }
 
 impl<'a> Plan<'a> {

@@ -8,13 +8,13 @@ use super::plan::Plan;
 use super::terms::Scaling;
 use crate::backend::cpu::arithmetic::{Scale, Spread};
 use crate::backend::cpu::buffer::Buffer;
-use crate::backend::cpu::float_mode::DefaultFloatMode;
 use crate::backend::cpu::line::LineBuffer;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::TileWorker;
 use crate::backend::cpu::tuning::{LEAST_SAMPLES_PER_GUESS, SMALL_TILES_PER_SURVEY};
 use crate::backend::cpu::writer;
+use crate::backend::float_mode::DefaultFloatMode;
 use crate::error::Result;
 use crate::problem::{Axis, OUTER};
 

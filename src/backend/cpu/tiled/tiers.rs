@@ -9,7 +9,6 @@ use crate::backend::cpu::reducers::{
     CompensatedSum, IndexedKeyMax, IntegerSum, IntervalSum, KeyMax, Reducer, sum_bits,
 };
 use crate::backend::cpu::state::State;
-use crate::backend::cpu::tiles::most_taps;
 use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
 use crate::exact::{Identity, Summand};
 use crate::problem::{Dtype, Extreme, Problem, Reduction};
@@ -86,7 +85,7 @@ fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &Problem, then: Then<T>
 /// An integer sum takes the narrowest total that cannot overflow. A checked call has fewer
 /// than 2^47 real taps, so 16-bit elements always fit 64 bits.
 fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
-    let taps = most_taps(problem);
+    let taps = problem.most_taps();
     match (problem.dtype, sum_bits(problem)) {
         (Dtype::F64, _) => only(isa, CompensatedSum::<M, f64>::new(problem), then),
         (Dtype::F32, _) if problem.output_dtype == Dtype::F64 && taps > MOST_INTERVAL_TAPS_TO_F64 => {

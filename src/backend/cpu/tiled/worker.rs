@@ -5,7 +5,6 @@ use std::num::NonZeroUsize;
 use super::plan::Plan;
 use super::tiers::Tier;
 use super::{across, down};
-use crate::backend::cpu::float_mode::DefaultFloatMode;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::memory::{Elements, HostProblem, Position};
 use crate::backend::cpu::reducers::Evidence;
@@ -14,6 +13,7 @@ use crate::backend::cpu::sheet::{Loading, Sheet};
 use crate::backend::cpu::tiles::TileWorker;
 use crate::backend::cpu::tuning::{EXACT_COST, FALLBACK_RESULT_COST, TILES_OF_DISTRUST};
 use crate::backend::cpu::writer::{self, Writer};
+use crate::backend::float_mode::DefaultFloatMode;
 use crate::error::Result;
 use crate::problem::{INNER, OUTER, Problem};
 

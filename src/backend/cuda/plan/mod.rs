@@ -28,18 +28,24 @@ use super::catalog::Traversal;
 pub use super::params::COUNTER_BYTES;
 use super::params::Deferred;
 use super::tuning;
+use crate::backend::float_mode::DefaultFloatMode;
 use crate::error::Result;
 use crate::problem::{OUTER, Problem};
 use transpose::Transposition;
 
 /// Every address in the problem is one that the device can use.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Result<Plan> {
-    let problem = &problem.normalised();
+    // Costs are estimated in floats.
+    let _mode = DefaultFloatMode::enter();
+    in_any_order(&problem.normalised(), device).checked()
+}
+
+#[inline(never)]
+fn in_any_order(problem: &Problem, device: &DeviceTraits) -> Plan {
     match Transposition::of(problem, device) {
         Some(transposition) => transposition.plan(problem, &|piece| in_phases(&piece.normalised(), device)),
         None => in_phases(problem, device),
     }
-    .checked()
 }
 
 fn in_phases(problem: &Problem, device: &DeviceTraits) -> Plan {
@@ -103,7 +109,8 @@ fn overlapping_sums(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let pooling_steps = height * columns.step.min(width) + width + tuning::POOLING_RESULT_COST;
     let state_bytes = reducer::kernel(Traversal::Pooling, problem).map_or(0, |kernel| kernel.state().bytes);
     let pools = results * pooling_steps as f64 * tuning::pooling_step_cost(state_bytes) < running.work;
-    // Another kernel may redo each sum from its elements, so it gets only windows that hardly overlap.
+    // Another kernel may redo each sum from its elements. So it gets only windows that hardly overlap, or that cost
+    // less than running sums even so.
     let overlap = results * (width * height) as f64 / problem.axes.iter().map(|axis| axis.len as f64).product::<f64>();
     let reads = results * (width * height) as f64 * tuning::SLIDING_SUM_TAP_COST < running.work;
     let pooled = if pools && overlap <= tuning::MOST_REREADS { pooling::line::plan(problem, device) } else { None };

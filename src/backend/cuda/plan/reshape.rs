@@ -6,7 +6,7 @@ use crate::problem::{Axis, BATCH, INNER, OUTER, Problem};
 
 /// An axis whose dilated windows share so many elements that its phases are worth launches of their own.
 pub fn axis_with_phases(problem: &Problem, device: &DeviceTraits) -> Option<usize> {
-    let taps = problem.results() as f64 * (problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()) as f64;
+    let taps = problem.results() as f64 * problem.most_taps() as f64;
     let affordable = (taps / (device.multiprocessors * tuning::TAPS_WORTH_A_LAUNCH) as f64) as usize;
     // The inner phases can join the channels, which the outer ones would take away.
     [INNER, OUTER].into_iter().find(|&axis_index| {

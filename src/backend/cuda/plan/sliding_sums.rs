@@ -8,7 +8,7 @@ use crate::backend::cuda::params::SlidingSumsParams;
 use crate::backend::cuda::tuning::{
     self, SLIDING_SUM_CELL_BYTES, SLIDING_SUM_PADDING, SLIDING_SUM_ROWS, SLIDING_SUM_RUN as RUN,
 };
-use crate::problem::{Axis, Dtype, INNER, OUTER, Problem};
+use crate::problem::{Axis, Dtype, Problem};
 
 /// The kernel counts a band's positions, the strides and the offsets within a row in 32 bits.
 const LIMIT: usize = 1 << 30;
@@ -166,9 +166,7 @@ impl Candidate {
             left_runs: strip.left_runs as u32,
             gap_runs: strip.gap_runs as u32,
             folds: strip.folds as u32,
-            capacity_log2: (problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps())
-                .next_power_of_two()
-                .ilog2(),
+            capacity_log2: problem.most_taps().next_power_of_two().ilog2(),
             loads_vectors: strip.loads_vectors(problem).into(),
             stores_vectors: stores_vectors.into(),
         };

@@ -54,7 +54,7 @@ pub fn choose(problem: &Problem, kernel: Kernel, unsplit: &Unsplit, device: &Dev
 pub fn most_parts(problem: &Problem, kernel: Kernel) -> usize {
     let state = kernel.state();
     let room = ((MAX_SCRATCH_BYTES - RESERVED_BYTES) / problem.results()).saturating_sub(deferred_bytes(state));
-    let worthwhile = elements(problem) / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
+    let worthwhile = problem.most_taps() / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
     (room.min(worthwhile) / state.bytes).max(1)
 }
 
@@ -101,10 +101,10 @@ impl<'a> Parts<'a> {
             Merger::Kernel => count > 1,
             // One warp would redo a whole block's work.
             Merger::LastPart => {
-                let is_long = elements(problem).saturating_mul(results) > tuning::WARP_REDO_INPUT
-                    && elements(problem) > tuning::WARP_REDO_BYTES / problem.dtype.size();
+                let is_long = problem.most_taps().saturating_mul(results) > tuning::WARP_REDO_INPUT
+                    && problem.most_taps() > tuning::WARP_REDO_BYTES / problem.dtype.size();
                 let fits = results <= (MAX_SCRATCH_BYTES - RESERVED_BYTES) / deferred_bytes(state).max(1);
-                (count > 1 && elements(problem) > tuning::WARP_REDO_ELEMENTS) || (is_long && fits)
+                (count > 1 && problem.most_taps() > tuning::WARP_REDO_ELEMENTS) || (is_long && fits)
             }
         };
         if is_deferred && !state.always_settles {
@@ -141,10 +141,6 @@ impl<'a> Parts<'a> {
 }
 
 /// The most elements that one result has.
-fn elements(problem: &Problem) -> usize {
-    problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps()
-}
-
 /// Redoes the results that `deferred` flags, or else adds all to the sums at the address `running_sums`.
 pub fn exact_launch(
     problem: &Problem,
@@ -156,7 +152,7 @@ pub fn exact_launch(
     // Where results are neighbours in memory, neighbouring lanes should take one each.
     let group = if problem.axes[CHANNELS].len > 1 { WARP } else { tuning::EXACT_RUNS };
     let groups = problem.results().div_ceil(group);
-    let worthwhile = elements(problem).saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
+    let worthwhile = problem.most_taps().saturating_mul(group.min(problem.results())) / tuning::EXACT_WARP_ELEMENTS;
     let kernel = reducer::exact(problem);
     let resident_warps = kernel.bounds().resident_blocks * WIDE_BLOCK / WARP;
     let parts = worthwhile.min(device.multiprocessors * resident_warps / groups).max(1);

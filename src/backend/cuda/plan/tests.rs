@@ -55,3 +55,11 @@ fn huge_windows_slide_within_the_scratch_memory() {
         assert!(slides && plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem} with {shared_kib} KiB: {plan}");
     }
 }
+
+/// Counting its phases one by one would take hours.
+#[test]
+fn the_phases_of_a_huge_dilation_stand_side_by_side() {
+    let axis = |size, dilation| WindowAxis { size, stride: 1, pad_before: 0, pad_after: 0, dilation };
+    let problem = windowed(Op::Max, Dtype::U8, [1, 1 << 38, 1], [axis(1, 1), axis(2, 1 << 36)]);
+    assert_eq!(problem.normalised().phases(crate::problem::INNER).count(), 1);
+}

@@ -1,7 +1,7 @@
 //! Results whose fastest axis is not the input's are written to scratch memory in the input's order, a piece at a time,
 //! and the `transpose` pass moves them to their places. Stored directly, each would fill only part of a sector.
 //!
-//! Every second or third column takes the same way: all columns are reduced, in whole vectors, and the pass picks.
+//! Columns that lie a few elements apart take the same way: all columns are reduced, in whole vectors, and the pass picks.
 
 use super::job::divisor;
 use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SECTOR_BYTES};
@@ -65,7 +65,7 @@ impl Transposition {
         (read != written && pays).then_some(Self { has_pixels, read, written, spread: 1 })
     }
 
-    /// `plan` takes a piece whose results are packed from the address 0 on, in the order of its axes.
+    /// `plan` takes any piece. Mostly its results are packed from the address 0 on, in the order of its axes.
     pub fn plan(self, problem: &Problem, plan: &dyn Fn(&Problem) -> Plan) -> Plan {
         let value_bytes = problem.values.map_or(0, |_| problem.output_dtype.size());
         let index_bytes = problem.indices.map_or(0, |_| size_of::<i64>());
@@ -78,19 +78,21 @@ impl Transposition {
             let mut whole = plan(&packed);
             let offset = whole.scratch_bytes.max(COUNTER_BYTES).next_multiple_of(ALIGNMENT);
             let end = offset + indices_offset + dense.results() * index_bytes;
-            if end <= MAX_SCRATCH_BYTES + tuning::TRANSPOSED_BYTES / 2 {
-                whole.send_results_to_scratch(offset, packed.values.is_some(), packed.indices.is_some());
-                whole.scratch_bytes = end;
-                if let Some(values) = problem.values {
-                    whole.push(self.launch(problem, offset, values, problem.output_dtype, |axis| axis.values_stride));
-                }
-                if let Some(indices) = problem.indices {
-                    whole.push(
-                        self.launch(problem, offset + indices_offset, indices, Dtype::I64, |axis| axis.indices_stride),
-                    );
-                }
-                return whole;
+            if end > MAX_SCRATCH_BYTES {
+                // Windows that need so much scratch memory of their own cost far more than their stores.
+                return plan(problem);
             }
+            whole.send_results_to_scratch(offset, packed.values.is_some(), packed.indices.is_some());
+            whole.scratch_bytes = end;
+            if let Some(values) = problem.values {
+                whole.push(self.launch(problem, offset, values, problem.output_dtype, |axis| axis.values_stride));
+            }
+            if let Some(indices) = problem.indices {
+                whole.push(
+                    self.launch(problem, offset + indices_offset, indices, Dtype::I64, |axis| axis.indices_stride),
+                );
+            }
+            return whole;
         }
         // Halves that span the most windows have the least halo, and a kept axis has none.
         let windows = |&i: &usize| problem.axes[i].results * problem.axes[i].step / problem.axes[i].span().max(1);

@@ -216,7 +216,7 @@ pub fn pooling_step_cost(state_bytes: usize) -> f64 {
 }
 pub const SLIDING_SUM_TAP_COST: f64 = 1.0;
 
-/// `pooling` takes sums only where it reads each element at most this often, which bounds what their redo can cost.
+/// `pooling` is preferred to running sums only where it reads each element at most this often. That bounds a redo.
 pub const MOST_REREADS: f64 = 7.0;
 
 /// A launch takes as long as reading this many taps does on each multiprocessor.

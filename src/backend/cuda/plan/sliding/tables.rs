@@ -8,7 +8,7 @@ use crate::backend::cuda::params::{COUNTER_BYTES, Fold, Job, SlidingParams, Tota
 use crate::backend::cuda::plan::job;
 use crate::backend::cuda::plan::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, threads_for};
 use crate::backend::cuda::tuning::{self, WIDE_BLOCK};
-use crate::problem::{INNER, OUTER, Problem};
+use crate::problem::{OUTER, Problem};
 
 /// `count` ranges of `size` positions along an axis, `step` apart.
 #[derive(Clone, Copy)]
@@ -40,7 +40,7 @@ pub struct Tables<'a> {
 impl<'a> Tables<'a> {
     pub fn new(problem: &Problem, job: Job, build: Build, device: &'a DeviceTraits) -> Self {
         let input = Table { offset: None, lens: problem.axes.map(|axis| axis.len) };
-        let area = problem.axes[INNER].most_taps() * problem.axes[OUTER].most_taps();
+        let area = problem.most_taps();
         let most_totals = MAX_SCRATCH_BYTES / tuning::SLIDING_SCRATCH_PER_TOTALS / build.state_bytes;
         let least_group = (area / most_totals).max(tuning::SLIDING_LEAST_GROUP);
         Self { plan: Plan::default(), input, job, build, least_group, device }

@@ -1,4 +1,4 @@
-//! Shields the vector loops from the caller's floating-point mode, and the caller's flags from them.
+//! Shields our arithmetic from the caller's floating-point mode, and the caller's flags from it.
 
 use std::arch::asm;
 
