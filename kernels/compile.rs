@@ -98,7 +98,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
         ]);
     }
     macros.extend(match kernel.traversal() {
-        Traversal::Contiguous | Traversal::Stencil | Traversal::Merge | Traversal::Exact => vec![],
+        Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
         Traversal::Filter | Traversal::SlidingSums | Traversal::Transpose => vec![],
         Traversal::Interleaved => vec![
             format!("THREAD_REDUCER={}", kernel.thread_reducer()),
@@ -106,6 +106,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
             format!("THREAD_STATE_BYTES={}", kernel.thread_state().bytes),
             format!("THREAD_CAPACITY_LOG2={}", kernel.thread_state().capacity_log2),
         ],
+        Traversal::Stencil => vec![format!("SKIPS_NAN={}", kernel.skips_nan())],
         Traversal::ShortRows => vec![format!("CONVERTS={}", kernel.converts())],
         Traversal::Pooling | Traversal::StackedPooling | Traversal::Accumulate => {
             vec![format!("CHUNKS_PER_THREAD={}", kernel.chunks_per_thread())]

@@ -16,6 +16,8 @@ constexpr static const size_t LOADS_IN_FLIGHT = 4;
 
 constexpr static const size_t KEYS_WORTH_A_BRANCH = 8;
 
+constexpr static const size_t TERMS_WORTH_A_BRANCH = 4;
+
 constexpr static const size_t TERMS_PER_CHECK = 8;
 
 constexpr static const size_t F32_TERMS_PER_CHECK = 4;
@@ -217,11 +219,6 @@ struct Keys {
   uint64_t ceiling;
 };
 
-struct RealDivisor {
-  double value;
-  double reciprocal;
-};
-
 struct Job {
   uint64_t data;
   uint64_t data_start;
@@ -240,7 +237,8 @@ struct Job {
   uint64_t filler;
   uint64_t full_elements;
   Divisor full_divisor;
-  RealDivisor full_real_divisor;
+  float term_scale;
+  float result_scale;
   uint32_t divides;
   uint32_t skips_nan;
   uint32_t converts;
@@ -472,7 +470,8 @@ struct StencilParams {
   Divisor strips;
   uint32_t rows;
   uint32_t branch;
-  uint64_t pixel_bits;
+  uint32_t results;
+  uint32_t pixel_bits;
 };
 
 struct TransposeAxis {

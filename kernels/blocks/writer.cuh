@@ -27,12 +27,12 @@ DEVICE void store_value(const Job &job, char *at, u64 bits) {
 
 // That of the windows which are not clipped, as the host has prepared it.
 DEVICE Denominator<> full_denominator(const Job &job) {
-  return {job.full_elements, job.full_divisor, job.full_real_divisor};
+  return {job.full_elements, job.full_divisor, u32(job.full_divisor.value)};
 }
 
 // The same where their area is known at compile time. Only the means of integers use the constant.
 template <u32 AREA> DEVICE Denominator<ConstantDivisor<AREA>> fixed_denominator(const Job &job) {
-  return {AREA, {}, job.full_real_divisor};
+  return {AREA, {}, u32(job.full_divisor.value)};
 }
 
 // Writes runs of results that share their counts, by a direct rounding.
@@ -46,37 +46,33 @@ template <class R, class Rounding = typename R::ToElement, class D = Denominator
   // The rest may be used only where this holds. A traversal asks, unless its plan has made sure of it.
   DEVICE bool applies() const { return Rounding::applies(job, denominator); }
 
-  template <u32 N> DEVICE static bool settles(const State (&states)[N]) {
-    bool all = true;
-    UNROLLED for (const State &state : states) all &= Rounding::settles(state);
-    return all;
+  // Returns a bit for each result that is left to the general `write`.
+  template <u32 N> DEVICE u32 round(const State (&states)[N], Value (&values)[N]) const {
+    return Rounding::round(job, denominator, states, values);
   }
 
-  template <u32 N> DEVICE void round(const State (&states)[N], Value (&values)[N]) const {
-    Rounding::round(job, denominator, states, values);
-  }
-
-  // Writes the i-th result at `address_of(i)`, if it `exists`. One that does not settle must be written again.
+  // Writes the i-th result at `address_of(i)`, if it `exists` and settles. Returns whether all settle.
   template <Caching CACHING, u32 N, class Exists, class AddressOf>
-  DEVICE void write(const State (&states)[N], Exists exists, AddressOf address_of) const {
+  DEVICE bool write(const State (&states)[N], Exists exists, AddressOf address_of) const {
     Value values[N];
-    round(states, values);
-    UNROLLED for (u32 i = 0; i < N; i++) store_if<CACHING>(exists.has(i), address_of(i), kept(exists, values[i]));
+    const u32 left = round(states, values);
+    // A value that is worked out whether or not it is stored needs no branch.
+    constexpr bool MAY_SKIP = !ALWAYS_SETTLES<R> || !std::is_same_v<Exists, AllValues>;
+    UNROLLED for (u32 i = 0; i < N; i++)
+        store_if<CACHING>(exists.has(i) & !(left >> i & 1), address_of(i), MAY_SKIP ? pinned(values[i]) : values[i]);
+    return !left;
   }
 
-  // The same for results that make up one aligned vector.
-  template <u32 N> DEVICE void write_vector(const State (&states)[N], bool exists, const char *at) const {
+  // The same for results that make up one aligned vector. Unless all settle, they must be written again.
+  template <u32 N> DEVICE bool write_vector(const State (&states)[N], bool exists, const char *at) const {
     Value values[N][1];
-    UNROLLED for (u32 i = 0; i < N; i++) round({states[i]}, values[i]);
+    u32 left = 0;
+    UNROLLED for (u32 i = 0; i < N; i++) left |= round({states[i]}, values[i]);
     if (N == 1)
       values[0][0] = pinned(values[0][0]);
     store_if<Caching::STREAM>(exists, at, bit_cast<Vector<sizeof values>>(values));
+    return !left;
   }
-
-private:
-  // A value that is worked out whether or not it is stored needs no branch.
-  template <class Exists> DEVICE static Value kept(Exists, Value value) { return pinned(value); }
-  DEVICE static Value kept(AllValues, Value value) { return value; }
 };
 
 // Calls `use` with a RunWriter for full windows, and returns what that does; or false, if none of the reducer's direct
@@ -103,10 +99,7 @@ DEVICE bool write(const Job &job, typename R::State state, const Target &target)
       target.counts.elements == job.full_elements) {
     const typename R::State states[] = {state};
     const auto write_if_settled = [&](const auto &writer) {
-      // Without a branch between them, the rounding overlaps the test.
-      const bool settles = writer.settles(states);
-      writer.template write<Caching::KEEP>(states, MaskedValues{settles}, [&](u32) { return target.value; });
-      return settles;
+      return writer.template write<Caching::KEEP>(states, AllValues(), [&](u32) { return target.value; });
     };
     if (with_run_writer<R>(job, write_if_settled))
       return true;

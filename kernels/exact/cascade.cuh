@@ -42,7 +42,7 @@ template <int LEVELS> struct Cascade {
     UNROLLED for (const double term : terms) largest = greater<u32>(largest, 2 * u32(__double2hiint(term)));
     if (largest < UNSAFE << 21) {
       // The last level has no use for what it would lose, only for knowing that it loses nothing.
-      Interval last = levels[LEVELS - 1];
+      Interval<double> last = levels[LEVELS - 1];
       UNROLLED for (double &term : terms) {
         UNROLLED for (int i = 0; i < LEVELS - 1; i++) term = two_sum(levels[i], term);
         last = last + term;

@@ -1,4 +1,4 @@
-// Additions of doubles that account for what they lose to rounding.
+// Additions of floats and doubles that account for what they lose to rounding.
 #pragma once
 #include "core/base.cuh"
 
@@ -10,23 +10,28 @@ DEVICE u32 kind_of_special(double value) {
 }
 
 // Knuth's TwoSum: adds to `sum`, and returns exactly what the rounding lost.
-DEVICE double two_sum(double &sum, double term) {
-  const double before = sum;
+template <class Real> DEVICE Real two_sum(Real &sum, Real term) {
+  const Real before = sum;
   sum = before + term;
-  const double taken = sum - before;
+  const Real taken = sum - before;
   return (before - (sum - taken)) + (term - taken);
 }
 
+DEVICE float add_down(float a, float b) { return __fadd_rd(a, b); }
+DEVICE float add_up(float a, float b) { return __fadd_ru(a, b); }
+DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
+DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
+
 // Interval arithmetic: the same sum rounded down and rounded up, so that the exact sum lies between the two.
-struct alignas(16) Interval {
-  double low, high;
+template <class Real> struct alignas(2 * sizeof(Real)) Interval {
+  Real low, high;
 
   Interval() = default;
-  DEVICE Interval(double low, double high) : low(low), high(high) {}
-  DEVICE Interval(double point) : low(point), high(point) {}
+  DEVICE Interval(Real low, Real high) : low(low), high(high) {}
+  DEVICE Interval(Real point) : low(point), high(point) {}
 
-  DEVICE Interval operator+(Interval other) const { return {__dadd_rd(low, other.low), __dadd_ru(high, other.high)}; }
+  DEVICE Interval operator+(Interval other) const { return {add_down(low, other.low), add_up(high, other.high)}; }
 
-  // Whether nothing was lost, and the sum is finite: the difference of two infinities is NaN.
-  DEVICE bool is_point() const { return high - low == 0; }
+  // This plus a * b.
+  DEVICE Interval plus_product(float a, float b) const { return {__fmaf_rd(a, b, low), __fmaf_ru(a, b, high)}; }
 };

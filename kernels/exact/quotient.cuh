@@ -3,43 +3,27 @@
 #include "exact/error_free.cuh"
 #include "exact/integer_quotient.cuh"
 
-constexpr u64 REAL_DIVISORS = 1 << 28;
-
-OUT_OF_LINE double reciprocal_of(double value) { return __drcp_rn(value); }
-
-DEVICE RealDivisor real_divisor(const Job &job, u32 divisor) {
-  const double value = divisor;
-  return {value, divisor == job.full_divisor.value ? job.full_real_divisor.reciprocal : reciprocal_of(value)};
-}
-
-// A double that rounds to a narrower float as the exact quotient does, where the divisor
-// is below REAL_DIVISORS and `total` is finite and far from underflow.
-//
-// A tie of that format times the divisor has at most 25 + 28 bits, and so is a double. Hence the exact quotient is
-// either a tie, or over half a double's spacing from one; one Newton step lands on it in the first case, and keeps its
-// side in the second. The step also turns a total of -0 into the +0 that is promised.
-DEVICE double divide_to_double(double total, RealDivisor divisor) {
-  return refined_quotient(total, divisor.value, divisor.reciprocal);
-}
-
-DEVICE u64 round_quotient(double total, RealDivisor divisor, u32 fraction_bits) {
-  return round_to_float(divide_to_double(total, divisor), fraction_bits);
-}
-
-// For a format narrower than a double: the bits that both ends of the interval give, or else UNSETTLED. An end that is
-// not finite must come from such an element.
-OUT_OF_LINE u64 round_interval_quotient(Interval sum, u64 divisor, RealDivisor real, Format format) {
+// For a format narrower than a double: the bits that both ends of the interval give, or else UNSETTLED. Its ends are
+// far from underflow, and one that is not finite must come from such an element.
+OUT_OF_LINE u64 round_interval_quotient(Interval<double> sum, u64 divisor, Format format) {
   if (!is_finite(sum.high))
     return special_sum(kind_of_special(sum.high), format);
-  if (divisor >= REAL_DIVISORS) {
-    // Four roundings lose less than 4 * 2^-53 of the quotient, and the margin is 2^-50. It leaves a tie unsettled,
-    // which is rare at this size.
-    const double scale = reciprocal_of(divisor), low = sum.low * scale, high = sum.high * scale;
-    const u64 bits = round_to_float(low - fabs(low) * 0x1p-50 + 0.0, format.fraction_bits);
-    return bits == round_to_float(high + fabs(high) * 0x1p-50 + 0.0, format.fraction_bits) ? bits : UNSETTLED;
-  }
-  const u64 bits = round_quotient(sum.low, real, format.fraction_bits);
-  return bits == round_quotient(sum.high, real, format.fraction_bits) ? bits : UNSETTLED;
+  const double value = divisor, reciprocal = __drcp_rn(value);
+  const auto bits_of = [&](double total, double margin) {
+    // Below 2^28, a tie of the format times the divisor is a double. Hence the exact quotient is either a tie, or over
+    // half a double's spacing from one; one Newton step lands on it in the first case, and keeps its side in the
+    // second. It also turns -0 into +0. From there on, a margin covers the roundings, and leaves a tie unsettled.
+    const double quotient = refined_quotient(total, value, reciprocal);
+    return round_to_float(divisor >> 28 ? __fma_rn(fabs(quotient), margin, quotient) : quotient, format.fraction_bits);
+  };
+  const u64 bits = bits_of(sum.low, -0x1p-50);
+  return bits == bits_of(sum.high, 0x1p-50) ? bits : UNSETTLED;
+}
+
+// The same for (head + tail) * scale, a power of two. Where `head` is not finite, `tail` means nothing.
+OUT_OF_LINE u64 round_scaled_quotient(float head, Interval<float> tail, float scale, u64 divisor, Format format) {
+  const Interval<double> sum = is_finite(head) ? Interval<double>(tail.low, tail.high) + head : head;
+  return round_interval_quotient({sum.low * scale, sum.high * scale}, divisor, format);
 }
 
 // The bits of (sum + error) / divisor, or of a value a hair beyond it in the direction that `up` says.
@@ -64,7 +48,7 @@ OUT_OF_LINE u64 round_compensated_end(double sum, double error, double divisor, 
 }
 
 // For any float format: the bits of (sum + error) / divisor that both ends of the error give, or else UNSETTLED.
-DEVICE u64 round_compensated_quotient(double sum, Interval error, u64 divisor, u32 fraction_bits) {
+DEVICE u64 round_compensated_quotient(double sum, Interval<double> error, u64 divisor, u32 fraction_bits) {
   if (divisor >> 53)
     return UNSETTLED;
   const u64 bits = round_compensated_end(sum, error.low, divisor, false, fraction_bits);

@@ -1,5 +1,5 @@
-// Sums and means of any floats, to any float: twice a double's precision, with the special values kept apart from an
-// overflow on the way. As in IntervalSum, a result settles where both ends of the error give the same bits.
+// Sums and means of floats whose input or output is f64: twice a double's precision, with the special values kept apart
+// from an overflow on the way. As in FloatSum, a result settles where both ends of the error give the same bits.
 #pragma once
 #include "reducers/cascade_sum.cuh"
 
@@ -7,7 +7,7 @@
 struct alignas(16) Compensated {
   static constexpr int SPECIALS_SHIFT = 61;
   static constexpr u64 SKIPPED = (u64(1) << SPECIALS_SHIFT) - 1;
-  Interval error;
+  Interval<double> error;
   double rounded;
   // The count of skipped NaNs, under the SAW_* bits.
   u64 tally;

@@ -27,15 +27,15 @@ DEVICE Outcome unless_unsettled(u64 float_bits) { return {float_bits, float_bits
 template <class IntegerDivisor = Divisor> struct Denominator {
   u64 elements;
   IntegerDivisor integer;
-  RealDivisor real;
+  FloatDivisor real;
 };
 
 // A *direct rounding* finishes a run of results to one output type, with few instructions and no branch. It has:
 //
 //   Value                               an unsigned integer of the output's width
 //   applies(job, denominator)           whether it serves the run
-//   settles(state)                      whether it serves this result; `finish` takes the others
 //   round(job, denominator, states, values)
+//                                       returns a bit for each result that it leaves to `finish`
 //
 // and gives the same bits as `finish`. This one stands for having none.
 struct NoRounding {};

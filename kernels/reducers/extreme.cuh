@@ -30,10 +30,9 @@ template <class Type> struct Extreme : Reducer<Extreme<Type>, typename Type::Bit
   struct ToElement {
     using Value = E;
     template <class D> DEVICE static bool applies(const Job &job, const D &) { return !job.converts; }
-    DEVICE static bool settles(Key) { return true; }
 
     template <u32 N, class D>
-    DEVICE static void round(const Job &job, const D &, const Key (&keys)[N], Value (&values)[N]) {
+    DEVICE static u32 round(const Job &job, const D &, const Key (&keys)[N], Value (&values)[N]) {
       if constexpr (N < KEYS_WORTH_A_BRANCH) {
         UNROLLED for (u32 i = 0; i < N; i++) values[i] = element_of(job, keys[i]);
       } else {
@@ -49,6 +48,7 @@ template <class Type> struct Extreme : Reducer<Extreme<Type>, typename Type::Bit
               with_one_nan(job, sizeof(Key) == sizeof(u32) ? pinned(tops[i]) : tops[i]);
         }
       }
+      return 0;
     }
   };
 

@@ -62,12 +62,12 @@ protected:
     template <class D> DEVICE static bool applies(const Job &job, const D &denominator) {
       return serves(job, {denominator.elements, denominator.integer.value});
     }
-    DEVICE static bool settles(u32) { return true; }
 
     template <u32 N, class D>
-    DEVICE static void round(const Job &job, const D &denominator, const u32 (&states)[N], Value (&values)[N]) {
+    DEVICE static u32 round(const Job &job, const D &denominator, const u32 (&states)[N], Value (&values)[N]) {
       UNROLLED for (u32 i = 0; i < N; i++) values[i] =
           bits(job, states[i], {denominator.elements, denominator.integer.value});
+      return 0;
     }
   };
 };

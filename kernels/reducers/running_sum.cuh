@@ -25,7 +25,7 @@ private:
   Cascade<RUNNING_CASCADE_LEVELS> cascade;
 
   template <class F> DEVICE bool add_to_first_level(const F &fragment) {
-    Interval sum = cascade.levels[0];
+    Interval<double> sum = cascade.levels[0];
     UNROLLED for (int i = 0; i < F::SIZE; i++) sum = sum + Float::widen(fragment.word(i), fragment.slot(i), 0);
     const bool is_exact = sum.low == sum.high;
     cascade.levels[0] = is_exact ? sum.high : cascade.levels[0];

@@ -1,42 +1,48 @@
-// Stands in for IntervalSum<F16> where the elements are so few that one double holds their sum exactly.
+// Stands in for FloatSum on few elements of 16 bits, whose results have their type, with no NaN to skip. A float has 13
+// bits more than those, so a sum rounded down and one rounded up nearly always give the same result.
 #pragma once
-#include "reducers/contract.cuh"
+#include "reducers/scaled_terms.cuh"
 
-template <class Float> struct ShortFloatSum : Reducer<ShortFloatSum<Float>, u16, double> {
-  static_assert(Float::FRACTION_BITS == F16::FRACTION_BITS);
+template <class Float> struct ShortFloatSum : Reducer<ShortFloatSum<Float>, u16, Interval<float>>, ScaledTerms<Float> {
+  using State = Interval<float>;
+  using Terms = ScaledTerms<Float>;
+  using Fallback = CascadeSum<ShortFloatSum, Float>;
   static constexpr bool USES_COUNTS = true;
-  // Each element is a multiple of 2^-24 below 2^16, which leaves 53 - 40 bits for the carries.
-  static constexpr u32 CAPACITY_LOG2 = 13;
+  // The catalog's capacity covers counted padding too, so the divisor suits `round_enclosed`.
+  static constexpr u32 CAPACITY_LOG2 = 12;
 
-  DEVICE static double identity() { return 0; }
-  DEVICE static double merge(double a, double b) { return a + b; }
+  DEVICE static State identity() { return 0; }
+  DEVICE static State merge(State a, State b) { return a + b; }
 
-  template <class F> DEVICE static void add(const Job &, double &state, const F &fragment, Indices) {
-    UNROLLED for (int i = 0; i < F::SIZE; i++) state += Float::widen(fragment.word(i), fragment.slot(i), 0);
+  template <class F> DEVICE static void add(const Job &job, State &state, const F &fragment, Indices) {
+    UNROLLED for (int i = 0; i < F::SIZE; i++) state =
+        state.plus_product(Float::narrow(fragment.word(i), fragment.slot(i)), Terms::scale(job));
   }
 
-  DEVICE static double of(const Job &, const OneElement<u16> &element) {
-    return Float::widen(element.word(0), element.slot(0), 0);
+  DEVICE static State of(const Job &job, const OneElement<u16> &element) {
+    // Adding to -0 changes no term.
+    return Terms::plus_exactly(job, -0.0f, Float::narrow(element.word(0), element.slot(0)));
   }
 
-  // The catalog's capacity covers counted padding too, so the divisor is below REAL_DIVISORS.
-  DEVICE static Outcome finish(const Job &job, double sum, Counts counts) {
-    return {is_finite(sum) ? round_quotient(sum, real_divisor(job, counts.divisor), job.output.fraction_bits)
-                           : special_sum(kind_of_special(sum), job.output)};
+  DEVICE static Outcome finish(const Job &job, State sum, Counts counts) {
+    if (const Rounded mean = round(job, sum, u32(counts.divisor)); mean.is_settled)
+      return {mean.bits};
+    return unless_unsettled(round_scaled_quotient(0, sum, job.result_scale, counts.divisor, job.output));
   }
 
   struct ToElement {
     using Value = u16;
-    template <class D> DEVICE static bool applies(const Job &job, const D &) { return !job.converts; }
-    DEVICE static bool settles(double) { return true; }
+    template <class D> DEVICE static bool applies(const Job &, const D &) { return true; }
 
     template <u32 N, class D>
-    DEVICE static void round(const Job &job, const D &denominator, const double (&sums)[N], Value (&values)[N]) {
-      UNROLLED for (u32 i = 0; i < N; i++) {
-        const double quotient = divide_to_double(sums[i], denominator.real);
-        const Value bits = round_to_float(is_finite(sums[i]) ? quotient : sums[i], Float::FRACTION_BITS);
-        values[i] = sums[i] == sums[i] ? bits : job.output.nan;
-      }
+    DEVICE static u32 round(const Job &job, const D &denominator, const State (&sums)[N], Value (&values)[N]) {
+      return round_each(sums, values, [&](State sum) { return ShortFloatSum::round(job, sum, denominator.real); });
     }
   };
+
+private:
+  DEVICE static Rounded round(const Job &job, State sum, const FloatDivisor &divisor) {
+    return Terms::or_nan(job, sum.high != sum.high,
+                         round_enclosed(sum, divisor, Terms::unscale(job), Float::FRACTION_BITS));
+  }
 };

@@ -12,13 +12,13 @@ template <class Type> struct ShortIntegerSum : IntegerSum<Type, u32> {
     using Value = E;
 
     template <class D> DEVICE static bool applies(const Job &job, const D &) { return !job.converts && job.divides; }
-    DEVICE static bool settles(u32) { return true; }
 
     template <u32 N, class D>
-    DEVICE static void round(const Job &job, const D &denominator, const u32 (&totals)[N], Value (&values)[N]) {
+    DEVICE static u32 round(const Job &job, const D &denominator, const u32 (&totals)[N], Value (&values)[N]) {
       u32 means[N];
       divide_to_integers(totals, denominator.integer, means);
       UNROLLED for (u32 i = 0; i < N; i++) values[i] = means[i] ^ u32(job.filler);
+      return 0;
     }
   };
 

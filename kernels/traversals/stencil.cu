@@ -61,9 +61,8 @@ DEVICE u32 reduce(const StencilParams &params, const Column &column) {
         State &window = windows[result] = states[row * STEP][result];
         UNROLLED for (int tap = 1; tap < SIZE; tap++) window = R::merge(window, states[row * STEP + tap][result]);
       }
-      left_in_lap |= writer.settles(windows) ? 0 : 1 << row;
-      writer.write_vector(windows, u32(first + row) < column.rows,
-                          stepped(values, first + row, job.outer.values_stride));
+      const char *const at = stepped(values, first + row, job.outer.values_stride);
+      left_in_lap |= writer.write_vector(windows, u32(first + row) < column.rows, at) ? 0 : 1 << row;
     }
     left_over |= u64(left_in_lap) << (first + EARLY) >> EARLY;
     UNROLLED for (int row = 0; row < KEPT; row++) memcpy(states[row], states[LAP * STEP + row], sizeof states[row]);
@@ -71,9 +70,10 @@ DEVICE u32 reduce(const StencilParams &params, const Column &column) {
   return left_over & ~(~u64(0) << column.rows);
 }
 
-// Reduces anew the results of the rows in each lane's mask, and writes them the general way. The whole warp calls it.
-DEVICE void write_each(const Job &job, Place place, u32 rows) {
-  const u64 first = result_at(job, place), row_results = job.inner.results.value * job.channels.results.value;
+// Reduces anew the result `first` and those below it, in the rows of each lane's mask, and writes them the general way.
+// The whole warp calls it.
+DEVICE void write_each(const Job &job, u64 first, u32 rows) {
+  const u64 row_results = job.inner.results.value * job.channels.results.value;
   Unsettled<R> unsettled;
   ROLLED for (; rows; rows &= rows - 1) {
     const u32 turn = __ffs(rows) - 1;
@@ -114,9 +114,16 @@ DEVICE u32 reduce_as_planned(const StencilParams &params, const Column &column) 
   return is_done ? left_over : reduce<ElementForm, 2, 2>(params, column);
 }
 
-KERNEL(const __grid_constant__ StencilParams params, char *) {
+KERNEL(const __grid_constant__ StencilParams launched, char *) {
+  // SKIPS_NAN says whether the plan sends jobs here that do. If not, a copy keeps that code out of the loop.
+  StencilParams params = launched;
+  params.job.skips_nan &= SKIPS_NAN;
   const Column column(params, thread_in_grid());
   const u32 left_over = column.rows ? reduce_as_planned(params, column) : 0;
-  if (!ALWAYS_SETTLES<R> && __any_sync(ALL_LANES, left_over != 0))
-    write_each(params.job, Column(params, pinned<u32>(thread_in_grid())).place, left_over);
+  if (!ALWAYS_SETTLES<R> && __any_sync(ALL_LANES, left_over != 0)) {
+    const Place place = Column(params, pinned<u32>(thread_in_grid())).place;
+    const u64 first = result_at(params.job, {0, 0, place.outer, place.batch}) +
+                      (place.inner * params.channels.value + place.channel) * params.results;
+    ROLLED for (u32 i = 0; i < params.results; i++) write_each(params.job, first + i, left_over);
+  }
 }

@@ -31,16 +31,10 @@ template <class R, class Shared> struct Windows {
         }
         State states[BATCH];
         merge_windows<R>(params, states, [&](u32 i, u32 offset) { return shared.at(columns[i] + offset); });
-        // Another thread may redo the last result, so only values that settle are stored.
-        MaskedValues settled = {0};
-        UNROLLED for (u32 i = 0; i < BATCH; i++) {
-          states[i] = Shared::state_of(states[i]);
-          settled.bits |= writer.template settles<1>({states[i]}) << i;
-        }
+        UNROLLED for (State &state : states) state = Shared::state_of(state);
         const char *const values = opaque(first_target.value);
-        writer.template write<Caching::KEEP>(states, settled,
-                                             [&](u32 i) { return values + u64(result[i]) * writer.VALUE_BYTES; });
-        are_settled &= writer.settles(states);
+        are_settled &= writer.template write<Caching::KEEP>(
+            states, AllValues(), [&](u32 i) { return values + u64(result[i]) * writer.VALUE_BYTES; });
       }
       return are_settled;
     });

@@ -89,9 +89,8 @@ private:
   DEVICE bool write_together(const States &states, u32 result) const {
     return with_run_writer<R>(job, [&](const auto &writer) {
       const char *const at = opaque(values + result * writer.VALUE_BYTES);
-      writer.template write<Caching::STREAM>(states, LeadingValues<>{int(results - result), int(apart)},
-                                             [&](u32 i) { return at + i * apart * writer.VALUE_BYTES; });
-      return writer.settles(states);
+      return writer.template write<Caching::STREAM>(states, LeadingValues<>{int(results - result), int(apart)},
+                                                    [&](u32 i) { return at + i * apart * writer.VALUE_BYTES; });
     });
   }
 

@@ -161,8 +161,14 @@ inline double __hiloint2double(int high, int low) {
 inline float __fmul_rn(float a, float b) { return a * b; }
 inline float __fmaf_rn(float a, float b, float c) { return fmaf(a, b, c); }
 // Rounding down twice is rounding down once.
-inline float __fadd_rd(float a, float b) { return stand_in::to_float(stand_in::add_down(a, b), stand_in::Rounding::down); }
+inline float __fadd_rd(float a, float b) {
+  return stand_in::to_float(stand_in::add_down(a, b), stand_in::Rounding::down);
+}
 inline float __fadd_ru(float a, float b) { return -__fadd_rd(-a, -b); }
+inline float __fmaf_rd(float a, float b, float c) {
+  return stand_in::to_float(stand_in::add_down(double(a) * b, c), stand_in::Rounding::down);
+}
+inline float __fmaf_ru(float a, float b, float c) { return -__fmaf_rd(-a, b, -c); }
 inline int __float2int_rz(float x) { return x != x ? 0 : x >= 0x1p31f ? INT32_MAX : x < -0x1p31f ? INT32_MIN : int(x); }
 inline double __dadd_rn(double a, double b) { return a + b; }
 inline double __dadd_rd(double a, double b) { return stand_in::add_down(a, b); }

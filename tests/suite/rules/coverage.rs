@@ -62,6 +62,7 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
             (case(Op::Max), [Data::Ties, Data::Ordinary]),
             // Data that cancels takes the exact path, and ordinary data does not.
             (case(Op::Mean), [Data::Cancelling, Data::Ordinary]),
+            (Case { output: Some(Dtype::F32), skip_nan: true, ..case(Op::Mean) }, [Data::RareSpecials, Data::Ordinary]),
             (Case { output: Some(Dtype::F64), ..case(Op::Sum) }, [Data::Ordinary, Data::Cancelling]),
         ];
         for (case, kinds) in reducers {

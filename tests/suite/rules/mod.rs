@@ -13,6 +13,7 @@ mod gpu_shapes;
 mod large;
 mod layouts;
 mod limits;
+mod near_ties;
 mod oracle;
 mod process;
 mod properties;
@@ -35,6 +36,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         filters::trials,
         gpu_shapes::trials,
         running_sums::trials,
+        near_ties::trials,
         rearranged::trials,
         accumulators::trials,
         saved_accumulators::trials,

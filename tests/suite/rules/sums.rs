@@ -38,7 +38,7 @@ fn nothing_overflows_on_the_way(dtype: Dtype) {
     assert_gives(Op::Sum, dtype, &[dtype.lowest(); 8], dtype.lowest());
 }
 
-/// A double holds the sum of 2^13 halves exactly, and no more. Each sum here is a tie but for the smallest half.
+/// Each sum here is a tie but for the smallest half, which lies over 50 bits below it.
 fn the_smallest_half_counts_among_thousands_of_the_largest() {
     let half = |value| Dtype::F16.of(value);
     for (height, width) in [(64, 128), (65, 128), (128, 128)] {

@@ -38,10 +38,10 @@ impl Kernel {
         let is_built = match traversal {
             Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
             Traversal::ShortRows => {
-                reducer.state().is_some() && reducer.short().is_none() && pair != (CompensatedSum, Any16)
+                reducer.state().is_some() && reducer.replacement().is_none() && pair != (CompensatedSum, Any16)
             }
             // Its windows are small, so a short reducer replaces the general one.
-            Traversal::Pooling => reducer.state().is_some() && reducer.short().is_none(),
+            Traversal::Pooling => reducer.state().is_some() && reducer.replacement().is_none(),
             Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,
             Traversal::Stencil => reducer.is_common(),
             Traversal::Sliding => method.selects(),
@@ -80,7 +80,7 @@ impl Kernel {
                 Branch::Tiny => method.rounds_directly() && is_narrow,
                 Branch::Centred3 => has_word_states(),
                 Branch::Channels3By2 | Branch::Run3By2 => is_narrow && has_word_states(),
-                Branch::Channels2By2 | Branch::Run2By2 => is_narrow && self.state().always_settles,
+                Branch::Channels2By2 | Branch::Run2By2 => is_narrow,
                 // `pooling` is faster on the extremes of narrow elements.
                 Branch::Elements3By3 => !is_narrow || method != Method::Extreme,
                 _ => true,
@@ -93,10 +93,15 @@ impl Kernel {
         !self.reducer.method.selects()
     }
 
+    /// For `stencil`: whether it takes floats whose NaNs are skipped. That would cost each tap of a sum three instructions.
+    pub fn skips_nan(self) -> bool {
+        self.reducer.method.selects()
+    }
+
     /// For `interleaved`: what a thread adds its own share with. A short reducer leaves room for more threads, but that
     /// of 16-bit integers would save no block.
     pub fn thread_reducer(self) -> Reducer {
-        self.reducer.short().filter(|short| short.element != Type::U16).unwrap_or(self.reducer)
+        self.reducer.replacement().filter(|short| short.element != Type::U16).unwrap_or(self.reducer)
     }
 
     /// For `pooling` and `accumulate`: the chunks that a thread takes at once.
@@ -142,7 +147,7 @@ impl Kernel {
     }
 }
 
-/// The name of its entry point and of its module, such as `contiguous_interval_sum_f32`.
+/// The name of its entry point and of its module, such as `contiguous_float_sum_f32`.
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let words: [&str; 3] = [self.traversal.into(), self.reducer.method.into(), self.reducer.element.into()];

@@ -12,7 +12,7 @@ pub enum Method {
     IndexedExtreme,
     IntegerSum,
     ShortIntegerSum,
-    IntervalSum,
+    FloatSum,
     ShortFloatSum,
     CompensatedSum,
     FixedPointSum,
@@ -79,8 +79,8 @@ impl Method {
         match self {
             Self::Extreme | Self::IndexedExtreme | Self::IntegerSum => &[U8, U16, U32, U64],
             Self::ShortIntegerSum => &[U8, U16],
-            Self::IntervalSum => &[F16, Bf16, F32],
-            Self::ShortFloatSum => &[F16],
+            Self::FloatSum => &[F16, Bf16, F32],
+            Self::ShortFloatSum => &[F16, Bf16],
             Self::CompensatedSum => &[Any16, F32, F64],
             Self::KulischSum => &[Any],
             Self::FixedPointSum | Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
@@ -90,7 +90,7 @@ impl Method {
     /// Whether it takes results of any length, so that the traversals which take any problem are built for it.
     pub const fn is_general(self) -> bool {
         match self {
-            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::IntervalSum | Self::CompensatedSum => true,
+            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::FloatSum | Self::CompensatedSum => true,
             Self::ShortIntegerSum | Self::ShortFloatSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => {
                 false
             }
@@ -101,7 +101,7 @@ impl Method {
     pub const fn selects(self) -> bool {
         match self {
             Self::Extreme | Self::IndexedExtreme => true,
-            Self::IntegerSum | Self::ShortIntegerSum | Self::IntervalSum | Self::ShortFloatSum => false,
+            Self::IntegerSum | Self::ShortIntegerSum | Self::FloatSum | Self::ShortFloatSum => false,
             Self::CompensatedSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => false,
         }
     }
@@ -109,7 +109,7 @@ impl Method {
     /// Whether it has a direct rounding to the elements' own type.
     pub const fn rounds_directly(self) -> bool {
         match self {
-            Self::Extreme | Self::ShortIntegerSum | Self::IntervalSum | Self::ShortFloatSum => true,
+            Self::Extreme | Self::ShortIntegerSum | Self::FloatSum | Self::ShortFloatSum => true,
             Self::IndexedExtreme
             | Self::IntegerSum
             | Self::CompensatedSum
@@ -136,8 +136,9 @@ impl Reducer {
             Method::IndexedExtreme => (16, LONGEST_LOG2, true),
             Method::IntegerSum => (if size <= 2 { 8 } else { 16 }, LONGEST_SUM_LOG2, true),
             Method::ShortIntegerSum => (4, 31 - 8 * size as u32, true),
-            Method::IntervalSum => (16, LONGEST_SUM_LOG2, false),
-            Method::ShortFloatSum => (8, 13, true),
+            Method::FloatSum => (16, LONGEST_SUM_LOG2, false),
+            // It could hold four times as many, but too many of those results would be unsettled.
+            Method::ShortFloatSum => (8, 10, false),
             Method::CompensatedSum => (32, LONGEST_SUM_LOG2, false),
             Method::FixedPointSum | Method::KulischSum | Method::Summary => return None,
         };
@@ -150,8 +151,8 @@ impl Reducer {
             Method::Extreme => self.element != Type::U64,
             Method::ShortIntegerSum => self.element == Type::U8,
             Method::ShortFloatSum => true,
-            // Those traversals take so few f16 elements that the short reducer serves.
-            Method::IntervalSum => self.element != Type::F16,
+            // Those traversals take so few elements that the short reducer serves the narrow types.
+            Method::FloatSum => self.element == Type::F32,
             Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
             Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
         }
@@ -161,7 +162,8 @@ impl Reducer {
     pub fn rounds_to_float(self) -> bool {
         match self.method {
             Method::ShortIntegerSum => self.element == Type::U8,
-            Method::Extreme | Method::IndexedExtreme | Method::IntegerSum | Method::IntervalSum => false,
+            Method::FloatSum => self.element != Type::F32,
+            Method::Extreme | Method::IndexedExtreme | Method::IntegerSum => false,
             Method::ShortFloatSum
             | Method::CompensatedSum
             | Method::FixedPointSum
@@ -170,11 +172,12 @@ impl Reducer {
         }
     }
 
-    /// A lighter reducer that gives the same results, within its capacity.
+    /// A lighter reducer that gives the same results within its capacity, where they have the elements' type and no NaN
+    /// is skipped.
     pub fn short(self) -> Option<Self> {
         let method = match self.method {
             Method::IntegerSum => Method::ShortIntegerSum,
-            Method::IntervalSum => Method::ShortFloatSum,
+            Method::FloatSum => Method::ShortFloatSum,
             Method::Extreme | Method::IndexedExtreme | Method::CompensatedSum => return None,
             Method::ShortIntegerSum
             | Method::ShortFloatSum
@@ -185,13 +188,18 @@ impl Reducer {
         method.types().contains(&self.element).then_some(method.of(self.element))
     }
 
+    /// The short reducer, if it also serves every other job within its capacity.
+    pub fn replacement(self) -> Option<Self> {
+        self.short().filter(|short| short.method != Method::ShortFloatSum)
+    }
+
     /// The reducer that merges this one's partial results. Sums with the same state share one, since their last step
     /// takes the formats at run time.
     pub fn merger(self) -> Self {
         self.method.of(match self.method {
             Method::IntegerSum if self.element.bytes() <= 2 => Type::U16,
             Method::IntegerSum => Type::U64,
-            Method::IntervalSum => Type::F32,
+            Method::FloatSum => Type::F32,
             Method::CompensatedSum => Type::F64,
             Method::Extreme | Method::IndexedExtreme => self.element,
             Method::ShortIntegerSum

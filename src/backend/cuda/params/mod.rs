@@ -56,14 +56,6 @@ pub struct Divisor {
     pub shift: u32,
 }
 
-/// A divisor below 2^32 as a double, and its reciprocal, rounded to nearest.
-#[repr(C)]
-#[derive(Pod, Zeroable, Clone, Copy, Debug)]
-pub struct RealDivisor {
-    pub value: f64,
-    pub reciprocal: f64,
-}
-
 /// A number's layout.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy, Debug, PartialEq, Eq)]
@@ -154,7 +146,9 @@ pub struct Job {
     /// The elements of a window that is not clipped, and its divisor, which is 1 for a sum.
     pub full_elements: u64,
     pub full_divisor: Divisor,
-    pub full_real_divisor: RealDivisor,
+    /// A power of two that keeps every sum of scaled terms from overflowing an f32, and its reciprocal.
+    pub term_scale: f32,
+    pub result_scale: f32,
     pub divides: u32,
     pub skips_nan: u32,
     /// Whether the results have another format than the elements for which the kernel is compiled.

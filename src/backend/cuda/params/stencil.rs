@@ -20,5 +20,7 @@ pub struct StencilParams {
     pub rows: u32,
     /// A `Branch`.
     pub branch: u32,
-    pub pixel_bits: u64,
+    /// A thread's results in each row, which have consecutive numbers.
+    pub results: u32,
+    pub pixel_bits: u32,
 }

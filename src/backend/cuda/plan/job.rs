@@ -3,8 +3,8 @@
 use super::format::format;
 use super::keys::keys_and_filler;
 use crate::backend::cuda::catalog::CHUNK_BYTES;
-use crate::backend::cuda::params::{self, Divisor, Format, Job, RealDivisor};
-use crate::problem::{Axis, BATCH, CHANNELS, Encoding, Extreme, INNER, OUTER, Problem, Reduction};
+use crate::backend::cuda::params::{self, Divisor, Format, Job};
+use crate::problem::{Axis, BATCH, CHANNELS, Dtype, Encoding, Extreme, INNER, OUTER, Problem, Reduction};
 
 pub fn job(problem: &Problem) -> Job {
     let extent = problem.input_extent().unwrap_or(0..0);
@@ -34,7 +34,8 @@ pub fn job(problem: &Problem) -> Job {
         filler,
         full_elements: full_elements as u64,
         full_divisor: divisor(full_divisor),
-        full_real_divisor: RealDivisor { value: (full_divisor as u32).into(), reciprocal: reciprocal(full_divisor) },
+        term_scale: power_of_two(-headroom(problem)),
+        result_scale: power_of_two(headroom(problem)),
         divides: problem.op.divides().into(),
         skips_nan: problem.skip_nan.into(),
         converts: converts(problem).into(),
@@ -76,11 +77,14 @@ fn ceil_log2(n: usize) -> u32 {
     usize::BITS - (n - 1).leading_zeros()
 }
 
-/// 1 / n rounded to nearest, in integers, so that the caller's floating-point mode neither matters nor changes.
-fn reciprocal(n: usize) -> f64 {
-    let log = ceil_log2(n);
-    let significand = ((1u128 << (53 + log)) / n as u128).div_ceil(2) as u64;
-    f64::from_bits((u64::from(1022 - log) << 52) + significand)
+/// The bits by which a sum in f32 could outgrow that format. Each rounding at most doubles a step, and TwoSum's
+/// differences take another bit.
+fn headroom(problem: &Problem) -> i32 {
+    if problem.dtype == Dtype::F16 { 0 } else { ceil_log2(problem.most_taps().max(1)) as i32 + 2 }
+}
+
+fn power_of_two(exponent: i32) -> f32 {
+    f32::from_bits(((f32::MAX_EXP - 1 + exponent) as u32) << (f32::MANTISSA_DIGITS - 1))
 }
 
 fn axis(axis: &Axis) -> params::Axis {
@@ -123,13 +127,6 @@ mod tests {
                 let n = near_a_multiple((1 << 31) - 1);
                 assert_eq!((2 * n * u64::from(magic32)) >> 32 >> shift, n / value);
             }
-        }
-    }
-
-    #[test]
-    fn reciprocals_are_rounded_to_nearest() {
-        for n in (1..5000).chain((1 << 28) - 5000..1 << 28) {
-            assert_eq!(reciprocal(n), 1.0 / n as f64, "{n}");
         }
     }
 }

@@ -12,10 +12,10 @@ pub fn general(problem: &Problem) -> Reducer {
         Reduction::Extreme(_) if problem.indices.is_some() || job::negates(problem) => Method::IndexedExtreme.of(word),
         Reduction::Extreme(_) => Method::Extreme.of(word),
         Reduction::Sum if !problem.dtype.is_float() => Method::IntegerSum.of(word),
-        Reduction::Sum if problem.skip_nan || [problem.dtype, problem.output_dtype].contains(&Dtype::F64) => {
-            compensated(problem.dtype)
+        Reduction::Sum if needs_doubles(problem) => {
+            Method::CompensatedSum.of(if problem.dtype.size() == 2 { Type::Any16 } else { element(problem.dtype) })
         }
-        Reduction::Sum => Method::IntervalSum.of(element(problem.dtype)),
+        Reduction::Sum => Method::FloatSum.of(element(problem.dtype)),
     }
 }
 
@@ -36,23 +36,26 @@ pub fn exact(problem: &Problem) -> Kernel {
     Kernel::find(Traversal::Exact, reducer).expect("it is built for every Kulisch sum")
 }
 
-/// Slower than an interval, but hardly ever unsettled.
-fn compensated(dtype: Dtype) -> Reducer {
-    Method::CompensatedSum.of(if dtype.size() == 2 { Type::Any16 } else { element(dtype) })
+/// `FloatSum` counts skipped NaNs in 32 bits.
+fn needs_doubles(problem: &Problem) -> bool {
+    [problem.dtype, problem.output_dtype].contains(&Dtype::F64)
+        || (problem.skip_nan && problem.most_taps() > u32::MAX as usize)
 }
 
 /// The traversal for the general reducer, or for its short form where that holds the windows with their padding.
 pub fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
     let reducer = general(problem);
     let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
-    let short = reducer.short().and_then(|short| Kernel::find(traversal, short));
+    let is_plain = !problem.skip_nan && !job::converts(problem);
+    let short = if is_plain { reducer.short() } else { reducer.replacement() };
+    let short = short.and_then(|short| Kernel::find(traversal, short));
     short.filter(|short| area <= 1 << short.state().capacity_log2).or_else(|| Kernel::find(traversal, reducer))
 }
 
 /// Whether the reducer's direct rounding to the elements' type gives the problem's results.
 pub fn rounds_to_element(kernel: Kernel, problem: &Problem) -> bool {
     let applies = match kernel.reducer().method {
-        Method::Extreme | Method::IntervalSum | Method::ShortFloatSum => true,
+        Method::Extreme | Method::FloatSum | Method::ShortFloatSum => true,
         // A sum of integers, unlike their mean, may have to be clamped.
         Method::ShortIntegerSum => problem.op.divides(),
         Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,

@@ -31,8 +31,9 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
         (axis.size, axis.step, axis.dilation) == (inner.size, inner.step, 1) && numbers.iter().all(|&n| n < LIMIT)
     };
     let elements = elements_form(&inner).filter(|_| suits(&inner) && suits(&outer) && problem.has_elements())?;
-    let kernel =
-        reducer::kernel(Traversal::Stencil, problem).filter(|&kernel| reducer::rounds_to_element(kernel, problem))?;
+    let kernel = reducer::kernel(Traversal::Stencil, problem)
+        .filter(|&kernel| reducer::rounds_to_element(kernel, problem))
+        .filter(|kernel| kernel.skips_nan() || !(problem.skip_nan && problem.dtype.is_float()))?;
     let mut spoiled = ArrayVec::new();
     for (axis_index, axis) in [(INNER, &inner), (OUTER, &outer)] {
         if !problem.op.reduction().selects() && clips(axis, 0) {
@@ -108,7 +109,8 @@ fn launch(
         strips: job::divisor(strips),
         rows: rows as u32,
         branch: form.branch as u32,
-        pixel_bits: 8 * pixel_stride.unsigned_abs() as u64,
+        results: (form.channels * form.windows) as u32,
+        pixel_bits: 8 * pixel_stride.unsigned_abs().min(WORD_BYTES) as u32,
     };
     Some(Launch::new(kernel, form.branch, threads.div_ceil(WIDE_BLOCK), WIDE_BLOCK, &params))
 }

@@ -12,6 +12,8 @@ pub const LOADS_IN_FLIGHT: usize = 4;
 
 /// From this many results on, one test for NaNs and a branch cost less than a test of each.
 pub const KEYS_WORTH_A_BRANCH: usize = 8;
+/// From this many terms on, a branch around the skipping of NaNs costs less than its three instructions for each.
+pub const TERMS_WORTH_A_BRANCH: usize = 4;
 
 /// A compensated sum tests this many terms for special values at once, so that their additions overlap. Widening f32
 /// doubles its registers, so it takes fewer.

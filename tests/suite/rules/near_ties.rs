@@ -1,0 +1,69 @@
+//! Sums over windows that do not overlap, each aimed at a tie, where an enclosure of the sum must not settle wrongly.
+
+use crate::case::{Case, Op, Scope};
+use crate::dtype::Dtype;
+use crate::random::{for_each_seed, magnitude, one_in, pick};
+use crate::settings::by_size;
+use crate::trial::typed;
+use fastrand::Rng;
+use libtest_mimic::Trial;
+
+const NARROW: [Dtype; 3] = [Dtype::F16, Dtype::Bf16, Dtype::F32];
+
+pub fn trials() -> Vec<Trial> {
+    typed(&NARROW, each_result_lies_on_a_tie_or_a_hair_beside_it)
+}
+
+fn each_result_lies_on_a_tie_or_a_hair_beside_it(dtype: Dtype) {
+    for_each_seed("near_ties", dtype, by_size(40, 300), |_, rng| {
+        let side = pick(rng, &[2, 2, 3, 3, 5, 8, 31]);
+        let line = if one_in(rng, 10) { rng.usize(100_000..300_000) } else { magnitude(rng, 3, 3000) };
+        let (height, width) = pick(rng, &[(side, side), (side, side), (1, line), (line, 1)]);
+        let results = (20_000 / (height * width)).clamp(1, 256);
+        let (scope, [down, along]) = match (height, width) {
+            (1, _) => (Scope::PerRow, [results, 1]),
+            (_, 1) => (Scope::PerCol, [1, results]),
+            _ => (Scope::tiles(height, width), [2, results.div_ceil(2)]),
+        };
+        let (op, any_output) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), pick(rng, &NARROW));
+        let (output, skip_nan) = (pick(rng, &[dtype, any_output]), one_in(rng, 4));
+        let case = Case { output: Some(output), skip_nan, ..Case::new(op, scope, dtype, down * height, along * width) };
+
+        let mut elements = vec![0; case.len()];
+        for result in 0..down * along {
+            let nans = if skip_nan { rng.usize(..height * width) } else { 0 };
+            let divisor = if op == Op::Mean { height * width - nans } else { 1 };
+            let mut window = vec![dtype.of(f64::NAN); nans];
+            window.extend(terms_near_a_tie(rng, dtype, output, divisor));
+            window.resize(height * width, 0);
+            rng.shuffle(&mut window);
+            for (row, terms) in window.chunks(width).enumerate() {
+                elements[((result / along * height + row) * along + result % along) * width..][..width]
+                    .copy_from_slice(terms);
+            }
+        }
+        case.check(&elements);
+    });
+}
+
+/// The pieces of a tie times the divisor, at any exponent. Then perhaps a term that tips it, and a pair that cancels.
+fn terms_near_a_tie(rng: &mut Rng, dtype: Dtype, output: Dtype, divisor: usize) -> Vec<u64> {
+    let [input, output] = [dtype, output].map(|dtype| dtype.float().expect("a float"));
+    let least = input.least_exponent().max(output.least_exponent() - 1);
+    let significand = rng.u64(1 << output.fraction..2 << output.fraction);
+    let total = (2 * pick(rng, &[significand, significand, (2 << output.fraction) - 1]) + 1) * divisor as u64;
+    let most = (input.bias() - total.ilog2() as i32).max(least);
+    let anywhere = rng.i32(least..=most);
+    let unit = pick(rng, &[least, most, anywhere, anywhere, anywhere]);
+
+    let sign = pick(rng, &[1.0, -1.0]);
+    let piece = |shift: u32| (total >> shift & ((2 << input.fraction) - 1)) as f64 * 2f64.powi(unit + shift as i32);
+    let mut terms: Vec<f64> = (0..=total.ilog2()).step_by(input.fraction as usize + 1).map(piece).collect();
+    let tip = 2f64.powi((unit - magnitude(rng, 1, 300) as i32).max(input.least_exponent()));
+    terms.push(pick(rng, &[0.0, tip, -tip]));
+    if rng.bool() {
+        let large = (1.0 + rng.f64()) * 2f64.powi((unit + rng.i32(0..90)).min(input.bias() - 1));
+        terms.extend([large, -large]);
+    }
+    terms.into_iter().map(|term| dtype.of(sign * term)).collect()
+}
