@@ -1,13 +1,13 @@
-"""Prints the README's table, and the cases that a peer wins, from saved figures: headline.py FIGURES.json...
+"""Prints the README's table, a row for each group, and the cases that a peer wins: headline.py FIGURES.json...
 
 The figures come from: scripts/bench core sliding ... --json FIGURES.json
 """
 
-import json
 import sys
 from pathlib import Path
 
-from report import OURS, Row, markdown, saved_rows, show_ratio, show_time
+from report import OURS, Row, load, markdown, show_ratio, show_time
+from summary import summary
 
 JOBS = {
     "Max": "global max f32 16384x16384",
@@ -54,9 +54,9 @@ def losses(rows: dict[str, Row]) -> str:
 
 
 def main(files: list[Path]) -> None:
-    groups = [group for file in files for group in json.loads(file.read_text()).values()]
-    rows = {row.case: row for group in groups for row in saved_rows(group) if row.peers}
-    print(readme_table(rows), losses(rows), sep="\n\n")
+    groups = {name: rows for name, (_, rows) in load(files).items()}
+    rows = {row.case: row for group in groups.values() for row in group if row.peers}
+    print(readme_table(rows), summary(groups), losses(rows), sep="\n\n")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,8 @@
 """Measured times, and their Markdown table."""
 
+import json
 from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -72,8 +74,16 @@ def figures(machine: Machine, rows: list[Row]) -> dict[str, Any]:
     return {"machine": asdict(machine), "rows": [asdict(row) | more for row, more in zip(rows, derived, strict=True)]}
 
 
-def saved_rows(group: dict[str, Any]) -> list[Row]:
-    return [Row(**{field.name: row[field.name] for field in fields(Row)}) for row in group["rows"]]
+def load(files: list[Path]) -> dict[str, tuple[Machine, list[Row]]]:
+    """The groups that --json has saved in any of the files."""
+    saved = {name: group for file in files for name, group in json.loads(file.read_text()).items()}
+    return {
+        name: (
+            Machine(**group["machine"]),
+            [Row(**{f.name: row[f.name] for f in fields(Row)}) for row in group["rows"]],
+        )
+        for name, group in saved.items()
+    }
 
 
 def show_time(us: float | None) -> str:

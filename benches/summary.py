@@ -1,4 +1,4 @@
-"""Sums up sets of rows, each in one line: against the floor, and against the other build."""
+"""Sums up sets of rows, each in one line: against the floor, the best peer and the other build."""
 
 from collections.abc import Callable
 from statistics import geometric_mean
@@ -29,6 +29,8 @@ def _columns(parts: Parts, title: str, ratio_of: Callable[[Row], float | None], 
 
 def summary(parts: Parts) -> str:
     tables = [_columns(parts, "floor", lambda row: row.to_floor, 1.5)]
+    if any(row.to_best_peer for rows in parts.values() for row in rows):
+        tables.append(_columns(parts, "best peer", lambda row: row.to_best_peer, 1))
     if any(row.to(OTHER) for rows in parts.values() for row in rows):
         tables.append(_columns(parts, OTHER, lambda row: row.to(OTHER), 1.02))
     return "\n\n".join(markdown(columns, ("Group", "The worst case")) for columns in tables)
