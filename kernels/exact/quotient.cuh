@@ -4,10 +4,10 @@
 #include "exact/integer_quotient.cuh"
 
 // For a format narrower than a double: the bits that both ends of the interval give, or else UNSETTLED. Its ends are
-// far from underflow, and one that is not finite must come from such an element.
+// far from underflow.
 OUT_OF_LINE u64 round_interval_quotient(Interval<double> sum, u64 divisor, Format format) {
-  if (!is_finite(sum.high))
-    return special_sum(kind_of_special(sum.high), format);
+  if (!is_finite(sum.high - sum.low))
+    return UNSETTLED;
   const double value = divisor, reciprocal = __drcp_rn(value);
   const auto bits_of = [&](double total, double margin) {
     // Below 2^28, a tie of the format times the divisor is a double. Hence the exact quotient is either a tie, or over
@@ -20,9 +20,12 @@ OUT_OF_LINE u64 round_interval_quotient(Interval<double> sum, u64 divisor, Forma
   return bits == bits_of(sum.high, 0x1p-50) ? bits : UNSETTLED;
 }
 
-// The same for (head + tail) * scale, a power of two. Where `head` is not finite, `tail` means nothing.
+// The same for (head + tail) * scale, a power of two. A head that is not finite must come from such an element. A
+// tail may have overflowed, since each of many millions of roundings can widen it by its last place.
 OUT_OF_LINE u64 round_scaled_quotient(float head, Interval<float> tail, float scale, u64 divisor, Format format) {
-  const Interval<double> sum = is_finite(head) ? Interval<double>(tail.low, tail.high) + head : head;
+  if (!is_finite(head))
+    return special_sum(kind_of_special(head), format);
+  const Interval<double> sum = Interval<double>(tail.low, tail.high) + head;
   return round_interval_quotient({sum.low * scale, sum.high * scale}, divisor, format);
 }
 

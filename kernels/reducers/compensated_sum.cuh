@@ -1,5 +1,6 @@
-// Sums and means of floats whose input or output is f64: twice a double's precision, with the special values kept apart
-// from an overflow on the way. As in FloatSum, a result settles where both ends of the error give the same bits.
+// Sums and means of floats for which FloatSum does not suffice, as with f64 input or output: twice a double's
+// precision, with the special values kept apart from an overflow on the way. As in FloatSum, a result settles where
+// both ends of the error give the same bits.
 #pragma once
 #include "reducers/cascade_sum.cuh"
 

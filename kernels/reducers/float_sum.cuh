@@ -38,8 +38,7 @@ template <class Float> struct FloatSum : Reducer<FloatSum<Float>, typename Float
     State state = identity();
     const float term = term_of(state, element, 0, job.skips_nan);
     state.head = __fmaf_rn(term, Terms::scale(job), 0);
-    if constexpr (Terms::ARE_SCALED)
-      state.tail = Terms::plus_exactly(job, -state.head, term);
+    state.tail = Terms::plus_exactly(job, -state.head, term);
     return state;
   }
 

@@ -1,7 +1,7 @@
 // What the sums in f32 arithmetic share.
 //
-// They multiply each term by the job's `term_scale`, which is so small that no sum can overflow. So a sum's infinities
-// and NaNs are the input's, and -FLT_MAX costs what any value does. The multiplication is fused, and free.
+// They multiply each term by the job's `term_scale`, which is so small that their sum cannot overflow. So its
+// infinities and NaNs are the input's, and -FLT_MAX costs what any value does. The multiplication is fused, and free.
 #pragma once
 #include "exact/enclosed_quotient.cuh"
 #include "reducers/cascade_sum.cuh"

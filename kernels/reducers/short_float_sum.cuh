@@ -1,6 +1,8 @@
 // Stands in for FloatSum on few elements of 16 bits, whose results have their type, with no NaN to skip. A float has 13
 // bits more than those, so a sum rounded down and one rounded up nearly always give the same result.
 #pragma once
+#include <float.h>
+
 #include "reducers/scaled_terms.cuh"
 
 template <class Float> struct ShortFloatSum : Reducer<ShortFloatSum<Float>, u16, Interval<float>>, ScaledTerms<Float> {
@@ -27,7 +29,8 @@ template <class Float> struct ShortFloatSum : Reducer<ShortFloatSum<Float>, u16,
   DEVICE static Outcome finish(const Job &job, State sum, Counts counts) {
     if (const Rounded mean = round(job, sum, u32(counts.divisor)); mean.is_settled)
       return {mean.bits};
-    return unless_unsettled(round_scaled_quotient(0, sum, job.result_scale, counts.divisor, job.output));
+    const float special = fabsf(sum.high) > FLT_MAX ? sum.high : 0;
+    return unless_unsettled(round_scaled_quotient(special, sum, job.result_scale, counts.divisor, job.output));
   }
 
   struct ToElement {

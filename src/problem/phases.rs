@@ -34,7 +34,8 @@ impl Problem {
                 let with_channels = merged(&self.axes[CHANNELS], &side_by_side(count)).map(|both| (CHANNELS, both));
                 with_channels.or(spare.map(|spare| (spare, side_by_side(count))))
             };
-            // Each number of a phase's geometry only rises or only falls, so the alike ones come first.
+            // The count of padded taps only falls from phase to phase, and while it stays, the other numbers only rise
+            // or only fall. So the alike phases come first.
             let alike = count_leading(first + 1..phases, is_alike);
             let count = if alike > 0 && room(2).is_some() { 1 + alike } else { 1 };
             if count > 1 {

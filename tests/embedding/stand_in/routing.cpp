@@ -31,10 +31,10 @@ SCENARIO(auto_runs_where_the_input_lives) {
   CHECK(runs_on_gpu(Trial(job), options(MATREDUCE_BACKEND_CUDA)));
 }
 
-// A real driver might raise a flag of its own.
 SCENARIO(a_call_on_the_gpu_raises_no_floating_point_flag) {
   start_cuda();
   const Trial trial({"a sliding mean", MATREDUCE_MEAN, Job::per_window, 60, 100, 15, 1}, device);
+  trial.passes(); // A driver raises flags of its own while it loads a kernel.
   std::feclearexcept(FE_ALL_EXCEPT);
   check_ok(trial.run());
   CHECK_THAT(std::fetestexcept(FE_ALL_EXCEPT), ==, 0);

@@ -140,7 +140,6 @@ impl<'a> Parts<'a> {
     }
 }
 
-/// The most elements that one result has.
 /// Redoes the results that `deferred` flags, or else adds all to the sums at the address `running_sums`.
 pub fn exact_launch(
     problem: &Problem,
