@@ -94,7 +94,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
             format!("ASSUMED_CAPACITY_LOG2={}", state.capacity_log2),
             format!("SETTLES={}", state.always_settles),
             format!("ROUNDS_DIRECTLY={}", reducer.method.rounds_directly()),
-            format!("ROUNDS_TO_FLOAT={}", reducer.rounds_to_float()),
+            format!("ROUNDS_TO_FLOAT={}", reducer.direct_float().is_some()),
         ]);
     }
     macros.extend(match kernel.traversal() {

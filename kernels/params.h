@@ -18,10 +18,6 @@ constexpr static const size_t KEYS_WORTH_A_BRANCH = 8;
 
 constexpr static const size_t TERMS_WORTH_A_BRANCH = 4;
 
-constexpr static const size_t TERMS_PER_CHECK = 8;
-
-constexpr static const size_t F32_TERMS_PER_CHECK = 4;
-
 constexpr static const size_t WIDE_CASCADE_LEVELS = 4;
 
 constexpr static const size_t NARROW_CASCADE_LEVELS = 3;

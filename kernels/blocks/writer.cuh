@@ -26,14 +26,7 @@ DEVICE void store_value(const Job &job, char *at, u64 bits) {
 }
 
 // That of the windows which are not clipped, as the host has prepared it.
-DEVICE Denominator<> full_denominator(const Job &job) {
-  return {job.full_elements, job.full_divisor, u32(job.full_divisor.value)};
-}
-
-// The same where their area is known at compile time. Only the means of integers use the constant.
-template <u32 AREA> DEVICE Denominator<ConstantDivisor<AREA>> fixed_denominator(const Job &job) {
-  return {AREA, {}, u32(job.full_divisor.value)};
-}
+DEVICE Denominator<> full_denominator(const Job &job) { return {job.full_elements, job.full_divisor}; }
 
 // Writes runs of results that share their counts, by a direct rounding.
 template <class R, class Rounding = typename R::ToElement, class D = Denominator<>> struct RunWriter {

@@ -33,6 +33,7 @@ struct Bf16 {
 
 struct F32 {
   using Bits = u32;
+  using Real = float;
   static constexpr u32 FRACTION_BITS = 23;
   DEVICE static float narrow(u32 word, int) { return __uint_as_float(word); }
   DEVICE static double widen(u32 word, int slot, u32) { return narrow(word, slot); }
@@ -40,9 +41,12 @@ struct F32 {
 
 struct F64 {
   using Bits = u64;
+  using Real = double;
   static constexpr u32 FRACTION_BITS = 52;
   DEVICE static double widen(u64 word, int, u32) { return __longlong_as_double(word); }
 };
+
+template <class Real> using FormatOf = std::conditional_t<sizeof(Real) == sizeof(float), F32, F64>;
 
 // F16 or Bf16, for the kernels that are too rarely used to be built for each.
 struct Any16 {

@@ -3,6 +3,7 @@
 // The total is cut into a head that is one float, and a tail that is rounded to odd. A rough quotient of the head
 // leaves a remainder that is exact. That and the tail, divided in turn, give a correction.
 #pragma once
+#include "exact/error_free.cuh"
 #include "exact/long_division.cuh"
 #include "exact/rounding.cuh"
 #include "exact/wide.cuh"
@@ -17,27 +18,27 @@ DEVICE float rough_reciprocal(float value) {
 #endif
 }
 
-// A divisor that costs two instructions to prepare, so each result may have its own.
-struct FloatDivisor {
-  u32 count;
-  float value, reciprocal;
+// A divisor that costs few instructions to prepare, so each result may have its own.
+template <class Real> struct RealDivisor {
+  // The arithmetic in floats, and that in doubles, take divisors up to this.
+  static constexpr u64 MOST = u64(1) << (FormatOf<Real>::FRACTION_BITS - 5);
+  typename FormatOf<Real>::Bits count;
+  Real value, reciprocal;
 
-  FloatDivisor() = default;
-  DEVICE FloatDivisor(u32 count) : count(count), value(count), reciprocal(rough_reciprocal(value)) {}
+  RealDivisor() = default;
+  DEVICE RealDivisor(decltype(count) count) : count(count), value(count), reciprocal(rough_reciprocal(count)) {
+    if constexpr (sizeof(Real) == sizeof(double)) {
+      UNROLLED for (int i = 0; i < 2; i++) reciprocal = fused(fused(-value, reciprocal, 1), reciprocal, reciprocal);
+    }
+  }
 };
-
-// The arithmetic in floats takes divisors up to this.
-constexpr u32 MOST_FLOAT_DIVISOR = 1 << 18;
+using FloatDivisor = RealDivisor<float>;
+using DoubleDivisor = RealDivisor<double>;
 
 // One Newton step on a rough quotient. Before its last rounding, its error is the square of the reciprocal's.
-DEVICE float refined_quotient(float dividend, float divisor, float reciprocal) {
-  const float estimate = __fmul_rn(dividend, reciprocal);
-  return __fmaf_rn(__fmaf_rn(-estimate, divisor, dividend), reciprocal, estimate);
-}
-
-DEVICE double refined_quotient(double dividend, double divisor, double reciprocal) {
-  const double estimate = __dmul_rn(dividend, reciprocal);
-  return __fma_rn(__fma_rn(-estimate, divisor, dividend), reciprocal, estimate);
+template <class Real> DEVICE Real refined_quotient(Real dividend, Real divisor, Real reciprocal) {
+  const Real estimate = times(dividend, reciprocal);
+  return fused(fused(-estimate, divisor, dividend), reciprocal, estimate);
 }
 
 // estimate + correction is a float or a tie just where the exact quotient is, and else lies between the same two.
@@ -45,14 +46,19 @@ DEVICE double refined_quotient(double dividend, double divisor, double reciproca
 // Let b be such a boundary, less the estimate. It is a few quarters of the estimate's last place, so b * divisor has at
 // most 5 + 18 bits, and the rest of the total, rounded to odd at 24, is on the same side of it as the exact rest. It
 // equals it, or differs by more than 2^-24 of its size, and so the correction differs from b after rounding too.
-struct FloatQuotient {
-  float estimate, correction;
+// The same holds for doubles, with 29 more bits for both the divisor and the rest.
+template <class Real> struct SplitQuotient {
+  Real estimate, correction;
 
-  // Times `scale`, a power of two that leaves it 0, normal or too large. For any format but f64.
-  DEVICE u32 rounded(float scale, u32 fraction_bits) const {
-    if (fraction_bits == F32::FRACTION_BITS)
-      return __float_as_uint(__fmul_rn(estimate + correction, scale));
-    return round_odd_float(__fmul_rn(sum_to_odd(estimate, correction), scale), fraction_bits);
+  // Times `scale`, a power of two that leaves it 0, normal or too large. For any format that is no wider than Real.
+  DEVICE typename FormatOf<Real>::Bits rounded(Real scale, u32 fraction_bits) const {
+    if (fraction_bits == FormatOf<Real>::FRACTION_BITS)
+      return bit_cast<typename FormatOf<Real>::Bits>(times(estimate + correction, scale));
+    const Real odd = times(sum_to_odd(estimate, correction), scale);
+    if constexpr (sizeof(Real) == sizeof(float))
+      return round_odd_float(odd, fraction_bits);
+    else
+      return round_to_float(odd, fraction_bits);
   }
 };
 
@@ -60,7 +66,7 @@ struct FloatQuotient {
 constexpr int PIECES_EXPONENT = 40;
 
 // For |total| < 2^62. It takes few integer instructions, which run at half the rate of those for floats.
-DEVICE FloatQuotient divide_in_pieces(i64 total, const FloatDivisor &divisor) {
+DEVICE SplitQuotient<float> divide_in_pieces(i64 total, const FloatDivisor &divisor) {
   // Pieces of 24, 24 and 16 bits. An integer below 2^24 is already the bits of a float, in units of 2^-149.
   const float high = int(total >> PIECES_EXPONENT);
   const float middle = __uint_as_float(u32(total >> 16) & 0xffffff), low = __uint_as_float(u16(total));
@@ -119,18 +125,14 @@ DEVICE u64 round_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {
   const int exponent = total.exponent - 32;
   if (exponent <= -BIAS)
     return divide_leading_long(total, divisor, fraction_bits);
-  const double value = divisor;
-  double reciprocal = FloatDivisor(divisor).reciprocal;
-  UNROLLED for (int i = 0; i < 2; i++) reciprocal = __fma_rn(__fma_rn(-value, reciprocal, 1), reciprocal, reciprocal);
+  const auto [count, value, reciprocal] = DoubleDivisor(divisor);
   const double head = __ll2double_rn(joined(total.middle >> TAIL_BITS << TAIL_BITS, total.high));
   // A double from 2^20 on counts ones in its high word.
   const double tail = __hiloint2double((BIAS + 20) << 20 | total.middle % (1 << TAIL_BITS), total.low) - 0x1p20;
   const double estimate = __dmul_rn(head, reciprocal);
   const double correction = refined_quotient(__fma_rn(-estimate, value, head) + tail, value, reciprocal);
   const double scale = __hiloint2double((BIAS + exponent) << 20, 0);
-  if (fraction_bits == F64::FRACTION_BITS)
-    return __double_as_longlong(__dmul_rn(estimate + correction, scale));
-  return round_to_float(__dmul_rn(sum_to_odd(estimate, correction), scale), fraction_bits);
+  return SplitQuotient<double>{estimate, correction}.rounded(scale, fraction_bits);
 }
 
 OUT_OF_LINE u64 round_rarely_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {
@@ -140,7 +142,7 @@ OUT_OF_LINE u64 round_rarely_in_doubles(Leading total, u32 divisor, u32 fraction
 // For any float format and divisor.
 DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, u32 fraction_bits) {
   constexpr int BIAS = 127;
-  if (divisor.count > MOST_FLOAT_DIVISOR || fraction_bits == F64::FRACTION_BITS ||
+  if (divisor.count > FloatDivisor::MOST || fraction_bits == F64::FRACTION_BITS ||
       u32(total.exponent + BIAS - 1) >= 2 * BIAS)
     return round_rarely_in_doubles(total, divisor.count, fraction_bits);
   // A head of 24 bits and a tail of 21, so that the rest is exact, and its last bit lies below every boundary's.
@@ -149,6 +151,6 @@ DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, u32 fract
       __funnelshift_l(total.middle, total.high, 14) % (1 << 21) | lesser(total.middle << 14 | total.low, 1u);
   const float estimate = __fmul_rn(head, divisor.reciprocal);
   const float rest = __fmaf_rn(int(tail), 0x1p-14f, __fmaf_rn(-estimate, divisor.value, head));
-  const FloatQuotient quotient = {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
+  const SplitQuotient<float> quotient = {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
   return quotient.rounded(__uint_as_float((BIAS + total.exponent) << 23), fraction_bits);
 }

@@ -70,7 +70,7 @@ template <u32 BITS, class Total> DEVICE u64 round_integer_quotient(Total total, 
     const Total nearest = divisor == 1 ? total : nearest_quotient<BITS>(Dividend(total), u32(divisor));
     return nearest < 0 ? u64(greater<Total>(nearest, format.lowest)) : lesser<u128>(nearest, format.highest);
   }
-  if (format.fraction_bits && format.bytes <= 4 && divisor <= MOST_FLOAT_DIVISOR && u128((total >> 62) + 1) <= 1)
+  if (format.fraction_bits && format.bytes <= 4 && divisor <= FloatDivisor::MOST && u128((total >> 62) + 1) <= 1)
     return divide_in_pieces(total, u32(divisor)).rounded(u64(1) << PIECES_EXPONENT, format.fraction_bits);
   return round_large_quotient(total, divisor, format);
 }

@@ -1,13 +1,14 @@
 // The exact fallback of the float sums.
 #pragma once
 #include "exact/cascade.cuh"
+#include "exact/enclosed_quotient.cuh"
 #include "reducers/contract.cuh"
 
 // A Fallback reduces one result with a group of neighbouring lanes, a power of two. Each lane has a State in registers
 // and a Memory; it `add`s its share of the elements, and then the whole warp calls `gather` and `finish`.
 //
-// `Sum` is the reducer that left the result unsettled, so the elements hold no NaN or infinity that counts.
-template <class Sum, class Float> struct CascadeSum {
+// The result was unsettled, so its elements hold no NaN or infinity that counts.
+template <class Float> struct CascadeSum {
   using State = Cascade<sizeof(typename Float::Bits) == 8 ? WIDE_CASCADE_LEVELS : NARROW_CASCADE_LEVELS>;
   using Memory = Spill;
 
@@ -23,9 +24,13 @@ template <class Sum, class Float> struct CascadeSum {
   // The result's bits, for the lane that leads its group.
   DEVICE static u64 finish(const Job &job, const State &cascade, Memory &spill, Counts counts, u32 lanes, bool leads) {
     u64 bits = UNSETTLED;
-    // The levels hold the sum with the cancelling done, so the reducer's own arithmetic nearly always settles them.
-    if (!__any_sync(ALL_LANES, spill.batches) && leads)
-      bits = Sum::round_terms(job, cascade.levels, counts.divisor);
+    // The levels hold the sum with the cancelling done, so an enclosure of theirs nearly always settles.
+    if (!__any_sync(ALL_LANES, spill.batches) && leads) {
+      double head = 0;
+      Interval<double> tail = 0;
+      UNROLLED for (const double level : cascade.levels) tail = tail + two_sum(head, level);
+      bits = round_any_enclosed(head, tail, 1, counts.divisor, job.output);
+    }
     if (__any_sync(ALL_LANES, leads && bits == UNSETTLED)) {
       spill.add(cascade.levels);
       spill.sum.total_over_lanes(lanes);

@@ -10,7 +10,7 @@
 #pragma once
 #include "core/formats.cuh"
 #include "core/region.cuh"
-#include "exact/quotient.cuh"
+#include "exact/conversion.cuh"
 
 struct Outcome {
   // In the output's format.
@@ -27,7 +27,6 @@ DEVICE Outcome unless_unsettled(u64 float_bits) { return {float_bits, float_bits
 template <class IntegerDivisor = Divisor> struct Denominator {
   u64 elements;
   IntegerDivisor integer;
-  FloatDivisor real;
 };
 
 // A *direct rounding* finishes a run of results to one output type, with few instructions and no branch. It has:
@@ -49,7 +48,7 @@ template <class Self, class E, class S> struct Reducer {
   // `merge` must work on those bytes as it does on states.
   using Stored = State;
 
-  // Direct roundings to the input's own type, and to f32.
+  // Direct roundings to the input's own type, and to one float type: f64 where it sums in doubles, and else f32.
   using ToElement = NoRounding;
   using ToFloat = NoRounding;
 

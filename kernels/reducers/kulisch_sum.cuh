@@ -3,7 +3,7 @@
 #include "reducers/cascade_sum.cuh"
 
 template <class Type> struct KulischSum {
-  using Floats = CascadeSum<void, Type>;
+  using Floats = CascadeSum<Type>;
   using Memory = Spill;
   struct State {
     typename Floats::State floats;

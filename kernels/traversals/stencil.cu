@@ -26,7 +26,7 @@ struct Column {
 // Returns a bit for each row whose result is left to `write_each`.
 template <template <class, int, int> class FormOf, int SIZE, int STEP>
 DEVICE u32 reduce(const StencilParams &params, const Column &column) {
-  using Form = FormOf<E, SIZE, STEP>;
+  using Form = FormOf<R, SIZE, STEP>;
   constexpr int RESULTS = Form::CHANNELS * Form::WINDOWS;
   constexpr int LAP = greater<int>(STENCIL_LAP_WORDS / (STEP * Form::ROW_WORDS), 1);
   // The rows that a window shares with the one before. A column starts early enough to have read them.
@@ -37,9 +37,13 @@ DEVICE u32 reduce(const StencilParams &params, const Column &column) {
   const int left = int(job.inner.start) + int(place.inner) * STEP, top = int(job.outer.start) + int(place.outer) * STEP;
   const Form form(params, region_of(job, place, {}, {}).origin, left);
   const char *const values = opaque(target_of(job, place).value);
-  const RunWriter<R, R::ToElement, Denominator<ConstantDivisor<SIZE *SIZE>>> writer = {
-      job, fixed_denominator<SIZE * SIZE>(job)};
+  // Only the means of integers divide by this constant.
+  const RunWriter<R, R::ToElement, Denominator<ConstantDivisor<SIZE *SIZE>>> writer = {job, {SIZE * SIZE, {}}};
 
+  // Two neighbouring windows take first the taps that they share, which the compiler then works on only once. Three
+  // words take one instruction in any order.
+  constexpr bool SHARES = STEP == 1 && sizeof(State) > sizeof(u32);
+  const auto nth_tap = [](int window, int n) { return SHARES && window % 2 == 0 ? (n + 1) % SIZE : n; };
   State states[KEPT + LAP * STEP][RESULTS] = {};
   u32 left_over = 0;
   ROLLED for (int first = -EARLY; first < int(column.rows); first += LAP) {
@@ -49,8 +53,9 @@ DEVICE u32 reduce(const StencilParams &params, const Column &column) {
 
     UNROLLED for (int row = 0; row < LAP * STEP; row++) {
       UNROLLED for (int result = 0; result < RESULTS; result++) {
-        State &state = states[KEPT + row][result] = R::of(job, form.tap(loaded[row], result, 0));
-        UNROLLED for (int tap = 1; tap < SIZE; tap++) R::add(job, state, form.tap(loaded[row], result, tap), {});
+        State &state = states[KEPT + row][result] = R::of(job, form.tap(loaded[row], result, nth_tap(result, 0)));
+        UNROLLED for (int i = 1; i < SIZE; i++)
+            R::add(job, state, form.tap(loaded[row], result, nth_tap(result, i)), {});
       }
     }
 
@@ -58,8 +63,8 @@ DEVICE u32 reduce(const StencilParams &params, const Column &column) {
     UNROLLED for (int row = 0; row < LAP; row++) {
       State windows[RESULTS];
       UNROLLED for (int result = 0; result < RESULTS; result++) {
-        State &window = windows[result] = states[row * STEP][result];
-        UNROLLED for (int tap = 1; tap < SIZE; tap++) window = R::merge(window, states[row * STEP + tap][result]);
+        State &window = windows[result] = states[row * STEP + nth_tap(row, 0)][result];
+        UNROLLED for (int i = 1; i < SIZE; i++) window = R::merge(window, states[row * STEP + nth_tap(row, i)][result]);
       }
       const char *const at = stepped(values, first + row, job.outer.values_stride);
       left_in_lap |= writer.write_vector(windows, u32(first + row) < column.rows, at) ? 0 : 1 << row;

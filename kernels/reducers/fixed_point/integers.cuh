@@ -36,7 +36,7 @@ public:
 
   DEVICE static u64 finish(const Job &job, Sum sum, u64 divisor) {
     // Such divisors would take long division, which only a result of many elements of its own can afford.
-    if (job.output.fraction_bits && divisor > (WORDS > 2 ? 0 : MOST_FLOAT_DIVISOR) && divisor <= UINT32_MAX)
+    if (job.output.fraction_bits && divisor > (WORDS > 2 ? 0 : FloatDivisor::MOST) && divisor <= UINT32_MAX)
       return round_rarely_in_doubles(Leading(sum, 0), divisor, job.output.fraction_bits);
     using Total = std::conditional_t<WORDS <= 2, i64, i128>;
     return round_integer_quotient<BITS>(Total(sum.value()), divisor, job.output);
@@ -63,7 +63,7 @@ public:
 
     DEVICE static bool applies(const Job &job) {
       return job.output.fraction_bits == F32::FRACTION_BITS &&
-             (job.full_elements | job.full_divisor.value) < (BITS == 8 ? MOST_BYTE_DIVISOR : MOST_FLOAT_DIVISOR);
+             (job.full_elements | job.full_divisor.value) < (BITS == 8 ? MOST_BYTE_DIVISOR : FloatDivisor::MOST);
     }
 
     DEVICE static Value round(const Job &, const IntegerTier &, Sum sum, const FloatDivisor &divisor) {

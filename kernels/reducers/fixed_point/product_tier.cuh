@@ -27,7 +27,7 @@ public:
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 
   DEVICE u64 finish(const Job &job, Sum sum, u32 divisor) const {
-    if (job.output.bytes <= sizeof(float) && divisor <= MOST_FLOAT_DIVISOR)
+    if (job.output.bytes <= sizeof(float) && divisor <= FloatDivisor::MOST)
       return divide_in_pieces(sum.value(), divisor).rounded(quotient_unit(), job.output.fraction_bits);
     return round_rarely_in_doubles(Leading(sum, scale.unit()), divisor, job.output.fraction_bits);
   }
@@ -36,7 +36,7 @@ public:
     using Value = typename Output::Bits;
 
     DEVICE static bool applies(const Job &job) {
-      return job.output.fraction_bits == Output::FRACTION_BITS && job.full_divisor.value <= MOST_FLOAT_DIVISOR;
+      return job.output.fraction_bits == Output::FRACTION_BITS && job.full_divisor.value <= FloatDivisor::MOST;
     }
 
     DEVICE static Value round(const Job &, const ProductTier &tier, Sum sum, const FloatDivisor &divisor) {
@@ -53,7 +53,7 @@ private:
   DEVICE static Range<int> fields_for(const Spread<Float> &spread, Capacity capacity) {
     const int span = lesser(62 - Parts::DIGITS - capacity.log2, 30);
     constexpr int LOWEST = Parts::UNIT_FIELD + 1 - BIAS + 18, HIGHEST = Parts::UNIT_FIELD + BIAS - PIECES_EXPONENT;
-    static_assert(MOST_FLOAT_DIVISOR == 1 << 18);
+    static_assert(FloatDivisor::MOST == 1 << 18);
     return spread.fields(span, {LOWEST, lesser(HIGHEST + span, Parts::HIGHEST_FIELD) + 1});
   }
 

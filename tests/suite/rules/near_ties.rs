@@ -1,17 +1,15 @@
 //! Sums over windows that do not overlap, each aimed at a tie, where an enclosure of the sum must not settle wrongly.
 
 use crate::case::{Case, Op, Scope};
-use crate::dtype::Dtype;
+use crate::dtype::{Dtype, FLOATS};
 use crate::random::{for_each_seed, magnitude, one_in, pick};
 use crate::settings::by_size;
 use crate::trial::typed;
 use fastrand::Rng;
 use libtest_mimic::Trial;
 
-const NARROW: [Dtype; 3] = [Dtype::F16, Dtype::Bf16, Dtype::F32];
-
 pub fn trials() -> Vec<Trial> {
-    typed(&NARROW, each_result_lies_on_a_tie_or_a_hair_beside_it)
+    typed(&FLOATS, each_result_lies_on_a_tie_or_a_hair_beside_it)
 }
 
 fn each_result_lies_on_a_tie_or_a_hair_beside_it(dtype: Dtype) {
@@ -25,7 +23,7 @@ fn each_result_lies_on_a_tie_or_a_hair_beside_it(dtype: Dtype) {
             (_, 1) => (Scope::PerCol, [1, results]),
             _ => (Scope::tiles(height, width), [2, results.div_ceil(2)]),
         };
-        let (op, any_output) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), pick(rng, &NARROW));
+        let (op, any_output) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), pick(rng, &FLOATS));
         let (output, skip_nan) = (pick(rng, &[dtype, any_output]), one_in(rng, 4));
         let case = Case { output: Some(output), skip_nan, ..Case::new(op, scope, dtype, down * height, along * width) };
 
@@ -51,18 +49,22 @@ fn terms_near_a_tie(rng: &mut Rng, dtype: Dtype, output: Dtype, divisor: usize) 
     let [input, output] = [dtype, output].map(|dtype| dtype.float().expect("a float"));
     let least = input.least_exponent().max(output.least_exponent() - 1);
     let significand = rng.u64(1 << output.fraction..2 << output.fraction);
-    let total = (2 * pick(rng, &[significand, significand, (2 << output.fraction) - 1]) + 1) * divisor as u64;
+    let tie = 2 * pick(rng, &[significand, significand, (2 << output.fraction) - 1]) + 1;
+    let total = u128::from(tie) * divisor as u128;
     let most = (input.bias() - total.ilog2() as i32).max(least);
     let anywhere = rng.i32(least..=most);
     let unit = pick(rng, &[least, most, anywhere, anywhere, anywhere]);
 
+    // In two steps, since `powi` overflows on its way to a subnormal.
+    let power = |exponent: i32| 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
     let sign = pick(rng, &[1.0, -1.0]);
-    let piece = |shift: u32| (total >> shift & ((2 << input.fraction) - 1)) as f64 * 2f64.powi(unit + shift as i32);
+    let piece = |shift: u32| (total >> shift & ((2 << input.fraction) - 1)) as f64 * power(unit + shift as i32);
     let mut terms: Vec<f64> = (0..=total.ilog2()).step_by(input.fraction as usize + 1).map(piece).collect();
-    let tip = 2f64.powi((unit - magnitude(rng, 1, 300) as i32).max(input.least_exponent()));
+    let tip = power((unit - magnitude(rng, 1, 3000) as i32).max(input.least_exponent()));
     terms.push(pick(rng, &[0.0, tip, -tip]));
     if rng.bool() {
-        let large = (1.0 + rng.f64()) * 2f64.powi((unit + rng.i32(0..90)).min(input.bias() - 1));
+        let large =
+            (1.0 + rng.f64()) * power((unit + rng.i32(0..3 * input.fraction as i32 + 20)).min(input.bias() - 1));
         terms.extend([large, -large]);
     }
     terms.into_iter().map(|term| dtype.of(sign * term)).collect()

@@ -38,7 +38,7 @@ impl Kernel {
         let is_built = match traversal {
             Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
             Traversal::ShortRows => {
-                reducer.state().is_some() && reducer.replacement().is_none() && pair != (CompensatedSum, Any16)
+                reducer.state().is_some() && reducer.replacement().is_none() && pair != (DoubleSum, Any16)
             }
             // Its windows are small, so a short reducer replaces the general one.
             Traversal::Pooling => reducer.state().is_some() && reducer.replacement().is_none(),
@@ -78,7 +78,6 @@ impl Kernel {
             && match branch {
                 Branch::Channels => method.rounds_directly(),
                 Branch::Tiny => method.rounds_directly() && is_narrow,
-                Branch::Centred3 => has_word_states(),
                 Branch::Channels3By2 | Branch::Run3By2 => is_narrow && has_word_states(),
                 Branch::Channels2By2 | Branch::Run2By2 => is_narrow,
                 // `pooling` is faster on the extremes of narrow elements.
@@ -127,7 +126,7 @@ impl Kernel {
                 self.chunks_per_thread() * self.slots() * self.state().bytes,
                 method.rounds_directly() && element.bytes() >= size_of::<u32>(),
             ),
-            Traversal::Stencil => Bounds::stencil(method == Method::ShortIntegerSum),
+            Traversal::Stencil => Bounds::stencil(!method.selects()),
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
             Traversal::Filter => Bounds::FILTER,
             Traversal::SlidingSums => Bounds::SLIDING_SUMS,

@@ -14,7 +14,7 @@ pub enum Method {
     ShortIntegerSum,
     FloatSum,
     ShortFloatSum,
-    CompensatedSum,
+    DoubleSum,
     FixedPointSum,
     KulischSum,
     Summary,
@@ -81,7 +81,7 @@ impl Method {
             Self::ShortIntegerSum => &[U8, U16],
             Self::FloatSum => &[F16, Bf16, F32],
             Self::ShortFloatSum => &[F16, Bf16],
-            Self::CompensatedSum => &[Any16, F32, F64],
+            Self::DoubleSum => &[Any16, F32, F64],
             Self::KulischSum => &[Any],
             Self::FixedPointSum | Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
         }
@@ -90,7 +90,7 @@ impl Method {
     /// Whether it takes results of any length, so that the traversals which take any problem are built for it.
     pub const fn is_general(self) -> bool {
         match self {
-            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::FloatSum | Self::CompensatedSum => true,
+            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::FloatSum | Self::DoubleSum => true,
             Self::ShortIntegerSum | Self::ShortFloatSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => {
                 false
             }
@@ -102,7 +102,7 @@ impl Method {
         match self {
             Self::Extreme | Self::IndexedExtreme => true,
             Self::IntegerSum | Self::ShortIntegerSum | Self::FloatSum | Self::ShortFloatSum => false,
-            Self::CompensatedSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => false,
+            Self::DoubleSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => false,
         }
     }
 
@@ -112,7 +112,7 @@ impl Method {
             Self::Extreme | Self::ShortIntegerSum | Self::FloatSum | Self::ShortFloatSum => true,
             Self::IndexedExtreme
             | Self::IntegerSum
-            | Self::CompensatedSum
+            | Self::DoubleSum
             | Self::FixedPointSum
             | Self::KulischSum
             | Self::Summary => false,
@@ -139,7 +139,7 @@ impl Reducer {
             Method::FloatSum => (16, LONGEST_SUM_LOG2, false),
             // It could hold four times as many, but too many of those results would be unsettled.
             Method::ShortFloatSum => (8, 10, false),
-            Method::CompensatedSum => (32, LONGEST_SUM_LOG2, false),
+            Method::DoubleSum => (32, LONGEST_SUM_LOG2, false),
             Method::FixedPointSum | Method::KulischSum | Method::Summary => return None,
         };
         Some(State { bytes, capacity_log2, always_settles })
@@ -153,22 +153,19 @@ impl Reducer {
             Method::ShortFloatSum => true,
             // Those traversals take so few elements that the short reducer serves the narrow types.
             Method::FloatSum => self.element == Type::F32,
-            Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
+            Method::IndexedExtreme | Method::IntegerSum | Method::DoubleSum => false,
             Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
         }
     }
 
-    /// Whether it has a direct rounding to f32, besides any to the elements' own type.
-    pub fn rounds_to_float(self) -> bool {
+    /// The float type to which it has a direct rounding, besides any to the elements' own type.
+    pub fn direct_float(self) -> Option<Type> {
         match self.method {
-            Method::ShortIntegerSum => self.element == Type::U8,
-            Method::FloatSum => self.element != Type::F32,
-            Method::Extreme | Method::IndexedExtreme | Method::IntegerSum => false,
-            Method::ShortFloatSum
-            | Method::CompensatedSum
-            | Method::FixedPointSum
-            | Method::KulischSum
-            | Method::Summary => false,
+            Method::ShortIntegerSum => (self.element == Type::U8).then_some(Type::F32),
+            Method::FloatSum => (self.element != Type::F32).then_some(Type::F32),
+            Method::DoubleSum => Some(Type::F64),
+            Method::Extreme | Method::IndexedExtreme | Method::IntegerSum | Method::ShortFloatSum => None,
+            Method::FixedPointSum | Method::KulischSum | Method::Summary => None,
         }
     }
 
@@ -178,7 +175,7 @@ impl Reducer {
         let method = match self.method {
             Method::IntegerSum => Method::ShortIntegerSum,
             Method::FloatSum => Method::ShortFloatSum,
-            Method::Extreme | Method::IndexedExtreme | Method::CompensatedSum => return None,
+            Method::Extreme | Method::IndexedExtreme | Method::DoubleSum => return None,
             Method::ShortIntegerSum
             | Method::ShortFloatSum
             | Method::FixedPointSum
@@ -200,7 +197,7 @@ impl Reducer {
             Method::IntegerSum if self.element.bytes() <= 2 => Type::U16,
             Method::IntegerSum => Type::U64,
             Method::FloatSum => Type::F32,
-            Method::CompensatedSum => Type::F64,
+            Method::DoubleSum => Type::F64,
             Method::Extreme | Method::IndexedExtreme => self.element,
             Method::ShortIntegerSum
             | Method::ShortFloatSum

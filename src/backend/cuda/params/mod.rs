@@ -146,7 +146,7 @@ pub struct Job {
     /// The elements of a window that is not clipped, and its divisor, which is 1 for a sum.
     pub full_elements: u64,
     pub full_divisor: Divisor,
-    /// A power of two that keeps every sum of scaled terms from overflowing an f32, and its reciprocal.
+    /// A power of two that keeps every sum of scaled terms from overflowing, and its reciprocal.
     pub term_scale: f32,
     pub result_scale: f32,
     pub divides: u32,

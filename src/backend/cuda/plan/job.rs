@@ -77,7 +77,7 @@ fn ceil_log2(n: usize) -> u32 {
     usize::BITS - (n - 1).leading_zeros()
 }
 
-/// The bits by which a sum in f32 could outgrow that format. Each rounding at most doubles a step, and TwoSum's
+/// The bits by which a sum could outgrow its elements' format. Each rounding at most doubles a step, and TwoSum's
 /// differences take another bit.
 fn headroom(problem: &Problem) -> i32 {
     if problem.dtype == Dtype::F16 { 0 } else { ceil_log2(problem.most_taps().max(1)) as i32 + 2 }

@@ -13,7 +13,7 @@ pub fn general(problem: &Problem) -> Reducer {
         Reduction::Extreme(_) => Method::Extreme.of(word),
         Reduction::Sum if !problem.dtype.is_float() => Method::IntegerSum.of(word),
         Reduction::Sum if needs_doubles(problem) => {
-            Method::CompensatedSum.of(if problem.dtype.size() == 2 { Type::Any16 } else { element(problem.dtype) })
+            Method::DoubleSum.of(if problem.dtype.size() == 2 { Type::Any16 } else { element(problem.dtype) })
         }
         Reduction::Sum => Method::FloatSum.of(element(problem.dtype)),
     }
@@ -58,15 +58,15 @@ pub fn rounds_to_element(kernel: Kernel, problem: &Problem) -> bool {
         Method::Extreme | Method::FloatSum | Method::ShortFloatSum => true,
         // A sum of integers, unlike their mean, may have to be clamped.
         Method::ShortIntegerSum => problem.op.divides(),
-        Method::IndexedExtreme | Method::IntegerSum | Method::CompensatedSum => false,
+        Method::IndexedExtreme | Method::IntegerSum | Method::DoubleSum => false,
         Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
     };
     applies && !job::converts(problem)
 }
 
-/// The same for its direct rounding to f32.
+/// The same for its direct rounding to a float type.
 pub fn rounds_to_float(kernel: Kernel, problem: &Problem) -> bool {
-    kernel.reducer().rounds_to_float() && problem.output_dtype == Dtype::F32
+    kernel.reducer().direct_float() == Some(element(problem.output_dtype))
 }
 
 pub fn element(dtype: Dtype) -> Type {

@@ -15,11 +15,6 @@ pub const KEYS_WORTH_A_BRANCH: usize = 8;
 /// From this many terms on, a branch around the skipping of NaNs costs less than its three instructions for each.
 pub const TERMS_WORTH_A_BRANCH: usize = 4;
 
-/// A compensated sum tests this many terms for special values at once, so that their additions overlap. Widening f32
-/// doubles its registers, so it takes fewer.
-pub const TERMS_PER_CHECK: usize = 8;
-pub const F32_TERMS_PER_CHECK: usize = 4;
-
 /// The doubles of an exact redo, for f64 and for narrower floats. Data that cancels over 100 bits stays in registers.
 pub const WIDE_CASCADE_LEVELS: usize = 4;
 pub const NARROW_CASCADE_LEVELS: usize = 3;
@@ -131,9 +126,9 @@ impl Bounds {
         }
     }
 
-    /// Means of bytes have 16 states in each row, and need 80 registers to round them.
-    pub const fn stencil(averages_bytes: bool) -> Self {
-        if averages_bytes { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
+    /// Sums have 64 bytes of states in each row, and need 80 registers to round them.
+    pub const fn stencil(sums: bool) -> Self {
+        if sums { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
     }
 
     /// 64 or 96 registers, for a step's states. The plan chooses the block's size.
