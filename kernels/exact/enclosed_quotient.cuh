@@ -43,7 +43,7 @@ DEVICE Rounded round_enclosed(Real head, Interval<Real> tail, const RealDivisor<
   };
   const auto bits = bits_with(add_up(rest.high, width));
   const bool is_safe =
-      (fabs(estimate) >= fused(width, Real(16), LEAST_SAFE_QUOTIENT<Real>)) | ((head == 0) & (width == 0));
+      (fabs(estimate) > fused(width, Real(16), LEAST_SAFE_QUOTIENT<Real>)) | ((head == 0) & (width == 0));
   return {bits, bool(is_safe & (bits == bits_with(rest.low)))};
 }
 

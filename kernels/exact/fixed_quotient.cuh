@@ -1,4 +1,5 @@
-// A fixed-point total over a divisor, rounded once to a float. Outputs of at most 32 bits take no f64 arithmetic.
+// Quotients that are rounded once to a float: the steps that all share, and those for a fixed-point total. Outputs of
+// at most 32 bits take no f64 arithmetic.
 //
 // The total is cut into a head that is one float, and a tail that is rounded to odd. A rough quotient of the head
 // leaves a remainder that is exact. That and the tail, divided in turn, give a correction.

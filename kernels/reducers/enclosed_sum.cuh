@@ -72,8 +72,8 @@ struct EnclosedSum : Reducer<EnclosedSum<Float, Working>, typename Float::Bits, 
   template <class Output> struct To {
     using Value = typename Output::Bits;
 
-    template <class D> DEVICE static bool applies(const Job &job, const D &denominator) {
-      return job.output.fraction_bits == Output::FRACTION_BITS && denominator.integer.value <= RealDivisor<Real>::MOST;
+    template <class D> DEVICE static bool applies(const Job &job, const D &) {
+      return job.output.fraction_bits == Output::FRACTION_BITS && job.full_divisor.value <= RealDivisor<Real>::MOST;
     }
 
     template <u32 N, class D>
