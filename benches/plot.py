@@ -41,7 +41,7 @@ def main(figures: list[Path], picture: Path) -> None:
     versions = machine.versions
     names = list(versions)
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": OURS, "font.size": 9})
-    figure, (left, right, spread) = pyplot.subplots(1, 3, figsize=(11, 3.8), layout="constrained")
+    figure, (left, right, spread) = pyplot.subplots(1, 3, figsize=(11, 4), layout="constrained")
     figure.suptitle(machine.name)
     for axes in figure.axes:
         axes.set_xscale("log", base=2)
@@ -63,7 +63,7 @@ def main(figures: list[Path], picture: Path) -> None:
         lines.values(),
         [f"{name} {versions[str(name)].partition('+')[0]}" for name in lines],
         loc="outside lower center",
-        ncols=len(lines),
+        ncols=4,
         frameon=False,
     )
     figure.savefig(picture, metadata={"Date": None, "Creator": None})
