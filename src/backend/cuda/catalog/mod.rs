@@ -93,7 +93,8 @@ impl Kernel {
         !self.reducer.method.selects()
     }
 
-    /// For `stencil`: whether it takes floats whose NaNs are skipped. That would cost each tap of a sum three instructions.
+    /// For `stencil`: whether it takes floats whose NaNs are skipped. That would cost each tap of a sum three
+    /// instructions.
     pub fn skips_nan(self) -> bool {
         self.reducer.method.selects()
     }

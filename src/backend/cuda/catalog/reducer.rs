@@ -4,6 +4,8 @@ use std::fmt;
 
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
+use super::tuning;
+
 /// Each is the C++ template of the same name, in the header of that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
 #[strum(serialize_all = "snake_case")]
@@ -137,8 +139,7 @@ impl Reducer {
             Method::IntegerSum => (if size <= 2 { 8 } else { 16 }, LONGEST_SUM_LOG2, true),
             Method::ShortIntegerSum => (4, 31 - 8 * size as u32, true),
             Method::FloatSum => (16, LONGEST_SUM_LOG2, false),
-            // It could hold four times as many, but too many of those results would be unsettled.
-            Method::ShortFloatSum => (8, 10, false),
+            Method::ShortFloatSum => (8, tuning::SHORT_FLOAT_SUM_LOG2, false),
             Method::DoubleSum => (32, LONGEST_SUM_LOG2, false),
             Method::FixedPointSum | Method::KulischSum | Method::Summary => return None,
         };

@@ -149,26 +149,26 @@ mod tests {
     use crate::problem::{Axis, Dtype, Op};
 
     #[test]
-    fn a_thread_adds_no_more_f16_than_a_double_holds() {
+    fn a_thread_adds_no_more_bytes_than_32_bits_hold() {
         let device = DeviceTraits { multiprocessors: 100, shared_bytes_per_block: 64 << 10 };
         for (rows, cols) in
-            [(1 << 34, 3), (1 << 30, 64), (1 << 20, 1 << 15), (300_000, 80_000), (40_000, 100_000), (40_000, 1 << 20)]
+            [(1 << 45, 3), (1 << 40, 64), (1 << 31, 1 << 15), (300_000_000, 80_000), (20_000_000, 1 << 20)]
         {
-            let channels = Axis { values_stride: 2, ..Axis::kept(cols, 2) };
+            let channels = Axis { values_stride: 1, ..Axis::kept(cols, 1) };
             let problem = Problem {
                 op: Op::Mean,
                 skip_nan: false,
-                dtype: Dtype::F16,
-                output_dtype: Dtype::F16,
+                dtype: Dtype::U8,
+                output_dtype: Dtype::U8,
                 data: 1 << 40,
                 values: Some(1 << 30),
                 indices: None,
                 first_index: 0,
-                axes: [channels, Axis::whole(rows, 2 * cols as isize), Axis::UNIT, Axis::UNIT],
+                axes: [channels, Axis::whole(rows, cols as isize), Axis::UNIT, Axis::UNIT],
             };
             let launch = &plan(&problem, &device).expect("columns are interleaved").launches[0];
-            let slots = launch.blocks as usize * NARROW_BLOCK * CHUNK_BYTES / 2;
-            assert!(rows * cols <= slots << 13, "{rows}x{cols} has {} blocks", launch.blocks);
+            let slots = launch.blocks as usize * NARROW_BLOCK * CHUNK_BYTES;
+            assert!(rows * cols <= slots << 23, "{rows}x{cols} has {} blocks", launch.blocks);
         }
     }
 }

@@ -63,3 +63,16 @@ fn the_phases_of_a_huge_dilation_stand_side_by_side() {
     let problem = windowed(Op::Max, Dtype::U8, [1, 1 << 38, 1], [axis(1, 1), axis(2, 1 << 36)]);
     assert_eq!(problem.normalised().phases(crate::problem::INNER).count(), 1);
 }
+
+#[test]
+fn results_that_are_transposed_share_the_scratch_memory_with_tables() {
+    for (side, size) in [(2048, 513), (2800, 1025), (2800, 2049), (2800, 2799), (8192, 6145)] {
+        let mut problem = Problem { op: Op::Max, ..sliding(Dtype::F32, [side, side, 1], [size, size], true) };
+        problem.indices = Some(1 << 45);
+        let [_, columns, rows, _] = &mut problem.axes;
+        (columns.indices_stride, rows.indices_stride) = (8, 8 * side as isize);
+        std::mem::swap(&mut columns.stride, &mut rows.stride);
+        let plan = plan(&problem, &device(64)).unwrap();
+        assert!(plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem}: {plan}");
+    }
+}

@@ -1,7 +1,8 @@
 //! Results whose fastest axis is not the input's are written to scratch memory in the input's order, a piece at a time,
 //! and the `transpose` pass moves them to their places. Stored directly, each would fill only part of a sector.
 //!
-//! Columns that lie a few elements apart take the same way: all columns are reduced, in whole vectors, and the pass picks.
+//! Columns that lie a few elements apart take the same way: all columns are reduced, in whole vectors, and the pass
+//! picks.
 
 use super::job::divisor;
 use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, SECTOR_BYTES};

@@ -216,6 +216,10 @@ pub fn pooling_step_cost(state_bytes: usize) -> f64 {
 }
 pub const SLIDING_SUM_TAP_COST: f64 = 1.0;
 
+/// `ShortFloatSum` takes windows of up to two to this power. It could hold four times as many elements, but its interval
+/// widens with each, and ever more results would be unsettled.
+pub const SHORT_FLOAT_SUM_LOG2: u32 = 10;
+
 /// `pooling` is preferred to running sums only where it reads each element at most this often. That bounds a redo.
 pub const MOST_REREADS: f64 = 7.0;
 
