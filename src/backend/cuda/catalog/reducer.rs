@@ -4,7 +4,7 @@ use std::fmt;
 
 use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
-use super::tuning;
+use super::super::tuning;
 
 /// Each is the C++ template of the same name, in the header of that name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, EnumIter, IntoStaticStr)]
