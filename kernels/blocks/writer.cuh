@@ -44,7 +44,8 @@ template <class R, class Rounding = typename R::ToElement, class D = Denominator
     return Rounding::round(job, denominator, states, values);
   }
 
-  // Writes the i-th result at `address_of(i)`, if it `exists` and settles. Returns whether all settle.
+  // Writes the i-th result at `address_of(i)`, if it `exists` and settles: another thread may be redoing one that does
+  // not. Returns whether all settle.
   template <Caching CACHING, u32 N, class Exists, class AddressOf>
   DEVICE bool write(const State (&states)[N], Exists exists, AddressOf address_of) const {
     Value values[N];

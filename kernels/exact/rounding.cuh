@@ -1,6 +1,7 @@
 // Rounds to a float format, which may be known only at run time.
 #pragma once
 #include "core/formats.cuh"
+#include "exact/error_free.cuh"
 
 // Stands for a float result that some arithmetic cannot vouch for. No float result has these bits.
 constexpr u64 UNSETTLED = ~u64(0);
@@ -14,14 +15,9 @@ DEVICE u64 special_sum(u32 specials, const Format &format) {
 
 // A sum *rounded to odd*: if it is no float, the neighbour whose last bit is set. That still tells on which side of
 // every shorter number the sum lies, so rounding it again to two bits fewer is as good as rounding once.
-DEVICE float sum_to_odd(float a, float b) {
-  const float below = __fadd_rd(a, b), above = __fadd_ru(a, b);
-  return __float_as_uint(below) & 1 ? below : above;
-}
-
-DEVICE double sum_to_odd(double a, double b) {
-  const double below = __dadd_rd(a, b), above = __dadd_ru(a, b);
-  return __double_as_longlong(below) & 1 ? below : above;
+template <class Real> DEVICE Real sum_to_odd(Real a, Real b) {
+  const Real below = add_down(a, b), above = add_up(a, b);
+  return bit_cast<typename FormatOf<Real>::Bits>(below) & 1 ? below : above;
 }
 
 // Rounds such a float to f16 or bf16.

@@ -113,3 +113,8 @@ impl Dtype {
         values.iter().map(|&value| self.of(value)).collect()
     }
 }
+
+/// `value * 2^exponent`, in two steps, since `powi` overflows on its way to a subnormal.
+pub fn scaled(value: f64, exponent: i32) -> f64 {
+    value * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2)
+}

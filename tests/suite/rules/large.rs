@@ -171,13 +171,15 @@ fn a_mean_of_very_many_elements_rounds_a_tie_to_even() {
     }
 }
 
+fn with_one_row_repeated(case: Case) -> Case {
+    Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case }
+}
+
 fn a_sum_may_pass_64_bits() {
     for (dtype, value) in [(U32, U32.highest()), (U64, U64.highest()), (I64, I64.highest()), (I64, I64.lowest())] {
         let input = Input::new(dtype, SIDE, Sparse(value, &[]));
         let case = Case::new(Op::Mean, Scope::Global, dtype, SIDE, SIDE);
-        let broadcast =
-            Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
-        input.check(broadcast, 1, Sparse(value, &[]), None);
+        input.check(with_one_row_repeated(case), 1, Sparse(value, &[]), None);
     }
 }
 
@@ -185,9 +187,7 @@ fn a_sum_may_pass_64_bits() {
 fn skipped_nans_may_pass_32_bits() {
     let input = Input::new(F32, SIDE, Sparse(F32.of(f64::NAN), &[(7, F32.of(2.5))]));
     let case = Case { skip_nan: true, ..Case::new(Op::Mean, Scope::Global, F32, SIDE, SIDE) };
-    let broadcast =
-        Case { layout: Layout { strides: [0, 0, 1, 0], ..case.layout }, spelling: Spelling::Literal, ..case };
-    input.check(broadcast, 1, Sparse(F32.of(2.5), &[]), None);
+    input.check(with_one_row_repeated(case), 1, Sparse(F32.of(2.5), &[]), None);
 }
 
 /// On a GPU, two threads share each of these sums, in turns of 8 columns. The last 7 columns make no whole turn.

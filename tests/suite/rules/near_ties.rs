@@ -1,7 +1,7 @@
 //! Sums over windows that do not overlap, each aimed at a tie, where an enclosure of the sum must not settle wrongly.
 
 use crate::case::{Case, Op, Scope};
-use crate::dtype::{Dtype, FLOATS};
+use crate::dtype::{Dtype, FLOATS, scaled};
 use crate::random::{for_each_seed, magnitude, one_in, pick};
 use crate::settings::by_size;
 use crate::trial::typed;
@@ -55,16 +55,13 @@ fn terms_near_a_tie(rng: &mut Rng, dtype: Dtype, output: Dtype, divisor: usize) 
     let anywhere = rng.i32(least..=most);
     let unit = pick(rng, &[least, most, anywhere, anywhere, anywhere]);
 
-    // In two steps, since `powi` overflows on its way to a subnormal.
-    let power = |exponent: i32| 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
     let sign = pick(rng, &[1.0, -1.0]);
-    let piece = |shift: u32| (total >> shift & ((2 << input.fraction) - 1)) as f64 * power(unit + shift as i32);
+    let piece = |shift: u32| scaled((total >> shift & ((2 << input.fraction) - 1)) as f64, unit + shift as i32);
     let mut terms: Vec<f64> = (0..=total.ilog2()).step_by(input.fraction as usize + 1).map(piece).collect();
-    let tip = power((unit - magnitude(rng, 1, 3000) as i32).max(input.least_exponent()));
+    let tip = scaled(1.0, (unit - magnitude(rng, 1, 3000) as i32).max(input.least_exponent()));
     terms.push(pick(rng, &[0.0, tip, -tip]));
     if rng.bool() {
-        let large =
-            (1.0 + rng.f64()) * power((unit + rng.i32(0..3 * input.fraction as i32 + 20)).min(input.bias() - 1));
+        let large = scaled(1.0 + rng.f64(), (unit + rng.i32(0..3 * input.fraction as i32 + 20)).min(input.bias() - 1));
         terms.extend([large, -large]);
     }
     terms.into_iter().map(|term| dtype.of(sign * term)).collect()

@@ -1,7 +1,7 @@
 //! Sums over windows that overlap, on data that is aimed at each tier of fixed-point running sums.
 
 use crate::case::{Axis, Case, Op, Scope, Window};
-use crate::dtype::{ALL, Dtype, FLOATS, INTEGERS};
+use crate::dtype::{ALL, Dtype, FLOATS, INTEGERS, scaled};
 use crate::random::data::{self, Data};
 use crate::random::{self, for_each_seed, magnitude, one_in, pick};
 use crate::region::Shape;
@@ -116,7 +116,7 @@ fn the_least_term_tips_a_tie_of_any_divisor(dtype: Dtype) {
         let (least, most) = (output.least_exponent().max(float.least_exponent()), output.bias().min(float.bias()) - 6);
         let (subnormal, anywhere) = (least + output.fraction as i32, rng.i32(least..most));
         let exponent = pick(rng, &[subnormal, anywhere, anywhere, most]).min(most);
-        let term = |exponent: i32| dtype.of(divisor * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2));
+        let term = |exponent: i32| dtype.of(scaled(divisor, exponent));
         let half = (exponent - output.fraction as i32).max(output.least_exponent()) - 1;
         let tips = [half - magnitude(rng, 1, 200) as i32, half - magnitude(rng, 1, 2000) as i32].map(term);
         let terms = [term(exponent), term(exponent), term(half), term(half), term(half + 1), tips[0], tips[1], 1];

@@ -59,7 +59,7 @@ impl<'a> Plan<'a> {
         } else if !fits || is_better_wrapped(&problem, tuning) {
             tile_channels = even_share(usable_channels, line);
             let width = wrap_width(&problem, tile_channels, tiers.first.lanes);
-            let window = x.most_taps() * y.most_taps() * tile_channels;
+            let window = problem.most_taps() * tile_channels;
             columns = even_share(x.results, (line / (width * tile_channels)).min(task / window));
             (loading, positions) = (Loading::Wrapped(width), columns * width);
         } else {

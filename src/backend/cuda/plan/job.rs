@@ -15,6 +15,7 @@ pub fn job(problem: &Problem) -> Job {
     }
     let full_elements = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size).min(1 << 63);
     let full_divisor = if problem.op.divides() { full_elements } else { 1 };
+    let headroom = headroom(problem);
     let (keys, filler) = keys_and_filler(problem);
     Job {
         data: problem.data as u64,
@@ -34,8 +35,8 @@ pub fn job(problem: &Problem) -> Job {
         filler,
         full_elements: full_elements as u64,
         full_divisor: divisor(full_divisor),
-        term_scale: power_of_two(-headroom(problem)),
-        result_scale: power_of_two(headroom(problem)),
+        term_scale: power_of_two(-headroom),
+        result_scale: power_of_two(headroom),
         divides: problem.op.divides().into(),
         skips_nan: problem.skip_nan.into(),
         converts: converts(problem).into(),

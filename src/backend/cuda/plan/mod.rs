@@ -111,8 +111,9 @@ fn overlapping_sums(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let pools = results * pooling_steps as f64 * tuning::pooling_step_cost(state_bytes) < running.work;
     // Another kernel may redo each sum from its elements. So it gets only windows that hardly overlap, or that cost
     // less than running sums even so.
-    let overlap = results * (width * height) as f64 / problem.axes.iter().map(|axis| axis.len as f64).product::<f64>();
-    let reads = results * (width * height) as f64 * tuning::SLIDING_SUM_TAP_COST < running.work;
+    let taps = results * problem.most_taps() as f64;
+    let overlap = taps / problem.axes.iter().map(|axis| axis.len as f64).product::<f64>();
+    let reads = taps * tuning::SLIDING_SUM_TAP_COST < running.work;
     let pooled = if pools && overlap <= tuning::MOST_REREADS { pooling::line::plan(problem, device) } else { None };
     pooled.or_else(|| (!reads).then(|| running.launch().into()))
 }

@@ -33,7 +33,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     let elements = elements_form(&inner).filter(|_| suits(&inner) && suits(&outer) && problem.has_elements())?;
     let kernel = reducer::kernel(Traversal::Stencil, problem)
         .filter(|&kernel| reducer::rounds_to_element(kernel, problem))
-        .filter(|kernel| kernel.skips_nan() || !(problem.skip_nan && problem.dtype.is_float()))?;
+        .filter(|kernel| kernel.skips_nan() || !problem.skip_nan)?;
     let mut spoiled = ArrayVec::new();
     for (axis_index, axis) in [(INNER, &inner), (OUTER, &outer)] {
         if !problem.op.reduction().selects() && clips(axis, 0) {

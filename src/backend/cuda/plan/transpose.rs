@@ -34,9 +34,9 @@ impl Transposition {
     }
 
     fn of_spread_columns(problem: &Problem, device: &DeviceTraits) -> Option<Self> {
-        let [channels, inner, outer, _] = &problem.axes;
+        let [channels, inner, ..] = &problem.axes;
         let spread = usize::try_from(channels.stride).ok()? / problem.dtype.size();
-        let taps = inner.most_taps() * outer.most_taps();
+        let taps = problem.most_taps();
         let pays = (2..=tuning::MOST_SPREAD).contains(&spread)
             && channels.len > 1
             && channels.index_weight == 0
