@@ -99,7 +99,8 @@ fn macros(kernel: Kernel) -> Vec<String> {
     }
     macros.extend(match kernel.traversal() {
         Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
-        Traversal::Filter | Traversal::SlidingSums | Traversal::Transpose => vec![],
+        Traversal::SlidingSums | Traversal::Transpose => vec![],
+        Traversal::Filter => vec![format!("PACKED_BYTES={}", kernel.packed_bytes())],
         Traversal::Interleaved => vec![
             format!("THREAD_REDUCER={}", kernel.thread_reducer()),
             format!("THREAD_REDUCER_HEADER=<{}>", header(kernel.thread_reducer())),

@@ -36,14 +36,6 @@ constexpr static const size_t STENCIL_LAP_WORDS = 24;
 
 constexpr static const size_t SLIDING_RADIX = 4;
 
-constexpr static const size_t FILTER_COLUMNS = 2;
-
-constexpr static const size_t FILTER_RUN = 4;
-
-constexpr static const size_t FILTER_LEVELS = 3;
-
-constexpr static const size_t FILTER_RADIX = 4;
-
 constexpr static const size_t FILTER_STEP = 8;
 
 constexpr static const size_t SLIDING_SUM_RUN = 4;
@@ -80,11 +72,9 @@ constexpr static const uint32_t SAW_PLUS_INFINITY = 2;
 
 constexpr static const uint32_t SAW_MINUS_INFINITY = 4;
 
-constexpr static const size_t FILTER_RECORD_BYTES = 112;
+constexpr static const size_t FILTER_PASSES = 6;
 
-constexpr static const size_t FILTER_WORDS_BYTES = 8;
-
-constexpr static const size_t FILTER_FOLLOWING = (FILTER_RUN - 1);
+constexpr static const size_t FILTER_OFFSETS = 96;
 
 constexpr static const size_t PACKED_COLUMN_ROWS = 257;
 
@@ -280,22 +270,31 @@ struct ExactSum {
   uint32_t arrivals;
 };
 
-struct FilterGrid {
-  Divisor strips;
-  Divisor bands;
-  Divisor windows;
-  Divisor rows;
+struct FilterPass {
+  uint32_t first;
+  uint32_t end;
+  uint32_t end_of_totals;
+  uint32_t replaces;
+  uint32_t threads;
 };
 
 struct FilterParams {
   Job job;
-  FilterGrid grid;
-  uint32_t head;
-  uint32_t following[FILTER_FOLLOWING];
-  uint32_t totals[FILTER_LEVELS];
-  uint32_t levels;
+  Divisor strips;
+  Divisor map_words;
+  uint32_t words;
+  uint32_t band;
+  uint32_t row_results;
+  int32_t first;
+  int32_t real_first;
+  int32_t real_end;
   uint32_t delayed_rows;
-  uint32_t stores_vectors;
+  uint32_t rereads;
+  uint32_t shifts_loads;
+  uint32_t shifts_stores;
+  uint64_t pass_count;
+  FilterPass passes[FILTER_PASSES];
+  uint32_t offsets[FILTER_OFFSETS];
 };
 
 struct Findings {

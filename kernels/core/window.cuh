@@ -7,6 +7,7 @@ template <class Position = i64> struct Range {
   Position first, end;
 
   DEVICE Position size() const { return end - first; }
+  DEVICE bool has(Position position) const { return position >= first && position < end; }
   DEVICE Range within(Position from, Position to) const { return {greater(first, from), lesser(end, to)}; }
 };
 

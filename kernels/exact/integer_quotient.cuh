@@ -56,6 +56,14 @@ template <u32 BITS, class Total> DEVICE Total nearest_quotient(Total total, cons
   }
 }
 
+// The mean of integers of type E, whose divisor is at most MOST_BYTE_DIVISOR for bytes, and else MOST_INTEGER_DIVISOR.
+template <class E, class Total> DEVICE E nearest_mean(Total total, const FloatDivisor &divisor) {
+  if constexpr (sizeof(E) == 1)
+    return __float_as_uint(divide_bytes(total, divisor) + INTEGER_ROUNDER);
+  else
+    return nearest_quotient<8 * sizeof(E)>(total, divisor);
+}
+
 OUT_OF_LINE u64 round_large_quotient(i128 total, u64 divisor, Format format) {
   constexpr i64 EXACT_DOUBLES = i64(1) << 53;
   if (format.fraction_bits == F64::FRACTION_BITS && total > -EXACT_DOUBLES && total < EXACT_DOUBLES && !(divisor >> 53))

@@ -1,39 +1,36 @@
-// The extremes of an image filter: a window for each element of a single channel of 32-bit elements, with results of
-// the same type. A block works down a strip of the matrix, a few rows at each step, by the van Herk-Gil-Werman scheme:
-// first down the columns, in registers, and then along the rows, in shared memory.
+// Image filters: a window for each element, with results of the elements' type. A block works down a strip of the
+// matrix, a few rows at each step: first down the columns, in registers, and then along the rows, in shared memory.
+//
+// A row's channels count as columns, and each thread takes one word of them, whose states are packed. So narrow
+// elements cost about as much for each byte as wide ones, in any number of channels.
 #include "traversals/filter/columns.cuh"
 #include "traversals/filter/finish.cuh"
-#include "traversals/filter/rows.cuh"
+#include "traversals/filter/source.cuh"
 
 // A record for each thread, the delayed rows, and then the checkpoints.
 extern __shared__ uint4 shared_memory[];
 
 KERNEL(const __grid_constant__ FilterParams params, char *) {
   const Job &job = params.job;
-  const Band band(params, blockIdx.x);
+  const Column column(params);
   Record *const records = reinterpret_cast<Record *>(shared_memory);
-  Words *const delay_line = reinterpret_cast<Words *>(records + blockDim.x);
-  ColumnReader reader(params, band, delay_line);
-  SlidingColumns down(job, delay_line + params.delayed_rows * blockDim.x);
-  const SlidingRows along(params, records);
-  const Run run(band, along.run);
-  const RunStore results(params, run);
+  Word *const delay_line = reinterpret_cast<Word *>(records + blockDim.x);
+  ColumnReader reader(params, column, delay_line);
+  SlidingColumns<P> down(job, reinterpret_cast<States *>(delay_line + params.delayed_rows * blockDim.x));
+  Board board(records);
+  const Finisher finisher(params, column);
 
-  // The steps above the band only fill the window.
-  int top = -int((u32(job.outer.size) + STEP - 2) / STEP * STEP);
-  ROLLED for (reader.request(top); top < int(band.rows); top += STEP) {
-    ColumnCells cells;
-    down.slide(job, reader.receive(), cells);
-    if (top >= 0)
-      along.share(cells);
+  // The first step only starts the loads, and the others above the band only fill the window.
+  const int first_top = -int((u32(job.outer.size) + 2 * STEP - 2) / STEP * STEP);
+  ROLLED for (int top = first_top; top < int(column.rows); top += STEP) {
+    const Rows rows = reader.receive(top);
     reader.request(top + STEP);
+    States states[STEP];
+    down.slide(job, rows, states);
     if (top < 0)
       continue;
-    __syncthreads();
-
-    OfRun<Key> windows;
-    along.slide(windows, run.windows > 0);
-    if (run.windows > 0)
-      results.write(windows, top + along.group * GROUP);
+    Windows<P> windows(states);
+    windows.widen(params, board);
+    finisher.write(windows, top, board);
   }
 }

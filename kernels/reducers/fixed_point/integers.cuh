@@ -51,10 +51,7 @@ public:
     }
 
     DEVICE static Value round(const Job &, const IntegerTier &, Sum sum, const FloatDivisor &divisor) {
-      if constexpr (BITS == 8)
-        return __float_as_uint(divide_bytes(sum.value(), divisor) + INTEGER_ROUNDER);
-      else
-        return nearest_quotient<BITS>(sum.value(), divisor);
+      return nearest_mean<E>(sum.value(), divisor);
     }
   };
 

@@ -1,85 +1,113 @@
-// The block slides the window along a step's rows. Each thread takes the windows that
-// start in one record. Each of them is a suffix of that run, a middle that they share, and a prefix of the columns that
-// follow. The middle is made of the run's last column, the totals of whole runs, and the *head* of one more.
+// The block widens a step's windows along the rows. In each *pass*, every column merges a few *taps*: the states of
+// columns further on. That multiplies the width, so the cost follows its logarithm.
+//
+// A register now holds several rows of one column. So a tap at any distance is an aligned vector in shared memory.
 #pragma once
-#include "traversals/filter/source.cuh"
+#include "traversals/filter/column.cuh"
 
-class SlidingRows {
+// One column, in all the rows of a step.
+constexpr u32 CELL_REGISTERS = STEP / P::STATES;
+using Cell = Register[CELL_REGISTERS];
+
+// What a thread shows the others. With an odd number of vectors, neighbouring records share no bank.
+struct Record {
+  uint4 sides[2][SLOTS * sizeof(Cell) / CHUNK_BYTES], padding;
+};
+static_assert(sizeof(Record) == 2 * STEP * sizeof(States) + CHUNK_BYTES);
+
+// The block's records. Their two sides take turns, so one barrier serves for each exchange.
+class Board {
 public:
-  // The records of each group lie in a row, and this thread's is the `run`-th of its own.
-  const u32 runs = blockDim.x / GROUPS, group = threadIdx.x >= runs, run = threadIdx.x - group * runs;
-  static_assert(GROUPS == 2);
+  DEVICE explicit Board(Record *records) : own(reinterpret_cast<char *>(records + threadIdx.x)) {}
 
-  DEVICE SlidingRows(const FilterParams &params, Record *records) : params(params), records(records) {}
+  // The whole block calls it.
+  template <class T> DEVICE void show(const T &value) {
+    static_assert(sizeof value <= sizeof Record::sides[0]);
+    side ^= sizeof Record::sides[0];
+    uint4 vectors[sizeof value / CHUNK_BYTES];
+    memcpy(vectors, &value, sizeof value);
+    UNROLLED for (u32 i = 0; i < sizeof value / CHUNK_BYTES; i++) reinterpret_cast<uint4 *>(own + side)[i] = vectors[i];
+    __syncthreads();
+  }
 
-  // A barrier must follow.
-  DEVICE void share(const ColumnCells &cells) const {
-    const u32 column = own_column();
-    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) {
-      UNROLLED for (u32 g = 0; g < GROUPS; g++) records[g * runs + column / FILTER_RUN + i * (WARP / FILTER_RUN)]
-          .columns[column % FILTER_RUN] = cells[i][g];
+  // What was shown last, this many bytes on from this thread's.
+  template <class T> DEVICE void read(T &value, u32 offset) const {
+    uint4 vectors[sizeof value / CHUNK_BYTES];
+    UNROLLED for (u32 i = 0; i < sizeof value / CHUNK_BYTES; i++) vectors[i] =
+        reinterpret_cast<const uint4 *>(own + side + offset)[i];
+    memcpy(&value, vectors, sizeof value);
+  }
+
+private:
+  char *const own;
+  u32 side = 0;
+};
+
+// Those that start in a thread's columns, in the rows of a step.
+template <class P> struct Windows {
+  Cell cells[SLOTS];
+  // The taps that are in no cell.
+  typename P::Total totals[SLOTS][CELL_REGISTERS] = {};
+
+  // One column wide.
+  DEVICE explicit Windows(const States (&rows)[STEP]) {
+    UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
+      const auto of_row = [&](u32 row) { return rows[row].registers[slot % P::REGISTERS]; };
+      UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) cells[slot][i] =
+          P::STATES == 1 ? of_row(i)
+                         : __byte_perm(of_row(2 * i), of_row(2 * i + 1), slot < P::REGISTERS ? 0x5410 : 0x7632);
     }
   }
 
-  // The whole block calls it. Afterwards the columns may be shared again, but the totals are still being read.
-  DEVICE void slide(OfRun<Key> &windows, bool has_windows) const {
-    Record *const own = records + threadIdx.x;
-    Cells columns[FILTER_RUN], following[FILTER_RUN - 1] = {};
-    UNROLLED for (u32 i = 0; i < FILTER_RUN; i++) columns[i] = own->columns[i];
-    own->totals[0] = total_of(columns);
-    Cells middle = columns[FILTER_RUN - 1];
-    if (has_windows) {
-      UNROLLED for (u32 i = 0; i < FILTER_RUN - 1; i++) {
-        following[i] = cells_at(own, params.following[i]);
-        if (i < u32(params.job.inner.size) % FILTER_RUN)
-          middle.add((&cells_at(own, params.head))[i]);
+  // The whole block calls it.
+  DEVICE void widen(const FilterParams &params, Board &board) {
+    ROLLED for (u32 number = 0; number < params.pass_count; number++) {
+      const FilterPass &pass = params.passes[number];
+      board.show(cells);
+      if constexpr (!P::IS_IDEMPOTENT) {
+        if (threadIdx.x < params.words)
+          add_to_totals(params, {pass.end, pass.end_of_totals}, board);
       }
-    }
-    __syncthreads();
-    add_totals(middle, own, has_windows);
-
-    UNROLLED for (u32 row = 0; row < GROUP; row++) {
-      Key *const line = windows + row * FILTER_RUN;
-      Key suffix = line[FILTER_RUN - 1] = middle.rows[row];
-      UNROLLED for (int i = FILTER_RUN - 2; i >= 0; i--) line[i] = suffix = R::merge(suffix, columns[i].rows[row]);
-      Key prefix = following[0].rows[row];
-      UNROLLED for (u32 i = 1; i < FILTER_RUN; i++) {
-        line[i] = R::merge(line[i], prefix);
-        if (i + 1 < FILTER_RUN)
-          prefix = R::merge(prefix, following[i].rows[row]);
-      }
+      if (threadIdx.x < pass.threads)
+        merge(params, pass, board);
     }
   }
 
 private:
-  const FilterParams &params;
-  Record *const records;
-
-  DEVICE static const Cells &cells_at(const Record *record, u32 offset) {
-    return *reinterpret_cast<const Cells *>(reinterpret_cast<const char *>(record) + offset);
+  DEVICE static void read(Cell &cell, const FilterParams &params, u32 tap, u32 slot, const Board &board) {
+    board.read(cell, params.offsets[tap * SLOTS + slot]);
   }
 
-  template <u32 N> DEVICE static Cells total_of(const Cells (&parts)[N]) {
-    Cells total = parts[0];
-    UNROLLED for (u32 i = 1; i < N; i++) total.add(parts[i]);
-    return total;
+  DEVICE void merge(const FilterParams &params, const FilterPass &pass, const Board &board) {
+    u32 tap = pass.first;
+    if (SLOTS > 1 && pass.replaces) {
+      UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) read(cells[slot], params, tap, slot, board);
+      tap++;
+    }
+    ROLLED for (; tap + 1 < pass.end; tap += 2) {
+      UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
+        Cell one, other;
+        read(one, params, tap, slot, board);
+        read(other, params, tap + 1, slot, board);
+        UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) cells[slot][i] = P::merge(cells[slot][i], one[i], other[i]);
+      }
+    }
+    if (tap < pass.end) {
+      UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
+        Cell last;
+        read(last, params, tap, slot, board);
+        UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) cells[slot][i] = P::merge(cells[slot][i], last[i]);
+      }
+    }
   }
 
-  DEVICE void add_totals(Cells &middle, Record *own, bool has_windows) const {
-    const Record *next = own + 1;
-    UNROLLED for (u32 level = 0, apart = 1; level < FILTER_LEVELS; level++, apart *= FILTER_RADIX) {
-      if (has_windows) {
-        ROLLED for (int left = params.totals[level]; left > 0; left--, next += apart) middle.add(next->totals[level]);
+  DEVICE void add_to_totals(const FilterParams &params, Range<u32> taps, const Board &board) {
+    ROLLED for (u32 tap = taps.first; tap < taps.end; tap++) {
+      UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
+        Cell cell;
+        read(cell, params, tap, slot, board);
+        UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) P::add(totals[slot][i], cell[i]);
       }
-      if (level + 1 == FILTER_LEVELS || params.levels == level + 1)
-        return;
-      // A total that would reach past the last run is in no window.
-      if (run + u32(FILTER_RADIX * apart) <= runs) {
-        Cells parts[FILTER_RADIX];
-        UNROLLED for (u32 i = 0; i < FILTER_RADIX; i++) parts[i] = own[i * apart].totals[level];
-        own->totals[level + 1] = total_of(parts);
-      }
-      __syncthreads();
     }
   }
 };

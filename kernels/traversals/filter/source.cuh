@@ -1,100 +1,103 @@
-// Reads the columns down which a thread slides the window. In each step, some rows *enter* the window, and those that
-// entered a window's height less one before them *leave* it.
+// Reads the column down which a thread slides the window.
 #pragma once
-#include "blocks/reader.cuh"
-#include "traversals/filter/strip.cuh"
+#include "blocks/part_of_word.cuh"
+#include "traversals/filter/column.cuh"
 
-// The first of this thread's columns in the strip; the others follow a warp apart. A warp's loads are coalesced in any
-// order, and in this one, the lanes that shared memory serves together write to different records.
-DEVICE u32 own_column() {
-  constexpr u32 RUNS = WARP / FILTER_RUN;
-  const u32 lane = lane_in_warp();
-  return (threadIdx.x - lane) * FILTER_COLUMNS + lane % RUNS * FILTER_RUN + lane / RUNS;
-}
-
-// As keys.
-struct Rows {
-  Words entering[STEP], leaving[STEP];
-};
-
-// Rows count from the band's first. Whatever lies outside the matrix or the band's windows is the filler.
+// Rows count from the top of the band's first window. Whatever lies outside the matrix or the band's windows is blank.
 class ColumnReader {
 public:
   // `line` has `params.delayed_rows` words for each of the block's threads.
-  DEVICE ColumnReader(const FilterParams &params, const Band &band, Words *line)
-      : params(params), line(line + threadIdx.x) {
-    const Job &job = params.job;
-    const int left = job.inner.start + band.first.inner + own_column(), top = job.outer.start + band.first.outer;
-    origin = opaque(region_of(job, band.first, {left, 0, 0}, {top, 0, 0}).origin);
-    first_real = greater(-top, 0);
-    end_real = lesser<int>(job.outer.len - top, band.rows + job.outer.size - 1);
-    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) is_real[i] = u32(left) + i * WARP < u32(job.inner.len);
-    UNROLLED for (u32 row = 0; row < STEP; row++) loaded.entering[row] = loaded.leaving[row] = fillers();
-    ROLLED for (u32 row = 0; row < params.delayed_rows; row++) this->line[row * blockDim.x] = {};
+  DEVICE ColumnReader(const FilterParams &params, const Column &column, Word *line)
+      : params(params), job(params.job), line(line + threadIdx.x) {
+    const int first = params.first + column.left, top = job.outer.start + column.top;
+    const int end = column.exists(job) ? params.real_end - first : 0;
+    const Range<int> slots = Range<int>{params.real_first - first, end}.within(0, SLOTS);
+    const char *const at = region_of(job, {0, 0, 0, column.map}, {}, {top, 0, 0}).origin + first * i64(sizeof(E));
+    whole = Range<int>{-top, int(job.outer.len) - top}.within(0, column.rows + job.outer.size - 1);
+    word = {opaque(at), slots.size() > 0 && whole.size() > 0 ? PartOfWord<E>::mask_of(slots) : 0};
+    is_ragged = word.mask && !(word.down(whole.first, stride()).is_within(job) &&
+                               word.down(whole.end - 1, stride()).is_within(job));
+    whole = {whole.first + is_ragged, whole.end - is_ragged};
+    UNROLLED for (u32 row = 0; row < STEP; row++) first_loads[row] = second_loads[row] = P::blank(job);
+    ROLLED for (u32 row = 0; row < params.delayed_rows; row++) this->line[row * blockDim.x] =
+        P::prepared(job, P::blank(job));
   }
 
   // Starts the loads for the step whose first window has this top.
   DEVICE void request(int top) {
-    read<Caching::KEEP>(loaded.entering, top + int(params.job.outer.size) - 1);
-    if (!params.delayed_rows)
-      read<Caching::STREAM>(loaded.leaving, top);
+    if (!word.mask)
+      return;
+    read<Caching::KEEP>(first_loads, first_entering(top), word.first_byte());
+    if (is_shifted() || params.rereads)
+      read<Caching::STREAM>(second_loads, is_shifted() ? first_entering(top) : top, word.last_byte());
   }
 
-  DEVICE Rows receive() {
+  // Before the first request, the rows are blank.
+  DEVICE Rows receive(int top) {
+    if (is_shifted()) {
+      UNROLLED for (u32 row = 0; row < STEP; row++) first_loads[row] =
+          word.down(first_entering(top) + row, stride()).joined(first_loads[row], second_loads[row]);
+    }
     Rows rows;
-    UNROLLED for (u32 row = 0; row < STEP; row++) rows.entering[row] = keys_of(loaded.entering[row]);
-    if (params.delayed_rows) {
+    prepare(first_loads, first_entering(top), rows.entering);
+    if (params.rereads) {
+      prepare(second_loads, top, rows.leaving);
+    } else if (params.delayed_rows) {
       UNROLLED for (u32 row = 0; row < STEP; row++) {
-        Words &slot = *reinterpret_cast<Words *>(reinterpret_cast<char *>(line) + oldest);
+        Word &slot = *reinterpret_cast<Word *>(reinterpret_cast<char *>(line) + oldest);
         rows.leaving[row] = slot;
         slot = rows.entering[row];
-        oldest += blockDim.x * sizeof(Words);
-        oldest = lesser<u32>(oldest, oldest - params.delayed_rows * blockDim.x * sizeof(Words));
+        oldest += blockDim.x * sizeof(Word);
+        oldest = lesser<u32>(oldest, oldest - params.delayed_rows * blockDim.x * sizeof(Word));
       }
     } else {
-      UNROLLED for (u32 row = 0; row < STEP; row++) rows.leaving[row] = keys_of(loaded.leaving[row]);
+      memcpy(rows.leaving, rows.entering, sizeof rows.leaving);
     }
     return rows;
   }
 
 private:
   const FilterParams &params;
-  Words *const line;
+  const Job &job;
+  Word *const line;
   // In bytes along the line.
   u32 oldest = 0;
-  const char *origin;
-  int first_real, end_real;
-  bool is_real[FILTER_COLUMNS];
-  Rows loaded;
+  // In the row 0.
+  PartOfWord<E> word;
+  // The rows that are read in words. A *ragged* thread has one more at either end, which may touch an end of the input.
+  Range<int> whole;
+  bool is_ragged;
+  // The entering rows; and the words that follow those in memory, or else the leaving rows.
+  Word first_loads[STEP], second_loads[STEP];
 
-  DEVICE Words keys_of(Words words) const {
-    UNROLLED for (u32 &word : words.columns) word = R::of(params.job, element_in<u32>(word));
-    return words;
-  }
+  DEVICE bool is_shifted() const { return SLOTS > 1 && params.shifts_loads; }
+  DEVICE int stride() const { return job.outer.stride; }
+  DEVICE int first_entering(int top) const { return top + int(job.outer.size) - 1; }
 
-  DEVICE Words fillers() const {
-    Words words;
-    UNROLLED for (u32 &word : words.columns) word = params.job.filler;
-    return words;
-  }
-
-  // A column outside the matrix is never loaded, and so keeps the filler.
-  template <Caching CACHING> DEVICE void read_row(Words &words, const char *at, bool is_wanted) const {
-    UNROLLED for (u32 i = 0; i < FILTER_COLUMNS; i++) {
-      if (is_wanted && is_real[i])
-        words.columns[i] = load<u32, CACHING>(at + i * WARP * sizeof(u32));
+  // Loads the aligned words that hold a byte, which is given in the row 0.
+  template <Caching CACHING> DEVICE void read(Word (&words)[STEP], int first, const char *byte) const {
+    const auto load_row = [&](int row) {
+      const char *const at = stepped(byte, row, stride());
+      return load<Word, CACHING>(SLOTS > 1 ? word_around(at) : at);
+    };
+    if (first >= whole.first && first + int(STEP) <= whole.end) {
+      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = load_row(first + i);
+    } else {
+      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = whole.has(first + i) ? load_row(first + i) : P::blank(job);
     }
   }
 
-  template <Caching CACHING> DEVICE void read(Words (&rows)[STEP], int first) const {
-    const int stride = params.job.outer.stride;
-    if (first >= first_real && first + int(STEP) <= end_real) {
-      UNROLLED for (int i = 0; i < int(STEP); i++) read_row<CACHING>(rows[i], stepped(origin, first + i, stride), true);
-    } else {
-      UNROLLED for (int i = 0; i < int(STEP); i++) {
-        rows[i] = fillers();
-        read_row<CACHING>(rows[i], stepped(origin, first + i, stride), first + i >= first_real && first + i < end_real);
+  DEVICE void prepare(Word (&loaded)[STEP], int first, Word (&words)[STEP]) const {
+    if (SLOTS > 1 && is_ragged) {
+      ROLLED for (int end = 0; end < 2; end++) {
+        if (const int row = end ? whole.end : whole.first - 1; u32(row - first) < STEP) {
+          const Word exact = word.down(row, stride()).load_exactly();
+          UNROLLED for (int i = 0; i < int(STEP); i++) loaded[i] = first + i == row ? exact : loaded[i];
+        }
       }
     }
+    // A thread of one slot either has it, or keeps the blanks with which it began.
+    UNROLLED for (u32 row = 0; row < STEP; row++) words[row] =
+        P::prepared(job, SLOTS > 1 ? (loaded[row] & word.mask) | (P::blank(job) & ~word.mask) : loaded[row]);
   }
 };

@@ -1,7 +1,7 @@
 //! Images that are large enough for the GPU's kernels for filters and for pooling bytes.
 
 use crate::case::{Axis, Case, Op, Scope, Window};
-use crate::dtype::Dtype;
+use crate::dtype::{self, Dtype};
 use crate::random::data::{self, Data};
 use crate::random::{for_each_seed, magnitude, one_in, pick};
 use crate::region::{Layout, Shape};
@@ -12,7 +12,8 @@ use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![test(a_filter_sums_exactly), test(a_blemish_changes_only_its_own_sums)];
-    trials.extend(typed(&[Dtype::F32, Dtype::I32, Dtype::U32], a_filter_finds_each_extreme));
+    trials.extend(typed(&dtype::ALL, a_filter_finds_each_extreme));
+    trials.extend(typed(&dtype::ALL, a_filter_finds_each_mean));
     trials.extend(typed(&[Dtype::U8, Dtype::I8], pooled_bytes_are_exact));
     trials.extend(typed(&[Dtype::U8, Dtype::I8], every_total_of_bytes_is_rounded_to_nearest));
     trials
@@ -33,28 +34,55 @@ fn image(rng: &mut Rng, op: Op, window: Window, dtype: Dtype, shape: Shape) -> C
     }
 }
 
-/// About `results` each way, with a stride of 1 and any padding.
-fn filter(rng: &mut Rng, op: Op, dtype: Dtype, batch: usize, results: [usize; 2]) -> Case {
-    let [(rows, down), (cols, along)] = results.map(|results| {
-        let size = magnitude(rng, 4, 330);
-        let [before, after] = [(); 2].map(|()| pick(rng, &[0, size / 2, size / 2, size - 1]));
-        ((results + size - 1).saturating_sub(before + after).max(1), Axis { before, after, ..Axis::sliding(size, 0) })
-    });
+/// An axis of the input with about so many results, and a window for it with a stride of 1 and any padding.
+fn sliding_axis(rng: &mut Rng, results: usize, size: usize, dilation: usize) -> (usize, Axis) {
+    let reach = (size - 1) * dilation;
+    let [before, after] = [(); 2].map(|()| pick(rng, &[0, reach / 2, reach / 2, reach]));
+    ((results + reach).saturating_sub(before + after).max(1), Axis { size, stride: 1, before, after, dilation })
+}
+
+fn filter(rng: &mut Rng, op: Op, dtype: Dtype, [batch, channels]: [usize; 2], axes: [(usize, Axis); 2]) -> Case {
+    let [(rows, down), (cols, along)] = axes;
     let window = Window { count_padding: rng.bool(), ..Window::new(down, along) };
-    image(rng, op, window, dtype, [batch, rows, cols, 1])
+    image(rng, op, window, dtype, [batch, rows, cols, channels])
 }
 
 fn large_sum(rng: &mut Rng) -> Case {
     let (op, batch, cols) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), rng.usize(1..3), 4 * rng.usize(40..300));
     let results = [by_size(1 << 16, 1 << 20) / (batch * cols), cols + pick(rng, &[0, 0, 1, 3])];
-    filter(rng, op, Dtype::F32, batch, results)
+    let axes = results.map(|results| {
+        let size = magnitude(rng, 4, 330);
+        sliding_axis(rng, results, size, 1)
+    });
+    filter(rng, op, Dtype::F32, [batch, 1], axes)
+}
+
+/// One wide image or many small maps, with or without channels, under a window of any shape.
+fn any_filter(rng: &mut Rng, op: Op, dtype: Dtype) -> Case {
+    let channels = pick(rng, &[1, 1, 1, 2, 3, 4, 16]);
+    let (batch, cols, widest) = match one_in(rng, 4) {
+        true => (rng.usize(8..40), rng.usize(5..40), 13),
+        false => (rng.usize(1..3), 4 * magnitude(rng, 24, 500).div_ceil(channels) + pick(rng, &[0, 0, 1, 2]), 200),
+    };
+    let (height, width) = (magnitude(rng, 1, widest * 3 / 2), magnitude(rng, 1, widest.min(cols)));
+    let axes = [(magnitude(rng, 4, 70), height), (cols, width)].map(|(results, size)| {
+        let dilation = if 3 * size <= results { pick(rng, &[1, 1, 1, 2, 3]) } else { 1 };
+        sliding_axis(rng, results, size, dilation)
+    });
+    Case { skip_nan: rng.bool(), ..filter(rng, op, dtype, [batch, channels], axes) }
 }
 
 fn a_filter_finds_each_extreme(dtype: Dtype) {
     for_each_seed("filter_extremes", dtype, by_size(24, 100), |_, rng| {
-        let results = [magnitude(rng, 2, 300), 4 * magnitude(rng, 8, 400) + pick(rng, &[0, 0, 1, 2])];
-        let (op, batch) = (pick(rng, &Op::EXTREMES), rng.usize(1..3));
-        let case = Case { skip_nan: rng.bool(), ..filter(rng, op, dtype, batch, results) };
+        let op = pick(rng, &Op::EXTREMES);
+        let case = any_filter(rng, op, dtype);
+        case.check(&data::random(rng, &case));
+    });
+}
+
+fn a_filter_finds_each_mean(dtype: Dtype) {
+    for_each_seed("filter_means", dtype, by_size(24, 100), |_, rng| {
+        let case = any_filter(rng, Op::Mean, dtype);
         case.check(&data::random(rng, &case));
     });
 }

@@ -45,7 +45,7 @@ impl Kernel {
             Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,
             Traversal::Stencil => reducer.is_common(),
             Traversal::Sliding => method.selects(),
-            Traversal::Filter => pair == (Extreme, U32),
+            Traversal::Filter => matches!(pair, (Extreme | ShortIntegerSum, _) | (IntegerSum, U32)),
             Traversal::SlidingSums => method == FixedPointSum,
             Traversal::Accumulate => method == Summary,
             Traversal::Merge => method.is_general() && reducer.merger() == reducer,
@@ -118,6 +118,12 @@ impl Kernel {
         tuning::sliding_step(self.state().bytes + 2 * self.reducer.element.word_bytes())
     }
 
+    /// For `filter`: the states of a word's elements. A key of a byte takes 16 bits, and a sum twice its elements' bits.
+    pub fn packed_bytes(self) -> usize {
+        let Reducer { method, element } = self.reducer;
+        element.word_bytes() * if method.selects() && element != Type::U8 { 1 } else { 2 }
+    }
+
     pub fn bounds(self) -> Bounds {
         let Reducer { method, element } = self.reducer;
         match self.traversal {
@@ -130,7 +136,7 @@ impl Kernel {
             ),
             Traversal::Stencil => Bounds::stencil(!method.selects()),
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
-            Traversal::Filter => Bounds::FILTER,
+            Traversal::Filter => Bounds::filter(method.selects() && element != Type::U64),
             Traversal::SlidingSums => Bounds::SLIDING_SUMS,
             Traversal::Merge | Traversal::Transpose => Bounds::MERGE,
             Traversal::Exact => Bounds::EXACT,

@@ -3,38 +3,51 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::{Divisor, Job};
-use crate::backend::cuda::tuning::{FILTER_LEVELS, FILTER_RUN};
 
-/// The shared memory for a run's columns and totals, and for one row of a thread's columns.
-pub const FILTER_RECORD_BYTES: usize = 112;
-pub const FILTER_WORDS_BYTES: usize = 8;
-/// The columns of a run after its first.
-pub const FILTER_FOLLOWING: usize = FILTER_RUN - 1;
+pub const FILTER_PASSES: usize = 6;
+/// Enough for 24 taps of bytes.
+pub const FILTER_OFFSETS: usize = 96;
 
-/// How the blocks of a filter share a matrix's results: in *strips* of `windows` columns, and *bands* of `rows` rows.
-/// Blocks are numbered by strip, band and matrix, the fastest first.
+/// Each column merges the taps [first, end) into its state, and adds those up to `end_of_totals` to its total.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]
-pub struct FilterGrid {
-    pub strips: Divisor,
-    pub bands: Divisor,
-    pub windows: Divisor,
-    pub rows: Divisor,
+pub struct FilterPass {
+    pub first: u32,
+    pub end: u32,
+    pub end_of_totals: u32,
+    /// Whether the first tap takes the place of the column's own state.
+    pub replaces: u32,
+    /// The threads whose merged states are needed.
+    pub threads: u32,
 }
 
+/// Each channel of a pixel counts as a *column*. The rows of all matrices, or *maps*, are laid end to end, with their
+/// padding between them. A block takes a *strip* of that, with a word for each thread, and a *band* of rows. Blocks are
+/// numbered by strip first.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]
 pub struct FilterParams {
     pub job: Job,
-    pub grid: FilterGrid,
-    /// Bytes of shared memory from a run's record to its first window's head, and to each column that follows it.
-    pub head: u32,
-    pub following: [u32; FILTER_FOLLOWING],
-    /// How many totals of each level lie between a window's first run and its last, and how many levels that takes.
-    pub totals: [u32; FILTER_LEVELS],
-    pub levels: u32,
-    /// The rows that shared memory keeps until they leave the window. With none, they are read a second time.
+    pub strips: Divisor,
+    /// From one map to the next.
+    pub map_words: Divisor,
+    /// Those of a strip that may have results. Its other threads read the halo.
+    pub words: u32,
+    /// Rows of results in a band, and results in a map's row.
+    pub band: u32,
+    pub row_results: u32,
+    /// A map's first word starts in this column of the input, of which [real_first, real_end) are read.
+    pub first: i32,
+    pub real_first: i32,
+    pub real_end: i32,
+    /// The rows that shared memory keeps until they leave the window; or whether they are read a second time.
     pub delayed_rows: u32,
-    /// Whether each whole run of values is an aligned vector.
-    pub stores_vectors: u32,
+    pub rereads: u32,
+    /// Whether the words of some rows are off alignment. Such input is never read a second time.
+    pub shifts_loads: u32,
+    pub shifts_stores: u32,
+    pub pass_count: u64,
+    pub passes: [FilterPass; FILTER_PASSES],
+    /// For each tap, and each slot of a word: bytes of shared memory from a thread's record to that column's states.
+    pub offsets: [u32; FILTER_OFFSETS],
 }

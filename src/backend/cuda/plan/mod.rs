@@ -30,7 +30,7 @@ use super::params::Deferred;
 use super::tuning;
 use crate::backend::float_mode::DefaultFloatMode;
 use crate::error::Result;
-use crate::problem::{OUTER, Problem};
+use crate::problem::{INNER, OUTER, Problem};
 use transpose::Transposition;
 
 /// Every address in the problem is one that the device can use.
@@ -49,19 +49,31 @@ fn in_any_order(problem: &Problem, device: &DeviceTraits) -> Plan {
 }
 
 fn in_phases(problem: &Problem, device: &DeviceTraits) -> Plan {
-    match reshape::axis_with_phases(problem, device) {
-        Some(axis_index) => Plan::in_turn(problem.phases(axis_index).map(|part| in_phases(&part.normalised(), device))),
-        None => in_segments(problem, device).unwrap_or_else(|| as_it_lies(problem, device)),
+    // The inner phases can join the channels, which the outer ones would take away.
+    let Some(axis_index) = reshape::axis_with_phases(problem, [INNER, OUTER], device) else {
+        return in_segments(problem, device).unwrap_or_else(|| as_it_lies(problem, device));
+    };
+    dilated_filter(problem, device)
+        .unwrap_or_else(|| Plan::in_turn(problem.phases(axis_index).map(|part| in_phases(&part.normalised(), device))))
+}
+
+/// `filter` takes a dilation along the rows as it is.
+fn dilated_filter(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    if reshape::axis_with_phases(problem, [OUTER], device).is_none() {
+        return filter::plan(problem, device).map(Plan::from);
     }
+    problem.phases(OUTER).try_fold(Plan::default(), |mut plan, part| {
+        plan.push(filter::plan(&part.normalised(), device)?);
+        Some(plan)
+    })
 }
 
 fn in_segments(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
-    // Running sums walk along a line as it is.
-    if reducer::reversible(problem).is_some() && problem.axes[OUTER].is_kept() {
-        return None;
-    }
     let (middle, ends) = reshape::segments(problem)?;
-    let mut plan = overlapping_extremes(&middle, device).or_else(|| overlapping_sums(&middle, device))?;
+    let mut plan = (filter::plan(&middle, device).map(Plan::from))
+        .or_else(|| overlapping_extremes(&middle, device))
+        // `sliding_sums` walks along a line as it is.
+        .or_else(|| if problem.axes[OUTER].is_kept() { None } else { overlapping_sums(&middle, device) })?;
     ends.for_each(|end| plan.append(as_it_lies(&end.normalised(), device)));
     Some(plan)
 }
@@ -70,6 +82,7 @@ fn as_it_lies(problem: &Problem, device: &DeviceTraits) -> Plan {
     short_rows::plan(problem)
         .or_else(|| stacked_windows(problem, device))
         .or_else(|| smallest_windows(problem, device))
+        .or_else(|| filter::plan(problem, device).map(Plan::from))
         .or_else(|| overlapping_extremes(problem, device))
         .or_else(|| overlapping_sums(problem, device))
         .or_else(|| pooling::line::plan(problem, device))
@@ -99,7 +112,7 @@ fn smallest_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
 fn overlapping_extremes(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let sliding = sliding::Candidate::new(problem, device)?;
     let pooled = if sliding.beats_pooling { None } else { pooling::line::plan(problem, device) };
-    pooled.or_else(|| filter::plan(&sliding.problem, device).map(Plan::from)).or_else(|| sliding.plan())
+    pooled.or_else(|| sliding.plan())
 }
 
 fn overlapping_sums(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {

@@ -4,12 +4,11 @@ use super::launch::{DeviceTraits, SECTOR_BYTES};
 use crate::backend::cuda::tuning;
 use crate::problem::{Axis, BATCH, INNER, OUTER, Problem};
 
-/// An axis whose dilated windows share so many elements that its phases are worth launches of their own.
-pub fn axis_with_phases(problem: &Problem, device: &DeviceTraits) -> Option<usize> {
+/// The first of these axes whose dilated windows share so many elements that its phases are worth launches of their own.
+pub fn axis_with_phases<const N: usize>(problem: &Problem, axes: [usize; N], device: &DeviceTraits) -> Option<usize> {
     let taps = problem.results() as f64 * problem.most_taps() as f64;
     let affordable = (taps / (device.multiprocessors * tuning::TAPS_WORTH_A_LAUNCH) as f64) as usize;
-    // The inner phases can join the channels, which the outer ones would take away.
-    [INNER, OUTER].into_iter().find(|&axis_index| {
+    axes.into_iter().find(|&axis_index| {
         let axis = &problem.axes[axis_index];
         let most = affordable.min(tuning::MOST_PHASE_LAUNCHES);
         axis.phases_overlap() && problem.phases(axis_index).nth(most).is_none()

@@ -38,15 +38,7 @@ pub const STENCIL_LAP_WORDS: usize = 24;
 /// Each level of the totals of `sliding` spans this many of the level before, which balances barriers against merges.
 pub const SLIDING_RADIX: usize = 4;
 
-/// Each thread of a filter reads this many columns, and finishes a *run* of neighbouring results that fills a vector.
-pub const FILTER_COLUMNS: usize = 2;
-pub const FILTER_RUN: usize = 4;
-/// Levels of totals: of one run, and each further one of `FILTER_RADIX` times as many. That leaves the widest window at
-/// most 16 totals of the last level.
-pub const FILTER_LEVELS: usize = 3;
-pub const FILTER_RADIX: usize = 4;
-
-/// A step of `filter` has two vectors of keys for each column.
+/// The rows in a step of `filter`: two to four vectors of states for each thread.
 pub const FILTER_STEP: usize = 8;
 
 /// A thread of `sliding_sums` reads this many neighbouring pixels: a vector of floats. More would cost fewer shuffles
@@ -92,8 +84,6 @@ impl Bounds {
     pub const MERGE: Self = Self::new(WIDE_BLOCK, 6);
     /// 80 registers, for a cascade beside twice the loads.
     pub const EXACT: Self = Self::new(WIDE_BLOCK, 3);
-    /// 96 registers, for a step's rows and their windows. The plan chooses the block's size.
-    pub const FILTER: Self = Self::new(640, 1);
 
     /// 128 registers, for a step's sums, the next one's loads and the windows. The plan chooses the block's size.
     pub const SLIDING_SUMS: Self = Self::new(512, 1);
@@ -129,6 +119,12 @@ impl Bounds {
     /// Sums need 80 registers: those of bytes have 16 states in each row, and those of floats large ones.
     pub const fn stencil(sums: bool) -> Self {
         if sums { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
+    }
+
+    /// 64 registers hold a step's loads and its keys of up to 32 bits. Wider keys take 96, and so do sums with their
+    /// totals. The plan chooses the block's size.
+    pub const fn filter(has_narrow_keys: bool) -> Self {
+        Self::new(if has_narrow_keys { 1024 } else { 640 }, 1)
     }
 
     /// 64 or 96 registers, for a step's states. The plan chooses the block's size.

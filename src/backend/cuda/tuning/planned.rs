@@ -175,20 +175,26 @@ pub const FOLD_NEIGHBOURS: usize = 8;
 /// again.
 pub const SLIDING_LEAST_PERIOD: usize = 4;
 
-/// `filter` takes windows up to this size each way, where this percentage of its strips' columns have results.
-/// Beyond either, halos are most of the work.
-pub const FILTER_LARGEST: usize = 1024;
+/// `filter` needs results for this percentage of its threads' slots and rows. Otherwise halos are most of the work.
 pub const FILTER_LEAST_USE: usize = 40;
+
+/// A pass makes its windows at most this many times as wide. More taps would cost more than another barrier.
+pub const FILTER_RADIX: usize = 5;
+
+/// The taps of all passes, for extremes and for sums. Beyond them, shared memory makes it slower than the other kernels.
+pub const FILTER_MOST_TAPS: usize = 24;
+pub const FILTER_MOST_SUM_TAPS: usize = 12;
 
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 1536;
 
-/// Where `filter` reads its rows twice, it gives a multiprocessor at most this many threads, so that more of those rows
-/// are still in the L2 cache.
-pub const FILTER_REREAD_THREADS: usize = 512;
+/// More threads for each multiprocessor than the first number gain it nothing. With fewer than the second, `sliding` is
+/// faster.
+pub const FILTER_BUSY_THREADS: usize = 640;
+pub const FILTER_FEWEST_THREADS: usize = 256;
 
-/// Another level of totals costs a barrier. It pays beyond this many of the first level, and twice as many of the next.
-pub const FILTER_MOST_TOTALS: usize = 8;
+/// Reading each row a second time takes this percentage of the time, where shared memory could have kept it.
+pub const FILTER_REREAD_PERCENT: usize = 130;
 
 /// The warps that a block of `sliding_sums` may have: those of which whole blocks fill a multiprocessor's four schedulers evenly.
 pub const SLIDING_SUM_WARPS: [usize; 5] = [1, 2, 4, 8, 16];
@@ -256,3 +262,7 @@ pub const TRANSPOSE_INPUT_SHARE: usize = 4;
 pub const MOST_SPREAD: usize = 4;
 pub const SPREAD_LEAST_TAPS: usize = 64;
 const _: () = assert!((MOST_SPREAD - 1) * size_of::<u64>() <= GAP_BYTES);
+
+pub fn knob(name: &str, default: usize) -> usize {
+    std::env::var(format!("KNOB_{name}")).map_or(default, |value| value.parse().unwrap())
+}

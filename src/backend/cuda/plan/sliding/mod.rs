@@ -20,7 +20,7 @@ const MAX_SIZE: usize = 1 << 60;
 /// A problem whose windows overlap enough that `sliding` beats reading each of them whole.
 pub struct Candidate<'a> {
     /// With its axes as the kernel takes them.
-    pub problem: Problem,
+    problem: Problem,
     /// Whether it also beats `pooling`, which shares each column's work among a line's windows.
     pub beats_pooling: bool,
     shape: Shape,

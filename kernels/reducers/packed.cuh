@@ -1,0 +1,17 @@
+// The states of a word's elements, side by side in registers, so that one instruction works on several. A reducer that
+// has such a form specialises `Packed`, with:
+//
+//   Register, REGISTERS               the states of a word. The slot s is in the register s % REGISTERS, whose low bits
+//                                     come first. All zero is the identity.
+//   blank(job)                        a word of what stands for padding
+//   prepared(job, word)               the work that a word's registers share
+//   spread(prepared, i)               the i-th register
+//   merge(a, b), merge(a, b, c)       as the reducer's, for each state
+//   IS_IDEMPOTENT                     whether an element may be merged twice. If not, a register can be subtracted.
+//   Total, add(total, register)       for those that are not: takes more elements than a register holds
+//   finish(job, states, totals, divisor_of, words)
+//                                     the results for some rows, in the elements' type. `states[s]` holds the slot s of
+//                                     each row, and `divisor_of(row, s)` gives a mean's divisor.
+#pragma once
+#include "reducers/packed/extremes.cuh"
+#include "reducers/packed/sums.cuh"
