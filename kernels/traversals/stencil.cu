@@ -26,7 +26,7 @@ struct Column {
 // Returns a bit for each row whose result is left to `write_each`.
 template <template <class, int, int> class FormOf, int SIZE, int STEP>
 DEVICE u32 reduce(const StencilParams &params, const Column &column) {
-  using Form = FormOf<E, SIZE, STEP>;
+  using Form = FormOf<R, SIZE, STEP>;
   constexpr int RESULTS = Form::CHANNELS * Form::WINDOWS;
   constexpr int LAP = greater<int>(STENCIL_LAP_WORDS / (STEP * Form::ROW_WORDS), 1);
   // The rows that a window shares with the one before. A column starts early enough to have read them.
@@ -70,9 +70,10 @@ DEVICE u32 reduce(const StencilParams &params, const Column &column) {
       left_in_lap |= writer.write_vector(windows, u32(first + row) < column.rows, at) ? 0 : 1 << row;
     }
     left_over |= u64(left_in_lap) << (first + EARLY) >> EARLY;
-    static_assert(KEPT == 0 || RESULTS == 1 || std::is_integral_v<State>,
-                  "nvcc 12.0 and 13.0 drop part of a memcpy between rows of several structs: assign those one by one");
-    UNROLLED for (int row = 0; row < KEPT; row++) memcpy(states[row], states[LAP * STEP + row], sizeof states[row]);
+    // One by one: nvcc 12.0 and 13.0 drop part of a memcpy between rows of several structs.
+    UNROLLED for (int row = 0; row < KEPT; row++) {
+      UNROLLED for (int result = 0; result < RESULTS; result++) states[row][result] = states[LAP * STEP + row][result];
+    }
   }
   return left_over & ~(~u64(0) << column.rows);
 }

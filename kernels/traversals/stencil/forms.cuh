@@ -23,7 +23,8 @@ template <int TAPS> struct TapAddresses {
 };
 
 // One result, from single elements at any addresses. Neighbouring threads share their cache lines.
-template <class E, int SIZE, int STEP> struct ElementForm : TapAddresses<SIZE> {
+template <class R, int SIZE, int STEP> struct ElementForm : TapAddresses<SIZE> {
+  using E = typename R::Element;
   using TapAddresses<SIZE>::TapAddresses;
   static constexpr int CHANNELS = 1, WINDOWS = 1, ROW_WORDS = SIZE;
   using Row = WordOf<E>[SIZE];
@@ -36,7 +37,8 @@ template <class E, int SIZE, int STEP> struct ElementForm : TapAddresses<SIZE> {
 };
 
 // An aligned chunk of channels.
-template <class E, int SIZE, int STEP> struct ChannelsForm : TapAddresses<SIZE> {
+template <class R, int SIZE, int STEP> struct ChannelsForm : TapAddresses<SIZE> {
+  using E = typename R::Element;
   using TapAddresses<SIZE>::TapAddresses;
   static constexpr int CHANNELS = Chunk<E>::SLOTS, WINDOWS = 1, ROW_WORDS = SIZE * Chunk<E>::WORDS;
   using Row = Chunk<E>[SIZE];
@@ -49,7 +51,8 @@ template <class E, int SIZE, int STEP> struct ChannelsForm : TapAddresses<SIZE> 
 };
 
 // The windows that end in an aligned chunk of a single channel. The first may start one element before it.
-template <class E, int SIZE, int STEP> struct RunForm {
+template <class R, int SIZE, int STEP> struct RunForm {
+  using E = typename R::Element;
   static constexpr int LEAD = SIZE - STEP, CHANNELS = 1, WINDOWS = Chunk<E>::SLOTS / STEP,
                        ROW_WORDS = Chunk<E>::WORDS + LEAD;
   static_assert(LEAD <= 1);
@@ -75,10 +78,12 @@ template <class E, int SIZE, int STEP> struct RunForm {
 
 // The 3 x 3 windows around each element of an aligned chunk, where a pixel has at most a word's bytes. The job's inner
 // axis runs through all the channels.
-template <class E, int SIZE, int STEP> struct CentredForm {
+template <class R, int SIZE, int STEP> struct CentredForm {
+  using E = typename R::Element;
   static_assert(SIZE == 3 && STEP == 1);
-  static constexpr int CHANNELS = 1, WINDOWS = Chunk<E>::SLOTS,
-                       ROW_WORDS = greater(Chunk<E>::WORDS + 2, WINDOWS * 3 / 4);
+  static constexpr int CHANNELS = 1, WINDOWS = Chunk<E>::SLOTS;
+  // Many states, or large ones, leave room for fewer rows.
+  static constexpr int ROW_WORDS = greater<int>(Chunk<E>::WORDS + 2, WINDOWS * sizeof(typename R::State) * 3 / 16);
   using Row = u32[Chunk<E>::WORDS + 2];
   const char *chunk, *before, *after;
   u32 pixel_bits;

@@ -72,14 +72,12 @@ impl Kernel {
     pub fn has(self, branch: Branch) -> bool {
         let Reducer { method, element } = self.reducer;
         let is_narrow = element.bytes() < size_of::<u32>();
-        // Three rows of a whole vector's results are kept only for states that are words.
-        let has_word_states = || self.state().bytes == size_of::<u32>();
         self.traversal.branches().contains(&branch)
             && match branch {
                 Branch::Channels => method.rounds_directly(),
                 Branch::Tiny => method.rounds_directly() && is_narrow,
-                Branch::Centred3 => has_word_states(),
-                Branch::Channels3By2 | Branch::Run3By2 => is_narrow && has_word_states(),
+                // Three rows of chunks leave room only for states that are words.
+                Branch::Channels3By2 | Branch::Run3By2 => is_narrow && self.state().bytes == size_of::<u32>(),
                 Branch::Channels2By2 | Branch::Run2By2 => is_narrow,
                 // `pooling` is faster on the extremes of narrow elements.
                 Branch::Elements3By3 => !is_narrow || method != Method::Extreme,

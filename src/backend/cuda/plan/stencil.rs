@@ -44,7 +44,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
         }
     }
     let (problem, form) = match inner.step {
-        1 => centred_form(problem),
+        1 => centred_form(problem, kernel),
         2 => halving_form(problem).map(|form| (*problem, form)),
         _ => None,
     }
@@ -156,7 +156,7 @@ fn halving_form(problem: &Problem) -> Option<Form> {
 }
 
 /// For a step of 1. Also returns the problem with its channels made part of the inner axis.
-fn centred_form(problem: &Problem) -> Option<(Problem, Form)> {
+fn centred_form(problem: &Problem, kernel: Kernel) -> Option<(Problem, Form)> {
     let [channels, inner, outer, batch] = problem.axes;
     let size = problem.dtype.size() as isize;
     let pixel_bytes = size.checked_mul(channels.len as isize).filter(|&bytes| bytes <= WORD_BYTES as isize)?;
@@ -165,9 +165,11 @@ fn centred_form(problem: &Problem) -> Option<(Problem, Form)> {
     let len = inner.len * channels.len;
     let line = Axis { len, results: len, stride: size, values_stride: size, ..inner };
     let windows = CHUNK_BYTES / size as usize;
-    let words = (CHUNK_BYTES / WORD_BYTES + 2).max(windows * 3 / 4);
+    let words = (CHUNK_BYTES / WORD_BYTES + 2).max(windows * kernel.state().bytes * 3 / 16);
     let form = Form { branch: Branch::Centred3, channels: 1, windows, words };
     let is_centred = inner.start == -1 && inner.results == inner.len;
-    (is_packed && is_centred && has_vectors(problem, &line, &[outer, batch], windows))
+    // A result is redone from the job's own windows, which that line has only for one channel.
+    let can_finish = channels.len == 1 || kernel.state().always_settles;
+    (is_packed && is_centred && can_finish && has_vectors(problem, &line, &[outer, batch], windows))
         .then_some((Problem { axes: [Axis::UNIT, line, outer, batch], ..*problem }, form))
 }

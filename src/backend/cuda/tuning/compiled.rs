@@ -116,7 +116,7 @@ impl Bounds {
         }
     }
 
-    /// Sums need 80 registers: those of bytes have 16 states in each row, and those of floats large ones.
+    /// Sums have 64 bytes of states in each row, and need 80 registers to round them.
     pub const fn stencil(sums: bool) -> Self {
         if sums { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
     }
