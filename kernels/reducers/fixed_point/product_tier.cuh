@@ -25,6 +25,8 @@ public:
   DEVICE void subtract(Sum &sum, Element element) const { sum = Sum::of(plus(sum.value(), element, -factor())); }
 
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
+  DEVICE Spread<Float> watched() const { return scale.watched(); }
+  DEVICE int unit() const { return scale.unit(); }
 
   DEVICE u64 finish(const Job &job, Sum sum, u32 divisor) const {
     if (job.output.bytes <= sizeof(float) && divisor <= FloatDivisor::MOST)

@@ -31,6 +31,7 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(typed(&dtype::ALL, any_split_and_order_give_the_same_bytes));
     trials.extend(typed(&dtype::ALL, every_start_and_length_is_exact));
     trials.extend(typed(&dtype::FLOATS, sums_are_exact_over_any_range_of_exponents));
+    trials.extend(typed(&dtype::FLOATS, sums_are_exact_where_the_scale_drifts));
     trials.extend(typed(&dtype::SIGNED, of_opposite_extremes_the_first_has_the_largest_absolute_value));
     trials
 }
@@ -111,6 +112,19 @@ fn sums_are_exact_over_any_range_of_exponents(dtype: Dtype) {
             check(&Case::new(Op::Sum, Scope::Global, dtype, 1, elements.len()), &elements);
         }
     }
+}
+
+/// A GPU's thread meets several scales, and keeps its total from one to the next.
+fn sums_are_exact_where_the_scale_drifts(dtype: Dtype) {
+    let (float, rng) = (dtype.float().unwrap(), &mut Rng::with_seed(dtype as u64));
+    let (binades, len) = ((1 << float.exponent) - 1, by_size(1 << 19, 1 << 24));
+    let mut elements = Vec::with_capacity(len);
+    while elements.len() < len {
+        let (lowest, signs) = (rng.u64(..binades - 8), if rng.bool() { 0 } else { float.sign() });
+        let rest = signs | ((1 << float.fraction) - 1);
+        elements.extend((0..len / 32).map(|_| rng.u64(lowest..lowest + 9) << float.fraction | rng.u64(..) & rest));
+    }
+    check(&Case::new(Op::Sum, Scope::Global, dtype, 1, len), &elements);
 }
 
 fn of_opposite_extremes_the_first_has_the_largest_absolute_value(dtype: Dtype) {
