@@ -31,8 +31,25 @@ struct Spill {
   }
 };
 
-template <int LEVELS> struct Cascade {
-  double levels[LEVELS] = {};
+template <class Real, int LEVELS> struct Levels {
+  Real levels[LEVELS] = {};
+
+  // Where the last level would lose anything, it returns false, and leaves in the terms what that level was to take.
+  template <int N> DEVICE bool add_if_last_is_exact(Real (&terms)[N]) {
+    // That level has no use for what it would lose, only for knowing that it loses nothing.
+    Interval<Real> last = levels[LEVELS - 1];
+    UNROLLED for (Real &term : terms) {
+      UNROLLED for (int i = 0; i < LEVELS - 1; i++) term = two_sum(levels[i], term);
+      last = last + term;
+    }
+    if (last.low == last.high)
+      levels[LEVELS - 1] = last.high;
+    return last.low == last.high;
+  }
+};
+
+template <int LEVELS> struct Cascade : Levels<double, LEVELS> {
+  using Levels<double, LEVELS>::levels;
 
   // Uses up its terms. Returns false if any spilled.
   template <int N> DEVICE bool add(double (&terms)[N], Spill &spill) {
@@ -40,18 +57,8 @@ template <int LEVELS> struct Cascade {
     constexpr u32 UNSAFE = 1023 + 960;
     u32 largest = 0;
     UNROLLED for (const double term : terms) largest = greater<u32>(largest, 2 * u32(__double2hiint(term)));
-    if (largest < UNSAFE << 21) {
-      // The last level has no use for what it would lose, only for knowing that it loses nothing.
-      Interval<double> last = levels[LEVELS - 1];
-      UNROLLED for (double &term : terms) {
-        UNROLLED for (int i = 0; i < LEVELS - 1; i++) term = two_sum(levels[i], term);
-        last = last + term;
-      }
-      if (last.low == last.high) {
-        levels[LEVELS - 1] = last.high;
-        return true;
-      }
-    }
+    if (largest < UNSAFE << 21 && this->add_if_last_is_exact(terms))
+      return true;
     spill.add(terms);
     return false;
   }

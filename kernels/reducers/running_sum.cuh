@@ -1,87 +1,66 @@
 // Sums that are exact at every step, for accumulators: in registers while the elements allow it, else in a Spill.
 #pragma once
 #include "exact/cascade.cuh"
-#include "reducers/fixed_point/product_tier.cuh"
 #include "reducers/integer_sum.cuh"
 
 // `add` takes a fragment of finite elements, whose filler is 0. `flush` moves what the registers hold into the spill.
-template <class Type> class RunningSum;
-
-template <class Float> class RunningCascade {
+//
+// Elements of up to 32 bits go to a cascade of floats. Only a fragment that this cannot hold takes f64 arithmetic.
+template <class Float> class RunningSum {
 public:
-  template <class F> DEVICE void add(const F &fragment, int first, Spill &spill) {
+  template <class F> DEVICE void add(const F &fragment, typename F::Word /*signs*/, Spill &spill) {
+    if constexpr (IS_DOUBLE) {
+      UNROLLED for (int first = 0; first < F::SIZE; first += SPILL_TERMS) add_to_doubles(fragment, first, spill);
+    } else if (!add_to_floats(fragment)) {
+      empty_floats(spill);
+      // This rare way loops over a copy in memory, which spares the common one its registers.
+      const F copy = fragment;
+      ROLLED for (int first = 0; first < F::SIZE; first += SPILL_TERMS) add_to_doubles(copy, first, spill);
+    }
+  }
+
+  DEVICE void flush(Spill &spill) {
+    if constexpr (!IS_DOUBLE)
+      empty_floats(spill);
+    empty_doubles(spill);
+  }
+
+private:
+  static constexpr bool IS_DOUBLE = std::is_same_v<Float, F64>;
+  static constexpr int LEVELS = std::is_same_v<Float, F32> ? RUNNING_F32_LEVELS : RUNNING_SHORT_LEVELS;
+  Levels<float, LEVELS> floats;
+  Cascade<RUNNING_CASCADE_LEVELS> doubles;
+
+  // Changes nothing unless it returns true. An overflow leaves a NaN in the last level, and so fails too.
+  template <class F> DEVICE bool add_to_floats(const F &fragment) {
+    float terms[F::SIZE];
+    UNROLLED for (int i = 0; i < F::SIZE; i++) terms[i] = Float::narrow(fragment.word(i), fragment.slot(i));
+    auto trial = floats;
+    const bool is_exact = trial.add_if_last_is_exact(terms);
+    floats = is_exact ? trial : floats;
+    return is_exact;
+  }
+
+  template <class F> DEVICE void add_to_doubles(const F &fragment, int first, Spill &spill) {
     double terms[SPILL_TERMS];
     // `first` is a whole number of words, so the slots do not depend on it.
     UNROLLED for (int i = 0; i < SPILL_TERMS; i++) terms[i] =
         Float::widen(fragment.word(first + i), fragment.slot(i), 0);
     // Levels that an outlier has filled would make all later terms spill.
-    if (!cascade.add(terms, spill))
-      flush(spill);
+    if (!doubles.add(terms, spill))
+      empty_doubles(spill);
   }
 
-  DEVICE void flush(Spill &spill) {
-    spill.add(cascade.levels);
-    cascade = {};
+  DEVICE void empty_floats(Spill &spill) {
+    double terms[LEVELS];
+    UNROLLED for (int i = 0; i < LEVELS; i++) terms[i] = floats.levels[i];
+    doubles.add(terms, spill);
+    floats = {};
   }
 
-private:
-  Cascade<RUNNING_CASCADE_LEVELS> cascade;
-};
-
-template <> class RunningSum<F64> : public RunningCascade<F64> {
-public:
-  template <class F> DEVICE void add(const F &fragment, u64 /*signs*/, Spill &spill) {
-    UNROLLED for (int first = 0; first < F::SIZE; first += SPILL_TERMS) RunningCascade::add(fragment, first, spill);
-  }
-};
-
-// Narrower floats are summed in fixed point, at a scale that follows the data. Only a fragment whose own exponents
-// spread too widely for that takes f64 arithmetic.
-template <class Float> class RunningSum {
-public:
-  template <class F> DEVICE void add(const F &fragment, u32 /*signs*/, Spill &spill) {
-    static_assert(F::SIZE <= 1 << CAPACITY_LOG2);
-    ROLLED while (true) {
-      Tier tier = tier_for(top_field);
-      typename Tier::Sum sum = {};
-      UNROLLED for (int i = 0; i < F::SIZE; i++) tier.add(sum, element_in<typename Float::Bits>(fragment.word(i), fragment.slot(i)));
-      if (!tier.has_misfit()) {
-        total += sum.value();
-        return;
-      }
-      const Spread<Float> spread = tier.watched();
-      if (!tier_for(spread.highest_field).holds(spread))
-        break;
-      flush_total(spill);
-      top_field = spread.highest_field;
-    }
-    // This rare way loops over a copy in memory, which spares the common one its registers.
-    const F copy = fragment;
-    ROLLED for (int first = 0; first < F::SIZE; first += SPILL_TERMS) cascade.add(copy, first, spill);
-  }
-
-  DEVICE void flush(Spill &spill) {
-    flush_total(spill);
-    cascade.flush(spill);
-  }
-
-private:
-  using Tier = ProductTier<Float>;
-  static constexpr int CAPACITY_LOG2 = 5;
-
-  // Of the largest element in the fragment that set the scale.
-  int top_field = Parts<Float>::BIAS;
-  // A thread adds fewer than 2^30 elements, each below 2^55.
-  i128 total = 0;
-  RunningCascade<Float> cascade;
-
-  DEVICE static Tier tier_for(int field) { return {Spread<Float>::between(field, field), {CAPACITY_LOG2}}; }
-
-  DEVICE void flush_total(Spill &spill) {
-    constexpr int LOW_BITS = 44;
-    const double unit = __hiloint2double((Parts<F64>::BIAS + tier_for(top_field).unit()) << 20, 0);
-    spill.add({unit * (u64(total) % (u64(1) << LOW_BITS)), unit * (u64(1) << LOW_BITS) * i64(total >> LOW_BITS)});
-    total = 0;
+  DEVICE void empty_doubles(Spill &spill) {
+    spill.add(doubles.levels);
+    doubles = {};
   }
 };
 

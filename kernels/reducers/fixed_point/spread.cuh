@@ -55,15 +55,10 @@ template <class Float> struct Spread {
   // A bit for each band that has such a finite element.
   u32 bands = 0;
 
-  // Of two finite elements with these fields.
-  DEVICE static Spread between(int lowest, int highest) {
-    return {lowest, highest, 0, 1u << u32(lowest) / BAND_FIELDS | 1u << u32(highest) / BAND_FIELDS};
-  }
-
   DEVICE void add(typename Parts::Element element) {
     const Parts parts(element);
     if (parts.key() - 1 < Parts::INFINITE_KEY - 1)
-      *this = merge(*this, between(parts.field(), parts.field()));
+      *this = merge(*this, {parts.field(), parts.field(), 0, 1u << u32(parts.field()) / BAND_FIELDS});
     if (!parts.is_finite())
       kinds |= parts.key() > Parts::INFINITE_KEY ? 1 : u32(SPECIAL_KINDS);
   }
@@ -105,11 +100,6 @@ public:
   }
 
   DEVICE bool has_misfit() const { return highest >= end_key || below_lowest < below_first_key; }
-
-  // Of the least and the greatest. All that it has watched must be finite, and not all 0.
-  DEVICE Spread<Float> watched() const {
-    return Spread<Float>::between(Parts<Float>::field_of(below_lowest + 1), Parts<Float>::field_of(highest));
-  }
 
 private:
   static constexpr int SHIFT = Parts<Float>::KEY_SHIFT;
