@@ -81,6 +81,14 @@ DEVICE SplitQuotient<float> divide_in_pieces(i64 total, const FloatDivisor &divi
   return {estimate, refined_quotient(sum_to_odd(remainder, head_lost), divisor.value, divisor.reciprocal)};
 }
 
+// The same in doubles, and in units of 1. The head loses at most 9 bits, so the rest is exact.
+DEVICE SplitQuotient<double> divide_in_halves(i64 total, const DoubleDivisor &divisor) {
+  const double high = int(total >> 32), low = u32(total);
+  const double head = __fma_rn(high, 0x1p32, low), lost = __fma_rn(high, 0x1p32, -head) + low;
+  const double estimate = __dmul_rn(head, divisor.reciprocal), rest = __fma_rn(-estimate, divisor.value, head) + lost;
+  return {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
+}
+
 // A number's leading 96 bits, rounded to odd: (high + middle / 2^32 + low / 2^64) * 2^exponent. Either all are 0, or
 // 2^30 <= |high| <= 2^31.
 struct Leading {

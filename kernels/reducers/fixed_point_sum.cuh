@@ -43,14 +43,17 @@ template <class Float> struct FixedPointSum {
     };
     if (job.full_divisor.value > UINT32_MAX)
       return false;
-    if constexpr (sizeof(Element) == sizeof(double))
-      return use_if_it_holds(LimbTier(spread, capacity)) ||
-             use_if_it_holds(ShiftTier<Float, WIDER_F64_WORDS, Breadth::NARROW>(spread, capacity)) ||
-             use_if_it_holds(ShiftTier<Float, WIDEST_F64_WORDS, Breadth::WIDEST>(spread, capacity));
-    else
-      return use_if_it_holds(ProductTier<Float>(spread, capacity)) ||
-             use_if_it_holds(ShiftTier<Float, WIDER_WORDS, Breadth::NARROW>(spread, capacity)) ||
-             use_if_it_holds(ShiftTier<Float, WIDEST_WORDS, Breadth::WIDEST>(spread, capacity));
+    constexpr bool IS_DOUBLE = std::is_same_v<Float, F64>;
+    if (use_if_it_holds(std::conditional_t<IS_DOUBLE, LimbTier, ProductTier<Float, false>>(spread, capacity)))
+      return true;
+    // NaNs in 16-bit data are too rare to be worth the code.
+    if constexpr (std::is_same_v<Float, F32>) {
+      if (use_if_it_holds(ProductTier<Float, true>(spread, capacity)))
+        return true;
+    }
+    using Wider = ShiftTier<Float, IS_DOUBLE ? WIDER_F64_WORDS : WIDER_WORDS, Breadth::NARROW>;
+    using Widest = ShiftTier<Float, IS_DOUBLE ? WIDEST_F64_WORDS : WIDEST_WORDS, Breadth::WIDEST>;
+    return use_if_it_holds(Wider(spread, capacity)) || use_if_it_holds(Widest(spread, capacity));
   }
 };
 

@@ -99,19 +99,10 @@ impl Axis {
 
     /// The results whose taps are all real.
     pub fn unclipped(&self) -> Range<usize> {
-        self.results_within(0..self.len as isize)
-    }
-
-    /// The results whose taps all count towards a mean's divisor.
-    pub fn fully_counted(&self) -> Range<usize> {
-        self.results_within(-(self.counted_before as isize)..(self.len + self.counted_after) as isize)
-    }
-
-    fn results_within(&self, positions: Range<isize>) -> Range<usize> {
         let starts_before = |position: isize| {
             (position.saturating_sub(self.start).max(0) as usize).div_ceil(self.step).min(self.results)
         };
-        starts_before(positions.start)..starts_before(positions.end - self.span() as isize + 1)
+        starts_before(0)..starts_before(self.len as isize - self.span() as isize + 1)
     }
 
     /// The most real taps that any window can have.

@@ -89,16 +89,22 @@ public:
   DEVICE Windows(const Params &params, const Work &work, const Prefixes &prefixes, const Tier &tier, u32 end)
       : params(params), job(params.job), work(work), prefixes(prefixes), tier(tier), values(opaque(work.values)),
         end(end) {
-    const auto in_band = [&](u64 result) {
-      return u32(lesser<u64>(result - lesser(result, work.tile.first.outer), end));
+    // A direct rounding takes no divisor that is as large as these limits.
+    const auto in_band = [&](i64 position) {
+      constexpr i64 LIMIT = 1 << 30;
+      return pinned<int>(greater(lesser(position - window_start(job.outer, work.tile.first.outer), LIMIT), -LIMIT));
     };
-    const bool is_direct = applies<typename Tier::ToElement>() || applies<typename Tier::ToFloat>();
-    direct = {pinned(in_band(params.full_first)), pinned(is_direct ? in_band(params.full_end) : 0)};
+    counted = {in_band(job.outer.counted_start), in_band(job.outer.counted_end)};
+    rounds_directly = applies<typename Tier::ToElement>() || applies<typename Tier::ToFloat>();
   }
 
   // For the step whose first result in the band is `first`; or for the one that fills the windows.
   DEVICE void take_step(u32 first, bool fills) {
-    const bool is_direct = !fills && first >= direct.first && first + Tier::ROWS * params.row_results <= direct.end;
+    // In a line, the results of a row share their divisor only if none is clipped.
+    const u32 last = first + Tier::ROWS * params.row_results - 1;
+    const bool is_direct =
+        !fills && rounds_directly &&
+        (!is_line(params) || (last < end && lesser(factor_of(first), factor_of(last)) == params.divisor_factor));
     if (!is_direct)
       write_each(first, fills);
     else if (!EXISTS<typename Tier::ToFloat> || !job.converts)
@@ -116,8 +122,15 @@ private:
   const char *const values;
   const u32 end;
   Sum sums[RUN] = {};
-  // The results that a direct rounding takes: their divisors have the outer axis's whole size.
-  Range<u32> direct;
+  // The positions along the outer axis that count, from the start of the band's first window.
+  Range<int> counted;
+  bool rounds_directly;
+
+  // The outer axis's factor in a divisor; 0 for a sum.
+  DEVICE u32 factor_of(u32 result) const {
+    const int start = result * u32(job.outer.step);
+    return greater(Range<int>{start, start + int(params.divisor_factor)}.within(counted.first, counted.end).size(), 0);
+  }
 
   template <class Rounding> DEVICE bool applies() const {
     if constexpr (EXISTS<Rounding>)
@@ -152,25 +165,26 @@ private:
         Sum of_rows[GROUP][RUN];
         is_line(params) ? slide<true>(windows, group, of_rows) : slide<false>(windows, group, of_rows);
         typename Rounding::Value rounded[GROUP][RUN];
-        UNROLLED for (u32 i = 0; i < RUN; i++) {
-          const FloatDivisor divisor = greater(windows[i].counted * params.divisor_factor, 1u);
-          UNROLLED for (u32 row = 0; row < GROUP; row++) rounded[row][i] =
-              Rounding::round(job, tier, of_rows[row][i], divisor);
+        const auto result = [&](u32 row) { return first + row * params.row_results; };
+        UNROLLED for (u32 row = 0; row < GROUP; row++) {
+          const u32 factor = factor_of(result(row));
+          UNROLLED for (u32 i = 0; i < RUN; i++) rounded[row][i] =
+              Rounding::round(job, tier, of_rows[row][i], greater(windows[i].counted * factor, 1u));
         }
         const auto address = [&](u32 row, u32 i) {
-          return stepped(values + windows[i].offset, first + row * params.row_results, job.outer.values_stride);
+          return stepped(values + windows[i].offset, result(row), job.outer.values_stride);
         };
         if constexpr (sizeof rounded[0] <= CHUNK_BYTES) {
           if (params.stores_vectors && windows[RUN - 1].counted) {
-            UNROLLED for (u32 row = 0; row < GROUP; row++)
-                store_if<Caching::STREAM>(true, address(row, 0), bit_cast<Vector<sizeof rounded[0]>>(rounded[row]));
+            UNROLLED for (u32 row = 0; row < GROUP; row++) store_if<Caching::STREAM>(
+                result(row) < end, address(row, 0), bit_cast<Vector<sizeof rounded[0]>>(rounded[row]));
             continue;
           }
         }
         UNROLLED for (u32 i = 0; i < RUN; i++) {
           if (windows[i].counted) {
             UNROLLED for (u32 row = 0; row < GROUP; row++)
-                store_if<Caching::STREAM>(true, address(row, i), rounded[row][i]);
+                store_if<Caching::STREAM>(result(row) < end, address(row, i), rounded[row][i]);
           }
         }
       }

@@ -33,9 +33,6 @@ pub struct SlidingSumsParams {
     /// The outer axis's start and size, without the taps that are real in no window.
     pub start: i64,
     pub size: i64,
-    /// Along the outer axis, the results in [full_first, full_end) count their window's whole size.
-    pub full_first: u64,
-    pub full_end: u64,
     /// Positions from one row to the next.
     pub pitch: i32,
     /// From one result to the next, `taps` neighbouring positions leave the window, and those `reach` further enter it.

@@ -156,8 +156,6 @@ impl Candidate {
             fold_bytes: pixel_bytes.wrapping_mul((RUN * strip.gap_runs) as isize) as i64,
             pixel_bytes: pixel_bytes as i64,
             reach: live.len().max(outer.step) as i32,
-            full_first: outer.fully_counted().start as u64,
-            full_end: outer.fully_counted().end as u64,
             taps: live.len().min(outer.step) as u32,
             band: *band as u32,
             row_results: row_results as u32,
