@@ -93,13 +93,14 @@ fn macros(kernel: Kernel) -> Vec<String> {
             format!("STATE_BYTES={}", state.bytes),
             format!("ASSUMED_CAPACITY_LOG2={}", state.capacity_log2),
             format!("SETTLES={}", state.always_settles),
-            format!("ROUNDS_DIRECTLY={}", reducer.method.rounds_directly()),
+            format!("ROUNDS_DIRECTLY={}", reducer.rounds_directly()),
             format!("ROUNDS_TO_FLOAT={}", reducer.direct_float().is_some()),
         ]);
     }
     macros.extend(match kernel.traversal() {
         Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
         Traversal::SlidingSums | Traversal::Transpose => vec![],
+        Traversal::Stencil => vec![format!("LAP_WORDS={}", kernel.lap_words())],
         Traversal::Filter => vec![format!("PACKED_BYTES={}", kernel.packed_bytes())],
         Traversal::Interleaved => vec![
             format!("THREAD_REDUCER={}", kernel.thread_reducer()),
@@ -107,7 +108,6 @@ fn macros(kernel: Kernel) -> Vec<String> {
             format!("THREAD_STATE_BYTES={}", kernel.thread_state().bytes),
             format!("THREAD_CAPACITY_LOG2={}", kernel.thread_state().capacity_log2),
         ],
-        Traversal::Stencil => vec![format!("SKIPS_NAN={}", kernel.skips_nan())],
         Traversal::ShortRows => vec![format!("CONVERTS={}", kernel.converts())],
         Traversal::Pooling | Traversal::StackedPooling | Traversal::Accumulate => {
             vec![format!("CHUNKS_PER_THREAD={}", kernel.chunks_per_thread())]

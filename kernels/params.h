@@ -24,6 +24,10 @@ constexpr static const size_t NARROW_CASCADE_LEVELS = 3;
 
 constexpr static const size_t RUNNING_CASCADE_LEVELS = 2;
 
+constexpr static const size_t RUNNING_F32_LEVELS = 3;
+
+constexpr static const size_t RUNNING_SHORT_LEVELS = 2;
+
 constexpr static const size_t STRETCH_BYTES = 4096;
 
 constexpr static const size_t SHORT_ROWS_BATCH = 4;
@@ -31,8 +35,6 @@ constexpr static const size_t SHORT_ROWS_BATCH = 4;
 constexpr static const size_t POOLING_BATCH_BYTES = 32;
 
 constexpr static const size_t STACK_LINES = 4;
-
-constexpr static const size_t STENCIL_LAP_WORDS = 24;
 
 constexpr static const size_t SLIDING_RADIX = 4;
 
@@ -435,8 +437,6 @@ struct SlidingSumsParams {
   int64_t fold_bytes;
   int64_t start;
   int64_t size;
-  uint64_t full_first;
-  uint64_t full_end;
   int32_t pitch;
   int32_t reach;
   uint32_t taps;

@@ -57,15 +57,15 @@ template <class R, class Rounding = typename R::ToElement, class D = Denominator
     return !left;
   }
 
-  // The same for results that make up one aligned vector. Unless all settle, they must be written again.
-  template <u32 N> DEVICE bool write_vector(const State (&states)[N], bool exists, const char *at) const {
+  // Writes results that make up one aligned vector, and returns a bit for each that must be written again.
+  template <u32 N> DEVICE u32 write_vector(const State (&states)[N], bool exists, const char *at) const {
     Value values[N][1];
     u32 left = 0;
-    UNROLLED for (u32 i = 0; i < N; i++) left |= round({states[i]}, values[i]);
+    UNROLLED for (u32 i = 0; i < N; i++) left |= round({states[i]}, values[i]) << i;
     if (N == 1)
       values[0][0] = pinned(values[0][0]);
     store_if<Caching::STREAM>(exists, at, bit_cast<Vector<sizeof values>>(values));
-    return !left;
+    return left;
   }
 };
 

@@ -61,7 +61,7 @@ template <class Self, class E, class S> struct Reducer {
   // A state holds at most 2^CAPACITY_LOG2 elements.
   static constexpr u32 CAPACITY_LOG2 = 63;
 
-  // The state of one element, without an index.
+  // The state of one element. A reducer that HAS_INDEX takes a fragment of values and their indices instead.
   DEVICE static State of(const Job &job, const OneElement<E> &element) {
     State state = Self::identity();
     Self::add(job, state, element, {});

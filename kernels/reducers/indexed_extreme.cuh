@@ -24,28 +24,31 @@ struct IndexedExtreme : Reducer<IndexedExtreme<Type>, typename Type::Bits, Index
 
   // The filler may tie with a value. It loses that tie if it follows the values, and otherwise gets the last index.
   template <class F> DEVICE static void add(const Job &job, State &state, const F &fragment, Indices indices) {
-    constexpr int N = F::SIZE;
-    const auto key = [&](int i) { return cleaned(job, Map::key_of_any(job.keys, fragment.word(i), fragment.slot(i))); };
     if constexpr (F::Values::COME_FIRST) {
-      Key best = 0;
-      u32 position = 0;
-      if constexpr (Map::SPARE_BITS > 0) {
-        // The position, counted backwards, rides in the spare bits.
-        UNROLLED for (int i = 0; i < N; i++) best = greater<Key>(best, key(i) | (N - 1 - i));
-        position = N - 1 - u16(best);
-        best -= u16(best);
-      } else {
-        UNROLLED for (int i = 0; i < N; i++) {
-          const Key own = key(i);
-          position = own > best ? i : position;
-          best = greater(best, own);
-        }
-      }
-      state = merge(state, {best, indices.first + position * indices.step});
+      state = merge(state, of(job, fragment, indices));
     } else {
-      UNROLLED for (int i = 0; i < N; i++) state =
-          merge(state, {key(i), fragment.values.has(i) ? indices.first + i * indices.step : INT64_MAX});
+      UNROLLED for (int i = 0; i < F::SIZE; i++) state = merge(
+          state, {key_at(job, fragment, i), fragment.values.has(i) ? indices.first + i * indices.step : INT64_MAX});
     }
+  }
+
+  template <class F> DEVICE static State of(const Job &job, const F &fragment, Indices indices) {
+    constexpr int N = F::SIZE;
+    Key best = 0;
+    u32 position = 0;
+    if constexpr (Map::SPARE_BITS > 0) {
+      // The position, counted backwards, rides in the spare bits.
+      UNROLLED for (int i = 0; i < N; i++) best = greater<Key>(best, key_at(job, fragment, i) | (N - 1 - i));
+      position = N - 1 - u16(best);
+      best -= u16(best);
+    } else {
+      UNROLLED for (int i = 0; i < N; i++) {
+        const Key own = key_at(job, fragment, i);
+        position = own > best ? i : position;
+        best = greater(best, own);
+      }
+    }
+    return {best, indices.first + position * indices.step};
   }
 
   DEVICE static Outcome finish(const Job &job, State state, Counts) {
@@ -90,6 +93,10 @@ struct IndexedExtreme : Reducer<IndexedExtreme<Type>, typename Type::Bits, Index
   };
 
 private:
+  template <class F> DEVICE static Key key_at(const Job &job, const F &fragment, int i) {
+    return cleaned(job, Map::key_of_any(job.keys, fragment.word(i), fragment.slot(i)));
+  }
+
   DEVICE static Key cleaned(const Job &job, Key key) {
     key = Map::without_spare_bits(key);
     return sizeof(E) > 1 ? lesser(key, Key(job.keys.ceiling)) : key;

@@ -39,19 +39,40 @@ struct IntegerSum : Reducer<IntegerSum<Type, Total>, typename Type::Bits, Total>
   }
 
   DEVICE static Outcome finish(const Job &job, Total state, Counts counts) {
-    if (sizeof(E) == 1 && BytesToFloat::serves(job, counts))
-      return {BytesToFloat::bits(job, state, counts)};
+    if (sizeof(E) == 1 && FewToFloat::serves(job, counts))
+      return {FewToFloat::bits(job, state, counts)};
     using Signed = std::conditional_t<sizeof(E) <= 2, i64, i128>;
     const Signed total = Signed(state) + Signed(counts.elements) * job.input.lowest;
     return {round_integer_quotient<8 * sizeof(E)>(total, counts.divisor, job.output)};
   }
 
+  // The mean of biased elements is the biased mean. It needs no clamp, and since the bias is even, it has the same
+  // ties.
+  struct WideMean {
+    using Value = E;
+
+    template <class D> DEVICE static bool applies(const Job &job, const D &) {
+      return !job.converts && job.divides && job.full_divisor.value <= MOST_INTEGER_DIVISOR<8 * sizeof(E)>;
+    }
+
+    template <u32 N, class D>
+    DEVICE static u32 round(const Job &job, const D &, const Total (&totals)[N], Value (&values)[N]) {
+      using Signed = std::conditional_t<sizeof(E) == sizeof(u32), i64, i128>;
+      const FloatDivisor divisor = job.full_divisor.value;
+      UNROLLED for (u32 i = 0; i < N; i++) values[i] = nearest_mean<E>(Signed(totals[i]), divisor) ^ E(job.filler);
+      return 0;
+    }
+  };
+  using ToElement = std::conditional_t<sizeof(E) >= sizeof(u32), WideMean, NoRounding>;
+
 protected:
-  struct BytesToFloat {
+  // For so few narrow elements that their total is a float.
+  struct FewToFloat {
     using Value = u32;
 
     DEVICE static bool serves(const Job &job, Counts counts) {
-      return job.output.fraction_bits == F32::FRACTION_BITS && (counts.divisor | counts.elements) < MOST_BYTE_DIVISOR;
+      constexpr u32 MOST = sizeof(E) == 1 ? MOST_BYTE_DIVISOR : 1 << 8;
+      return job.output.fraction_bits == F32::FRACTION_BITS && (counts.divisor | counts.elements) < MOST;
     }
 
     DEVICE static u32 bits(const Job &job, u32 state, Counts counts) {

@@ -6,8 +6,7 @@
 template <class Type> struct ShortIntegerSum : IntegerSum<Type, u32> {
   using E = typename Type::Bits;
 
-  // The mean of biased elements is the biased mean. It needs no clamp, and since the bias is even,
-  // it has the same ties. The capacity keeps total + divisor / 2 below 2^width * divisor <= 2^31.
+  // As WideMean. The capacity keeps total + divisor / 2 below 2^width * divisor <= 2^31.
   struct ToElement {
     using Value = E;
 
@@ -22,7 +21,7 @@ template <class Type> struct ShortIntegerSum : IntegerSum<Type, u32> {
     }
   };
 
-  using ToFloat = std::conditional_t<sizeof(E) == 1, typename IntegerSum<Type, u32>::BytesToFloat, NoRounding>;
+  using ToFloat = typename IntegerSum<Type, u32>::FewToFloat;
 
   // A cell holds a column of up to PACKED_COLUMN_ROWS bytes.
   struct alignas(CHUNK_BYTES) PackedColumns {

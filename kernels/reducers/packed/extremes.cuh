@@ -72,10 +72,12 @@ private:
       ((first = greater_bytes(first, rest)), ...);
       return first;
     } else {
-      // Of two keys in a register, the low one decides only ties of the high one.
-      u16 low = first;
-      ((first = greater(first, rest), low = greater<u16>(low, rest)), ...);
-      return sizeof(E) == 2 ? __byte_perm(low, first, 0x7610) : first;
+      // Of two keys in a register, the low one decides only ties of the high one. A multiplication moves it up without
+      // the unit that compares, which is the busiest.
+      const u32 up = opaque(1u << 16);
+      u32 low = first * up;
+      ((first = greater(first, rest), low = greater<u32>(low, rest * up)), ...);
+      return sizeof(E) == 2 ? __byte_perm(low, first, 0x7632) : first;
     }
   }
 };

@@ -27,8 +27,8 @@ private:
 };
 
 // By the van Herk-Gil-Werman scheme, a window is a suffix of the leaving rows, a middle, and a prefix of the entering
-// rows. The middle is the same for a step's windows: the rows that entered in the last `period` steps, and the *tail* of
-// the step before those.
+// rows. The middle is the same for a step's windows: the rows that entered in the last `period` steps, and the *tail*
+// of the step before those.
 //
 // A window lower than a step is merged row by row instead. Its leaving rows are those of the step before.
 template <class P> class SlidingColumns<P, true> {

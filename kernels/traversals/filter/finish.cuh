@@ -65,7 +65,8 @@ private:
     };
     const Axis &axis = job.outer;
     const int start = int(axis.start) + int(column.top + top);
-    if (!R::USES_COUNTS || (start >= int(axis.counted_start) && start + int(STEP - 1 + axis.size) <= int(axis.counted_end)))
+    if (!R::USES_COUNTS ||
+        (start >= int(axis.counted_start) && start + int(STEP - 1 + axis.size) <= int(axis.counted_end)))
       round_with([&](u32) { return u32(axis.size); });
     else
       round_with([&](u32 row) { return greater<int>(undilated_taps<int>(axis, start + row).counted, 1); });

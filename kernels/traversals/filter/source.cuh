@@ -15,8 +15,8 @@ public:
     const char *const at = region_of(job, {0, 0, 0, column.map}, {}, {top, 0, 0}).origin + first * i64(sizeof(E));
     whole = Range<int>{-top, int(job.outer.len) - top}.within(0, column.rows + job.outer.size - 1);
     word = {opaque(at), slots.size() > 0 && whole.size() > 0 ? PartOfWord<E>::mask_of(slots) : 0};
-    is_ragged = word.mask && !(word.down(whole.first, stride()).is_within(job) &&
-                               word.down(whole.end - 1, stride()).is_within(job));
+    is_ragged = word.mask &&
+                !(word.down(whole.first, stride()).is_within(job) && word.down(whole.end - 1, stride()).is_within(job));
     whole = {whole.first + is_ragged, whole.end - is_ragged};
     UNROLLED for (u32 row = 0; row < STEP; row++) first_loads[row] = second_loads[row] = P::blank(job);
     ROLLED for (u32 row = 0; row < params.delayed_rows; row++) this->line[row * blockDim.x] =
@@ -83,7 +83,8 @@ private:
     if (first >= whole.first && first + int(STEP) <= whole.end) {
       UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = load_row(first + i);
     } else {
-      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = whole.has(first + i) ? load_row(first + i) : P::blank(job);
+      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] =
+          whole.has(first + i) ? load_row(first + i) : P::blank(job);
     }
   }
 

@@ -5,41 +5,47 @@
 //   read(into, row, stride)   `stride` is the input's from row to row
 //   tap(row, result, tap)     one element of that
 //
-// A tap in the padding reads the nearest element instead. That lies in the same window, so it changes no extreme.
+// A tap in the padding reads another of the same window instead, which changes no extreme.
 // Later launches overwrite the sums that it spoils.
 #pragma once
 #include "blocks/reader.cuh"
 #include "core/window.cuh"
 
 // The window's row that starts at the position `first`. `line` is the address of the position 0 in the first row.
-template <int TAPS> struct TapAddresses {
+// Where there are indices, they rise with the taps, and a tap that stands for padding comes last and so loses its tie.
+template <class R, int TAPS> struct TapAddresses {
   const char *at[TAPS];
+  Indices indices;
 
   DEVICE TapAddresses(const StencilParams &params, const char *line, int first) {
-    const Job &job = params.job;
+    const Axis &axis = params.job.inner;
+    const int low = nearest_real(first, axis.len), high = nearest_real(first + TAPS - 1, axis.len);
+    const bool falls = R::HAS_INDEX && axis.index_weight < 0;
     UNROLLED for (int tap = 0; tap < TAPS; tap++) at[tap] =
-        stepped(line, nearest_real(first + tap, job.inner.len), job.inner.stride);
+        stepped(line, falls ? greater(high - tap, low) : lesser(low + tap, high), axis.stride);
+    indices = {(falls ? high : low) * axis.index_weight, falls ? -axis.index_weight : axis.index_weight};
   }
 };
 
 // One result, from single elements at any addresses. Neighbouring threads share their cache lines.
-template <class R, int SIZE, int STEP> struct ElementForm : TapAddresses<SIZE> {
+template <class R, int SIZE, int STEP> struct ElementForm : TapAddresses<R, SIZE> {
   using E = typename R::Element;
-  using TapAddresses<SIZE>::TapAddresses;
-  static constexpr int CHANNELS = 1, WINDOWS = 1, ROW_WORDS = SIZE;
-  using Row = WordOf<E>[SIZE];
+  using TapAddresses<R, SIZE>::TapAddresses;
+  static constexpr int CHANNELS = 1, WINDOWS = 1, ROW_WORDS = SIZE * sizeof(WordOf<E>) / sizeof(u32);
+  using Row = Fragment<E, SIZE, 1>;
 
-  DEVICE void read(Row &words, int row, int stride) const {
-    UNROLLED for (int tap = 0; tap < SIZE; tap++) words[tap] = load<E>(stepped(this->at[tap], row, stride));
+  DEVICE void read(Row &taps, int row, int stride) const {
+    taps.first_slot = 0;
+    UNROLLED for (int tap = 0; tap < SIZE; tap++) taps.words[tap] = load<E>(stepped(this->at[tap], row, stride));
   }
 
-  DEVICE OneElement<E> tap(const Row &words, int, int tap) const { return element_in<E>(words[tap]); }
+  DEVICE OneElement<E> tap(const Row &taps, int, int tap) const { return element_in<E>(taps.words[tap]); }
 };
 
 // An aligned chunk of channels.
-template <class R, int SIZE, int STEP> struct ChannelsForm : TapAddresses<SIZE> {
+template <class R, int SIZE, int STEP> struct ChannelsForm : TapAddresses<R, SIZE> {
   using E = typename R::Element;
-  using TapAddresses<SIZE>::TapAddresses;
+  using TapAddresses<R, SIZE>::TapAddresses;
   static constexpr int CHANNELS = Chunk<E>::SLOTS, WINDOWS = 1, ROW_WORDS = SIZE * Chunk<E>::WORDS;
   using Row = Chunk<E>[SIZE];
 

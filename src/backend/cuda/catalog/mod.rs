@@ -37,13 +37,12 @@ impl Kernel {
         let (method, pair) = (reducer.method, (reducer.method, reducer.element));
         let is_built = match traversal {
             Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
-            Traversal::ShortRows => {
+            Traversal::ShortRows | Traversal::Stencil => {
                 reducer.state().is_some() && reducer.replacement().is_none() && pair != (DoubleSum, Any16)
             }
             // Its windows are small, so a short reducer replaces the general one.
             Traversal::Pooling => reducer.state().is_some() && reducer.replacement().is_none(),
             Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,
-            Traversal::Stencil => reducer.is_common(),
             Traversal::Sliding => method.selects(),
             Traversal::Filter => matches!(pair, (Extreme | ShortIntegerSum, _) | (IntegerSum, U32)),
             Traversal::SlidingSums => method == FixedPointSum,
@@ -72,13 +71,15 @@ impl Kernel {
     pub fn has(self, branch: Branch) -> bool {
         let Reducer { method, element } = self.reducer;
         let is_narrow = element.bytes() < size_of::<u32>();
+        let has_pairs = is_narrow && self.reducer.is_common();
         self.traversal.branches().contains(&branch)
             && match branch {
-                Branch::Channels => method.rounds_directly(),
-                Branch::Tiny => method.rounds_directly() && is_narrow,
+                Branch::Channels => self.reducer.rounds_directly(),
+                Branch::Tiny => self.reducer.rounds_directly() && is_narrow,
+                Branch::Centred3 => self.reducer.is_common(),
                 // Three rows of chunks leave room only for states that are words.
-                Branch::Channels3By2 | Branch::Run3By2 => is_narrow && self.state().bytes == size_of::<u32>(),
-                Branch::Channels2By2 | Branch::Run2By2 => is_narrow,
+                Branch::Channels3By2 | Branch::Run3By2 => has_pairs && self.state().bytes == size_of::<u32>(),
+                Branch::Channels2By2 | Branch::Run2By2 => has_pairs,
                 // `pooling` is faster on the extremes of narrow elements.
                 Branch::Elements3By3 => !is_narrow || method != Method::Extreme,
                 _ => true,
@@ -89,12 +90,6 @@ impl Kernel {
     /// loop.
     pub fn converts(self) -> bool {
         !self.reducer.method.selects()
-    }
-
-    /// For `stencil`: whether it takes floats whose NaNs are skipped. That would cost each tap of a sum three
-    /// instructions.
-    pub fn skips_nan(self) -> bool {
-        self.reducer.method.selects()
     }
 
     /// For `interleaved`: what a thread adds its own share with. A short reducer leaves room for more threads, but that
@@ -109,6 +104,11 @@ impl Kernel {
             Some(state) => tuning::pooling_chunks(self.slots() * state.bytes),
             None => tuning::accumulate_chunks(self.reducer.element.bytes()),
         }
+    }
+
+    /// For `stencil`.
+    pub fn lap_words(self) -> usize {
+        tuning::stencil_lap_words(self.reducer.is_common() || self.reducer.element.bytes() == size_of::<u64>())
     }
 
     /// For `sliding`.
@@ -130,9 +130,9 @@ impl Kernel {
             Traversal::Interleaved => Bounds::interleaved(self.slots() * self.thread_state().bytes, element.bytes()),
             Traversal::Pooling => Bounds::pooling(
                 self.chunks_per_thread() * self.slots() * self.state().bytes,
-                method.rounds_directly() && element.bytes() >= size_of::<u32>(),
+                self.reducer.rounds_directly() && element.bytes() >= size_of::<u32>(),
             ),
-            Traversal::Stencil => Bounds::stencil(!method.selects()),
+            Traversal::Stencil => Bounds::stencil(method == Method::Extreme, self.state().bytes),
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
             Traversal::Filter => Bounds::filter(method.selects() && element != Type::U64),
             Traversal::SlidingSums => Bounds::SLIDING_SUMS,

@@ -107,19 +107,6 @@ impl Method {
             Self::DoubleSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => false,
         }
     }
-
-    /// Whether it has a direct rounding to the elements' own type.
-    pub const fn rounds_directly(self) -> bool {
-        match self {
-            Self::Extreme | Self::ShortIntegerSum | Self::FloatSum | Self::ShortFloatSum => true,
-            Self::IndexedExtreme
-            | Self::IntegerSum
-            | Self::DoubleSum
-            | Self::FixedPointSum
-            | Self::KulischSum
-            | Self::Summary => false,
-        }
-    }
 }
 
 impl Reducer {
@@ -146,12 +133,11 @@ impl Reducer {
         Some(State { bytes, capacity_log2, always_settles })
     }
 
-    /// Whether it is used so often that every traversal for speed is built for it.
+    /// Whether it is used so often, and is so light, that traversals have special forms for it.
     pub fn is_common(self) -> bool {
         match self.method {
             Method::Extreme => self.element != Type::U64,
-            Method::ShortIntegerSum => self.element == Type::U8,
-            Method::ShortFloatSum => true,
+            Method::ShortIntegerSum | Method::ShortFloatSum => true,
             // Those traversals take so few elements that the short reducer serves the narrow types.
             Method::FloatSum => self.element == Type::F32,
             Method::IndexedExtreme | Method::IntegerSum | Method::DoubleSum => false,
@@ -159,10 +145,20 @@ impl Reducer {
         }
     }
 
+    /// Whether it has a direct rounding to the elements' own type.
+    pub fn rounds_directly(self) -> bool {
+        match self.method {
+            Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum => true,
+            Method::IntegerSum => self.short().is_none(),
+            Method::IndexedExtreme | Method::DoubleSum => false,
+            Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
+        }
+    }
+
     /// The float type to which it has a direct rounding, besides any to the elements' own type.
     pub fn direct_float(self) -> Option<Type> {
         match self.method {
-            Method::ShortIntegerSum => (self.element == Type::U8).then_some(Type::F32),
+            Method::ShortIntegerSum => Some(Type::F32),
             Method::FloatSum => (self.element != Type::F32).then_some(Type::F32),
             Method::DoubleSum => Some(Type::F64),
             Method::Extreme | Method::IndexedExtreme | Method::IntegerSum | Method::ShortFloatSum => None,

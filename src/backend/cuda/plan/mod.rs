@@ -81,7 +81,6 @@ fn in_segments(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
 fn as_it_lies(problem: &Problem, device: &DeviceTraits) -> Plan {
     short_rows::plan(problem)
         .or_else(|| stacked_windows(problem, device))
-        .or_else(|| filter::plan(problem, device).map(Plan::from).filter(|_| tuning::knob("FIRST", 0) > 0))
         .or_else(|| smallest_windows(problem, device))
         .or_else(|| filter::plan(problem, device).map(Plan::from))
         .or_else(|| overlapping_extremes(problem, device))

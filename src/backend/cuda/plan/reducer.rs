@@ -54,14 +54,9 @@ pub fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
 
 /// Whether the reducer's direct rounding to the elements' type gives the problem's results.
 pub fn rounds_to_element(kernel: Kernel, problem: &Problem) -> bool {
-    let applies = match kernel.reducer().method {
-        Method::Extreme | Method::FloatSum | Method::ShortFloatSum => true,
-        // A sum of integers, unlike their mean, may have to be clamped.
-        Method::ShortIntegerSum => problem.op.divides(),
-        Method::IndexedExtreme | Method::IntegerSum | Method::DoubleSum => false,
-        Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
-    };
-    applies && !job::converts(problem)
+    // A sum of integers, unlike their mean, may have to be clamped.
+    let may_clamp = !problem.dtype.is_float() && !problem.op.reduction().selects() && !problem.op.divides();
+    kernel.reducer().rounds_directly() && !may_clamp && !job::converts(problem)
 }
 
 /// The same for its direct rounding to a float type.

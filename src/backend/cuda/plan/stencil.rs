@@ -1,12 +1,12 @@
-//! The `stencil` kernel: the smallest square windows, with results of the elements' type.
+//! The `stencil` kernel: the smallest square windows.
 
 use arrayvec::ArrayVec;
 
 use super::launch::{DeviceTraits, Launch, Plan};
 use super::{job, reducer};
-use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
+use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Method, Traversal};
 use crate::backend::cuda::params::{STENCIL_ROWS, StencilParams};
-use crate::backend::cuda::tuning::{self, STENCIL_LAP_WORDS, WIDE_BLOCK};
+use crate::backend::cuda::tuning::{self, WIDE_BLOCK};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 /// The kernel counts positions, strides and threads in 32 bits.
@@ -21,7 +21,7 @@ struct Form {
     words: usize,
 }
 
-/// Also returns the results at the edges that must be written again afterwards. The kernel reads the nearest element in
+/// Also returns the results at the edges that must be written again afterwards. The kernel reads a real element in
 /// place of padding, which changes no extreme, but spoils a sum.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<Problem, 2>)> {
     let [_, inner, outer, _] = problem.axes;
@@ -30,13 +30,16 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
             [axis.len.saturating_mul(WORD_BYTES), axis.stride.unsigned_abs(), axis.values_stride.unsigned_abs()];
         (axis.size, axis.step, axis.dilation) == (inner.size, inner.step, 1) && numbers.iter().all(|&n| n < LIMIT)
     };
-    let elements = elements_form(&inner).filter(|_| suits(&inner) && suits(&outer) && problem.has_elements())?;
-    let kernel = reducer::kernel(Traversal::Stencil, problem)
-        .filter(|&kernel| reducer::rounds_to_element(kernel, problem))
-        .filter(|kernel| kernel.skips_nan() || !problem.skip_nan)?;
+    let elements = elements_form(problem).filter(|_| suits(&inner) && suits(&outer) && problem.has_elements())?;
+    let kernel = reducer::kernel(Traversal::Stencil, problem)?;
+    let keeps_type = reducer::rounds_to_element(kernel, problem);
+    let selects = problem.op.reduction().selects();
+    if !(keeps_type || reducer::rounds_to_float(kernel, problem) || kernel.reducer().method == Method::IndexedExtreme) {
+        return None;
+    }
     let mut spoiled = ArrayVec::new();
     for (axis_index, axis) in [(INNER, &inner), (OUTER, &outer)] {
-        if !problem.op.reduction().selects() && clips(axis, 0) {
+        if !selects && clips(axis, 0) {
             if clips(axis, 1) || inner.results.min(outer.results) < tuning::STENCIL_CLIPPED_RESULTS {
                 return None;
             }
@@ -44,6 +47,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
         }
     }
     let (problem, form) = match inner.step {
+        // Skipping NaNs would cost each tap of a vector of sums three instructions.
+        _ if !keeps_type || (problem.skip_nan && !selects) => None,
         1 => centred_form(problem, kernel),
         2 => halving_form(problem).map(|form| (*problem, form)),
         _ => None,
@@ -53,7 +58,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     Some((launch(&problem, kernel, &form, inner.stride, device)?.into(), spoiled))
 }
 
-fn elements_form(axis: &Axis) -> Option<Form> {
+fn elements_form(problem: &Problem) -> Option<Form> {
+    let axis = &problem.axes[INNER];
     let branch = match (axis.size, axis.step) {
         (2, 2) => Branch::Elements2By2,
         (3, 1) => Branch::Elements3By1,
@@ -61,7 +67,7 @@ fn elements_form(axis: &Axis) -> Option<Form> {
         (3, 3) => Branch::Elements3By3,
         _ => return None,
     };
-    Some(Form { branch, channels: 1, windows: 1, words: axis.size })
+    Some(Form { branch, channels: 1, windows: 1, words: axis.size * problem.dtype.size().div_ceil(WORD_BYTES) })
 }
 
 /// Whether a window is clipped, other than the `spared` first and last ones.
@@ -92,10 +98,10 @@ fn launch(
 
     // Whole laps, less the rows that a column starts early. Narrow elements take more laps to pay for the set-up,
     // unless a thread halves whole chunks. So do large states that slide, whose early rows cost instructions.
-    let (lap, early) = ((STENCIL_LAP_WORDS / (step * form.words)).max(1), (size - step).div_ceil(step));
+    let (lap, early) = ((kernel.lap_words() / (step * form.words)).max(1), (size - step).div_ceil(step));
     let halves_chunks = step == 2 && form.channels * form.windows > 1;
     let held_bytes = if step == 1 { kernel.state().bytes } else { WORD_BYTES };
-    let narrowness = if halves_chunks { 1 } else { held_bytes / problem.dtype.size() };
+    let narrowness = if halves_chunks { 1 } else { held_bytes.div_ceil(problem.dtype.size()) };
     let wanted = (early * tuning::STENCIL_ROWS_PER_REREAD).div_ceil(lap).clamp(1, tuning::STENCIL_LAPS) * narrowness;
     let busy_rows = columns * outer.results / (device.multiprocessors * tuning::STENCIL_THREADS);
     let laps = wanted.min((busy_rows + early).div_ceil(lap)).min(STENCIL_ROWS / lap).max(early / lap + 1);

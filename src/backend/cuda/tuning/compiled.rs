@@ -20,6 +20,9 @@ pub const WIDE_CASCADE_LEVELS: usize = 4;
 pub const NARROW_CASCADE_LEVELS: usize = 3;
 /// Those of `accumulate`, whose extremes take the other registers. Ordinary data needs no more.
 pub const RUNNING_CASCADE_LEVELS: usize = 2;
+/// The floats that come before those, for f32 and for 16-bit elements. They hold a thread's sum of ordinary data.
+pub const RUNNING_F32_LEVELS: usize = 3;
+pub const RUNNING_SHORT_LEVELS: usize = 2;
 
 /// The input that a warp of `short_rows` holds at once: eight vectors in flight for each lane.
 pub const STRETCH_BYTES: usize = 4096;
@@ -31,9 +34,6 @@ pub const SHORT_ROWS_BATCH: usize = 4;
 pub const POOLING_BATCH_BYTES: usize = 32;
 /// A warp of `stacked_pooling` finishes this many lines together, for the same reason.
 pub const STACK_LINES: usize = 4;
-
-/// A thread of `stencil` loads up to this many words in a lap. More would not fit its registers beside the states.
-pub const STENCIL_LAP_WORDS: usize = 24;
 
 /// Each level of the totals of `sliding` spans this many of the level before, which balances barriers against merges.
 pub const SLIDING_RADIX: usize = 4;
@@ -116,9 +116,9 @@ impl Bounds {
         }
     }
 
-    /// Sums have 64 bytes of states in each row, and need 80 registers to round them.
-    pub const fn stencil(sums: bool) -> Self {
-        if sums { Self::new(WIDE_BLOCK, 3) } else { Self::WIDE }
+    /// Keys need 64 registers, and a row of other states 80. Sums in doubles need 128.
+    pub const fn stencil(has_keys: bool, state_bytes: usize) -> Self {
+        if has_keys { Self::WIDE } else { Self::new(WIDE_BLOCK, if state_bytes <= 16 { 3 } else { 2 }) }
     }
 
     /// 64 registers hold a step's loads and its keys of up to 32 bits. Wider keys take 96, and so do sums with their
@@ -142,6 +142,12 @@ pub fn pooling_chunks(chunk_state_bytes: usize) -> usize {
 /// The chunks in a batch of `accumulate`. Narrow elements cost more registers and code for each byte.
 pub const fn accumulate_chunks(element_bytes: usize) -> usize {
     if element_bytes < 4 { 2 } else { LOADS_IN_FLIGHT }
+}
+
+/// The words that a thread of `stencil` loads in a lap. More would not fit its registers beside the states. Half as many
+/// halve the code, and suffice where each word takes so many instructions that other warps hide the wait.
+pub const fn stencil_lap_words(is_light: bool) -> usize {
+    if is_light { 24 } else { 12 }
 }
 
 /// The rows in a step of `sliding`. Each takes registers for a state and two loaded words, which come to `row_bytes`.

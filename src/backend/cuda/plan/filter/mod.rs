@@ -9,7 +9,7 @@ use passes::{Pass, Passes};
 use strip::{History, Row, Strip};
 
 use super::bands::band_for;
-use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, are_aligned};
+use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, are_aligned};
 use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, Kernel, Traversal};
 use crate::backend::cuda::params::{FilterParams, FilterPass, PACKED_COLUMN_ROWS};
@@ -32,9 +32,10 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     }
     // A window one column wide has had its columns made channels. It is better slid down them.
     let [channels, inner, outer, batch] = problem.axes;
+    let turns = batch.len == 1 && channels.len * problem.dtype.size() >= SECTOR_BYTES;
     let arrangements = [
-        (outer.is_kept() && batch.len == 1).then_some([Axis::UNIT, channels, inner, outer]),
-        (inner.is_kept() && batch.len == 1).then_some([Axis::UNIT, channels, outer, inner]),
+        (turns && outer.is_kept()).then_some([Axis::UNIT, channels, inner, outer]),
+        (turns && inner.is_kept()).then_some([Axis::UNIT, channels, outer, inner]),
         Some(problem.axes),
     ];
     let mut problems = arrangements.into_iter().flatten().map(|axes| Problem { axes, ..*problem });
@@ -74,7 +75,11 @@ fn passes(problem: &Problem, row: &Row) -> Option<Passes> {
         passes.push(Pass::EMPTY);
     }
     let taps = passes.iter().map(|pass| pass.taps()).sum::<usize>() + usize::from(row.lead > 0);
-    let most = if problem.op.reduction().selects() { tuning::FILTER_MOST_TAPS } else { tuning::knob("SUM_TAPS", tuning::FILTER_MOST_SUM_TAPS) };
+    let most = if problem.op.reduction().selects() {
+        tuning::FILTER_MOST_TAPS
+    } else {
+        tuning::knob("SUM_TAPS", tuning::FILTER_MOST_SUM_TAPS)
+    };
     (taps <= most).then_some(passes)
 }
 

@@ -107,8 +107,14 @@ impl Strip {
         let resident = (kernel.bounds().most_threads / threads)
             .min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES));
         let count = row.words.div_ceil(words);
-        (resident * threads >= tuning::FILTER_FEWEST_THREADS)
-            .then_some(Self { threads, words, count, history, shared_bytes, resident })
+        (resident * threads >= tuning::FILTER_FEWEST_THREADS).then_some(Self {
+            threads,
+            words,
+            count,
+            history,
+            shared_bytes,
+            resident,
+        })
     }
 
     fn cost(&self) -> usize {
@@ -117,6 +123,7 @@ impl Strip {
             History::Reread => tuning::knob("REREAD", tuning::FILTER_REREAD_PERCENT),
         };
         let busy = (self.resident * self.threads).min(tuning::knob("BUSY", tuning::FILTER_BUSY_THREADS));
-        self.count * self.threads * (tuning::knob("PENALTY", tuning::FILTER_BLOCK_PENALTY) + self.threads) * percent / busy
+        self.count * self.threads * (tuning::knob("PENALTY", tuning::FILTER_BLOCK_PENALTY) + self.threads) * percent
+            / busy
     }
 }
