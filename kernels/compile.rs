@@ -100,7 +100,10 @@ fn macros(kernel: Kernel) -> Vec<String> {
     macros.extend(match kernel.traversal() {
         Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
         Traversal::SlidingSums | Traversal::Transpose => vec![],
-        Traversal::Stencil => vec![format!("LAP_WORDS={}", kernel.lap_words())],
+        Traversal::Stencil => vec![
+            format!("LAP_WORDS={}", kernel.lap_words()),
+            format!("SKIPPING_LAP_WORDS={}", kernel.skipping_lap_words().unwrap_or(0)),
+        ],
         Traversal::Filter => vec![format!("PACKED_BYTES={}", kernel.packed_bytes())],
         Traversal::Interleaved => vec![
             format!("THREAD_REDUCER={}", kernel.thread_reducer()),

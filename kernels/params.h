@@ -74,6 +74,8 @@ constexpr static const uint32_t SAW_PLUS_INFINITY = 2;
 
 constexpr static const uint32_t SAW_MINUS_INFINITY = 4;
 
+constexpr static const size_t MOST_SMALL_DIVISOR = (1 << 12);
+
 constexpr static const size_t FILTER_PASSES = 6;
 
 constexpr static const size_t FILTER_OFFSETS = 96;
@@ -294,7 +296,8 @@ struct FilterParams {
   uint32_t rereads;
   uint32_t shifts_loads;
   uint32_t shifts_stores;
-  uint64_t pass_count;
+  uint32_t pass_count;
+  uint32_t padding;
   FilterPass passes[FILTER_PASSES];
   uint32_t offsets[FILTER_OFFSETS];
 };

@@ -81,11 +81,15 @@ DEVICE SplitQuotient<float> divide_in_pieces(i64 total, const FloatDivisor &divi
   return {estimate, refined_quotient(sum_to_odd(remainder, head_lost), divisor.value, divisor.reciprocal)};
 }
 
-// The same in doubles, and in units of 1. The head loses at most 9 bits, so the rest is exact.
-DEVICE SplitQuotient<double> divide_in_halves(i64 total, const DoubleDivisor &divisor) {
+// The same in doubles, for total + fraction, in units of 1. A fraction, if there is one, lies in [0, 1).
+template <class... Fraction>
+DEVICE SplitQuotient<double> divide_in_halves(i64 total, const DoubleDivisor &divisor, Fraction... fraction) {
   const double high = int(total >> 32), low = u32(total);
-  const double head = __fma_rn(high, 0x1p32, low), lost = __fma_rn(high, 0x1p32, -head) + low;
-  const double estimate = __dmul_rn(head, divisor.reciprocal), rest = __fma_rn(-estimate, divisor.value, head) + lost;
+  const double upper = __fma_rn(high, 0x1p32, low), upper_lost = __fma_rn(high, 0x1p32, -upper) + low;
+  const double head = (upper + ... + fraction), estimate = __dmul_rn(head, divisor.reciprocal);
+  // Exact, for a divisor below 2^32: where anything was lost, that is an integer, and the sum is below 2^14.
+  double rest = __fma_rn(-estimate, divisor.value, head) + upper_lost;
+  ((rest = sum_to_odd(rest, (upper - head) + fraction)), ...);
   return {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
 }
 

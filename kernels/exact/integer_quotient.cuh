@@ -27,6 +27,14 @@ DEVICE float divide_bytes(int total, const FloatDivisor &divisor) {
 // Adding this to a float below 2^22 leaves the nearest integer in the low bits.
 constexpr float INTEGER_ROUNDER = 0x1.8p23f;
 
+// The nearest integer to a total of bytes over a divisor of at most MOST_SMALL_DIVISOR, in the low bits. The product is
+// within 2^-14 of the quotient. Rounded to a multiple of 2^-13, it lands on a half just where the quotient is one.
+DEVICE u32 nearest_of_few_bytes(int total, const FloatDivisor &divisor) {
+  constexpr float FINE_ROUNDER = 0x1.8p10f;
+  static_assert(MOST_SMALL_DIVISOR == 1 << 12);
+  return __float_as_uint(__fmaf_rn(total, divisor.reciprocal, FINE_ROUNDER) + (INTEGER_ROUNDER - FINE_ROUNDER));
+}
+
 // Within 2^-22 of its size; an i128 is below 2^94, and may also be 2^32 off.
 DEVICE float approximate(int number) { return number; }
 DEVICE float approximate(i64 number) {

@@ -27,13 +27,13 @@ KERNEL(const __grid_constant__ TransposeParams params, char *scratch) {
   u32 pixel = element;
   const u32 channel = take_digit(pixel, params.channels.tiles);
 
-  const E *const from = reinterpret_cast<const E *>(scratch + params.source_offset) + source +
-                        pixel * params.read.source_stride + channel;
+  // A thread past the tile's edge loads its last element again, which costs less than a predicate.
+  const E *const from = reinterpret_cast<const E *>(scratch + params.source_offset);
+  const u32 first = source + lesser(pixel, read - 1) * params.read.source_stride + channel;
+  const u32 apart = params.written.source_stride, last = first + (written - 1) * apart;
   E loaded[TURNS];
-  UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
-    const u32 own = line + turn * LINES;
-    loaded[turn] = pixel < read && own < written ? from[own * params.written.source_stride] : 0;
-  }
+  UNROLLED for (u32 turn = 0; turn < TURNS; turn++) loaded[turn] =
+      from[lesser(first + (line + turn * LINES) * apart, last)];
   UNROLLED for (u32 turn = 0; turn < TURNS; turn++) tile[line + turn * LINES][element] = loaded[turn];
   __syncthreads();
 
@@ -41,11 +41,13 @@ KERNEL(const __grid_constant__ TransposeParams params, char *scratch) {
     return;
   const char *to = target + pixel * params.written.target_stride + channel * params.channels.target_stride +
                    line * params.read.target_stride;
-  UNROLLED for (u32 turn = 0; turn < TURNS; turn++) {
-    const u32 own = line + turn * LINES;
-    if (own >= read)
-      return;
-    store_if<Caching::STREAM>(true, advance(to, LINES * params.read.target_stride),
-                              tile[pixel][own * channels + channel]);
+  const auto store = [&](E value) {
+    store_if<Caching::STREAM>(true, advance(to, LINES * params.read.target_stride), value);
+  };
+  if (read == TRANSPOSE_TILE) {
+    // There is only one channel.
+    UNROLLED for (u32 turn = 0; turn < TURNS; turn++) store(tile[pixel][line + turn * LINES]);
+  } else {
+    ROLLED for (u32 own = line; own < read; own += LINES) store(tile[pixel][own * channels + channel]);
   }
 }

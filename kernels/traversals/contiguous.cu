@@ -51,11 +51,20 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
 
 // Adds `len` elements that lie any stride apart.
 DEVICE void add_strided(const Job &job, R::State &state, const char *run, u64 len, i64 index, Group group) {
-  const i64 weight = job.inner.tap_weight;
-  ROLLED for (u64 first = group.member; first < len; first += LOADS_IN_FLIGHT * group.size) {
+  const i64 weight = job.inner.tap_weight, apart = group.size * job.inner.tap_stride;
+  u64 first = group.member;
+  if constexpr (SLOTS_PER_WORD < E >> 1) {
+    // Narrow elements need more loads in flight for the same bytes.
+    constexpr u32 LOADS = LOADS_IN_FLIGHT * SLOTS_PER_WORD<E>;
+    const char *at = run + i64(first) * job.inner.tap_stride;
+    ROLLED for (; first + (LOADS - 1) * group.size < len; first += LOADS * group.size)
+        R::add(job, state, read_elements<E, LOADS>(job.filler, AllValues(), [&](u32) { return advance(at, apart); }),
+               {index + i64(first) * weight, group.size * weight});
+  }
+  ROLLED for (; first < len; first += LOADS_IN_FLIGHT * group.size) {
     const LeadingValues<> values = {int(lesser<u64>(len - first, LOADS_IN_FLIGHT * WIDE_BLOCK)), int(group.size)};
-    const auto address_of = [&](u32 i) { return run + i64(first + i * group.size) * job.inner.tap_stride; };
-    R::add(job, state, read_elements<E, LOADS_IN_FLIGHT>(job.filler, values, address_of),
+    const char *at = run + i64(first) * job.inner.tap_stride;
+    R::add(job, state, read_elements<E, LOADS_IN_FLIGHT>(job.filler, values, [&](u32) { return advance(at, apart); }),
            {index + i64(first) * weight, group.size * weight});
   }
 }

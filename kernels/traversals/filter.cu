@@ -7,17 +7,14 @@
 #include "traversals/filter/finish.cuh"
 #include "traversals/filter/source.cuh"
 
-// A record for each thread, the delayed rows, and then the checkpoints.
-extern __shared__ uint4 shared_memory[];
-
 KERNEL(const __grid_constant__ FilterParams params, char *) {
   const Job &job = params.job;
   const Column column(params);
-  Record *const records = reinterpret_cast<Record *>(shared_memory);
-  Word *const delay_line = reinterpret_cast<Word *>(records + blockDim.x);
+  // The delayed rows follow the board's records, and the checkpoints follow those.
+  Word *const delay_line = reinterpret_cast<Word *>(reinterpret_cast<Record *>(shared_memory) + blockDim.x);
   ColumnReader reader(params, column, delay_line);
   SlidingColumns<P> down(job, reinterpret_cast<States *>(delay_line + params.delayed_rows * blockDim.x));
-  Board board(records);
+  Board board;
   const Finisher finisher(params, column);
 
   // The first step only starts the loads, and the others above the band only fill the window.

@@ -23,16 +23,20 @@ DEVICE State reduce_row(const Job &job, const Form &form, const typename Form::R
   }
 }
 
-template <template <class, int, int> class FormOf, int SIZE, int STEP>
+// Sums that skip NaNs take three more instructions for each tap, and so have loops of their own, with shorter laps.
+template <template <class, int, int> class FormOf, int SIZE, int STEP, bool SUM_SKIPS = false>
 DEVICE void reduce(const StencilParams &params, const Column &column, LeftOver &left_over) {
   using Form = FormOf<R, SIZE, STEP>;
   constexpr int RESULTS = Form::CHANNELS * Form::WINDOWS;
-  constexpr int LAP = greater<int>(LAP_WORDS / (STEP * Form::ROW_WORDS), 1);
+  if constexpr (SKIPPING_LAP_WORDS > 0 && RESULTS == 1 && !SUM_SKIPS) {
+    if (params.job.skips_nan)
+      return reduce<FormOf, SIZE, STEP, true>(params, column, left_over);
+  }
+  constexpr int LAP = greater<int>((SUM_SKIPS ? SKIPPING_LAP_WORDS : LAP_WORDS) / (STEP * Form::ROW_WORDS), 1);
   // The rows that a window shares with the one before. A column starts early enough to have read them.
   constexpr int KEPT = SIZE - STEP, EARLY = (KEPT + STEP - 1) / STEP;
-  // The plan gives a vector of sums no NaN to skip, and this copy keeps that code out of its loop.
   Job job = params.job;
-  job.skips_nan &= RESULTS == 1 || !R::USES_COUNTS;
+  job.skips_nan = R::USES_COUNTS ? SUM_SKIPS : job.skips_nan;
   const Place place = {column.place.channel * Form::CHANNELS, column.place.inner * Form::WINDOWS, column.place.outer,
                        column.place.batch};
   const int left = int(job.inner.start) + int(place.inner) * STEP, top = int(job.outer.start) + int(place.outer) * STEP;

@@ -19,10 +19,11 @@ public:
   // That cancels the rounders' own bits.
   static constexpr bool ALWAYS_SUBTRACTS = true;
 
-  // Both limbs are at most 2^(shift - 1) in size, so that their sums fit 63 bits.
+  // Both limbs are at most 2^(shift - 1) in size, so that their sums fit 63 bits. Every mean other than 0 is normal.
   DEVICE LimbTier(const Spread<F64> &spread, Capacity capacity)
       : shift(lesser(51, 63 - capacity.log2)),
-        scale(spread.fields(2 * shift - 1 - Parts::DIGITS, {1, Parts::HIGHEST_FIELD + shift - Parts::DIGITS})) {}
+        scale(spread.fields(2 * shift - 1 - Parts::DIGITS,
+                            {LOWEST_FIELD, Parts::HIGHEST_FIELD + shift - Parts::DIGITS})) {}
 
   DEVICE bool holds(const Spread<F64> &spread) const { return spread.kinds == 0 && spread.lies_within(scale.fields); }
 
@@ -36,7 +37,7 @@ public:
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 
   DEVICE u64 finish(const Job &job, Limbs sum, u32 divisor) const {
-    return round_rarely_in_doubles(leading(sum), divisor, job.output.fraction_bits);
+    return round(sum, divisor, job.output.fraction_bits);
   }
 
   struct ToElement {
@@ -44,12 +45,14 @@ public:
     DEVICE static bool applies(const Job &job) { return !job.converts; }
 
     DEVICE static Value round(const Job &, const LimbTier &tier, Limbs sum, const FloatDivisor &divisor) {
-      return round_in_doubles(tier.leading(sum), divisor.count, F64::FRACTION_BITS);
+      return tier.round(sum, divisor.count, F64::FRACTION_BITS);
     }
   };
   using ToFloat = NoRounding;
 
 private:
+  // Its last place over a divisor below 2^32 is a normal number.
+  static constexpr int LOWEST_FIELD = Parts::DIGITS + 32;
   const int shift;
   Scale<F64> scale;
 
@@ -62,9 +65,12 @@ private:
     return {bit_cast<u64>(value - (high - rounder(shift)) + rounder(0)), bit_cast<u64>(high)};
   }
 
-  DEVICE Leading leading(Limbs sum) const {
-    const Wide<4> high = {{u32(sum.high << shift), u32(sum.high << shift >> 32), u32(i64(sum.high) >> (64 - shift)),
-                           u32(i64(sum.high) >> (64 - shift) >> 32)}};
-    return {high + Wide<4>::of(i64(sum.low)), scale.unit()};
+  DEVICE u64 round(Limbs sum, u32 divisor, u32 fraction_bits) const {
+    // In units of the high limb, the low one's rest is the fraction of a double from 1 on.
+    const u64 fraction = sum.low << (64 - shift) >> (64 - F64::FRACTION_BITS);
+    const double unit = __hiloint2double((Parts::BIAS + scale.unit() + shift) << 20, 0);
+    return divide_in_halves(sum.high + (i64(sum.low) >> shift), divisor,
+                            bit_cast<double>(fraction | bit_cast<u64>(1.0)) - 1)
+        .rounded(unit, fraction_bits);
   }
 };

@@ -40,7 +40,9 @@ template <class Type> struct PackedSum {
         Total total = totals[slot][row / STATES];
         add(total, states[slot][row / STATES]);
         const Register own = row % STATES ? total.high : total.whole - (total.high << 16);
-        means[row][slot] = nearest_mean<E>(std::make_signed_t<Register>(own - bias), divisor_of(row, slot));
+        const std::make_signed_t<Register> sum = own - bias;
+        means[row][slot] = sizeof(E) == 1 ? nearest_of_few_bytes(sum, divisor_of(row, slot))
+                                          : nearest_mean<E>(sum, divisor_of(row, slot));
       }
     }
     memcpy(words, means, sizeof means);

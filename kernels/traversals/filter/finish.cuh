@@ -20,7 +20,9 @@ public:
     Word words[STEP];
     round(windows, top, words);
     const u32 rows = column.rows - top;
-    const auto address = [&](u32 row) { return stepped(values, top + row, job.outer.values_stride); };
+    const int stride = opaque(u32(job.outer.values_stride));
+    const char *const first = opaque(stepped(values, top, stride));
+    const auto address = [&](u32 row) { return row ? stepped(first, row, stride) : first; };
     bool is_stored = column.results >= int(SLOTS);
     if (SLOTS > 1 && params.shifts_stores) {
       // A thread stores the aligned word that starts within its own, and relies on the thread before for the rest.
@@ -28,7 +30,7 @@ public:
       const bool has_next = column.results >= int(2 * SLOTS);
       if (has_next) {
         Word next[STEP];
-        board.read(next, sizeof(Record));
+        Board::read(next, board.shown_by(threadIdx.x + 1));
         UNROLLED for (u32 row = 0; row < STEP; row++) {
           const u32 skipped_bits = 8 * -u32(reinterpret_cast<u64>(address(row)));
           store_if<Caching::STREAM>(row < rows, word_around(address(row) + sizeof(Word) - 1),

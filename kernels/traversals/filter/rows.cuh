@@ -15,32 +15,38 @@ struct Record {
 };
 static_assert(sizeof(Record) == 2 * STEP * sizeof(States) + CHUNK_BYTES);
 
-// The block's records. Their two sides take turns, so one barrier serves for each exchange.
+// The shared memory begins with a record for each thread.
+extern __shared__ uint4 shared_memory[];
+
+// Those records. Their two sides take turns, so one barrier serves for each exchange.
 class Board {
 public:
-  DEVICE explicit Board(Record *records) : own(reinterpret_cast<char *>(records + threadIdx.x)) {}
-
   // The whole block calls it.
   template <class T> DEVICE void show(const T &value) {
     static_assert(sizeof value <= sizeof Record::sides[0]);
     side ^= sizeof Record::sides[0];
     uint4 vectors[sizeof value / CHUNK_BYTES];
     memcpy(vectors, &value, sizeof value);
-    UNROLLED for (u32 i = 0; i < sizeof value / CHUNK_BYTES; i++) reinterpret_cast<uint4 *>(own + side)[i] = vectors[i];
+    uint4 *const own = at(shown_by(threadIdx.x));
+    UNROLLED for (u32 i = 0; i < sizeof value / CHUNK_BYTES; i++) own[i] = vectors[i];
     __syncthreads();
   }
 
-  // What was shown last, this many bytes on from this thread's.
-  template <class T> DEVICE void read(T &value, u32 offset) const {
+  // The offset of what a thread showed last.
+  DEVICE u32 shown_by(u32 thread) const { return opaque(thread * u32(sizeof(Record)) + side); }
+
+  template <class T> DEVICE static void read(T &value, u32 offset) {
     uint4 vectors[sizeof value / CHUNK_BYTES];
-    UNROLLED for (u32 i = 0; i < sizeof value / CHUNK_BYTES; i++) vectors[i] =
-        reinterpret_cast<const uint4 *>(own + side + offset)[i];
+    UNROLLED for (u32 i = 0; i < sizeof value / CHUNK_BYTES; i++) vectors[i] = at(offset)[i];
     memcpy(&value, vectors, sizeof value);
   }
 
 private:
-  char *const own;
   u32 side = 0;
+
+  DEVICE static uint4 *at(u32 offset) {
+    return reinterpret_cast<uint4 *>(reinterpret_cast<char *>(shared_memory) + offset);
+  }
 };
 
 // Those that start in a thread's columns, in the rows of a step.
@@ -64,48 +70,47 @@ template <class P> struct Windows {
     ROLLED for (u32 number = 0; number < params.pass_count; number++) {
       const FilterPass &pass = params.passes[number];
       board.show(cells);
-      if constexpr (!P::IS_IDEMPOTENT) {
-        if (threadIdx.x < params.words)
-          add_to_totals(params, {pass.end, pass.end_of_totals}, board);
-      }
-      if (threadIdx.x < pass.threads)
-        merge(params, pass, board);
+      // Threads whose states are not needed repeat the last one's reads, which is cheaper than a branch that diverges.
+      const auto reader = [&](u32 threads) {
+        return [&, own = board.shown_by(lesser(threadIdx.x, threads - 1))](Cell &cell, u32 tap, u32 slot) {
+          Board::read(cell, own + params.offsets[tap * SLOTS + slot]);
+        };
+      };
+      if constexpr (!P::IS_IDEMPOTENT)
+        add_to_totals({pass.end, pass.end_of_totals}, reader(params.words));
+      merge(pass, reader(pass.threads));
     }
   }
 
 private:
-  DEVICE static void read(Cell &cell, const FilterParams &params, u32 tap, u32 slot, const Board &board) {
-    board.read(cell, params.offsets[tap * SLOTS + slot]);
-  }
-
-  DEVICE void merge(const FilterParams &params, const FilterPass &pass, const Board &board) {
+  template <class Read> DEVICE void merge(const FilterPass &pass, Read read) {
     u32 tap = pass.first;
     if (SLOTS > 1 && pass.replaces) {
-      UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) read(cells[slot], params, tap, slot, board);
+      UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) read(cells[slot], tap, slot);
       tap++;
     }
     ROLLED for (; tap + 1 < pass.end; tap += 2) {
       UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
         Cell one, other;
-        read(one, params, tap, slot, board);
-        read(other, params, tap + 1, slot, board);
+        read(one, tap, slot);
+        read(other, tap + 1, slot);
         UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) cells[slot][i] = P::merge(cells[slot][i], one[i], other[i]);
       }
     }
     if (tap < pass.end) {
       UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
         Cell last;
-        read(last, params, tap, slot, board);
+        read(last, tap, slot);
         UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) cells[slot][i] = P::merge(cells[slot][i], last[i]);
       }
     }
   }
 
-  DEVICE void add_to_totals(const FilterParams &params, Range<u32> taps, const Board &board) {
+  template <class Read> DEVICE void add_to_totals(Range<u32> taps, Read read) {
     ROLLED for (u32 tap = taps.first; tap < taps.end; tap++) {
       UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
         Cell cell;
-        read(cell, params, tap, slot, board);
+        read(cell, tap, slot);
         UNROLLED for (u32 i = 0; i < CELL_REGISTERS; i++) P::add(totals[slot][i], cell[i]);
       }
     }

@@ -8,7 +8,7 @@ class ColumnReader {
 public:
   // `line` has `params.delayed_rows` words for each of the block's threads.
   DEVICE ColumnReader(const FilterParams &params, const Column &column, Word *line)
-      : params(params), job(params.job), line(line + threadIdx.x) {
+      : params(params), job(params.job), line(line), oldest(threadIdx.x * sizeof(Word)) {
     const int first = params.first + column.left, top = job.outer.start + column.top;
     const int end = column.exists(job) ? params.real_end - first : 0;
     const Range<int> slots = Range<int>{params.real_first - first, end}.within(0, SLOTS);
@@ -19,7 +19,7 @@ public:
                 !(word.down(whole.first, stride()).is_within(job) && word.down(whole.end - 1, stride()).is_within(job));
     whole = {whole.first + is_ragged, whole.end - is_ragged};
     UNROLLED for (u32 row = 0; row < STEP; row++) first_loads[row] = second_loads[row] = P::blank(job);
-    ROLLED for (u32 row = 0; row < params.delayed_rows; row++) this->line[row * blockDim.x] =
+    ROLLED for (u32 row = 0; row < params.delayed_rows; row++) line[row * blockDim.x + threadIdx.x] =
         P::prepared(job, P::blank(job));
   }
 
@@ -27,9 +27,10 @@ public:
   DEVICE void request(int top) {
     if (!word.mask)
       return;
-    read<Caching::KEEP>(first_loads, first_entering(top), word.first_byte());
+    read<Caching::KEEP>(first_loads, first_entering(top), is_shifted() ? word.first_byte() : word.at);
     if (is_shifted() || params.rereads)
-      read<Caching::STREAM>(second_loads, is_shifted() ? first_entering(top) : top, word.last_byte());
+      read<Caching::STREAM>(second_loads, is_shifted() ? first_entering(top) : top,
+                            is_shifted() ? word.last_byte() : word.at);
   }
 
   // Before the first request, the rows are blank.
@@ -43,15 +44,16 @@ public:
     if (params.rereads) {
       prepare(second_loads, top, rows.leaving);
     } else if (params.delayed_rows) {
+      const u32 pitch = blockDim.x * sizeof(Word), line_bytes = opaque(params.delayed_rows * pitch);
       UNROLLED for (u32 row = 0; row < STEP; row++) {
         Word &slot = *reinterpret_cast<Word *>(reinterpret_cast<char *>(line) + oldest);
         rows.leaving[row] = slot;
         slot = rows.entering[row];
-        oldest += blockDim.x * sizeof(Word);
-        oldest = lesser<u32>(oldest, oldest - params.delayed_rows * blockDim.x * sizeof(Word));
+        oldest += pitch;
+        oldest = lesser(oldest, oldest - line_bytes);
       }
     } else {
-      memcpy(rows.leaving, rows.entering, sizeof rows.leaving);
+      UNROLLED for (u32 row = 0; row < STEP; row++) rows.leaving[row] = pinned(rows.entering[row]);
     }
     return rows;
   }
@@ -61,7 +63,7 @@ private:
   const Job &job;
   Word *const line;
   // In bytes along the line.
-  u32 oldest = 0;
+  u32 oldest;
   // In the row 0.
   PartOfWord<E> word;
   // The rows that are read in words. A *ragged* thread has one more at either end, which may touch an end of the input.
@@ -76,15 +78,15 @@ private:
 
   // Loads the aligned words that hold a byte, which is given in the row 0.
   template <Caching CACHING> DEVICE void read(Word (&words)[STEP], int first, const char *byte) const {
-    const auto load_row = [&](int row) {
-      const char *const at = stepped(byte, row, stride());
-      return load<Word, CACHING>(SLOTS > 1 ? word_around(at) : at);
-    };
-    if (first >= whole.first && first + int(STEP) <= whole.end) {
-      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = load_row(first + i);
+    const char *const top = opaque(stepped(byte, first, stride()));
+    const auto at = [&, stride = opaque(u32(stride()))](int row) { return row ? stepped(top, row, stride) : top; };
+    const auto load_around = [&](int row) { return load<Word, CACHING>(SLOTS > 1 ? word_around(at(row)) : at(row)); };
+    if (first < whole.first || first + int(STEP) > whole.end) {
+      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = whole.has(first + i) ? load_around(i) : P::blank(job);
+    } else if (is_shifted()) {
+      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = load_around(i);
     } else {
-      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] =
-          whole.has(first + i) ? load_row(first + i) : P::blank(job);
+      UNROLLED for (int i = 0; i < int(STEP); i++) words[i] = load<Word, CACHING>(at(i));
     }
   }
 

@@ -39,6 +39,13 @@ private:
             states, AllValues(), [&](u32 i) { return i > 1 ? stepped(first, i, stride) : first + i * stride; });
         return true;
       }
+    } else if constexpr (ROWS > 1) {
+      Target target = moved(job, target_of(job, column.place), {0, 0, result, 0});
+      UNROLLED for (const State &state : states) {
+        write<R>(job, state, target);
+        target = moved(job, target, {0, 0, 1, 0});
+      }
+      return true;
     }
     return false;
   }

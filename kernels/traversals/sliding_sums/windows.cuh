@@ -126,10 +126,10 @@ private:
   Range<int> counted;
   bool rounds_directly;
 
-  // The outer axis's factor in a divisor; 0 for a sum.
+  // The outer axis's factor in a divisor.
   DEVICE u32 factor_of(u32 result) const {
     const int start = result * u32(job.outer.step);
-    return greater(Range<int>{start, start + int(params.divisor_factor)}.within(counted.first, counted.end).size(), 0);
+    return greater(Range<int>{start, start + int(params.divisor_factor)}.within(counted.first, counted.end).size(), 1);
   }
 
   template <class Rounding> DEVICE bool applies() const {
@@ -161,6 +161,8 @@ private:
       UNROLLED for (u32 i = 0; i < RUN; i++) any |= (windows[i] = Window::own(params, i)).counted;
       if (!any)
         return;
+      u32 inner_factors[RUN];
+      UNROLLED for (u32 i = 0; i < RUN; i++) inner_factors[i] = greater(windows[i].counted * job.divides, 1u);
       ROLLED for (u32 group = 0; group < Tier::ROWS / GROUP; group++, first += GROUP * params.row_results) {
         Sum of_rows[GROUP][RUN];
         is_line(params) ? slide<true>(windows, group, of_rows) : slide<false>(windows, group, of_rows);
@@ -169,7 +171,7 @@ private:
         UNROLLED for (u32 row = 0; row < GROUP; row++) {
           const u32 factor = factor_of(result(row));
           UNROLLED for (u32 i = 0; i < RUN; i++) rounded[row][i] =
-              Rounding::round(job, tier, of_rows[row][i], greater(windows[i].counted * factor, 1u));
+              Rounding::round(job, tier, of_rows[row][i], inner_factors[i] * factor);
         }
         const auto address = [&](u32 row, u32 i) {
           return stepped(values + windows[i].offset, result(row), job.outer.values_stride);

@@ -111,6 +111,11 @@ impl Kernel {
         tuning::stencil_lap_words(self.reducer.is_common() || self.reducer.element.bytes() == size_of::<u64>())
     }
 
+    /// For `stencil`: the same for its sums that skip NaNs, if it has any.
+    pub fn skipping_lap_words(self) -> Option<usize> {
+        (self.reducer == Method::FloatSum.of(Type::F32)).then_some(tuning::stencil_lap_words(false))
+    }
+
     /// For `sliding`.
     pub fn rows_per_step(self) -> usize {
         tuning::sliding_step(self.state().bytes + 2 * self.reducer.element.word_bytes())

@@ -4,6 +4,9 @@ use bytemuck::{Pod, Zeroable};
 
 use super::{Divisor, Job};
 
+/// The largest divisor of a mean of bytes.
+pub const MOST_SMALL_DIVISOR: usize = 1 << 12;
+
 pub const FILTER_PASSES: usize = 6;
 /// Enough for 24 taps of bytes.
 pub const FILTER_OFFSETS: usize = 96;
@@ -46,7 +49,8 @@ pub struct FilterParams {
     /// Whether the words of some rows are off alignment. Such input is never read a second time.
     pub shifts_loads: u32,
     pub shifts_stores: u32,
-    pub pass_count: u64,
+    pub pass_count: u32,
+    pub padding: u32,
     pub passes: [FilterPass; FILTER_PASSES],
     /// For each tap, and each slot of a word: bytes of shared memory from a thread's record to that column's states.
     pub offsets: [u32; FILTER_OFFSETS],

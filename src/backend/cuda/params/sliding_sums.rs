@@ -46,7 +46,7 @@ pub struct SlidingSumsParams {
     pub totals_offset: u32,
     /// Results whose windows may hold an element that a step has met.
     pub first_stint: u32,
-    /// The outer axis's factor in a divisor, where it is whole; 0 for a sum.
+    /// The outer axis's factor in a divisor, where it is whole; 1 for a sum.
     pub divisor_factor: u32,
     /// Results along the outer axis in a band, and in a row.
     pub band: u32,

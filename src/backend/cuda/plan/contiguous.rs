@@ -20,6 +20,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let contiguous = inner.stride == size as isize && inner.dilation == 1 && inner.most_taps() >= CHUNK_BYTES / size;
     let taps_per_load = if contiguous { CHUNK_BYTES / size } else { 1 };
     let run_loads = inner.most_taps() / taps_per_load;
+    // Single elements are loaded a word's worth in place of each vector.
+    let together = if contiguous { 1 } else { size_of::<u32>().div_ceil(size) };
 
     let busy_threads = device.multiprocessors * tuning::BUSY_THREADS;
     // Where results are neighbours in memory, neighbouring threads should take one each.
@@ -27,8 +29,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let most = most.min(1 << (MAX_BLOCKS * WIDE_BLOCK / results).max(1).ilog2());
     let loads = run_loads * outer.most_taps();
     let fills_gpu = loads.saturating_mul(results) >= busy_threads * tuning::LOADS_PER_THREAD;
-    let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD } else { LOADS_IN_FLIGHT }, most);
-    let group = threads_for(run_loads, LOADS_IN_FLIGHT, team);
+    let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD * together } else { LOADS_IN_FLIGHT }, most);
+    let group = threads_for(run_loads, LOADS_IN_FLIGHT * together, team);
 
     let wave_loads = device.multiprocessors * tuning::CONTIGUOUS_SPLIT_THREADS * tuning::CONTIGUOUS_TWO_WAVES_LOADS;
     let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
@@ -38,7 +40,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
         threads: results * team,
         split_threads: waves * tuning::CONTIGUOUS_SPLIT_THREADS,
         most_rounds: usize::MAX,
-        inner_round: group * LOADS_IN_FLIGHT * taps_per_load,
+        inner_round: group * LOADS_IN_FLIGHT * together * taps_per_load,
         outer_round: team / group,
     };
     let split = split::choose(&problem, kernel, &unsplit, device);

@@ -126,7 +126,7 @@ fn overlapping_sums(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     // less than running sums even so.
     let taps = results * problem.most_taps() as f64;
     let overlap = taps / problem.axes.iter().map(|axis| axis.len as f64).product::<f64>();
-    let reads = taps * tuning::SLIDING_SUM_TAP_COST < running.work;
+    let reads = taps * tuning::SLIDING_SUM_TAP_COST + results * tuning::SLIDING_SUM_RESULT_COST < running.work;
     let pooled = if pools && overlap <= tuning::MOST_REREADS { pooling::line::plan(problem, device) } else { None };
     pooled.or_else(|| (!reads).then(|| running.launch().into()))
 }

@@ -152,7 +152,7 @@ impl Candidate {
             totals_offset: (PLANES * strip.plane_bytes()) as u32,
             first_stint: ((live.len().div_ceil(outer.step * row_results) + SLIDING_SUM_ROWS) * row_results).min(*band)
                 as u32,
-            divisor_factor: if problem.op.divides() { outer.size as u32 } else { 0 },
+            divisor_factor: if problem.op.divides() { outer.size as u32 } else { 1 },
             fold_bytes: pixel_bytes.wrapping_mul((RUN * strip.gap_runs) as isize) as i64,
             pixel_bytes: pixel_bytes as i64,
             reach: live.len().max(outer.step) as i32,

@@ -47,8 +47,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
         }
     }
     let (problem, form) = match inner.step {
-        // Skipping NaNs would cost each tap of a vector of sums three instructions.
-        _ if !keeps_type || (problem.skip_nan && !selects) => None,
+        _ if !keeps_type || sum_skips(problem) => None,
         1 => centred_form(problem, kernel),
         2 => halving_form(problem).map(|form| (*problem, form)),
         _ => None,
@@ -56,6 +55,10 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     .filter(|(_, form)| kernel.has(form.branch))
     .or_else(|| kernel.has(elements.branch).then_some((*problem, elements)))?;
     Some((launch(&problem, kernel, &form, inner.stride, device)?.into(), spoiled))
+}
+
+fn sum_skips(problem: &Problem) -> bool {
+    problem.skip_nan && !problem.op.reduction().selects()
 }
 
 fn elements_form(problem: &Problem) -> Option<Form> {
@@ -98,7 +101,8 @@ fn launch(
 
     // Whole laps, less the rows that a column starts early. Narrow elements take more laps to pay for the set-up,
     // unless a thread halves whole chunks. So do large states that slide, whose early rows cost instructions.
-    let (lap, early) = ((kernel.lap_words() / (step * form.words)).max(1), (size - step).div_ceil(step));
+    let lap_words = if sum_skips(problem) { kernel.skipping_lap_words()? } else { kernel.lap_words() };
+    let (lap, early) = ((lap_words / (step * form.words)).max(1), (size - step).div_ceil(step));
     let halves_chunks = step == 2 && form.channels * form.windows > 1;
     let held_bytes = if step == 1 { kernel.state().bytes } else { WORD_BYTES };
     let narrowness = if halves_chunks { 1 } else { held_bytes.div_ceil(problem.dtype.size()) };

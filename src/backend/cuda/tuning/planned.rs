@@ -139,6 +139,9 @@ pub const SLIDING_BLOCK_SHARES: [usize; 4] = [8, 4, 2, 1];
 /// A block of this many threads counts as twice as slow, for each thread, as a tiny one.
 pub const SLIDING_BLOCK_PENALTY: usize = 2048;
 
+/// Folding a strip's gap takes as long as this many of its columns, for the root of the gap's length.
+pub const SLIDING_GAP_COST: f64 = 2.5;
+
 /// Checkpoints for a whole window's height spare a third read of each row. That is worth leaving a multiprocessor
 /// this percentage of its threads.
 pub const SLIDING_LEAST_OCCUPANCY: usize = 50;
@@ -180,10 +183,20 @@ pub const FILTER_LEAST_USE: usize = 40;
 
 /// A pass makes its windows at most this many times as wide. More taps would cost more than another barrier.
 pub const FILTER_RADIX: usize = 5;
+/// A sum's taps cost less, so its last pass takes more.
+pub const FILTER_LAST_SUM_RADIX: usize = 7;
 
-/// The taps of all passes, for extremes and for sums. Beyond them, shared memory makes it slower than the other kernels.
+/// The taps of all passes, beyond which `sliding` or `sliding_sums` is faster. Those gain nothing from narrow elements,
+/// and lose by taps that are no neighbours.
 pub const FILTER_MOST_TAPS: usize = 24;
-pub const FILTER_MOST_SUM_TAPS: usize = 12;
+pub fn filter_most_taps(selects: bool, element_bytes: usize, lie_apart: bool) -> usize {
+    match (selects, element_bytes) {
+        (true, ..4) => FILTER_MOST_TAPS,
+        (true, _) => knob("TAPS", 12),
+        (false, _) if element_bytes == 1 || lie_apart => 12,
+        (false, _) => knob("SUM_TAPS", 7),
+    }
+}
 
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 1536;
@@ -216,11 +229,12 @@ pub const SLIDING_SUM_BLOCK_PENALTY: usize = 1024;
 pub const SLIDING_SUM_SCALAR_COST: f64 = 1.4;
 
 /// In the time that it takes to read an element: what `pooling` spends on a row or a column of a window, and what the
-/// other kernels spend on a tap. A state that fills two vectors takes several times the arithmetic.
+/// other kernels spend on a tap and on a result. A state that fills two vectors takes several times the arithmetic.
 pub fn pooling_step_cost(state_bytes: usize) -> f64 {
     if state_bytes > 16 { 1.2 } else { 0.35 }
 }
 pub const SLIDING_SUM_TAP_COST: f64 = 1.0;
+pub const SLIDING_SUM_RESULT_COST: f64 = 4.0;
 
 /// `ShortFloatSum` takes windows of up to two to this power. It could hold four times as many elements, but its interval
 /// widens with each, and ever more results would be unsettled.

@@ -12,13 +12,13 @@ use super::bands::band_for;
 use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, are_aligned};
 use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, Kernel, Traversal};
-use crate::backend::cuda::params::{FilterParams, FilterPass, PACKED_COLUMN_ROWS};
+use crate::backend::cuda::params::{FilterParams, FilterPass, MOST_SMALL_DIVISOR, PACKED_COLUMN_ROWS};
 use crate::backend::cuda::tuning::{self, FILTER_STEP};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 /// The kernel counts positions, columns and strides in 32 bits.
 const LIMIT: usize = 1 << 29;
-/// A mean of bytes takes no larger divisor, and the total of as many 16-bit integers still fits an int.
+/// The total of so many 16-bit integers fits an int.
 const MOST_SUM_AREA: usize = 1 << 15;
 
 /// The inner axis may be dilated.
@@ -26,7 +26,8 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     let kernel = reducer::kernel(Traversal::Filter, problem)?;
     // A sum of integers, unlike their mean, may have to be clamped.
     let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
-    let is_served = problem.op.reduction().selects() || (problem.op.divides() && area <= MOST_SUM_AREA);
+    let most_area = if problem.dtype.size() == 1 { MOST_SMALL_DIVISOR } else { MOST_SUM_AREA };
+    let is_served = problem.op.reduction().selects() || (problem.op.divides() && area <= most_area);
     if !is_served || job::converts(problem) || !problem.has_elements() || !problem.axes.iter().any(Axis::overlaps) {
         return None;
     }
@@ -75,11 +76,7 @@ fn passes(problem: &Problem, row: &Row) -> Option<Passes> {
         passes.push(Pass::EMPTY);
     }
     let taps = passes.iter().map(|pass| pass.taps()).sum::<usize>() + usize::from(row.lead > 0);
-    let most = if problem.op.reduction().selects() {
-        tuning::FILTER_MOST_TAPS
-    } else {
-        tuning::knob("SUM_TAPS", tuning::FILTER_MOST_SUM_TAPS)
-    };
+    let most = tuning::filter_most_taps(problem.op.reduction().selects(), problem.dtype.size(), row.spacing > 1);
     (taps <= most).then_some(passes)
 }
 
@@ -149,6 +146,6 @@ fn describe_passes(passes: &Passes, row: &Row, kernel: Kernel, params: &mut Filt
             FilterPass { first, end, end_of_totals, replaces: (lead > 0).into(), threads: halo as u32 };
         halo = (halo + merged_reach).max(added_reach);
     }
-    params.pass_count = passes.len() as u64;
+    params.pass_count = passes.len() as u32;
     halo
 }

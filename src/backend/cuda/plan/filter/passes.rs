@@ -4,7 +4,7 @@
 use arrayvec::ArrayVec;
 
 use crate::backend::cuda::params::{FILTER_OFFSETS, FILTER_PASSES};
-use crate::backend::cuda::tuning::{FILTER_MOST_TAPS, FILTER_RADIX};
+use crate::backend::cuda::tuning::{FILTER_LAST_SUM_RADIX, FILTER_MOST_TAPS, FILTER_RADIX};
 
 const _: () = assert!(FILTER_MOST_TAPS * size_of::<u32>() <= FILTER_OFFSETS);
 
@@ -53,13 +53,14 @@ pub fn overlapping(size: usize) -> Option<Passes> {
 }
 
 /// For states that must hold each tap once, and at most `capacity` of them. What a radix leaves over at the window's end
-/// goes to the total, and so does all of the last pass.
+/// goes to the total, and so does all that would pass the capacity.
 pub fn disjoint(size: usize, capacity: usize) -> Option<Passes> {
     let (mut passes, mut width, mut count) = (Passes::new(), 1, size);
     while count > 1 {
         // Three is the cheapest radix, since one instruction adds as many states.
-        let radices = [3, 4, 2].into_iter().filter(|radix| count > FILTER_RADIX && width * radix <= capacity);
-        let radix = radices.min_by_key(|radix| count % radix > 1);
+        let radices = if count > FILTER_LAST_SUM_RADIX { &[3, 4, 2][..] } else { &[count] };
+        let radix =
+            radices.iter().filter(|&radix| width * radix <= capacity).min_by_key(|&radix| count % radix > 1).copied();
         let (radix, rest) = radix.map_or((1, count - 1), |radix| (radix, count % radix));
         let (last, rest_end) = (width * (radix - 1), width * count);
         passes.try_push(Pass { count: radix - 1, spacing: width, last, rest, rest_end }).ok()?;

@@ -113,11 +113,14 @@ pub struct Strip {
 impl Strip {
     /// The one that takes the least time, where a multiprocessor holds `resident` threads.
     fn new(problem: &Problem, build: &Build, resident: usize) -> Option<Self> {
-        // Small blocks take turns at waiting, so a larger one must save enough halo to be worth it. A gap costs a pass.
+        // Small blocks take turns at waiting, so a larger one must save enough halo to be worth it. A gap costs a pass,
+        // and a fold for each strip.
         let columns = &problem.axes[INNER];
         let cost = |strip: &Self| {
-            let pass = if strip.width < columns.size { columns.len as f64 * strip.channels as f64 / 2.0 } else { 0.0 };
-            let threads = strip.threads as f64 * strip.count as f64 + pass;
+            let gap = (columns.most_taps().saturating_sub(strip.width) as f64).sqrt();
+            let pass = if strip.width < columns.size { columns.len as f64 / 2.0 } else { 0.0 };
+            let folds = pass + gap * tuning::SLIDING_GAP_COST * strip.count as f64;
+            let threads = strip.threads as f64 * strip.count as f64 + folds * strip.channels as f64;
             threads * (tuning::SLIDING_BLOCK_PENALTY + strip.threads) as f64
         };
         let sizes = tuning::SLIDING_BLOCK_SHARES.into_iter().map(|share| resident / share / WARP * WARP);
