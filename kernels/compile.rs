@@ -101,6 +101,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
         Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
         Traversal::SlidingSums | Traversal::Transpose => vec![],
         Traversal::Stencil => vec![
+            format!("ONLY_CONVERTS={}", !reducer.rounds_directly() || reducer.short().is_some()),
             format!("LAP_WORDS={}", kernel.lap_words()),
             format!("SKIPPING_LAP_WORDS={}", kernel.skipping_lap_words().unwrap_or(0)),
         ],

@@ -103,7 +103,7 @@ enum class Branch : uint32_t {
   Turns,
   Shared,
   Tiny,
-  Channels,
+  Several,
   Elements2By2,
   Elements3By1,
   Elements3By2,
@@ -387,12 +387,17 @@ struct ShortRowsParams {
   uint32_t warps;
   uint32_t rows;
   uint32_t step;
+  uint32_t row_bytes;
+  uint32_t row_results;
+  uint32_t window_skip;
+  uint32_t row_skip;
   uint32_t word_bytes;
   uint32_t rest_mask;
   uint32_t group_log2;
   uint32_t conflicts_log2;
   uint32_t branch;
-  uint64_t channels_reciprocal;
+  uint32_t channels_reciprocal;
+  uint32_t row_results_reciprocal;
 };
 
 struct Strips {

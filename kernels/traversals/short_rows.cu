@@ -1,5 +1,7 @@
 // For many short rows that follow each other closely. A warp copies a stretch of them to shared memory as they are, in
 // aligned vectors, and its lanes then reduce a row each, or a share of one, a word at a time.
+//
+// In a narrow matrix, a whole line of windows is as short, and counts as one row.
 #include "blocks/entry.cuh"
 #include "traversals/short_rows/batches.cuh"
 
@@ -72,7 +74,7 @@ DEVICE Unsettled<R, u64> reduce_in_turns(const ShortRowsParams &params, Stretch<
 
 DEVICE Unsettled<R, u64> reduce_stretch(const ShortRowsParams &params, Stretch<E> &stretch, u32 lead, u32 rows,
                                         const Target &target) {
-  if (HAS_BRANCH<Branch::Channels> && params.branch == u32(Branch::Channels))
+  if (HAS_BRANCH<Branch::Several> && params.branch == u32(Branch::Several))
     return Batches<R, true>(params, stretch, lead, rows, target).reduce();
   if (HAS_BRANCH<Branch::Tiny> && params.branch == u32(Branch::Tiny))
     return Batches<R, false>(params, stretch, lead, rows, target).reduce();
@@ -91,11 +93,11 @@ KERNEL(const __grid_constant__ ShortRowsParams launched, char *) {
     return;
   const u64 first_row = u64(take_digit(number, params.stretches)) * params.rows;
   const Place place = {0, 0, first_row, number};
-  const u32 rows = lesser<u64>(job.outer.len - first_row, params.rows), width = job.inner.size;
-  const u64 origin = job.data + weigh<&Axis::stride>(job, place);
+  const u32 rows = lesser<u64>(job.outer.results.value - first_row, params.rows);
+  const u64 origin = job.data + place.batch * job.batch.stride + first_row * params.step;
   const u32 lead = origin % CHUNK_BYTES;
   Stretch<E> &stretch = stretches[warp];
-  stretch.fill(job, origin - lead, lead, lead + (rows - 1) * params.step + width * u32(job.inner.stride));
+  stretch.fill(job, origin - lead, lead, lead + (rows - 1) * params.step + params.row_bytes);
 
   const auto unsettled = reduce_stretch(params, stretch, lead, rows, target_of(job, place, full_counts(job)));
   unsettled.redo(

@@ -1,27 +1,27 @@
-// For rows that are tiny, or have several channels, and whose values lie side by side. Finishing is much of the work
+// For rows that are tiny, or have several results, and whose values lie side by side. Finishing is much of the work
 // there, so a thread takes a *batch* of results at a time, which share the loops and the addressing.
 #pragma once
 #include "blocks/merge.cuh"
 #include "blocks/unsettled.cuh"
 #include "traversals/short_rows/stretch.cuh"
 
-template <class R, bool HAS_CHANNELS> class Batches {
+template <class R, bool HAS_SEVERAL> class Batches {
   using E = typename R::Element;
 
 public:
   // `lead` is the offset of the stretch's first element, and `first` the target of its first result.
   DEVICE Batches(const ShortRowsParams &params, Stretch<E> &stretch, u32 lead, u32 rows, const Target &first)
       : params(params), job(params.job), stretch(stretch), lead(lead),
-        results(HAS_CHANNELS ? rows * u32(job.channels.len) : rows), first(first) {}
+        results(HAS_SEVERAL ? rows * params.row_results : rows), first(first) {}
 
   // The whole warp calls it.
   DEVICE Unsettled<R, u64> reduce() const {
     Unsettled<R, u64> unsettled;
     // A group shuffles, so then the whole warp makes every round.
-    ROLLED for (u32 next = own; (HAS_CHANNELS ? next - own : next) < results; next += BATCH * apart) {
+    ROLLED for (u32 next = own; (HAS_SEVERAL ? next - own : next) < results; next += BATCH * apart) {
       States states;
       UNROLLED for (State &state : states) state = R::identity();
-      if constexpr (HAS_CHANNELS)
+      if constexpr (HAS_SEVERAL)
         add_taps(states, next);
       else
         add_words(states, next);
@@ -44,7 +44,7 @@ private:
   const u32 lead, results;
   const Target &first;
   const char *const values = opaque(first.value);
-  const u32 group_log2 = HAS_CHANNELS ? params.group_log2 : 0, member = threadIdx.x & ((1 << group_log2) - 1);
+  const u32 group_log2 = HAS_SEVERAL ? params.group_log2 : 0, member = threadIdx.x & ((1 << group_log2) - 1);
   // This thread's first result in the stretch, and the distance to each next one.
   const u32 own = lane_in_warp() >> group_log2, apart = WARP >> group_log2;
 
@@ -75,10 +75,13 @@ private:
     u32 starts[BATCH];
     UNROLLED for (u32 i = 0; i < BATCH; i++) {
       const u32 number = lesser(result + i * apart, results - 1);
-      starts[i] = lead + number * SIZE + whole_pixels(number, params.channels_reciprocal) * (params.step - pixel);
+      starts[i] = lead + number * SIZE + whole_pixels(number, params.channels_reciprocal) * params.window_skip +
+                  whole_pixels(number, params.row_results_reciprocal) * params.row_skip;
     }
-    ROLLED for (u32 tap = member * pixel; tap < end; tap += pixel << group_log2) {
-      UNROLLED for (u32 i = 0; i < BATCH; i++) add_element(states[i], starts[i] + tap);
+    ROLLED for (u32 left = job.outer.size, top = 0; left > 0; left--, top += u32(job.outer.stride)) {
+      ROLLED for (u32 tap = top + member * pixel; tap < top + end; tap += pixel << group_log2) {
+        UNROLLED for (u32 i = 0; i < BATCH; i++) add_element(states[i], starts[i] + tap);
+      }
     }
     ROLLED for (u32 distance = 1; distance < 1u << group_log2; distance *= 2) {
       UNROLLED for (State &state : states) state = R::merge(state, shuffle_xor(state, distance));

@@ -43,7 +43,7 @@ DEVICE u32 write_lap(const Job &job, const typename R::State (&windows)[LAP][RES
     }
   } else if constexpr (RESULTS > 1 || !EXISTS<typename R::ToFloat>) {
     write_by(typename R::ToElement());
-  } else if constexpr (!EXISTS<typename R::ToElement>) {
+  } else if constexpr (ONLY_CONVERTS) {
     write_by(typename R::ToFloat());
   } else {
     job.converts ? write_by(typename R::ToFloat()) : write_by(typename R::ToElement());
@@ -93,11 +93,13 @@ private:
       const u32 turn = __ffs(rows) - 1;
       const auto [region, target] = result_of(job, place_of(job, first + turn * row_results));
       State state = R::identity();
-      ROLLED for (int row = 0; row < int(region.outer); row++) {
-        const char *const line = stepped(region.origin, row, job.outer.stride);
-        ROLLED for (int tap = 0; tap < int(region.inner); tap++)
-            R::add(job, state, read_element<E>(stepped(line, tap, job.inner.stride)), {});
-      }
+      // No window is larger. Its rows have left the caches, so all are loaded together.
+      constexpr int SIDE = 3;
+      const MaskedValues taps = {((1u << region.inner) - 1) * (0b1001001 & ((1u << SIDE * region.outer) - 1))};
+      const auto address_of = [&, origin = region.origin](int i) {
+        return origin + i / SIDE * job.outer.stride + i % SIDE * job.inner.stride;
+      };
+      R::add(job, state, read_elements<E, SIDE * SIDE>(job.filler, taps, address_of), {});
       unsettled.write(job, state, target, turn);
     }
     unsettled.redo(

@@ -34,6 +34,7 @@ const ROUTES: &[(Scope, Shape)] = &[
     (Scope::PerRow, [1, 300, 7, 1]),
     (Scope::PerRow, [1, 40, 300, 1]),
     (Scope::PerRow, [1, 90, 21, 3]),
+    (Scope::tiles(3, 5), [1, 450, 11, 1]),
     (Scope::tiles(2, 2), [1, 10, 160, 1]),
     (Scope::tiles(2, 2), [2, 7, 5, 16]),
     (Scope::tiles(4, 4), [1, 12, 160, 1]),
@@ -67,7 +68,8 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
         ];
         for (case, kinds) in reducers {
             for (offset, kind) in kinds.into_iter().enumerate() {
-                let case = Case { layout: Layout { margins: [offset, 0], ..case.layout }, ..case };
+                let (layout, skip_nan) = (Layout { margins: [offset, 0], ..case.layout }, case.skip_nan && offset == 0);
+                let case = Case { layout, skip_nan, ..case };
                 case.check(&kind.generate(rng, &case));
             }
         }

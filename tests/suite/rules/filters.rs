@@ -14,6 +14,7 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![test(a_filter_sums_exactly), test(a_blemish_changes_only_its_own_sums)];
     trials.extend(typed(&dtype::ALL, a_filter_finds_each_extreme));
     trials.extend(typed(&dtype::ALL, a_filter_finds_each_mean));
+    trials.extend(typed(&dtype::INTEGERS, a_filter_rounds_the_largest_means_to_even));
     trials.extend(typed(&[Dtype::U8, Dtype::I8], pooled_bytes_are_exact));
     trials.extend(typed(&[Dtype::U8, Dtype::I8], every_total_of_bytes_is_rounded_to_nearest));
     trials
@@ -84,6 +85,19 @@ fn a_filter_finds_each_mean(dtype: Dtype) {
     for_each_seed("filter_means", dtype, by_size(24, 100), |_, rng| {
         let case = any_filter(rng, Op::Mean, dtype);
         case.check(&data::random(rng, &case));
+    });
+}
+
+/// Two neighbouring values take turns, with a few exceptions. So each total is a tie, or a few from one.
+fn a_filter_rounds_the_largest_means_to_even(dtype: Dtype) {
+    for_each_seed("filter_ties", dtype, by_size(8, 60), |_, rng| {
+        let height = pick(rng, &[2, 3, 8, 31, 85, 128, 257]);
+        let width = 2 * rng.usize(1..=if height > 100 { 6 } else { 16 });
+        let axes = [(height + 15, Axis::sliding(height, 0)), (640, Axis::sliding(width, 0))];
+        let case = filter(rng, Op::Mean, dtype, [1, 1], axes);
+        let low = pick(rng, &[dtype.highest() - 1, dtype.highest() - 2, dtype.lowest(), dtype.lowest() + 1]);
+        let element = |i: u64| low + ((i % 2) ^ u64::from(one_in(rng, height * width)));
+        case.check(&(0..case.len() as u64).map(element).collect::<Vec<_>>());
     });
 }
 

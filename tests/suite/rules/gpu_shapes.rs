@@ -1,6 +1,7 @@
 //! Shapes that the GPU lays out in ways of their own, once they are large enough to fill it.
 
 use crate::case::{Axis, Case, Scope, Window};
+use crate::dtype::ALL;
 use crate::dtype::Dtype::{self, Bf16, F32, F64, I8, I64, U16};
 use crate::library::multiprocessors;
 use crate::random::data::{self, Data};
@@ -17,6 +18,8 @@ pub fn trials() -> Vec<Trial> {
     let topics = [
         typed(&TYPES, signals_are_exact),
         typed(&TYPES, narrow_matrices_are_exact),
+        typed(&TYPES, tiles_of_narrow_matrices_are_exact),
+        typed(&ALL, the_smallest_windows_are_exact),
         typed(&TYPES, batches_of_small_maps_are_exact),
         typed(&TYPES, windows_wider_than_a_block_are_exact),
         typed(&TYPES, dilated_filters_are_exact),
@@ -66,6 +69,32 @@ fn narrow_matrices_are_exact(dtype: Dtype) {
         let cols = rng.usize(2..20);
         let along = if rng.bool() { Axis::side_by_side(1) } else { sliding(rng, 2, cols, 1) };
         ([sliding(rng, 4, 300, 1), along], [1, elements / cols, cols, 1])
+    });
+}
+
+fn tiles_of_narrow_matrices_are_exact(dtype: Dtype) {
+    for_each_seed("narrow_tiles", dtype, by_size(24, 100), |seed, rng| {
+        let (cols, channels) = (magnitude(rng, 1, 40), pick(rng, &[1, 1, 1, 2, 3]));
+        let (width, height) = (magnitude(rng, 1, cols), magnitude(rng, 1, 14));
+        let shape = [rng.usize(1..3), rng.usize(5000..20_000) / cols / channels, cols, channels];
+        let mut case = random::case(seed & !1, rng, dtype, (Scope::tiles(height, width), shape));
+        let gap = pick(rng, &[0, 0, 1, 3]);
+        let strides = Layout::nested(shape, ROW_MAJOR, |axis, least| least + if axis == 1 { gap } else { 0 }).strides;
+        case = Case { layout: Layout { strides, ..case.layout }, output_gap: 0, ..case };
+        case.check(&data::random(rng, &case));
+    });
+}
+
+/// In any layout, so that indices also fall along an axis.
+fn the_smallest_windows_are_exact(dtype: Dtype) {
+    for_each_seed("smallest_windows", dtype, by_size(24, 120), |seed, rng| {
+        let (size, stride) = pick(rng, &[(2, 2), (3, 1), (3, 1), (3, 2), (3, 3)]);
+        let [down, along] = [(); 2].map(|()| Axis { stride, ..Axis::sliding(size, rng.usize(..=size / 2)) });
+        let window = Window { count_padding: rng.bool(), ceil: one_in(rng, 4), ..Window::new(down, along) };
+        let shape =
+            [1, rng.usize(24..70) * stride, 8 * rng.usize(9..14) + pick(rng, &[0, 0, 1]), pick(rng, &[1, 1, 3])];
+        let case = random::case(seed, rng, dtype, (Scope::PerWindow(window), shape));
+        case.check(&data::random(rng, &case));
     });
 }
 

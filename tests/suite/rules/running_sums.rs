@@ -16,6 +16,7 @@ pub fn trials() -> Vec<Trial> {
         typed(&FLOATS, an_element_that_no_sample_foretold_sums_exactly),
         typed(&FLOATS, the_least_term_tips_a_tie_of_any_divisor),
         typed(&FLOATS, a_window_full_of_the_largest_terms_does_not_overflow),
+        typed(&FLOATS, any_count_of_nans_fits_beside_the_largest_terms),
         typed(&[Dtype::F32, Dtype::F64], many_small_terms_cancel_the_last_bit_of_a_large_one),
         typed(&[Dtype::F32, Dtype::F64, Dtype::Bf16], the_least_term_tips_a_tie_of_a_vast_divisor),
         typed(&INTEGERS, means_of_integers_near_a_tie_round_once),
@@ -139,6 +140,21 @@ fn a_window_full_of_the_largest_terms_does_not_overflow(dtype: Dtype) {
         let largest = ((exponent + 1) << float.fraction) - 1;
         let mut elements = vec![largest | (u64::from(rng.bool()) * float.sign()); case.len()];
         elements[0] = float_with(rng, dtype, exponent.saturating_sub(seed), float.fraction) | 1;
+        case.check(&elements);
+    });
+}
+
+/// As a window slides into a hole, its NaNs grow from none to all.
+fn any_count_of_nans_fits_beside_the_largest_terms(dtype: Dtype) {
+    let float = dtype.float().expect("a float");
+    for_each_seed("counted_nans", dtype, by_size(32, 120), |seed, rng| {
+        let size = 1 << rng.u32(3..by_size(9, 12));
+        let window = Window::new(Axis::sliding(1, 0), Axis::sliding(size, 0));
+        let case = sum_over(rng, dtype, window, [1, 1, 3 * size, 1]);
+        let largest = ((float.bias() as u64 + 1) << float.fraction) - 1;
+        let mut elements = vec![largest | (u64::from(rng.bool()) * float.sign()); case.len()];
+        elements[0] = float_with(rng, dtype, (float.bias() as u64).saturating_sub(seed % 32), float.fraction) | 1;
+        elements[size + 2..2 * size + 4].fill(float.nan() | (u64::from(rng.bool()) * float.sign()));
         case.check(&elements);
     });
 }

@@ -74,7 +74,7 @@ impl Kernel {
         let has_pairs = is_narrow && self.reducer.is_common();
         self.traversal.branches().contains(&branch)
             && match branch {
-                Branch::Channels => self.reducer.rounds_directly(),
+                Branch::Several => self.reducer.rounds_directly(),
                 Branch::Tiny => self.reducer.rounds_directly() && is_narrow,
                 Branch::Centred3 => self.reducer.is_common(),
                 // Three rows of chunks leave room only for states that are words.

@@ -41,11 +41,11 @@ pub enum Branch {
     /// The same, for a stack of lines.
     Stacked,
     StackedShifted,
-    /// A thread of `short_rows` takes a row in each turn, a share of one, several tiny ones, or several channels.
+    /// A thread of `short_rows` takes a row in each turn, a share of one, several tiny ones, or some of its `Several` results.
     Turns,
     Shared,
     Tiny,
-    Channels,
+    Several,
     /// The forms of `stencil`, with the window's size and its step.
     Elements2By2,
     Elements3By1,
@@ -106,7 +106,7 @@ impl Traversal {
         match self {
             Self::Contiguous => &[Lines, Chunks, Strided],
             Self::Interleaved => &[Aligned, Shifted, Wrapped, WrappedShifted],
-            Self::ShortRows => &[Turns, Shared, Tiny, Channels],
+            Self::ShortRows => &[Turns, Shared, Tiny, Several],
             Self::Pooling => &[Aligned, Shifted, Folded, FoldedShifted],
             Self::StackedPooling => &[Stacked, StackedShifted],
             Self::Stencil => &[

@@ -62,7 +62,7 @@ pub struct InterleavedParams {
     pub aligned: u64,
 }
 
-/// The rows are the job's outer axis.
+/// A *row* holds the elements of one result along the job's outer axis.
 #[repr(C)]
 #[derive(Pod, Zeroable, Clone, Copy)]
 pub struct ShortRowsParams {
@@ -73,6 +73,12 @@ pub struct ShortRowsParams {
     /// Rows in a full stretch, and bytes from one to the next.
     pub rows: u32,
     pub step: u32,
+    /// From a row's first element to its end, and its results.
+    pub row_bytes: u32,
+    pub row_results: u32,
+    /// The bytes that a next window, and a next row, start further on than the next channel would. They may wrap round.
+    pub window_skip: u32,
+    pub row_skip: u32,
     /// A row's bytes that fill whole words, and a mask of the rest within one more.
     pub word_bytes: u32,
     pub rest_mask: u32,
@@ -83,8 +89,9 @@ pub struct ShortRowsParams {
     pub conflicts_log2: u32,
     /// A `Branch`.
     pub branch: u32,
-    /// 2^31 / channels, rounded up.
-    pub channels_reciprocal: u64,
+    /// 2^31 / channels and 2^31 / `row_results`, rounded up.
+    pub channels_reciprocal: u32,
+    pub row_results_reciprocal: u32,
 }
 
 /// Where in the scratch memory a large float sum notes which results are unsettled, and keeps their exact sums.

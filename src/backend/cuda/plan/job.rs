@@ -70,8 +70,8 @@ pub fn divisor(value: usize) -> Divisor {
 }
 
 /// For the kernels' `whole_pixels`.
-pub fn channels_reciprocal(channels: &Axis) -> u32 {
-    (1u32 << 31).div_ceil(channels.len as u32)
+pub fn reciprocal(count: usize) -> u32 {
+    (1u32 << 31).div_ceil(count as u32)
 }
 
 fn ceil_log2(n: usize) -> u32 {

@@ -79,8 +79,9 @@ fn in_segments(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
 }
 
 fn as_it_lies(problem: &Problem, device: &DeviceTraits) -> Plan {
-    short_rows::plan(problem)
-        .or_else(|| stacked_windows(problem, device))
+    // Nothing beats a stencil that halves a whole vector at a time.
+    let may_gather = !stencil::halves_in_vectors(problem);
+    (may_gather.then(|| short_rows::plan(problem).or_else(|| pooling::stack::plan(problem, device))).flatten())
         .or_else(|| smallest_windows(problem, device))
         .or_else(|| filter::plan(problem, device).map(Plan::from))
         .or_else(|| overlapping_extremes(problem, device))
@@ -94,11 +95,6 @@ fn as_it_lies(problem: &Problem, device: &DeviceTraits) -> Plan {
 /// in the order of the problem's results, first axis fastest. Both axes that reduce are whole or kept.
 pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Result<Plan> {
     Plan::from(split::exact_launch(problem, job::job(problem), Deferred::default(), Some(sums), device)).checked()
-}
-
-fn stacked_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
-    // Nothing beats a stencil that halves a whole vector at a time.
-    if stencil::halves_in_vectors(problem) { None } else { pooling::stack::plan(problem, device) }
 }
 
 fn smallest_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {

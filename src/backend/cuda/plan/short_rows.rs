@@ -1,4 +1,4 @@
-//! The `short_rows` kernel: many short rows that follow each other closely.
+//! The `short_rows` kernel: many short rows that follow each other closely, or the windows of a narrow matrix.
 
 use super::launch::{Launch, MAX_BLOCKS, Plan, WARP, are_aligned};
 use super::{job, reducer};
@@ -20,53 +20,54 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
         axes => axes,
     };
     let [channels, row, rows, batch] = axes;
-    let (pixel, step) = (channels.len.checked_mul(size)?, usize::try_from(rows.stride).ok()?);
-    let row_bytes = row.len.checked_mul(pixel)?;
+    let (pixel, pitch) = (channels.len.checked_mul(size)?, usize::try_from(rows.stride).ok()?);
+    let is_close = pitch.checked_sub(row.len.checked_mul(pixel)?).is_some_and(|gap| gap <= tuning::GAP_BYTES);
+    let are_rows = row.is_whole() && rows.is_kept() && rows.len > 1;
+    if !(is_close && row.len > 0 && row.stride == pixel as isize && (are_rows || are_narrow_windows(axes))) {
+        return None;
+    }
+    let (step, row_results) = (rows.step * pitch, row.results * channels.len);
+    let row_bytes = (rows.size - 1) * pitch + ((row.results - 1) * row.step + row.size) * pixel;
     // With channels, `interleaved` is slow on short rows. Narrow ones are costly enough here that a stretch must hold
     // two.
-    let longest = if channels.len > 1 {
-        (STRETCH_BYTES - CHUNK_BYTES) / if size < 4 { 2 } else { 1 }
-    } else {
-        tuning::SHORT_ROW_BYTES
-    };
-    let is_short = row.is_whole() && row.stride == pixel as isize && (1..=longest).contains(&row_bytes);
-    let is_close = step.checked_sub(row_bytes).is_some_and(|gap| gap <= tuning::GAP_BYTES);
-    if !(is_short && is_close && rows.is_kept() && rows.len > 1) {
+    let is_one_run = are_rows && channels.len == 1;
+    let longest =
+        if is_one_run { tuning::SHORT_ROW_BYTES } else { (STRETCH_BYTES - CHUNK_BYTES) / if size < 4 { 2 } else { 1 } };
+    if row_bytes > longest {
         return None;
     }
     let problem = &Problem { axes, ..*problem };
     let kernel =
         reducer::kernel(Traversal::ShortRows, problem).filter(|kernel| kernel.converts() || !job::converts(problem))?;
     let value_bytes = problem.output_dtype.size() as isize;
-    let takes = |batches| kernel.has(batches) && rows.values_stride == channels.len as isize * value_bytes;
-    let form = match channels.len {
-        1 if takes(Branch::Tiny) && row_bytes <= tuning::TINY_ROW_BYTES => Branch::Tiny,
-        1 => Branch::Turns,
-        _ if takes(Branch::Channels) && (channels.stride, channels.values_stride) == (size as isize, value_bytes) => {
-            Branch::Channels
-        }
-        _ => return None,
+    let takes = |batches| kernel.has(batches) && rows.values_stride == row_results as isize * value_bytes;
+    let is_packed = (channels.len == 1 || (channels.stride, channels.values_stride) == (size as isize, value_bytes))
+        && (row.results == 1 || row.values_stride == channels.len as isize * value_bytes);
+    let form = match is_one_run {
+        true if takes(Branch::Tiny) && row_bytes <= tuning::TINY_ROW_BYTES => Branch::Tiny,
+        true => Branch::Turns,
+        false => (takes(Branch::Several) && is_packed).then_some(Branch::Several)?,
     };
 
     // A stretch may begin anywhere in a chunk, unless all begin where the first does.
     let is_aligned = are_aligned([problem.data as isize, batch.stride], CHUNK_BYTES);
     let fitting = |lead: usize| {
         let rows = (STRETCH_BYTES - lead - row_bytes) / step + 1;
-        if form == Branch::Channels { rows } else { whole_turns(rows) }
+        if form == Branch::Several { rows } else { whole_turns(rows) }
     };
     let keeps_alignment = is_aligned && fitting(0) * step % CHUNK_BYTES == 0;
     let per_warp = fitting(if keeps_alignment { 0 } else { CHUNK_BYTES - size });
     if per_warp < STRETCH_BYTES / longest {
         return None;
     }
-    let per_warp = per_warp.min(rows.len);
-    let stretches = rows.len.div_ceil(per_warp);
+    let per_warp = per_warp.min(rows.results);
+    let stretches = rows.results.div_ceil(per_warp);
     let warps = stretches.checked_mul(batch.len).filter(|&warps| warps <= MAX_BLOCKS - NARROW_BLOCK)?;
 
     let word = size.max(4);
     let word_bytes = row_bytes / word * word;
     let group_log2 = match form {
-        Branch::Channels => channel_group_log2(per_warp * channels.len, channels.len, &row, step),
+        Branch::Several => batch_group_log2(per_warp * row_results, row_results, [&row, &rows], step),
         Branch::Tiny => 0,
         _ => (WARP / per_warp).max(1).ilog2(),
     };
@@ -74,28 +75,47 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
     let mut job = job::job(problem);
     // The kernel counts an index from the start of its row.
     job.outer.result_weight = rows.index_weight;
+    let window_step = if row.results > 1 { row.step * pixel } else { pixel };
     let params = ShortRowsParams {
         job,
         stretches: job::divisor(stretches),
         warps: warps as u32,
         rows: per_warp as u32,
         step: step as u32,
+        row_bytes: row_bytes as u32,
+        row_results: row_results as u32,
+        window_skip: (window_step - pixel) as u32,
+        row_skip: step.wrapping_sub(row.results * window_step) as u32,
         word_bytes: word_bytes as u32,
         rest_mask: (1 << (8 * (row_bytes - word_bytes))) - 1,
         group_log2,
         conflicts_log2: conflicts_log2(step, word, word_bytes / word, 1 << group_log2),
         branch: branch as u32,
-        channels_reciprocal: job::channels_reciprocal(&channels).into(),
+        channels_reciprocal: job::reciprocal(channels.len),
+        row_results_reciprocal: job::reciprocal(row_results),
     };
     Some(Launch::new(kernel, branch, warps.div_ceil(NARROW_BLOCK / WARP), NARROW_BLOCK, &params).into())
 }
 
+/// Whether they are unclipped, lie side by side, and fill a stretch with rows too short for `pooling`.
+fn are_narrow_windows([channels, columns, rows, _]: [Axis; 4]) -> bool {
+    let suits = |axis: &Axis| {
+        axis.dilation == 1 && axis.start == 0 && axis.unclipped().len() == axis.results && axis.step == axis.size
+    };
+    columns.len * channels.len <= tuning::knob("NARROW", tuning::NARROW_MATRIX_ELEMENTS)
+        && (columns.is_whole() || suits(&columns))
+        && suits(&rows)
+        && rows.results > 1
+        && rows.len * rows.stride.unsigned_abs() >= STRETCH_BYTES
+}
+
 /// How many threads should share each of a stretch's results. More of them cost more batches to finish, but read fewer
 /// rows at once, which may start on the same bank.
-fn channel_group_log2(results: usize, channels: usize, row: &Axis, step: usize) -> u32 {
+fn batch_group_log2(results: usize, row_results: usize, [row, rows]: [&Axis; 2], step: usize) -> u32 {
     let cost = |&log2: &u32| {
-        let conflicts = conflicts((WARP >> log2).div_ceil(channels), step, (row.stride as usize) << log2);
-        let batch = row.len.div_ceil(1 << log2) * conflicts + log2 as usize + tuning::SHORT_ROWS_BATCH_TAPS;
+        let conflicts = conflicts((WARP >> log2).div_ceil(row_results), step, (row.stride as usize) << log2);
+        let batch =
+            rows.size * row.size.div_ceil(1 << log2) * conflicts + log2 as usize + tuning::SHORT_ROWS_BATCH_TAPS;
         (results << log2).div_ceil(SHORT_ROWS_BATCH * WARP) * batch
     };
     // A thread has a bit for each of its results.

@@ -40,6 +40,9 @@ pub const WARP_REDO_BYTES: usize = 64 << 10;
 /// `short_rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `contiguous`.
 pub const SHORT_ROW_BYTES: usize = 1024;
 
+/// It takes the windows of a matrix with up to this many elements in a row, which would leave `pooling` little but set-up.
+pub const NARROW_MATRIX_ELEMENTS: usize = 64;
+
 /// Rows of narrow elements are tiny up to this many bytes: less than a chunk, so finishing them is most of the work.
 pub const TINY_ROW_BYTES: usize = 15;
 
@@ -192,18 +195,18 @@ pub const FILTER_MOST_TAPS: usize = 24;
 pub fn filter_most_taps(selects: bool, element_bytes: usize, lie_apart: bool) -> usize {
     match (selects, element_bytes) {
         (true, ..4) => FILTER_MOST_TAPS,
-        (true, _) => knob("TAPS", 12),
+        (true, _) => 9,
         (false, _) if element_bytes == 1 || lie_apart => 12,
-        (false, _) => knob("SUM_TAPS", 7),
+        (false, _) => 7,
     }
 }
 
 /// As [`SLIDING_BLOCK_PENALTY`].
-pub const FILTER_BLOCK_PENALTY: usize = 1536;
+pub const FILTER_BLOCK_PENALTY: usize = 4096;
 
-/// More threads for each multiprocessor than the first number gain it nothing. With fewer than the second, `sliding` is
-/// faster.
-pub const FILTER_BUSY_THREADS: usize = 640;
+/// With this many threads, a multiprocessor would run `filter` at half the speed that it can. With fewer than the second
+/// number, `sliding` is faster.
+pub const FILTER_HALF_SPEED_THREADS: usize = 400;
 pub const FILTER_FEWEST_THREADS: usize = 256;
 
 /// Reading each row a second time takes this percentage of the time, where shared memory could have kept it.

@@ -77,7 +77,9 @@ impl Strip {
         let is_low = kernel.reducer().method.selects() && (2..FILTER_STEP).contains(&rows.size);
         let delayed = History::Delayed(if is_low { FILTER_STEP } else { rows.size - 1 });
         let reread = (rows.size > FILTER_STEP && !row.is_shifted).then_some(History::Reread);
-        let sizes = (tuning::knob("LEAST", WARP)..=kernel.bounds().most_threads).step_by(WARP);
+        let sizes = (WARP..=kernel.bounds().most_threads)
+            .step_by(WARP)
+            .filter(|&threads| threads < 128 || threads % tuning::knob("MULT", 32) == 0);
         let strips = [Some(delayed), reread].into_iter().flatten().flat_map(|history| {
             sizes.clone().filter_map(move |threads| Self::with(row, halo, rows, threads, history, kernel, device))
         });
@@ -122,8 +124,11 @@ impl Strip {
             History::Delayed(_) => 100,
             History::Reread => tuning::knob("REREAD", tuning::FILTER_REREAD_PERCENT),
         };
-        let busy = (self.resident * self.threads).min(tuning::knob("BUSY", tuning::FILTER_BUSY_THREADS));
-        self.count * self.threads * (tuning::knob("PENALTY", tuning::FILTER_BLOCK_PENALTY) + self.threads) * percent
-            / busy
+        let resident = self.resident * self.threads;
+        let slowdown = (tuning::knob("PENALTY", tuning::FILTER_BLOCK_PENALTY) + self.threads)
+            * percent
+            * (tuning::knob("HALF", tuning::FILTER_HALF_SPEED_THREADS) + resident)
+            / resident;
+        self.count * self.threads * slowdown
     }
 }

@@ -47,7 +47,7 @@ impl Teams {
             fold_log2: self.fold.ilog2(),
             state_step: (step / self.fold) as u32,
             state_size: (size / self.fold) as u32,
-            channels_reciprocal: job::channels_reciprocal(channels),
+            channels_reciprocal: job::reciprocal(channels.len),
             team_log2: self.threads.ilog2(),
             ..PoolingParams::zeroed()
         };
