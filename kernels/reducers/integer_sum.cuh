@@ -80,14 +80,11 @@ protected:
       return __float_as_uint(divide_bytes(total, u32(counts.divisor)));
     }
 
-    template <class D> DEVICE static bool applies(const Job &job, const D &denominator) {
-      return serves(job, {denominator.elements, denominator.integer.value});
-    }
+    template <class D> DEVICE static bool applies(const Job &job, const D &) { return serves(job, full_counts(job)); }
 
     template <u32 N, class D>
-    DEVICE static u32 round(const Job &job, const D &denominator, const u32 (&states)[N], Value (&values)[N]) {
-      UNROLLED for (u32 i = 0; i < N; i++) values[i] =
-          bits(job, states[i], {denominator.elements, denominator.integer.value});
+    DEVICE static u32 round(const Job &job, const D &, const u32 (&states)[N], Value (&values)[N]) {
+      UNROLLED for (u32 i = 0; i < N; i++) values[i] = bits(job, states[i], full_counts(job));
       return 0;
     }
   };

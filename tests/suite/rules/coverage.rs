@@ -64,12 +64,12 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
             // Data that cancels takes the exact path, and ordinary data does not.
             (case(Op::Mean), [Data::Cancelling, Data::Ordinary]),
             (Case { output: Some(Dtype::F32), skip_nan: true, ..case(Op::Mean) }, [Data::RareSpecials, Data::Ordinary]),
+            (Case { output: Some(Dtype::F32), ..case(Op::Sum) }, [Data::Ordinary, Data::RoundingTies]),
             (Case { output: Some(Dtype::F64), ..case(Op::Sum) }, [Data::Ordinary, Data::Cancelling]),
         ];
         for (case, kinds) in reducers {
             for (offset, kind) in kinds.into_iter().enumerate() {
-                let (layout, skip_nan) = (Layout { margins: [offset, 0], ..case.layout }, case.skip_nan && offset == 0);
-                let case = Case { layout, skip_nan, ..case };
+                let case = Case { layout: Layout { margins: [offset, 0], ..case.layout }, ..case };
                 case.check(&kind.generate(rng, &case));
             }
         }
