@@ -1,5 +1,6 @@
-// Sums floats without rounding, in registers. Each of a few doubles takes what the one before it lost to rounding. What
-// even the last one would lose spills into a Kulisch accumulator, once the data spans about 45 bits for each level.
+// Sums floats without rounding, in registers. Each of a few *levels* takes what the one before it lost to rounding.
+// What even the last of a cascade's doubles would lose spills into a Kulisch accumulator, once the data spans about 45
+// bits for each level.
 #pragma once
 #include "exact/kulisch.cuh"
 

@@ -9,6 +9,9 @@
 #include "exact/rounding.cuh"
 #include "exact/wide.cuh"
 
+// For the exponent of a normal double.
+DEVICE double power_of_two(int exponent) { return __hiloint2double((1023 + exponent) << 20, 0); }
+
 // Within a unit in the last place, for a normal number. On the host it is always off, to show that this suffices.
 DEVICE float rough_reciprocal(float value) {
 #ifdef __CUDACC__
@@ -144,8 +147,7 @@ DEVICE u64 round_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {
   const double tail = __hiloint2double((BIAS + 20) << 20 | total.middle % (1 << TAIL_BITS), total.low) - 0x1p20;
   const double estimate = __dmul_rn(head, reciprocal);
   const double correction = refined_quotient(__fma_rn(-estimate, value, head) + tail, value, reciprocal);
-  const double scale = __hiloint2double((BIAS + exponent) << 20, 0);
-  return SplitQuotient<double>{estimate, correction}.rounded(scale, fraction_bits);
+  return SplitQuotient<double>{estimate, correction}.rounded(power_of_two(exponent), fraction_bits);
 }
 
 OUT_OF_LINE u64 round_rarely_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {

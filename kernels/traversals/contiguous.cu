@@ -53,7 +53,7 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
 DEVICE void add_strided(const Job &job, R::State &state, const char *run, u64 len, i64 index, Group group) {
   const i64 weight = job.inner.tap_weight, apart = group.size * job.inner.tap_stride;
   u64 first = group.member;
-  if constexpr (SLOTS_PER_WORD < E >> 1) {
+  if constexpr (sizeof(E) < sizeof(u32)) {
     // Narrow elements need more loads in flight for the same bytes.
     constexpr u32 LOADS = LOADS_IN_FLIGHT * SLOTS_PER_WORD<E>;
     const char *at = run + i64(first) * job.inner.tap_stride;

@@ -1,6 +1,9 @@
 // For the smallest square windows, whose size and step are known at compile time, so that everything stays in
 // registers. A thread works down a column of results, a lap of rows at a time. It reduces each row along the window,
 // and then merges those states.
+//
+// A lap loads LAP_WORDS; or SKIPPING_LAP_WORDS where a sum skips NaNs, which is 0 if none does. With ONLY_CONVERTS, no
+// result has the elements' type.
 #include "traversals/stencil/column.cuh"
 #include "traversals/stencil/forms.cuh"
 

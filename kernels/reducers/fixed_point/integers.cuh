@@ -79,7 +79,7 @@ private:
 
   template <int SIGN> DEVICE Sum plus(Sum sum, OneElement<E> element) const {
     element.words[0] = Integers<E>::biased(element.word(0), signs);
-    if constexpr (SLOTS_PER_WORD < E >> 1 && WORDS == 1)
+    if constexpr (sizeof(E) < sizeof(u32) && WORDS == 1)
       return {{plus_slot<E, SIGN>(sum.words[0], element)}};
     else
       return SIGN > 0 ? sum + Sum::of(element.bits(0)) : sum - Sum::of(element.bits(0));

@@ -68,7 +68,7 @@ private:
   DEVICE u64 round(Limbs sum, u32 divisor, u32 fraction_bits) const {
     // In units of the high limb, the low one's rest is the fraction of a double from 1 on.
     const u64 fraction = sum.low << (64 - shift) >> (64 - F64::FRACTION_BITS);
-    const double unit = __hiloint2double((Parts::BIAS + scale.unit() + shift) << 20, 0);
+    const double unit = power_of_two(scale.unit() + shift);
     return divide_in_halves(sum.high + (i64(sum.low) >> shift), divisor,
                             bit_cast<double>(fraction | bit_cast<u64>(1.0)) - 1)
         .rounded(unit, fraction_bits);

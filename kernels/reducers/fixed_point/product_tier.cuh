@@ -47,7 +47,7 @@ public:
     DEVICE static Value round(const Job &job, const ProductTier &tier, Sum sum, const FloatDivisor &divisor) {
       return tier.without_nans(job, sum, divisor.count, [&](Sum sum, u32 divisor) -> Value {
         if constexpr (std::is_same_v<Output, F64>)
-          return divide_in_halves(sum.value(), divisor).rounded(tier.unit(), Output::FRACTION_BITS);
+          return divide_in_halves(sum.value(), divisor).rounded(power_of_two(tier.scale.unit()), Output::FRACTION_BITS);
         else
           return divide_in_pieces(sum.value(), divisor).rounded(tier.quotient_unit(), Output::FRACTION_BITS);
       });
@@ -71,7 +71,6 @@ private:
   }
 
   DEVICE float quotient_unit() const { return __uint_as_float((BIAS + scale.unit() + PIECES_EXPONENT) << 23); }
-  DEVICE double unit() const { return __hiloint2double((::Parts<F64>::BIAS + scale.unit()) << 20, 0); }
   // Takes the lowest field's power of two to 1.
   DEVICE float factor() const { return __uint_as_float((2 * BIAS - scale.fields.first) << 23); }
 

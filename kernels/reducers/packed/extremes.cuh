@@ -1,8 +1,7 @@
 // The packed form of Extreme. Keys of 8 and 16 bits take half a register each.
 #pragma once
 #include "reducers/extreme.cuh"
-
-template <class R> struct Packed;
+#include "reducers/packed/contract.cuh"
 
 // For two pairs of bytes, each in 16 bits. Those are subnormal f16 values, whose sums are exact, and a difference that
 // saturates at 0 is what the first lacks to the greater. Before Hopper, no integer instruction compares pairs.
@@ -37,7 +36,7 @@ template <class Type> struct Packed<Extreme<Type>> {
 
   DEVICE static Register spread(Register keys, u32 i) {
     if constexpr (sizeof(E) == 1)
-      return __byte_perm(keys, 0, i ? 0x4341 : 0x4240);
+      return every_other_byte(keys, i);
     else
       return keys;
   }

@@ -1,9 +1,8 @@
 // The packed form of the means of integers. A state has twice an element's bits, so a register holds two sums of up to
 // PACKED_COLUMN_ROWS bytes.
 #pragma once
+#include "reducers/packed/contract.cuh"
 #include "reducers/short_integer_sum.cuh"
-
-template <class R> struct Packed;
 
 template <class Type> struct PackedSum {
   using E = typename Type::Bits;
@@ -21,7 +20,7 @@ template <class Type> struct PackedSum {
   DEVICE static u32 prepared(const Job &job, u32 word) { return Type::biased(word, job.filler); }
 
   DEVICE static Register spread(u32 biased, u32 i) {
-    return sizeof(E) == 1 ? __byte_perm(biased, 0, i ? 0x4341 : 0x4240) : element_in<E>(biased, i).bits(0);
+    return sizeof(E) == 1 ? every_other_byte(biased, i) : element_in<E>(biased, i).bits(0);
   }
 
   DEVICE static Register merge(Register a, Register b, Register c = 0) { return a + b + c; }

@@ -2,7 +2,8 @@
 #pragma once
 #include "blocks/entry.cuh"
 #include "core/region.cuh"
-#include "reducers/packed.cuh"
+#include "reducers/packed/extremes.cuh"
+#include "reducers/packed/sums.cuh"
 
 using E = R::Element;
 using Word = WordOf<E>;

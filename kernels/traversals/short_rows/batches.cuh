@@ -72,16 +72,21 @@ private:
 
   DEVICE void add_taps(States &states, u32 result) const {
     const u32 pixel = job.inner.stride, end = u32(job.inner.size) * pixel;
+    const auto number = [&](u32 i) { return lesser(result + i * apart, results - 1); };
     u32 starts[BATCH];
-    UNROLLED for (u32 i = 0; i < BATCH; i++) {
-      const u32 number = lesser(result + i * apart, results - 1);
-      starts[i] = lead + number * SIZE + whole_pixels(number, params.channels_reciprocal) * params.window_skip +
-                  whole_pixels(number, params.row_results_reciprocal) * params.row_skip;
+    UNROLLED for (u32 i = 0; i < BATCH; i++) starts[i] =
+        lead + number(i) * SIZE + whole_pixels(number(i), params.row_results_reciprocal) * params.row_skip;
+    if (params.window_skip) {
+      UNROLLED for (u32 i = 0; i < BATCH; i++) starts[i] =
+          pinned(starts[i]) + whole_pixels(number(i), params.channels_reciprocal) * params.window_skip;
     }
-    ROLLED for (u32 left = job.outer.size, top = 0; left > 0; left--, top += u32(job.outer.stride)) {
-      ROLLED for (u32 tap = top + member * pixel; tap < top + end; tap += pixel << group_log2) {
+    ROLLED for (u32 left = job.outer.size;;) {
+      ROLLED for (u32 tap = member * pixel; tap < end; tap += pixel << group_log2) {
         UNROLLED for (u32 i = 0; i < BATCH; i++) add_element(states[i], starts[i] + tap);
       }
+      if (--left == 0)
+        break;
+      UNROLLED for (u32 &start : starts) start += u32(job.outer.stride);
     }
     ROLLED for (u32 distance = 1; distance < 1u << group_log2; distance *= 2) {
       UNROLLED for (State &state : states) state = R::merge(state, shuffle_xor(state, distance));

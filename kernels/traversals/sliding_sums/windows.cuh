@@ -89,13 +89,14 @@ public:
   DEVICE Windows(const Params &params, const Work &work, const Prefixes &prefixes, const Tier &tier, u32 end)
       : params(params), job(params.job), work(work), prefixes(prefixes), tier(tier), values(opaque(work.values)),
         end(end) {
-    // A direct rounding takes no divisor that is as large as these limits.
+    // A band's windows start within half of this, so those that are no higher lie within it.
+    constexpr i64 LIMIT = 1 << 30;
     const auto in_band = [&](i64 position) {
-      constexpr i64 LIMIT = 1 << 30;
       return pinned<int>(greater(lesser(position - window_start(job.outer, work.tile.first.outer), LIMIT), -LIMIT));
     };
     counted = {in_band(job.outer.counted_start), in_band(job.outer.counted_end)};
-    rounds_directly = applies<typename Tier::ToElement>() || applies<typename Tier::ToFloat>();
+    rounds_directly =
+        job.outer.size <= LIMIT / 2 && (applies<typename Tier::ToElement>() || applies<typename Tier::ToFloat>());
   }
 
   // For the step whose first result in the band is `first`; or for the one that fills the windows.

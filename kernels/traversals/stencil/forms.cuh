@@ -12,25 +12,23 @@
 #include "core/window.cuh"
 
 // The window's row that starts at the position `first`. `line` is the address of the position 0 in the first row.
-// Where there are indices, they rise with the taps, and a tap that stands for padding comes last and so loses its tie.
-template <class R, int TAPS> struct TapAddresses {
+// A tap that stands for padding comes last, and so loses its tie of indices.
+template <int TAPS> struct TapAddresses {
   const char *at[TAPS];
   Indices indices;
 
   DEVICE TapAddresses(const StencilParams &params, const char *line, int first) {
     const Axis &axis = params.job.inner;
     const int low = nearest_real(first, axis.len), high = nearest_real(first + TAPS - 1, axis.len);
-    const bool falls = R::HAS_INDEX && axis.index_weight < 0;
-    UNROLLED for (int tap = 0; tap < TAPS; tap++) at[tap] =
-        stepped(line, falls ? greater(high - tap, low) : lesser(low + tap, high), axis.stride);
-    indices = {(falls ? high : low) * axis.index_weight, falls ? -axis.index_weight : axis.index_weight};
+    UNROLLED for (int tap = 0; tap < TAPS; tap++) at[tap] = stepped(line, lesser(low + tap, high), axis.stride);
+    indices = {low * axis.index_weight, axis.index_weight};
   }
 };
 
 // One result, from single elements at any addresses. Neighbouring threads share their cache lines.
-template <class R, int SIZE, int STEP> struct ElementForm : TapAddresses<R, SIZE> {
+template <class R, int SIZE, int STEP> struct ElementForm : TapAddresses<SIZE> {
   using E = typename R::Element;
-  using TapAddresses<R, SIZE>::TapAddresses;
+  using TapAddresses<SIZE>::TapAddresses;
   static constexpr int CHANNELS = 1, WINDOWS = 1, ROW_WORDS = SIZE * sizeof(WordOf<E>) / sizeof(u32);
   using Row = Fragment<E, SIZE, 1>;
 
@@ -43,9 +41,9 @@ template <class R, int SIZE, int STEP> struct ElementForm : TapAddresses<R, SIZE
 };
 
 // An aligned chunk of channels.
-template <class R, int SIZE, int STEP> struct ChannelsForm : TapAddresses<R, SIZE> {
+template <class R, int SIZE, int STEP> struct ChannelsForm : TapAddresses<SIZE> {
   using E = typename R::Element;
-  using TapAddresses<R, SIZE>::TapAddresses;
+  using TapAddresses<SIZE>::TapAddresses;
   static constexpr int CHANNELS = Chunk<E>::SLOTS, WINDOWS = 1, ROW_WORDS = SIZE * Chunk<E>::WORDS;
   using Row = Chunk<E>[SIZE];
 

@@ -85,7 +85,6 @@ fn tiles_of_narrow_matrices_are_exact(dtype: Dtype) {
     });
 }
 
-/// In any layout, so that indices also fall along an axis.
 fn the_smallest_windows_are_exact(dtype: Dtype) {
     for_each_seed("smallest_windows", dtype, by_size(24, 120), |seed, rng| {
         let (size, stride) = pick(rng, &[(2, 2), (3, 1), (3, 1), (3, 2), (3, 3)]);

@@ -21,6 +21,7 @@ pub fn trials() -> Vec<Trial> {
         typed(&[Dtype::F32, Dtype::F64, Dtype::Bf16], the_least_term_tips_a_tie_of_a_vast_divisor),
         typed(&INTEGERS, means_of_integers_near_a_tie_round_once),
         typed(&INTEGERS, integers_at_their_limits_fit_the_narrowest_sum),
+        typed(&ALL, a_window_of_any_height_counts_its_own_rows),
         typed(&ALL, counted_padding_makes_divisors_of_any_size),
     ];
     topics.into_iter().flatten().collect()
@@ -213,6 +214,18 @@ fn integers_at_their_limits_fit_the_narrowest_sum(dtype: Dtype) {
         elements[..20].fill_with(|| rng.u64(..) & dtype.mask());
         case.check(&elements);
     });
+}
+
+fn a_window_of_any_height_counts_its_own_rows(dtype: Dtype) {
+    let rng = &mut Rng::with_seed(dtype as u64);
+    for size in [1 << 29, (1 << 29) + 1, (1 << 30) - 5, (1 << 30) + 201] {
+        for (after, count_padding) in [(0, false), (100, false), (size / 2, false), (size / 2, true)] {
+            let down = Axis { before: size - 1 - after, after, ..Axis::sliding(size, 0) };
+            let window = Window { count_padding, ..Window::new(down, Axis::sliding(3, 1)) };
+            let case = Case::new(Op::Mean, Scope::PerWindow(window), dtype, 64, 24);
+            case.check(&Data::Positive.generate(rng, &case));
+        }
+    }
 }
 
 fn counted_padding_makes_divisors_of_any_size(dtype: Dtype) {

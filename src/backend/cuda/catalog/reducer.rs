@@ -53,6 +53,10 @@ impl Type {
     pub fn word_bytes(self) -> usize {
         self.bytes().max(size_of::<u32>())
     }
+
+    pub fn per_word(self) -> usize {
+        self.word_bytes() / self.bytes()
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

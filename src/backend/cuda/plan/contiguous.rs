@@ -21,7 +21,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let taps_per_load = if contiguous { CHUNK_BYTES / size } else { 1 };
     let run_loads = inner.most_taps() / taps_per_load;
     // Single elements are loaded a word's worth in place of each vector.
-    let together = if contiguous { 1 } else { size_of::<u32>().div_ceil(size) };
+    let together = if contiguous { 1 } else { kernel.reducer().element.per_word() };
 
     let busy_threads = device.multiprocessors * tuning::BUSY_THREADS;
     // Where results are neighbours in memory, neighbouring threads should take one each.

@@ -98,11 +98,11 @@ pub fn plan(problem: &Problem) -> Option<Plan> {
 }
 
 /// Whether they are unclipped, lie side by side, and fill a stretch with rows too short for `pooling`.
-fn are_narrow_windows([channels, columns, rows, _]: [Axis; 4]) -> bool {
+fn are_narrow_windows([_, columns, rows, _]: [Axis; 4]) -> bool {
     let suits = |axis: &Axis| {
         axis.dilation == 1 && axis.start == 0 && axis.unclipped().len() == axis.results && axis.step == axis.size
     };
-    columns.len * channels.len <= tuning::knob("NARROW", tuning::NARROW_MATRIX_ELEMENTS)
+    rows.stride.unsigned_abs() <= tuning::NARROW_MATRIX_BYTES
         && (columns.is_whole() || suits(&columns))
         && suits(&rows)
         && rows.results > 1

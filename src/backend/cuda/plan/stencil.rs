@@ -32,9 +32,9 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     };
     let elements = elements_form(problem).filter(|_| suits(&inner) && suits(&outer) && problem.has_elements())?;
     let kernel = reducer::kernel(Traversal::Stencil, problem)?;
-    let keeps_type = reducer::rounds_to_element(kernel, problem);
     let selects = problem.op.reduction().selects();
-    if !(keeps_type || reducer::rounds_to_float(kernel, problem) || kernel.reducer().method == Method::IndexedExtreme) {
+    let is_direct = reducer::rounds_to_element(kernel, problem) || reducer::rounds_to_float(kernel, problem);
+    if !(is_direct || kernel.reducer().method == Method::IndexedExtreme) {
         return None;
     }
     let mut spoiled = ArrayVec::new();
@@ -46,19 +46,24 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
             spoiled.push(edges(problem, axis_index));
         }
     }
-    let (problem, form) = match inner.step {
-        _ if !keeps_type || sum_skips(problem) => None,
-        1 => centred_form(problem, kernel),
-        2 => halving_form(problem).map(|form| (*problem, form)),
-        _ => None,
-    }
-    .filter(|(_, form)| kernel.has(form.branch))
-    .or_else(|| kernel.has(elements.branch).then_some((*problem, elements)))?;
+    let (problem, form) =
+        vector_form(problem, kernel).or_else(|| kernel.has(elements.branch).then_some((*problem, elements)))?;
     Some((launch(&problem, kernel, &form, inner.stride, device)?.into(), spoiled))
 }
 
 fn sum_skips(problem: &Problem) -> bool {
     problem.skip_nan && !problem.op.reduction().selects()
+}
+
+/// With the problem as that form takes it.
+fn vector_form(problem: &Problem, kernel: Kernel) -> Option<(Problem, Form)> {
+    match problem.axes[INNER].step {
+        _ if !reducer::rounds_to_element(kernel, problem) || sum_skips(problem) => None,
+        1 => centred_form(problem, kernel),
+        2 => halving_form(problem).map(|form| (*problem, form)),
+        _ => None,
+    }
+    .filter(|(_, form)| kernel.has(form.branch))
 }
 
 fn elements_form(problem: &Problem) -> Option<Form> {
@@ -141,7 +146,8 @@ fn has_vectors(problem: &Problem, packed: &Axis, others: &[Axis], results: usize
 /// Whether these windows are halved a whole vector at a time.
 pub fn halves_in_vectors(problem: &Problem) -> bool {
     let is_halved = |axis: &Axis| (axis.size, axis.step) == (2, 2);
-    problem.axes[INNER..=OUTER].iter().all(is_halved) && halving_form(problem).is_some()
+    problem.axes[INNER..=OUTER].iter().all(is_halved)
+        && reducer::kernel(Traversal::Stencil, problem).and_then(|kernel| vector_form(problem, kernel)).is_some()
 }
 
 /// For a step of 2.

@@ -40,8 +40,8 @@ pub const WARP_REDO_BYTES: usize = 64 << 10;
 /// `short_rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `contiguous`.
 pub const SHORT_ROW_BYTES: usize = 1024;
 
-/// It takes the windows of a matrix with up to this many elements in a row, which would leave `pooling` little but set-up.
-pub const NARROW_MATRIX_ELEMENTS: usize = 64;
+/// It takes the windows of a matrix with rows of up to this many bytes, which would leave `pooling` little but set-up.
+pub const NARROW_MATRIX_BYTES: usize = 160;
 
 /// Rows of narrow elements are tiny up to this many bytes: less than a chunk, so finishing them is most of the work.
 pub const TINY_ROW_BYTES: usize = 15;
@@ -201,6 +201,10 @@ pub fn filter_most_taps(selects: bool, element_bytes: usize, lie_apart: bool) ->
     }
 }
 
+/// A larger block has a multiple of this many threads. Otherwise one of a multiprocessor's four schedulers has a warp
+/// more, for which the others wait at each barrier.
+pub const FILTER_EVEN_THREADS: usize = 128;
+
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 4096;
 
@@ -210,7 +214,7 @@ pub const FILTER_HALF_SPEED_THREADS: usize = 400;
 pub const FILTER_FEWEST_THREADS: usize = 256;
 
 /// Reading each row a second time takes this percentage of the time, where shared memory could have kept it.
-pub const FILTER_REREAD_PERCENT: usize = 130;
+pub const FILTER_REREAD_PERCENT: usize = 110;
 
 /// The warps that a block of `sliding_sums` may have: those of which whole blocks fill a multiprocessor's four schedulers evenly.
 pub const SLIDING_SUM_WARPS: [usize; 5] = [1, 2, 4, 8, 16];
@@ -264,6 +268,7 @@ pub const FEWEST_SEGMENTS: usize = 16;
 
 /// Results are transposed in pieces of this many bytes: enough to fill the GPU, and mostly still in the L2 cache.
 pub const TRANSPOSED_BYTES: usize = 32 << 20;
+const _: () = assert!(TRANSPOSED_BYTES * super::TRANSPOSE_TILE <= 1 << 31, "a whole tile's offsets must fit 32 bits");
 
 /// That pays where tiles are not mostly empty: up to this many channels, and from this many pixels each way on.
 pub const TRANSPOSE_CHANNELS: usize = 8;
@@ -279,7 +284,3 @@ pub const TRANSPOSE_INPUT_SHARE: usize = 4;
 pub const MOST_SPREAD: usize = 4;
 pub const SPREAD_LEAST_TAPS: usize = 64;
 const _: () = assert!((MOST_SPREAD - 1) * size_of::<u64>() <= GAP_BYTES);
-
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(format!("KNOB_{name}")).map_or(default, |value| value.parse().unwrap())
-}

@@ -5,7 +5,8 @@ use std::ops::Range;
 use super::LIMIT;
 use crate::backend::cuda::catalog::{CHUNK_BYTES, Kernel};
 use crate::backend::cuda::plan::launch::{DeviceTraits, SECTOR_BYTES, WARP, are_aligned};
-use crate::backend::cuda::tuning::{self, FILTER_STEP};
+use crate::backend::cuda::plan::reducer;
+use crate::backend::cuda::tuning::{self, FILTER_EVEN_THREADS, FILTER_STEP};
 use crate::problem::{Axis, Problem};
 
 /// What the driver takes of the shared memory, for each block.
@@ -33,7 +34,7 @@ impl Row {
     pub fn of(problem: &Problem) -> Option<Self> {
         let [channels, columns, rows, batch] = problem.axes;
         let size = problem.dtype.size();
-        let slots = size_of::<u32>().div_ceil(size);
+        let slots = reducer::unsigned(problem.dtype).per_word();
         let (start, results) = (columns.start * channels.len as isize, columns.results * channels.len);
         let is_shifted = !are_aligned([rows.stride, batch.stride], slots * size);
         let lead = if is_shifted { 0 } else { (problem.data / size).wrapping_add_signed(start) % slots };
@@ -79,7 +80,7 @@ impl Strip {
         let reread = (rows.size > FILTER_STEP && !row.is_shifted).then_some(History::Reread);
         let sizes = (WARP..=kernel.bounds().most_threads)
             .step_by(WARP)
-            .filter(|&threads| threads < 128 || threads % tuning::knob("MULT", 32) == 0);
+            .filter(|&threads| threads < FILTER_EVEN_THREADS || threads.is_multiple_of(FILTER_EVEN_THREADS));
         let strips = [Some(delayed), reread].into_iter().flatten().flat_map(|history| {
             sizes.clone().filter_map(move |threads| Self::with(row, halo, rows, threads, history, kernel, device))
         });
@@ -122,13 +123,12 @@ impl Strip {
     fn cost(&self) -> usize {
         let percent = match self.history {
             History::Delayed(_) => 100,
-            History::Reread => tuning::knob("REREAD", tuning::FILTER_REREAD_PERCENT),
+            History::Reread => tuning::FILTER_REREAD_PERCENT,
         };
         let resident = self.resident * self.threads;
-        let slowdown = (tuning::knob("PENALTY", tuning::FILTER_BLOCK_PENALTY) + self.threads)
-            * percent
-            * (tuning::knob("HALF", tuning::FILTER_HALF_SPEED_THREADS) + resident)
-            / resident;
+        let slowdown =
+            (tuning::FILTER_BLOCK_PENALTY + self.threads) * percent * (tuning::FILTER_HALF_SPEED_THREADS + resident)
+                / resident;
         self.count * self.threads * slowdown
     }
 }

@@ -1,8 +1,8 @@
 // The states of a word's elements, side by side in registers, so that one instruction works on several. A reducer that
 // has such a form specialises `Packed`, with:
 //
-//   Register, REGISTERS               the states of a word. The slot s is in the register s % REGISTERS, whose low bits
-//                                     come first. All zero is the identity.
+//   Register, REGISTERS, STATES       the states of a word, STATES to a register. The slot s is in the register
+//                                     s % REGISTERS, whose low bits come first. All zero is the identity.
 //   blank(job)                        a word of what stands for padding
 //   prepared(job, word)               the work that a word's registers share
 //   spread(prepared, i)               the i-th register
@@ -13,5 +13,9 @@
 //                                     the results for some rows, in the elements' type. `states[s]` holds the slot s of
 //                                     each row, and `divisor_of(row, s)` gives a mean's divisor.
 #pragma once
-#include "reducers/packed/extremes.cuh"
-#include "reducers/packed/sums.cuh"
+#include "core/base.cuh"
+
+template <class R> struct Packed;
+
+// A word's even bytes, or its odd ones, each in 16 bits.
+DEVICE u32 every_other_byte(u32 word, bool is_odd) { return __byte_perm(word, 0, is_odd ? 0x4341 : 0x4240); }
