@@ -15,13 +15,13 @@ template <class Tier> DEVICE u32 walk(const Params &params, const Work &work, Ti
   auto schedule = Schedule<Tier::ROWS>(params, work.tile, work.source, results).rewound();
   Exchange<Tier::ROWS> exchange;
   const Prefixes<Tier> prefixes(params);
-  Windows<Tier> windows(params, work, prefixes, tier, results.end);
-  ROLLED for (u32 done = results.first; done < results.end;) {
-    const bool fills = schedule.is_filling;
+  Windows<Tier> windows(params, work, prefixes, tier, results);
+  // The step before the first results fills the windows.
+  const int step = Tier::ROWS * params.row_results;
+  ROLLED for (int first = results.first - step; first < int(results.end); first += step) {
     if (!prefixes.take_step(tier, work.source, schedule, exchange))
-      return done;
-    windows.take_step(done, fills);
-    done += fills ? 0 : Tier::ROWS * params.row_results;
+      return greater<int>(first, results.first);
+    windows.take_step(first);
   }
   return results.end;
 }

@@ -59,9 +59,10 @@ public:
   static_assert(sizeof(Vectors<Group>) * (ROWS / GROUP) == sizeof(Vectors<Column>) &&
                 sizeof(Column) <= SLIDING_SUM_CELL_BYTES);
 
-  DEVICE explicit Prefixes(const Params &params)
-      : params(params), lane(pinned(lane_in_warp())), first_total(pinned<u32>(Seat(params).channel * TOTAL_BYTES)),
-        own_total(pinned<u32>(first_total + threadIdx.x / WARP * params.channels.value * TOTAL_BYTES)) {
+  DEVICE explicit Prefixes(const Params &params) : params(params) {
+    const u32 first_total = Seat(params).channel * TOTAL_BYTES;
+    seat = pinned(bit_cast<u32>(ScanSeat{lane_in_warp(), first_total,
+                                         first_total + threadIdx.x / WARP * u32(params.channels.value) * TOTAL_BYTES}));
     if (threadIdx.x < TOTAL_BYTES / CHUNK_BYTES)
       vector_at(threadIdx.x, blockDim.x * CHUNK_BYTES) = {};
   }
@@ -103,8 +104,13 @@ public:
 private:
   static constexpr u32 TOTAL_BYTES = sizeof(Vectors<Column>);
   const Params &params;
-  // The second and third are bytes among the warps' totals: to this channel's first, and to that of this warp.
-  const u32 lane, first_total, own_total;
+  // A thread has no three registers to spare for this.
+  struct ScanSeat {
+    u32 lane : 5;
+    // Bytes among the warps' totals: to this channel's first, and to that of this warp.
+    u32 first_total : 11, own_total : 16;
+  };
+  u32 seat;
 
   DEVICE uint4 &vector_at(u32 vector, u32 offset) const {
     return in_shared_memory<uint4>(vector * RUN * params.plane_bytes + offset);
@@ -115,6 +121,7 @@ private:
 
   DEVICE bool scan(Column (&columns)[RUN], bool has_misfit) const {
     const u32 channels = params.channels.value;
+    const auto [lane, first_total, own_total] = bit_cast<ScanSeat>(pinned(seat));
     UNROLLED for (u32 i = 1; i < RUN; i++) columns[i] = columns[i] + columns[i - 1];
     Column sum = columns[RUN - 1];
     ROLLED for (u32 distance = channels; distance < params.lanes; distance *= 2) {

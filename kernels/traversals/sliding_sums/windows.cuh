@@ -78,6 +78,22 @@ struct Work {
   }
 };
 
+// What a walk's results need at each step. It is the same for the whole block, and lies in shared memory: the registers
+// are full, and a spilled one comes back only after the next step's loads.
+struct alignas(CHUNK_BYTES) Output {
+  // The positions along the outer axis that count, from the start of the band's first window.
+  Range<int> counted;
+  const char *values;
+  // The walk's results in the band.
+  u32 first, end;
+  u32 rounds_directly;
+};
+
+DEVICE Output &shared_output() {
+  __shared__ Output output;
+  return output;
+}
+
 // Keeps each window's running sum, and writes some of the band's results.
 template <class Tier> class Windows {
   using Sum = typename Tier::Sum;
@@ -86,26 +102,32 @@ template <class Tier> class Windows {
   static constexpr u32 GROUP = Tier::GROUP;
 
 public:
-  DEVICE Windows(const Params &params, const Work &work, const Prefixes &prefixes, const Tier &tier, u32 end)
-      : params(params), job(params.job), work(work), prefixes(prefixes), tier(tier), values(opaque(work.values)),
-        end(end) {
+  // The whole block calls it, with a barrier between it and any step.
+  DEVICE Windows(const Params &params, const Work &work, const Prefixes &prefixes, const Tier &tier, Range<u32> results)
+      : params(params), job(params.job), work(work), prefixes(prefixes), tier(tier) {
     // A band's windows start within half of this, so those that are no higher lie within it.
     constexpr i64 LIMIT = 1 << 30;
     const auto in_band = [&](i64 position) {
-      return pinned<int>(greater(lesser(position - window_start(job.outer, work.tile.first.outer), LIMIT), -LIMIT));
+      return int(greater(lesser(position - window_start(job.outer, work.tile.first.outer), LIMIT), -LIMIT));
     };
-    counted = {in_band(job.outer.counted_start), in_band(job.outer.counted_end)};
-    rounds_directly =
+    const bool rounds_directly =
         job.outer.size <= LIMIT / 2 && (applies<typename Tier::ToElement>() || applies<typename Tier::ToFloat>());
+    if (threadIdx.x == 0)
+      output = {{in_band(job.outer.counted_start), in_band(job.outer.counted_end)},
+                work.values,
+                results.first,
+                results.end,
+                rounds_directly};
   }
 
-  // For the step whose first result in the band is `first`; or for the one that fills the windows.
-  DEVICE void take_step(u32 first, bool fills) {
+  // For the step whose first result in the band is `first`. One before the walk's first fills the windows.
+  DEVICE void take_step(int first) {
+    const bool fills = first < int(output.first);
     // In a line, the results of a row share their divisor only if none is clipped.
     const u32 last = first + Tier::ROWS * params.row_results - 1;
     const bool is_direct =
-        !fills && rounds_directly &&
-        (!is_line(params) || (last < end && lesser(factor_of(first), factor_of(last)) == params.divisor_factor));
+        !fills && output.rounds_directly &&
+        (!is_line(params) || (last < output.end && lesser(factor_of(first), factor_of(last)) == params.divisor_factor));
     if (!is_direct)
       write_each(first, fills);
     else if (!EXISTS<typename Tier::ToFloat> || !job.converts)
@@ -120,17 +142,15 @@ private:
   const Work &work;
   const Prefixes &prefixes;
   const Tier &tier;
-  const char *const values;
-  const u32 end;
+  Output &output = shared_output();
   Sum sums[RUN] = {};
-  // The positions along the outer axis that count, from the start of the band's first window.
-  Range<int> counted;
-  bool rounds_directly;
 
   // The outer axis's factor in a divisor.
   DEVICE u32 factor_of(u32 result) const {
     const int start = result * u32(job.outer.step);
-    return greater(Range<int>{start, start + int(params.divisor_factor)}.within(counted.first, counted.end).size(), 1);
+    return greater(
+        Range<int>{start, start + int(params.divisor_factor)}.within(output.counted.first, output.counted.end).size(),
+        1);
   }
 
   template <class Rounding> DEVICE bool applies() const {
@@ -175,19 +195,19 @@ private:
               Rounding::round(job, tier, of_rows[row][i], inner_factors[i] * factor);
         }
         const auto address = [&](u32 row, u32 i) {
-          return stepped(values + windows[i].offset, result(row), job.outer.values_stride);
+          return stepped(output.values + windows[i].offset, result(row), job.outer.values_stride);
         };
         if constexpr (sizeof rounded[0] <= CHUNK_BYTES) {
           if (params.stores_vectors && windows[RUN - 1].counted) {
             UNROLLED for (u32 row = 0; row < GROUP; row++) store_if<Caching::STREAM>(
-                result(row) < end, address(row, 0), bit_cast<Vector<sizeof rounded[0]>>(rounded[row]));
+                result(row) < output.end, address(row, 0), bit_cast<Vector<sizeof rounded[0]>>(rounded[row]));
             continue;
           }
         }
         UNROLLED for (u32 i = 0; i < RUN; i++) {
           if (windows[i].counted) {
             UNROLLED for (u32 row = 0; row < GROUP; row++)
-                store_if<Caching::STREAM>(result(row) < end, address(row, i), rounded[row][i]);
+                store_if<Caching::STREAM>(result(row) < output.end, address(row, i), rounded[row][i]);
           }
         }
       }
@@ -204,7 +224,8 @@ private:
         // Registers cannot be picked at run time.
         UNROLLED for (u32 j = 0; j < RUN; j++) sums[j] = j + 1 < RUN ? sums[j + 1] : sum;
         if (!fills)
-          work.write(params, {first, end}, counted, i, [&](u64 divisor) { return tier.finish(job, own, divisor); });
+          work.write(params, {first, output.end}, counted, i,
+                     [&](u64 divisor) { return tier.finish(job, own, divisor); });
       }
     }
   }

@@ -24,7 +24,7 @@ struct Form {
 /// Also returns the results at the edges that must be written again afterwards. The kernel reads a real element in
 /// place of padding, which changes no extreme, but spoils a sum.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<Problem, 2>)> {
-    let [_, inner, outer, _] = problem.axes;
+    let [_, inner, outer, batch] = problem.axes;
     let suits = |axis: &Axis| {
         let numbers =
             [axis.len.saturating_mul(WORD_BYTES), axis.stride.unsigned_abs(), axis.values_stride.unsigned_abs()];
@@ -37,10 +37,12 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     if !(is_direct || kernel.reducer().method == Method::IndexedExtreme) {
         return None;
     }
+    let integer_bytes = (!problem.dtype.is_float()).then_some(problem.dtype.size());
+    let fewest = tuning::stencil_clipped_results(inner.step == 1 && batch.len > 1, integer_bytes);
     let mut spoiled = ArrayVec::new();
     for (axis_index, axis) in [(INNER, &inner), (OUTER, &outer)] {
         if !selects && clips(axis, 0) {
-            if clips(axis, 1) || inner.results.min(outer.results) < tuning::STENCIL_CLIPPED_RESULTS {
+            if clips(axis, 1) || inner.results.min(outer.results) < fewest {
                 return None;
             }
             spoiled.push(edges(problem, axis_index));

@@ -79,7 +79,10 @@ pub const STENCIL_LAPS: usize = 4;
 pub const STENCIL_THREADS: usize = 1024;
 
 /// `stencil` takes sums with clipped windows, which other launches redo, where a matrix has this many results each way.
-pub const STENCIL_CLIPPED_RESULTS: usize = 24;
+/// Many maps must be larger where windows slide: the other kernels take those well, above all for narrow integers.
+pub fn stencil_clipped_results(are_sliding_maps: bool, integer_bytes: Option<usize>) -> usize {
+    if are_sliding_maps { integer_bytes.map_or(56, |bytes| 256 / bytes.min(4)) } else { 24 }
+}
 
 /// Rows of this many bytes or more are faster with `contiguous`, which spares them the trip through shared memory.
 pub const POOLING_ROW_BYTES: usize = 400;
