@@ -36,6 +36,27 @@ fn sliding(dtype: Dtype, shape: [usize; 3], sizes: [usize; 2], is_centred: bool)
 }
 
 #[test]
+fn each_kind_of_window_has_its_traversal() {
+    use Traversal::*;
+    let tiles = |size| [WindowAxis { size, stride: size, pad_before: 0, pad_after: 0, dilation: 1 }; 2];
+    let max = |problem| Problem { op: Op::Max, ..problem };
+    let cases = [
+        (sliding(Dtype::U8, [2160, 3840, 3], [7, 7], true), Filter),
+        (max(sliding(Dtype::F16, [2160, 3840, 1], [31, 31], true)), Filter),
+        (max(sliding(Dtype::F32, [2160, 3840, 1], [255, 255], true)), Sliding),
+        (sliding(Dtype::F32, [2160, 3840, 1], [7, 7], true), SlidingSums),
+        (sliding(Dtype::Bf16, [2160, 3840, 1], [3, 1], true), SlidingSums),
+        (sliding(Dtype::F64, [2160, 3840, 1], [3, 3], true), Stencil),
+        (windowed(Op::Mean, Dtype::I32, [2160, 3840, 1], tiles(2)), Stencil),
+        (windowed(Op::Max, Dtype::U8, [300_000, 9, 1], tiles(3)), ShortRows),
+    ];
+    for (problem, traversal) in cases {
+        let plan = plan(&problem, &device(227)).unwrap();
+        assert_eq!(plan.launches[0].kernel.traversal(), traversal, "{problem}: {plan}");
+    }
+}
+
+#[test]
 fn huge_windows_slide_within_the_scratch_memory() {
     let problems = [
         sliding(Dtype::F64, [2048, 2048, 16], [513, 513], true),
