@@ -91,7 +91,7 @@ def sweep() -> list[str]:
 
 def untuned() -> list[str]:
     """Random shapes of 256 MiB, on which nothing was tuned. Whoever tunes on them changes the seed."""
-    random = Random(2027)
+    random = Random(2031)
 
     def count(least: int, most: int) -> int:
         return log_uniform(random, least, most)
