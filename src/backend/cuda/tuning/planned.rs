@@ -271,7 +271,8 @@ pub const FEWEST_SEGMENTS: usize = 16;
 
 /// Results are transposed in pieces of this many bytes: enough to fill the GPU, and mostly still in the L2 cache.
 pub const TRANSPOSED_BYTES: usize = 32 << 20;
-const _: () = assert!(TRANSPOSED_BYTES * super::TRANSPOSE_TILE <= 1 << 31, "a whole tile's offsets must fit 32 bits");
+const _: () =
+    assert!(TRANSPOSED_BYTES * super::compiled::TRANSPOSE_TILE <= 1 << 31, "a whole tile's offsets must fit 32 bits");
 
 /// That pays where tiles are not mostly empty: up to this many channels, and from this many pixels each way on.
 pub const TRANSPOSE_CHANNELS: usize = 8;

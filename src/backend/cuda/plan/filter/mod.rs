@@ -6,7 +6,7 @@ mod strip;
 
 use bytemuck::Zeroable;
 use passes::{Pass, Passes};
-use strip::{History, Row, Strip};
+use strip::{History, LIMIT, Row, Strip};
 
 use super::bands::band_for;
 use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, are_aligned};
@@ -16,8 +16,6 @@ use crate::backend::cuda::params::{FilterParams, FilterPass, MOST_SMALL_DIVISOR,
 use crate::backend::cuda::tuning::{self, FILTER_STEP};
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
-/// The kernel counts positions, columns and strides in 32 bits.
-const LIMIT: usize = 1 << 29;
 /// The total of so many 16-bit integers fits an int.
 const MOST_SUM_AREA: usize = 1 << 15;
 

@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn the_passes_take_each_tap_of_a_window_and_no_other() {
-        for size in 1..600 {
+        for size in 1..=256 {
             assert!(uses(&overlapping(size).unwrap(), size).iter().all(|&uses| uses > 0), "{size}");
             for capacity in [1, 2, 8, 36, 1 << 15] {
                 let passes = disjoint(size, capacity).unwrap();

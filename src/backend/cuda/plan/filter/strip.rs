@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::LIMIT;
 use crate::backend::cuda::catalog::{CHUNK_BYTES, Kernel};
 use crate::backend::cuda::plan::launch::{DeviceTraits, SECTOR_BYTES, WARP, are_aligned};
 use crate::backend::cuda::plan::reducer;
 use crate::backend::cuda::tuning::{self, FILTER_EVEN_THREADS, FILTER_STEP};
 use crate::problem::{Axis, Problem};
 
+/// The kernel counts positions, columns and strides in 32 bits.
+pub const LIMIT: usize = 1 << 29;
 /// What the driver takes of the shared memory, for each block.
 const FIXED_SHARED_BYTES: usize = 1024;
 
