@@ -20,6 +20,6 @@ pub fn band_for(rows: &Axis, side_by_side: usize, resident: usize) -> usize {
     let time = |&band: &usize| {
         side_by_side.saturating_mul(rows.results.div_ceil(band)).div_ceil(resident).saturating_mul(height(band))
     };
-    let waves = (height(band_in(1)) / (start * tuning::SLIDING_STARTS_PER_BAND)).clamp(1, tuning::SLIDING_WAVES);
+    let waves = (height(band_in(1)) / (start * tuning::SLIDING_STARTS_PER_BAND)).max(1);
     (waves..waves + tuning::SLIDING_WAVES).map(band_in).min_by_key(time).unwrap_or(1)
 }

@@ -155,10 +155,10 @@ pub const SLIDING_LEAST_OCCUPANCY: usize = 50;
 /// Besides reading its first window, starting a band takes as long as this many rows.
 pub const SLIDING_START_ROWS: usize = 12;
 
-/// Bands are cut until they fill the GPU this many times, so that all finish together, while each is still this many
-/// times as long as its start.
-pub const SLIDING_WAVES: usize = 8;
+/// A band is about this many times as long as its start. In longer ones, neighbouring strips drift apart, and no longer
+/// share what the caches hold. From there on, this many counts of waves are tried, so that all blocks finish together.
 pub const SLIDING_STARTS_PER_BAND: usize = 16;
+pub const SLIDING_WAVES: usize = 8;
 
 /// A table of totals costs a pass over its source. It pays where each position would be read more often than this, or
 /// where one thread would walk more positions than this.
