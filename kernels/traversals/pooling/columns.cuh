@@ -48,10 +48,16 @@ template <class R, int CHUNKS> struct Columns {
       load_spans(loaded, has_bytes ? loads_for(lesser<u32>(rows - done, ROWS_AT_ONCE)) : loads, [&](u32 i) {
         return Span{at + i / CHUNKS * stride + i % CHUNKS * apart, has_row(i / CHUNKS) ? bytes[i % CHUNKS] : 0};
       });
-      UNROLLED for (int i = 0; i < ROWS_AT_ONCE; i++) {
-        if (has_row(i))
-          add_row(job, loaded + i * CHUNKS, i64(done + i) * job.outer.tap_weight, index_of);
-      }
+      const auto add_rows = [&](const Job &job) {
+        UNROLLED for (int i = 0; i < ROWS_AT_ONCE; i++) {
+          if (has_row(i))
+            add_row(job, loaded + i * CHUNKS, i64(done + i) * job.outer.tap_weight, index_of);
+        }
+      };
+      // Most sums skip no NaNs, and a copy that says so keeps that work out of their code.
+      Job plain = job;
+      plain.skips_nan = false;
+      !ALWAYS_SETTLES<R> && !job.skips_nan ? add_rows(plain) : add_rows(job);
     }
   }
 
