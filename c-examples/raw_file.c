@@ -112,27 +112,57 @@ static matreduce_accumulator accumulate(const matrix_file *file, FILE *stream, c
   return total;
 }
 
-static void print(const char *label, matreduce_op op, const matrix_file *file, const matreduce_accumulator *total) {
-  const int is_extreme = op == MATREDUCE_MIN || op == MATREDUCE_MAX;
-  union {
-    uint64_t u64;
-    int64_t i64;
-    double f64;
-  } value;
-  int64_t index = -1;
-  const matreduce_output output = {.values = &value,
-                                   .dtype = is_extreme ? file->type.widest : MATREDUCE_F64,
-                                   .len = 1,
-                                   .indices = is_extreme ? &index : NULL};
+typedef union {
+  uint64_t u64;
+  int64_t i64;
+  double f64;
+} number;
+
+static number finish(matreduce_op op, matreduce_dtype dtype, const matreduce_accumulator *total, int64_t *index) {
+  number value;
+  const matreduce_output output = {.values = &value, .dtype = dtype, .len = 1, .indices = index};
   check(matreduce_finish(op, total, &output));
-  if (output.dtype == MATREDUCE_U64)
-    printf("%-6s %" PRIu64, label, value.u64);
-  else if (output.dtype == MATREDUCE_I64)
-    printf("%-6s %" PRId64, label, value.i64);
+  return value;
+}
+
+static void print_number(number value, matreduce_dtype dtype) {
+  if (dtype == MATREDUCE_U64)
+    printf("%" PRIu64, value.u64);
+  else if (dtype == MATREDUCE_I64)
+    printf("%" PRId64, value.i64);
   else
-    printf("%-6s %.17g", label, value.f64);
+    printf("%.17g", value.f64);
+}
+
+static void print_extreme(const char *label, matreduce_op op, const matrix_file *file,
+                          const matreduce_accumulator *total) {
+  int64_t index;
+  const number value = finish(op, file->type.widest, total, &index);
+  printf("%-7s", label);
+  print_number(value, file->type.widest);
   if (index >= 0)
     printf(" at row %" PRIu64 ", column %" PRIu64, index / file->cols, index % file->cols);
+  putchar('\n');
+}
+
+/* A sum of integers is exact in 64 bits, unless it is clamped to their limit. */
+static void print_sum(matreduce_dtype widest, const matreduce_accumulator *total) {
+  const number sum = finish(MATREDUCE_SUM, widest, total, NULL);
+  const int is_at_limit = (widest == MATREDUCE_U64 && sum.u64 == UINT64_MAX) ||
+                          (widest == MATREDUCE_I64 && (sum.i64 == INT64_MAX || sum.i64 == INT64_MIN));
+  printf("sum:   ");
+  print_number(sum, widest);
+  if (is_at_limit)
+    printf(" or beyond: about %.17g", finish(MATREDUCE_SUM, MATREDUCE_F64, total, NULL).f64);
+  putchar('\n');
+}
+
+/* From 2^53 on, the nearest integer is closer to a mean of integers than the nearest double is. */
+static void print_mean(matreduce_dtype widest, const matreduce_accumulator *total) {
+  const double mean = finish(MATREDUCE_MEAN, MATREDUCE_F64, total, NULL).f64;
+  const matreduce_dtype dtype = mean >= 0x1p53 || mean <= -0x1p53 ? widest : MATREDUCE_F64;
+  printf("mean:  ");
+  print_number(finish(MATREDUCE_MEAN, dtype, total, NULL), dtype);
   putchar('\n');
 }
 
@@ -162,10 +192,10 @@ int main(int argc, char **argv) {
   uint64_t count;
   check(matreduce_accumulator_count(&total, &count));
   printf("count: %" PRIu64 "\n", count);
-  print("min:", MATREDUCE_MIN, &file, &total);
-  print("max:", MATREDUCE_MAX, &file, &total);
-  print("sum:", MATREDUCE_SUM, &file, &total);
-  print("mean:", MATREDUCE_MEAN, &file, &total);
+  print_extreme("min:", MATREDUCE_MIN, &file, &total);
+  print_extreme("max:", MATREDUCE_MAX, &file, &total);
+  print_sum(file.type.widest, &total);
+  print_mean(file.type.widest, &total);
   if (fflush(stdout) != 0)
     stop("the results cannot be written: %s", strerror(errno));
   return 0;

@@ -67,7 +67,7 @@ add_file_test(refuses_half_an_image "head -c 80 images/grey.png >half.png && $0 
 add_file_test(reports_a_full_disk "$0 images/grey.png /dev/full >/dev/null")
 
 foreach(name takes_more_than_fits_in_memory reads_each_type skips_nans_on_request shows_progress_on_a_terminal
-             names_what_is_wrong)
+             names_what_is_wrong keeps_every_digit_of_integers)
   add_output_test(raw_file_${name} cpu raw_file_${name} "${on_cpu};LC_ALL=C"
     ${CMAKE_CURRENT_SOURCE_DIR}/raw_files ${name} $<TARGET_FILE:raw_file>)
 endforeach()
