@@ -41,7 +41,8 @@ pub enum Branch {
     /// The same, for a stack of lines.
     Stacked,
     StackedShifted,
-    /// A thread of `short_rows` takes a row in each turn, a share of one, several tiny ones, or some of its `Several` results.
+    /// A thread of `short_rows` takes a row in each turn, a share of one, several tiny ones, or some results of
+    /// rows that have several.
     Turns,
     Shared,
     Tiny,
