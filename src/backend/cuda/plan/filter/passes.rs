@@ -88,10 +88,13 @@ mod tests {
 
     #[test]
     fn the_passes_take_each_tap_of_a_window_and_no_other() {
-        for size in 1..=256 {
+        for size in 1..600 {
             assert!(uses(&overlapping(size).unwrap(), size).iter().all(|&uses| uses > 0), "{size}");
             for capacity in [1, 2, 8, 36, 1 << 15] {
-                let passes = disjoint(size, capacity).unwrap();
+                let Some(passes) = disjoint(size, capacity) else {
+                    assert!(size > 256, "only a wide window may need too many passes: {size} within {capacity}");
+                    continue;
+                };
                 assert!(passes.iter().all(|pass| pass.spacing + pass.last <= capacity), "{size} within {capacity}");
                 assert_eq!(uses(&passes, size), vec![1; size], "{size} within {capacity}");
             }
