@@ -20,6 +20,11 @@ pub fn one_in(rng: &mut Rng, n: usize) -> bool {
     rng.usize(..n) == 0
 }
 
+/// Before and after a window whose last tap is `reach` past its first: none, centred, or the most that is allowed.
+pub fn padding(rng: &mut Rng, reach: usize) -> [usize; 2] {
+    [(); 2].map(|()| pick(rng, &[0, reach / 2, reach / 2, reach]))
+}
+
 /// From `low` to `high`, with each order of magnitude as likely as the next.
 pub fn magnitude(rng: &mut Rng, low: usize, high: usize) -> usize {
     let bits = rng.u32(low.ilog2()..=high.max(low).ilog2());

@@ -114,7 +114,7 @@ fn sums_are_exact_over_any_range_of_exponents(dtype: Dtype) {
     }
 }
 
-/// A GPU's thread meets several scales, and keeps its total from one to the next.
+/// The input has 32 stretches, each of its own scale, so a sum meets several.
 fn sums_are_exact_where_the_scale_drifts(dtype: Dtype) {
     let (float, rng) = (dtype.float().unwrap(), &mut Rng::with_seed(dtype as u64));
     let (binades, len) = ((1 << float.exponent) - 1, by_size(1 << 19, 1 << 24));

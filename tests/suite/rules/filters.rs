@@ -3,7 +3,7 @@
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{self, Dtype};
 use crate::random::data::{self, Data};
-use crate::random::{for_each_seed, magnitude, one_in, pick};
+use crate::random::{for_each_seed, magnitude, one_in, padding, pick};
 use crate::region::{Layout, Shape};
 use crate::settings::by_size;
 use crate::trial::{test, typed};
@@ -38,7 +38,7 @@ fn image(rng: &mut Rng, op: Op, window: Window, dtype: Dtype, shape: Shape) -> C
 /// An axis of the input with about so many results, and a window for it with a stride of 1 and any padding.
 fn sliding_axis(rng: &mut Rng, results: usize, size: usize, dilation: usize) -> (usize, Axis) {
     let reach = (size - 1) * dilation;
-    let [before, after] = [(); 2].map(|()| pick(rng, &[0, reach / 2, reach / 2, reach]));
+    let [before, after] = padding(rng, reach);
     ((results + reach).saturating_sub(before + after).max(1), Axis { size, stride: 1, before, after, dilation })
 }
 

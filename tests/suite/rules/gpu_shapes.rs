@@ -5,7 +5,7 @@ use crate::dtype::ALL;
 use crate::dtype::Dtype::{self, Bf16, F32, F64, I8, I64, U16};
 use crate::library::multiprocessors;
 use crate::random::data::{self, Data};
-use crate::random::{self, for_each_seed, magnitude, one_in, pick};
+use crate::random::{self, for_each_seed, magnitude, one_in, padding, pick};
 use crate::region::{Layout, Shape};
 use crate::settings::by_size;
 use crate::trial::typed;
@@ -31,8 +31,7 @@ pub fn trials() -> Vec<Trial> {
 
 fn sliding(rng: &mut Rng, least: usize, most: usize, dilation: usize) -> Axis {
     let size = magnitude(rng, least, most);
-    let gaps = (size - 1) * dilation;
-    let [before, after] = [(); 2].map(|()| pick(rng, &[0, gaps / 2, gaps / 2, gaps]));
+    let [before, after] = padding(rng, (size - 1) * dilation);
     Axis { size, stride: pick(rng, &[1, 1, 1, 2, 3]).min(size), before, after, dilation }
 }
 
