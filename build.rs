@@ -53,7 +53,8 @@ fn main() -> Result<()> {
 fn c_header() -> Result<cbindgen::Bindings> {
     let mut config = cbindgen::Config::from_file("cbindgen.toml")?;
     config.header = Some(fs::read_to_string("src/ffi/header.h")?.trim_end().into());
-    let sources = ["status", "types", "calls", "accumulators", "device"].map(|name| format!("src/ffi/{name}.rs"));
+    let sources =
+        ["status", "types", "calls", "statistics", "accumulators", "device"].map(|name| format!("src/ffi/{name}.rs"));
     Ok(sources.iter().fold(cbindgen::Builder::new().with_config(config), cbindgen::Builder::with_src).generate()?)
 }
 

@@ -1,4 +1,4 @@
-/* libmatreduce: the max, min, sum and mean of a matrix, whole, by row, by column or by window.
+/* libmatreduce: the max, min, mean, variance and other statistics of a matrix: whole, by row, by column or by window.
  *
  * Every result is the exact answer, rounded once to the output type, so it has the same bits on every GPU and CPU.
  * Start with the four short calls: matreduce_global_max, matreduce_global_mean, matreduce_row_max and
@@ -22,7 +22,7 @@
 // In `matreduce_window.flags`: keep the windows that overhang the bottom and right edges.
 #define MATREDUCE_WINDOW_CEIL 16777216
 
-// In `matreduce_window.flags`: a mean counts padding as zeros.
+// In `matreduce_window.flags`: the ops that divide by n count padding as zeros.
 #define MATREDUCE_WINDOW_COUNT_PADDING 33554432
 
 // In `matreduce_options.flags`: leave NaNs out. Without it, a NaN makes its result NaN.
@@ -32,10 +32,15 @@
 // Its buffers must then be device, managed or pinned memory.
 #define MATREDUCE_ASYNC 32
 
+// In `matreduce_options.flags`: `matreduce_accumulate` also keeps the sum of the squares, which the variances, the
+// deviations and the norms need. Other calls ignore it.
+#define MATREDUCE_KEEP_SQUARES 64
+
 // `MATREDUCE_OK` or one of `MATREDUCE_ERROR_*`. After an error, `matreduce_last_error()` gives the cause.
 typedef int32_t matreduce_status;
 
-// What to compute: `MATREDUCE_MAX`, `_MIN`, `_SUM`, `_MEAN` or `_MAX_ABS`.
+// What to compute: `MATREDUCE_MAX` and the twelve after it. Each result is exact, and then rounded once. Below, n is
+// the number of values, with any padding that is counted.
 typedef int32_t matreduce_op;
 
 // An element type: `MATREDUCE_F32` and the eleven after it.
@@ -79,7 +84,7 @@ typedef struct matreduce_input {
 typedef struct matreduce_output {
   // May be NULL where only indices are wanted.
   void *values;
-  // Required with `values`. Floating-point input needs a floating-point type; integer input may have any.
+  // Required with `values`. Floating-point input needs a floating-point type, but for a count; integers may have any.
   // Results round to nearest, ties to even; one too large becomes an infinity, or is clamped in an integer.
   matreduce_dtype dtype;
   // Must be zero.
@@ -102,7 +107,7 @@ typedef int32_t matreduce_backend;
 typedef struct matreduce_options {
   // Default: `MATREDUCE_BACKEND_AUTO`.
   matreduce_backend backend;
-  // Any of `MATREDUCE_SKIP_NAN` and `MATREDUCE_ASYNC`.
+  // Any of `MATREDUCE_SKIP_NAN`, `MATREDUCE_ASYNC` and `MATREDUCE_KEEP_SQUARES`.
   uint32_t flags;
   // The `cudaStream_t` or `CUstream` that orders the work. Default: the legacy default stream.
   void *stream;
@@ -145,6 +150,9 @@ typedef struct matreduce_window {
   // Must be zero.
   uint64_t reserved[9];
 } matreduce_window;
+
+// Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
+typedef int32_t matreduce_scope;
 
 // The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type.
 //
@@ -189,14 +197,38 @@ typedef struct matreduce_accumulator {
 // The smallest value.
 #define MATREDUCE_MIN 2
 
-// The exact sum, rounded once.
+// The sum.
 #define MATREDUCE_SUM 3
 
-// The exact mean, rounded once.
+// The sum over n.
 #define MATREDUCE_MEAN 4
 
 // The largest absolute value: 128 for an `int8_t` of -128.
 #define MATREDUCE_MAX_ABS 5
+
+// How many elements are values: all but the skipped NaNs. Any input may have any output type.
+#define MATREDUCE_COUNT 6
+
+// The sum of the squared distances from the mean, over n. It is NaN if a value is infinite, and never negative.
+#define MATREDUCE_VARIANCE 7
+
+// The square root of the exact variance.
+#define MATREDUCE_STDDEV 8
+
+// As the variance, but over n - 1. Where n is below 2 it is NaN, or 0 in an integer type.
+#define MATREDUCE_SAMPLE_VARIANCE 9
+
+// The square root of the exact sample variance.
+#define MATREDUCE_SAMPLE_STDDEV 10
+
+// The sum of the squares.
+#define MATREDUCE_SUM_SQUARES 11
+
+// The square root of the exact sum of the squares: the Euclidean, or Frobenius, norm.
+#define MATREDUCE_NORM 12
+
+// The square root of the exact mean of the squares.
+#define MATREDUCE_RMS 13
 
 // `float`
 #define MATREDUCE_F32 1
@@ -242,6 +274,18 @@ typedef struct matreduce_accumulator {
 
 // On a GPU. Host input is streamed through it in pieces.
 #define MATREDUCE_BACKEND_CUDA 2
+
+// As in `matreduce_global`.
+#define MATREDUCE_GLOBAL 1
+
+// As in `matreduce_per_row`.
+#define MATREDUCE_PER_ROW 2
+
+// As in `matreduce_per_col`.
+#define MATREDUCE_PER_COL 3
+
+// As in `matreduce_per_window`.
+#define MATREDUCE_PER_WINDOW 4
 
 #ifdef __cplusplus
 extern "C" {
@@ -321,6 +365,21 @@ matreduce_status matreduce_window_shape(size_t rows,
                                         const struct matreduce_window *window,
                                         size_t *out_rows,
                                         size_t *out_cols);
+
+// Writes `ops[i]` to `outputs[i]`, for 1 to 16 of them, with the bits that single calls would give. `window` is NULL
+// unless `scope` is `MATREDUCE_PER_WINDOW`. An op may come twice. No two outputs may share a byte, and if any is
+// refused, none is written.
+//
+// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap, unless
+// separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
+// number of results apart.
+matreduce_status matreduce_statistics(matreduce_scope scope,
+                                      const struct matreduce_input *input,
+                                      const struct matreduce_window *window,
+                                      const matreduce_op *ops,
+                                      const struct matreduce_output *outputs,
+                                      size_t count,
+                                      const struct matreduce_options *options);
 
 // Reads a part of a matrix once, in host or GPU memory, and adds it to the accumulators: one for each matrix and
 // channel, in that order. `accumulators` has room for `len`.

@@ -41,6 +41,18 @@ impl Error {
         Self { kind, message: text.0 }
     }
 
+    /// The same error, where the fields of the argument `name` are those of `array[i]`.
+    #[cold]
+    pub fn renamed(self, name: &str, array: &str, i: usize) -> Self {
+        let mut renamed = Truncating(Self::new(self.kind, format_args!("")).message);
+        // An error here only says that the message was cut.
+        let _ = self.message.split_inclusive(' ').try_for_each(|word| match word.strip_prefix(name) {
+            Some(field) if field.starts_with('.') => write!(renamed, "{array}[{i}]{field}"),
+            _ => renamed.write_str(word),
+        });
+        Self { message: renamed.0, ..self }
+    }
+
     pub fn message(&self) -> &str {
         if self.message.is_empty() { NO_MEMORY_MESSAGE.to_str().unwrap_or_default() } else { &self.message }
     }
@@ -64,7 +76,7 @@ struct Truncating(String);
 impl Write for Truncating {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         for character in text.chars() {
-            if self.0.len() + character.len_utf8() > MESSAGE_CAPACITY {
+            if self.0.len() + character.len_utf8() > MESSAGE_CAPACITY.min(self.0.capacity()) {
                 return Err(fmt::Error);
             }
             self.0.push(character);

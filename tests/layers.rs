@@ -7,7 +7,7 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only from its own layer and from those before it.
-const LAYERS: [&str; 22] = [
+const LAYERS: [&str; 23] = [
     "backend::options",
     "backend::environment",
     "backend::log",
@@ -27,6 +27,7 @@ const LAYERS: [&str; 22] = [
     "backend::cuda::calls",
     "backend::cuda",
     "backend::choice",
+    "backend::reduce",
     "backend::rollback",
     "backend",
     "ffi",

@@ -15,7 +15,7 @@ use super::rollback::Rollback;
 use super::{cpu, log, staging};
 use crate::error::{Result, ensure};
 use crate::exact::{Accumulator, Summary};
-use crate::problem::{ACCUMULATOR_BYTES, Dtype, Op, Output, Part, Problem};
+use crate::problem::{ACCUMULATOR_BYTES, Bundle, Dtype, Op, Output, Part, Problem};
 
 /// Adds all of the part, or after a failure nothing.
 ///
@@ -82,15 +82,15 @@ pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> 
     let summary = unsafe { read("accumulator", accumulator) }?;
     let problem = Problem::finishing(op, accumulator, summary.map(|summary| summary.dtype), output)?;
     let (bits, index) = summary.map_or((0, -1), |summary| summary.finish(op, problem.output_dtype));
-    let store = |result: &Problem| {
+    let store = |result: Bundle| {
         // SAFETY: the caller promises the outputs, and `around_cpu` replaces those that are not host memory.
-        unsafe { staging::store(result, bits, index) };
+        unsafe { staging::store(result.lead, bits, index) };
         Ok(())
     };
     match Buffers::locate(&problem)? {
         // SAFETY: the caller promises the outputs, and `buffers` is what the driver says of them.
-        Some(buffers) => unsafe { cuda::around_cpu(&problem, &buffers, &Options::default(), store) },
-        None => store(&problem),
+        Some(buffers) => unsafe { cuda::around_cpu(Bundle::single(&problem), &buffers, &Options::default(), store) },
+        None => store(Bundle::single(&problem)),
     }
 }
 

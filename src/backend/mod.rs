@@ -11,9 +11,11 @@ mod options;
 mod reduce;
 mod rollback;
 mod staging;
+mod statistics;
 mod threads;
 pub mod tiny;
 
 pub use cuda::{copy, device_alloc, device_count, device_free, warm_up};
 pub use options::{Backend, Options};
 pub use reduce::run;
+pub use statistics::run_several;

@@ -14,6 +14,8 @@ pub enum Backend {
 pub struct Options {
     pub backend: Backend,
     pub asynchronous: bool,
+    /// For accumulators.
+    pub keeps_squares: bool,
     /// A `CUstream`; 0 is the legacy default stream.
     pub stream: usize,
     pub threads: Option<NonZeroUsize>,

@@ -1,29 +1,48 @@
-//! Runs a problem on the back end that suits it.
+//! Runs a problem, or a bundle of them, on the back end that suits it.
 
 use super::choice::{chosen_backend, runs_on_gpu};
 use super::cuda::{self, Buffers};
 use super::options::{Backend, Options};
 use super::{cpu, log};
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{Bundle, Problem};
 
 /// # Safety
 /// The problem's buffers exist, and nothing else writes them during the work.
 pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
     let backend = chosen_backend(options)?;
+    // SAFETY: the caller promises the buffers, and they have just been located.
+    unsafe { run_located(Bundle::single(problem), backend, locate(problem, options)?.as_ref(), options) }
+}
+
+/// `None` while this process does not use CUDA.
+#[inline(always)]
+pub(super) fn locate(problem: &Problem, options: &Options) -> Result<Option<Buffers>> {
     let mut buffers = Buffers::locate(problem)?;
     if let Some(buffers) = buffers.as_mut().filter(|_| options.asynchronous) {
         buffers.find_graph_memory(options.stream);
     }
+    Ok(buffers)
+}
+
+/// # Safety
+/// As for [`run`], for each member. `buffers` are the lead's, and those of the followers are of the same kinds.
+#[inline(always)]
+pub(super) unsafe fn run_located(
+    bundle: Bundle,
+    backend: Backend,
+    buffers: Option<&Buffers>,
+    options: &Options,
+) -> Result<()> {
     // SAFETY: the caller promises the buffers, and each arm knows which side they are on.
     let traversal = unsafe {
-        match &buffers {
-            None if backend == Backend::Cuda => return cuda::run(problem, &Buffers::pageable(problem), options),
-            None => cpu::run(problem, options.threads)?,
-            Some(buffers) if runs_on_gpu(backend, buffers, options)? => return cuda::run(problem, buffers, options),
-            Some(buffers) => cuda::around_cpu(problem, buffers, options, |piece| cpu::run(piece, options.threads))?,
+        match buffers {
+            None if backend == Backend::Cuda => return cuda::run(bundle, &Buffers::pageable(bundle.lead), options),
+            None => cpu::run(bundle, options.threads)?,
+            Some(buffers) if runs_on_gpu(backend, buffers, options)? => return cuda::run(bundle, buffers, options),
+            Some(buffers) => cuda::around_cpu(bundle, buffers, options, |piece| cpu::run(piece, options.threads))?,
         }
     };
-    log::call("cpu", traversal, problem);
+    log::call("cpu", traversal, &bundle);
     Ok(())
 }

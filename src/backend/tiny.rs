@@ -38,7 +38,8 @@ pub unsafe fn reduce(op: Op, data: *const u32, len: usize, result: *mut u32) -> 
     let bits = match op {
         Op::Max => max(elements),
         Op::Mean => mean(elements),
-        Op::Min | Op::MaxAbs | Op::Sum => None,
+        Op::Min | Op::MaxAbs | Op::Sum | Op::Count | Op::SumSquares | Op::Norm | Op::Rms => None,
+        Op::Variance | Op::Stddev | Op::SampleVariance | Op::SampleStddev => None,
     };
     bits.map(|bits| *result = bits).is_some()
 }

@@ -83,6 +83,7 @@ impl Summary {
                     None => (Number::Nan.to_bits(output), -1),
                 }
             }
+            Reduction::Moments => todo!(),
             Reduction::Sum => {
                 let mut sum = self.sum;
                 for candidate in self.extremes().filter(|_| !self.is_finite()) {

@@ -1,5 +1,6 @@
 //! Turns the C structs into the library's own types: numbers into enums, zeros into defaults.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 
 use super::types::*;
@@ -24,14 +25,27 @@ pub unsafe fn required<'a, T>(name: &str, pointer: *const T) -> Result<&'a T> {
 
 #[inline(always)]
 pub fn op(op: matreduce_op) -> Result<Op> {
+    named_op("op", op)
+}
+
+#[inline(always)]
+pub fn named_op(name: impl Display, op: matreduce_op) -> Result<Op> {
     match op {
         MATREDUCE_MAX => Ok(Op::Max),
         MATREDUCE_MIN => Ok(Op::Min),
         MATREDUCE_SUM => Ok(Op::Sum),
         MATREDUCE_MEAN => Ok(Op::Mean),
         MATREDUCE_MAX_ABS => Ok(Op::MaxAbs),
-        0 => Err(error!(Argument, "op is 0, but needs an op such as MATREDUCE_MAX")),
-        _ => Err(error!(Unsupported, "op is {op}, but this release knows the ops 1 to {MATREDUCE_MAX_ABS}")),
+        MATREDUCE_COUNT => Ok(Op::Count),
+        MATREDUCE_VARIANCE => Ok(Op::Variance),
+        MATREDUCE_STDDEV => Ok(Op::Stddev),
+        MATREDUCE_SAMPLE_VARIANCE => Ok(Op::SampleVariance),
+        MATREDUCE_SAMPLE_STDDEV => Ok(Op::SampleStddev),
+        MATREDUCE_SUM_SQUARES => Ok(Op::SumSquares),
+        MATREDUCE_NORM => Ok(Op::Norm),
+        MATREDUCE_RMS => Ok(Op::Rms),
+        0 => Err(error!(Argument, "{name} is 0, but needs an op such as MATREDUCE_MAX")),
+        _ => Err(error!(Unsupported, "{name} is {op}, but this release knows the ops 1 to {MATREDUCE_RMS}")),
     }
 }
 
@@ -108,7 +122,7 @@ pub unsafe fn options(pointer: *const matreduce_options) -> Result<(Options, boo
 
 #[inline(always)]
 fn given_options(options: &matreduce_options) -> Result<Options> {
-    check_flags("options", options.flags, MATREDUCE_SKIP_NAN | MATREDUCE_ASYNC)?;
+    check_flags("options", options.flags, MATREDUCE_SKIP_NAN | MATREDUCE_ASYNC | MATREDUCE_KEEP_SQUARES)?;
     check_reserved("options", options.reserved0, &options.reserved)?;
     let backend = match options.backend {
         MATREDUCE_BACKEND_AUTO => Backend::Auto,
@@ -119,6 +133,7 @@ fn given_options(options: &matreduce_options) -> Result<Options> {
     Ok(Options {
         backend,
         asynchronous: options.flags & MATREDUCE_ASYNC != 0,
+        keeps_squares: options.flags & MATREDUCE_KEEP_SQUARES != 0,
         stream: options.stream.expose_provenance(),
         threads: NonZeroUsize::new(options.threads as usize),
     })

@@ -1,4 +1,4 @@
-/* libmatreduce: the max, min, sum and mean of a matrix, whole, by row, by column or by window.
+/* libmatreduce: the max, min, mean, variance and other statistics of a matrix: whole, by row, by column or by window.
  *
  * Every result is the exact answer, rounded once to the output type, so it has the same bits on every GPU and CPU.
  * Start with the four short calls: matreduce_global_max, matreduce_global_mean, matreduce_row_max and

@@ -10,11 +10,13 @@ mod calls;
 mod device;
 mod last_error;
 mod panic_hook;
+mod statistics;
 mod status;
 mod types;
 
 pub use accumulators::*;
 pub use calls::*;
 pub use device::*;
+pub use statistics::*;
 pub use status::*;
 pub use types::*;

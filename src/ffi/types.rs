@@ -2,18 +2,35 @@
 
 use std::ffi::c_void;
 
-/// What to compute: `MATREDUCE_MAX`, `_MIN`, `_SUM`, `_MEAN` or `_MAX_ABS`.
+/// What to compute: `MATREDUCE_MAX` and the twelve after it. Each result is exact, and then rounded once. Below, n is
+/// the number of values, with any padding that is counted.
 pub type matreduce_op = i32;
 /// The largest value. -0 is below +0.
 pub const MATREDUCE_MAX: matreduce_op = 1;
 /// The smallest value.
 pub const MATREDUCE_MIN: matreduce_op = 2;
-/// The exact sum, rounded once.
+/// The sum.
 pub const MATREDUCE_SUM: matreduce_op = 3;
-/// The exact mean, rounded once.
+/// The sum over n.
 pub const MATREDUCE_MEAN: matreduce_op = 4;
 /// The largest absolute value: 128 for an `int8_t` of -128.
 pub const MATREDUCE_MAX_ABS: matreduce_op = 5;
+/// How many elements are values: all but the skipped NaNs. Any input may have any output type.
+pub const MATREDUCE_COUNT: matreduce_op = 6;
+/// The sum of the squared distances from the mean, over n. It is NaN if a value is infinite, and never negative.
+pub const MATREDUCE_VARIANCE: matreduce_op = 7;
+/// The square root of the exact variance.
+pub const MATREDUCE_STDDEV: matreduce_op = 8;
+/// As the variance, but over n - 1. Where n is below 2 it is NaN, or 0 in an integer type.
+pub const MATREDUCE_SAMPLE_VARIANCE: matreduce_op = 9;
+/// The square root of the exact sample variance.
+pub const MATREDUCE_SAMPLE_STDDEV: matreduce_op = 10;
+/// The sum of the squares.
+pub const MATREDUCE_SUM_SQUARES: matreduce_op = 11;
+/// The square root of the exact sum of the squares: the Euclidean, or Frobenius, norm.
+pub const MATREDUCE_NORM: matreduce_op = 12;
+/// The square root of the exact mean of the squares.
+pub const MATREDUCE_RMS: matreduce_op = 13;
 
 /// An element type: `MATREDUCE_F32` and the eleven after it.
 pub type matreduce_dtype = i32;
@@ -87,7 +104,7 @@ pub struct matreduce_input {
 pub struct matreduce_output {
     /// May be NULL where only indices are wanted.
     pub values: *mut c_void,
-    /// Required with `values`. Floating-point input needs a floating-point type; integer input may have any.
+    /// Required with `values`. Floating-point input needs a floating-point type, but for a count; integers may have any.
     /// Results round to nearest, ties to even; one too large becomes an infinity, or is clamped in an integer.
     pub dtype: matreduce_dtype,
     /// Must be zero.
@@ -105,7 +122,7 @@ pub struct matreduce_output {
 
 /// In `matreduce_window.flags`: keep the windows that overhang the bottom and right edges.
 pub const MATREDUCE_WINDOW_CEIL: u32 = 0x1000000;
-/// In `matreduce_window.flags`: a mean counts padding as zeros.
+/// In `matreduce_window.flags`: the ops that divide by n count padding as zeros.
 pub const MATREDUCE_WINDOW_COUNT_PADDING: u32 = 0x2000000;
 
 /// A window and how it moves. Zero it, then set what you need.
@@ -156,6 +173,9 @@ pub const MATREDUCE_SKIP_NAN: u32 = 0x10;
 /// In `matreduce_options.flags`: a GPU call returns once its work is queued, and may be captured in a graph.
 /// Its buffers must then be device, managed or pinned memory.
 pub const MATREDUCE_ASYNC: u32 = 0x20;
+/// In `matreduce_options.flags`: `matreduce_accumulate` also keeps the sum of the squares, which the variances, the
+/// deviations and the norms need. Other calls ignore it.
+pub const MATREDUCE_KEEP_SQUARES: u32 = 0x40;
 
 /// How a call runs. All zero, or a NULL pointer, gives the defaults.
 #[repr(C)]
@@ -163,7 +183,7 @@ pub const MATREDUCE_ASYNC: u32 = 0x20;
 pub struct matreduce_options {
     /// Default: `MATREDUCE_BACKEND_AUTO`.
     pub backend: matreduce_backend,
-    /// Any of `MATREDUCE_SKIP_NAN` and `MATREDUCE_ASYNC`.
+    /// Any of `MATREDUCE_SKIP_NAN`, `MATREDUCE_ASYNC` and `MATREDUCE_KEEP_SQUARES`.
     pub flags: u32,
     /// The `cudaStream_t` or `CUstream` that orders the work. Default: the legacy default stream.
     pub stream: *mut c_void,

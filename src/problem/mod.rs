@@ -1,6 +1,7 @@
 //! What is asked, checked once. Plain data: nothing here reads or writes the caller's memory.
 
 mod axis;
+mod bundle;
 mod dtype;
 mod finishing;
 mod footprint;
@@ -12,17 +13,20 @@ mod output;
 mod part;
 mod phases;
 mod piece;
+mod statistics;
 mod window;
 
 use std::fmt;
 use std::ops::Range;
 
 pub use axis::Axis;
+pub use bundle::{Bundle, Follower, MOST_OPS, Members};
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
 pub use op::{Extreme, Op, Reduction};
 pub use output::Output;
 pub use part::{ACCUMULATOR_BYTES, Part, Placement};
+pub use statistics::{Problems, about_output};
 pub use window::{Window, WindowAxis};
 
 use crate::error::{Result, ensure};
@@ -120,6 +124,11 @@ impl Problem {
     /// False only for an op that allows empty input.
     pub fn has_elements(&self) -> bool {
         self.axes.iter().all(|axis| axis.len > 0)
+    }
+
+    /// False where the windows alone decide the results.
+    pub fn reads_input(&self) -> bool {
+        self.op != Op::Count || self.skip_nan
     }
 
     /// The most real elements in any window.

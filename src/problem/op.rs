@@ -9,6 +9,14 @@ pub enum Op {
     MaxAbs,
     Sum,
     Mean,
+    Count,
+    Variance,
+    Stddev,
+    SampleVariance,
+    SampleStddev,
+    SumSquares,
+    Norm,
+    Rms,
 }
 
 /// What is reduced. Match it without a wildcard, so that the compiler names every place that a new one must reach.
@@ -18,6 +26,8 @@ pub enum Reduction {
     Extreme(Extreme),
     /// The exact sum of the elements.
     Sum,
+    /// The number of the values, their exact sum, and that of their squares. These serve every op built on sums.
+    Moments,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -34,22 +44,39 @@ impl Op {
             Self::Min => Reduction::Extreme(Extreme::Min),
             Self::MaxAbs => Reduction::Extreme(Extreme::MaxAbs),
             Self::Sum | Self::Mean => Reduction::Sum,
+            Self::Count | Self::SumSquares | Self::Norm | Self::Rms => Reduction::Moments,
+            Self::Variance | Self::Stddev | Self::SampleVariance | Self::SampleStddev => Reduction::Moments,
         }
     }
 
     /// Whether the result is divided by the number of its elements.
     pub const fn divides(self) -> bool {
         match self {
-            Self::Mean => true,
-            Self::Max | Self::Min | Self::MaxAbs | Self::Sum => false,
+            Self::Mean | Self::Rms | Self::Variance | Self::Stddev | Self::SampleVariance | Self::SampleStddev => true,
+            Self::Max | Self::Min | Self::MaxAbs | Self::Sum | Self::Count | Self::SumSquares | Self::Norm => false,
         }
     }
 
     /// Whether the op has a result over no elements.
     pub const fn allows_empty(self) -> bool {
+        !self.divides() && !self.reduction().selects()
+    }
+
+    /// Whether the op needs the sum of the squares.
+    pub const fn uses_squares(self) -> bool {
         match self {
-            Self::Sum => true,
-            Self::Max | Self::Min | Self::MaxAbs | Self::Mean => false,
+            Self::SumSquares | Self::Norm | Self::Rms => true,
+            Self::Variance | Self::Stddev | Self::SampleVariance | Self::SampleStddev => true,
+            Self::Max | Self::Min | Self::MaxAbs | Self::Sum | Self::Mean | Self::Count => false,
+        }
+    }
+
+    /// Whether the op ends with a square root.
+    pub const fn takes_root(self) -> bool {
+        match self {
+            Self::Stddev | Self::SampleStddev | Self::Norm | Self::Rms => true,
+            Self::Variance | Self::SampleVariance | Self::SumSquares => false,
+            Self::Max | Self::Min | Self::MaxAbs | Self::Sum | Self::Mean | Self::Count => false,
         }
     }
 }
@@ -60,7 +87,7 @@ impl Reduction {
     pub const fn selects(self) -> bool {
         match self {
             Self::Extreme(_) => true,
-            Self::Sum => false,
+            Self::Sum | Self::Moments => false,
         }
     }
 }
@@ -73,6 +100,14 @@ impl fmt::Display for Op {
             Self::MaxAbs => "max-abs",
             Self::Sum => "sum",
             Self::Mean => "mean",
+            Self::Count => "count",
+            Self::Variance => "variance",
+            Self::Stddev => "deviation",
+            Self::SampleVariance => "sample variance",
+            Self::SampleStddev => "sample deviation",
+            Self::SumSquares => "sum of squares",
+            Self::Norm => "norm",
+            Self::Rms => "root mean square",
         })
     }
 }

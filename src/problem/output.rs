@@ -30,7 +30,7 @@ impl Output {
         let Some(values) = self.values else { return Ok(input) };
         let dtype = self.dtype.ok_or_else(|| error!(Argument, "output.dtype is 0, but output.values needs a type"))?;
         ensure!(
-            dtype.is_float() || !input.is_float(),
+            dtype.is_float() || !input.is_float() || op == Op::Count,
             Argument,
             "output.dtype is {dtype}, but {input} input needs a floating-point output type"
         );

@@ -13,7 +13,7 @@ pub fn axis_to_part(problem: &Problem, tuning: &Tuning) -> Option<usize> {
     let shares_rows = match problem.op.reduction() {
         Reduction::Extreme(_) => overlap(y) > MOST_REREADS_DOWN,
         // Running sums take no dilation down, whichever axis their windows overlap on.
-        Reduction::Sum => slides(x) || slides(y),
+        Reduction::Sum | Reduction::Moments => slides(x) || slides(y),
     };
     if y.dilation > 1 && shares_rows {
         Some(OUTER)

@@ -34,7 +34,7 @@ use std::num::NonZeroUsize;
 pub use accumulate::accumulate;
 
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{Bundle, Problem};
 use isa::InstructionSet;
 use memory::HostProblem;
 use tuning::{MOST_SCALAR_COST, Tuning};
@@ -42,8 +42,17 @@ use tuning::{MOST_SCALAR_COST, Tuning};
 /// Returns the traversal's name, for the log.
 ///
 /// # Safety
-/// The problem's buffers are host memory. During the call nothing writes its input, and nothing else uses its results.
-pub unsafe fn run(problem: &Problem, threads: Option<NonZeroUsize>) -> Result<&'static str> {
+/// The members' buffers are host memory. During the call nothing writes the input, and nothing else uses the results.
+#[inline]
+pub unsafe fn run(bundle: Bundle, threads: Option<NonZeroUsize>) -> Result<&'static str> {
+    // SAFETY: the caller makes the same promise for each member.
+    let run = |problem: &Problem| unsafe { run_one(problem, threads) };
+    if bundle.followers.is_empty() { run(bundle.lead) } else { bundle.members().try_fold("", |_, member| run(&member)) }
+}
+
+/// # Safety
+/// As for [`run`].
+unsafe fn run_one(problem: &Problem, threads: Option<NonZeroUsize>) -> Result<&'static str> {
     // SAFETY: the caller makes the same promise.
     let mut problem = unsafe { HostProblem::new(problem) };
     if scalar::cost(&problem, problem.results()) > MOST_SCALAR_COST && problem.has_elements() {

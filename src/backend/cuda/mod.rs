@@ -22,7 +22,9 @@ mod plan;
 mod streaming;
 mod tuning;
 
-pub use calls::{around_cpu, before_cpu, copy, device_alloc, device_count, device_free, run, warm_up};
+pub use calls::{
+    around_cpu, before_cpu, check_asynchronous, copy, device_alloc, device_count, device_free, run, warm_up,
+};
 pub use driver::{initialise, is_absent};
 pub use memory::{Buffer, Buffers, Kind};
 pub use streaming::accumulate;

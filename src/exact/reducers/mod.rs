@@ -65,6 +65,7 @@ pub fn traverse<T: Traversal>(problem: &Problem, traversal: T) -> T::Output {
             4 => traversal.run(&ExactExtreme::<u32>::new(extreme, problem)),
             _ => traversal.run(&ExactExtreme::<u64>::new(extreme, problem)),
         },
+        Reduction::Moments => todo!(),
         Reduction::Sum => traversal.run(&ExactSum::new(Identity, problem)),
     }
 }

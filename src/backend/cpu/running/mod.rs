@@ -47,6 +47,6 @@ pub fn run(
         Reduction::Sum if plan::pays(problem, tuning) => {
             with_isa!(instructions, |isa| with_terms::<Identity, _>(isa, problem, &run))
         }
-        Reduction::Sum | Reduction::Extreme(_) => None,
+        Reduction::Sum | Reduction::Moments | Reduction::Extreme(_) => None,
     }
 }

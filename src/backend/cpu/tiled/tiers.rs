@@ -55,6 +55,7 @@ type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 pub fn with_tiers<T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
     match problem.op.reduction() {
         Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
+        Reduction::Moments => todo!(),
         Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }

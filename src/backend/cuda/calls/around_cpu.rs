@@ -5,24 +5,24 @@ use crate::backend::cuda::memory::{Buffers, site_of};
 use crate::backend::cuda::streaming::{Routes, deliver_from_host};
 use crate::backend::options::Options;
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::Bundle;
 
 /// Waits for the stream, and brings results to the outputs that are on a GPU.
-/// `reduce` gets the problem or its pieces, all in host memory.
+/// `reduce` gets the bundle or its pieces, all in host memory.
 ///
 /// # Safety
-/// The problem's outputs exist and are as `buffers` says, and nothing else writes them during the call.
+/// The members' outputs exist and are of the kinds that `buffers` says, and nothing else writes them during the call.
 pub unsafe fn around_cpu<T>(
-    problem: &Problem,
+    bundle: Bundle,
     buffers: &Buffers,
     options: &Options,
-    reduce: impl Fn(&Problem) -> Result<T>,
+    reduce: impl Fn(Bundle) -> Result<T>,
 ) -> Result<T> {
-    let Some(site) = site_of_cpu_call(buffers, options)? else { return reduce(problem) };
+    let Some(site) = site_of_cpu_call(buffers, options)? else { return reduce(bundle) };
     Session::run(&Options { asynchronous: false, ..*options }, site, |session| {
         session.wait()?;
         // SAFETY: the routes are made from `buffers`, which the caller promises to describe the outputs.
-        unsafe { deliver_from_host(session, problem, Routes::from_host(buffers), reduce) }
+        unsafe { deliver_from_host(session, bundle, Routes::from_host(buffers), reduce) }
     })
 }
 

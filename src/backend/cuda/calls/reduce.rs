@@ -4,16 +4,37 @@ use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::launch::launch;
 use crate::backend::cuda::memory::{Buffers, Kind, Scratch};
 use crate::backend::cuda::plan::plan;
-use crate::backend::cuda::streaming::{Results, Route, Routes, reduce_host_input};
+use crate::backend::cuda::streaming::{Results, Routes, reduce_host_input};
 use crate::backend::log;
 use crate::backend::options::Options;
 use crate::error::{Result, ensure};
-use crate::problem::Problem;
+use crate::problem::{Bundle, Problem};
 
 /// # Safety
-/// The problem's buffers exist and are as `buffers` says, and nothing else writes them during the work.
-pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Result<()> {
-    for buffer in buffers.iter().filter(|_| options.asynchronous) {
+/// The lead's buffers exist and are as `buffers` says, and the followers' are like them. Nothing else writes them
+/// during the work.
+pub unsafe fn run(bundle: Bundle, buffers: &Buffers, options: &Options) -> Result<()> {
+    if options.asynchronous {
+        check_kinds(buffers)?;
+    }
+    Session::run(options, buffers.site_of_gpu_call(), |session| {
+        session.device.check_usable()?;
+        Scratch::check_capture(session)?;
+        // SAFETY: the caller promises the buffers.
+        unsafe { run_in(session, bundle, buffers, options) }?;
+        log::call("cuda", &session.trace, &bundle);
+        Ok(())
+    })
+}
+
+/// Refuses the buffers that [`run`] would refuse under `MATREDUCE_ASYNC`, and queues nothing.
+pub fn check_asynchronous(buffers: &Buffers, options: &Options) -> Result<()> {
+    check_kinds(buffers)?;
+    Session::run(options, buffers.site_of_gpu_call(), |session| check_reach(session, buffers))
+}
+
+fn check_kinds(buffers: &Buffers) -> Result<()> {
+    for buffer in buffers.iter() {
         ensure!(
             buffer.is_on_gpu() || buffer.kind == Kind::Pinned,
             Argument,
@@ -23,43 +44,43 @@ pub unsafe fn run(problem: &Problem, buffers: &Buffers, options: &Options) -> Re
             buffer.address
         );
     }
-    Session::run(options, buffers.site_of_gpu_call(), |session| {
-        session.device.check_usable()?;
-        Scratch::check_capture(session)?;
-        // SAFETY: the caller promises the buffers, and only input in host memory is streamed.
-        unsafe {
-            match buffers.input {
-                Some(input) if !input.is_on_gpu() && !options.asynchronous => {
-                    reduce_host_input(session, problem, buffers)
-                }
-                _ => run_in_place(session, problem, buffers, options),
-            }
-        }?;
-        log::call("cuda", &session.trace, problem);
-        Ok(())
-    })
+    Ok(())
 }
 
-/// Lets the kernels read the input where it is.
-///
+fn check_reach(session: &Session, buffers: &Buffers) -> Result<()> {
+    for output in buffers.values.iter().chain(&buffers.indices) {
+        output.address_for(session)?.ok_or_else(|| output.out_of_reach(session, "drop MATREDUCE_ASYNC"))?;
+    }
+    Ok(())
+}
+
 /// # Safety
 /// As for [`run`].
-unsafe fn run_in_place(session: &Session, problem: &Problem, buffers: &Buffers, options: &Options) -> Result<()> {
-    let mut problem = *problem;
-    if let Some(input) = &buffers.input {
-        problem.data = input.input_address(session)?;
-    }
-    let routes = Routes::from_gpu(session, buffers, &mut problem)?;
-    let mut outputs = [(routes.values, &buffers.values), (routes.indices, &buffers.indices)].into_iter();
-    match outputs.find_map(|(route, buffer)| buffer.as_ref().filter(|_| route != Route::Direct)) {
-        // SAFETY: the GPU reaches every buffer.
-        None => unsafe { launch(session, &plan(&problem, &session.device.traits)?) },
-        Some(output) if options.asynchronous => Err(output.out_of_reach(session, "drop MATREDUCE_ASYNC")),
-        Some(_) => {
-            let mut results = Results::new(session, routes)?;
-            // SAFETY: the GPU reaches the input, and the routes say which outputs it does.
-            unsafe { results.queue(&problem) }?;
-            results.finish()
+unsafe fn run_in(session: &Session, bundle: Bundle, buffers: &Buffers, options: &Options) -> Result<()> {
+    let Some((routes, reached)) = Routes::from_gpu(session, buffers, bundle)? else {
+        // SAFETY: the caller promises each member's buffers, which are like the lead's.
+        let run = |member| unsafe { run_in(session, Bundle::single(&member), &buffers.moved_to(&member), options) };
+        return bundle.members().try_for_each(run);
+    };
+    let reached = reached.bundle();
+    let data = match &buffers.input {
+        Some(input) if !input.is_on_gpu() && !options.asynchronous => {
+            // SAFETY: the caller promises the buffers, and the input is host memory.
+            return unsafe { reduce_host_input(session, bundle, buffers, (routes, reached)) };
         }
+        Some(input) => input.input_address(session)?,
+        None => reached.lead.data,
+    };
+    let lead = Problem { data, ..*reached.lead };
+    if routes.are_direct() {
+        // SAFETY: the GPU reaches every buffer.
+        return unsafe { launch(session, &plan(reached.over(&lead), &session.device.traits)?) };
     }
+    if options.asynchronous {
+        check_reach(session, buffers)?;
+    }
+    let mut results = Results::new(session, routes, reached.followers)?;
+    // SAFETY: the GPU reaches the input, and the routes say which outputs it does.
+    unsafe { results.queue(&lead) }?;
+    results.finish()
 }

@@ -84,6 +84,18 @@ impl Buffers {
         }
     }
 
+    /// Whether each is of the same kind as the other's, and has the same owner.
+    pub fn are_like(&self, other: &Self) -> bool {
+        let place = |buffer: &Buffer| (buffer.kind, buffer.owner.device, buffer.owner.context);
+        self.iter().map(place).eq(other.iter().map(place))
+    }
+
+    /// Those of another problem with the same input, whose outputs are like these.
+    pub fn moved_to(&self, problem: &Problem) -> Self {
+        let moved = |buffer: Option<Buffer>, to: Option<usize>| Some(Buffer { address: to?, ..buffer? });
+        Self { values: moved(self.values, problem.values), indices: moved(self.indices, problem.indices), ..*self }
+    }
+
     /// The input, or without elements an output.
     pub fn first(&self) -> &Buffer {
         self.iter().next().expect("a call has a buffer")

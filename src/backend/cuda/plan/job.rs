@@ -53,7 +53,7 @@ pub fn converts(problem: &Problem) -> bool {
 pub fn negates(problem: &Problem) -> bool {
     let takes_magnitudes = match problem.op.reduction() {
         Reduction::Extreme(Extreme::MaxAbs) => true,
-        Reduction::Extreme(Extreme::Max | Extreme::Min) | Reduction::Sum => false,
+        Reduction::Extreme(Extreme::Max | Extreme::Min) | Reduction::Sum | Reduction::Moments => false,
     };
     takes_magnitudes && problem.dtype.encoding() == Encoding::Signed
 }

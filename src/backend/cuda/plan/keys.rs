@@ -9,7 +9,7 @@ pub fn keys_and_filler(problem: &Problem) -> (Keys, u64) {
     let dtype = problem.dtype;
     let (keys, filler) = match problem.op.reduction() {
         Reduction::Extreme(extreme) => keys(extreme, dtype, problem.skip_nan),
-        Reduction::Sum => (Keys::default(), sign_if_signed(dtype)),
+        Reduction::Sum | Reduction::Moments => (Keys::default(), sign_if_signed(dtype)),
     };
     (keys, repeated(filler, dtype))
 }

@@ -30,14 +30,14 @@ use super::params::Deferred;
 use super::tuning;
 use crate::backend::float_mode::DefaultFloatMode;
 use crate::error::Result;
-use crate::problem::{INNER, OUTER, Problem};
+use crate::problem::{Bundle, INNER, OUTER, Problem};
 use transpose::Transposition;
 
 /// Every address in the problem is one that the device can use.
-pub fn plan(problem: &Problem, device: &DeviceTraits) -> Result<Plan> {
+pub fn plan(bundle: Bundle, device: &DeviceTraits) -> Result<Plan> {
     // Costs are estimated in floats.
     let _mode = DefaultFloatMode::enter();
-    in_any_order(&problem.normalised(), device).checked()
+    Plan::in_turn(bundle.members().map(|member| in_any_order(&member.normalised(), device))).checked()
 }
 
 #[inline(never)]

@@ -15,6 +15,7 @@ pub fn general(problem: &Problem) -> Reducer {
         Reduction::Sum if needs_doubles(problem) => {
             Method::DoubleSum.of(if problem.dtype.size() == 2 { Type::Any16 } else { element(problem.dtype) })
         }
+        Reduction::Moments => todo!(),
         Reduction::Sum => Method::FloatSum.of(element(problem.dtype)),
     }
 }
@@ -22,6 +23,7 @@ pub fn general(problem: &Problem) -> Reducer {
 /// The one whose running sums give the results, if the op has one.
 pub fn reversible(problem: &Problem) -> Option<Reducer> {
     match problem.op.reduction() {
+        Reduction::Moments => todo!(),
         Reduction::Sum => Some(Method::FixedPointSum.of(element(problem.dtype))),
         Reduction::Extreme(_) => None,
     }
@@ -30,6 +32,7 @@ pub fn reversible(problem: &Problem) -> Option<Reducer> {
 /// The pass that sums the problem's elements without rounding.
 pub fn exact(problem: &Problem) -> Kernel {
     let reducer = match problem.op.reduction() {
+        Reduction::Moments => todo!(),
         Reduction::Sum => Method::KulischSum.of(Type::Any),
         Reduction::Extreme(_) => unreachable!("an extreme always settles, and is streamed by its keys"),
     };

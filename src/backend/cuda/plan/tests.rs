@@ -21,7 +21,7 @@ fn wide_windows_that_overlap_are_left_to_sliding() {
     let stacked = Traversal::StackedPooling;
     for (cols, traversal) in [(axis(5, 1), stacked), (axis(100, 100), stacked), (axis(200, 1), Traversal::Sliding)] {
         let problem = windowed(Op::Max, Dtype::U8, [8192, 8192, 1], [axis(2, 2), cols]);
-        let plan = plan(&problem, &device(64)).unwrap();
+        let plan = plan(Bundle::single(&problem), &device(64)).unwrap();
         assert_eq!(plan.launches[0].kernel.traversal(), traversal, "{problem}: {plan}");
     }
 }
@@ -51,7 +51,7 @@ fn each_kind_of_window_has_its_traversal() {
         (windowed(Op::Max, Dtype::U8, [300_000, 9, 1], tiles(3)), ShortRows),
     ];
     for (problem, traversal) in cases {
-        let plan = plan(&problem, &device(227)).unwrap();
+        let plan = plan(Bundle::single(&problem), &device(227)).unwrap();
         assert_eq!(plan.launches[0].kernel.traversal(), traversal, "{problem}: {plan}");
     }
 }
@@ -71,7 +71,7 @@ fn huge_windows_slide_within_the_scratch_memory() {
     let ops = [(Op::Max, Traversal::Sliding), (Op::Mean, Traversal::SlidingSums)];
     let cases = problems.iter().flat_map(|problem| ops.map(|(op, traversal)| (Problem { op, ..*problem }, traversal)));
     for ((problem, traversal), shared_kib) in cases.flat_map(|case| [(case, 64), (case, 227)]) {
-        let plan = plan(&problem, &device(shared_kib)).unwrap();
+        let plan = plan(Bundle::single(&problem), &device(shared_kib)).unwrap();
         let slides = plan.launches.iter().all(|launch| launch.kernel.traversal() == traversal);
         assert!(slides && plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem} with {shared_kib} KiB: {plan}");
     }
@@ -93,7 +93,7 @@ fn results_that_are_transposed_share_the_scratch_memory_with_tables() {
         let [_, columns, rows, _] = &mut problem.axes;
         (columns.indices_stride, rows.indices_stride) = (8, 8 * side as isize);
         std::mem::swap(&mut columns.stride, &mut rows.stride);
-        let plan = plan(&problem, &device(64)).unwrap();
+        let plan = plan(Bundle::single(&problem), &device(64)).unwrap();
         assert!(plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem}: {plan}");
     }
 }

@@ -10,7 +10,7 @@ use crate::backend::cuda::memory::{Buffer, Buffers};
 use crate::backend::environment;
 use crate::backend::staging::{Packing, PieceShape, Rows};
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::{Bundle, Follower, Members, Problem, Problems};
 
 /// Staged values start aligned for any vector store.
 const ALIGNMENT: usize = 256;
@@ -26,7 +26,7 @@ pub enum Route {
     ToGpu,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Routes {
     pub values: Route,
     pub indices: Route,
@@ -34,7 +34,7 @@ pub struct Routes {
 
 impl Routes {
     /// For the session's kernels. Gives the problem their addresses for the outputs that they reach.
-    pub fn from_gpu(session: &Session, buffers: &Buffers, problem: &mut Problem) -> Result<Self> {
+    fn of_member(session: &Session, buffers: &Buffers, problem: &mut Problem) -> Result<Self> {
         let route = |buffer: &Option<Buffer>, origin: &mut Option<usize>| -> Result<Route> {
             let (Some(buffer), Some(origin)) = (buffer, origin) else { return Ok(Route::Direct) };
             let Some(address) = buffer.address_for(session)? else {
@@ -49,6 +49,19 @@ impl Routes {
         })
     }
 
+    /// As [`Self::of_member`], for a bundle. `None` where the kernels reach only some of the members' outputs.
+    pub fn from_gpu(session: &Session, buffers: &Buffers, bundle: Bundle) -> Result<Option<(Self, Members)>> {
+        let mut members: Problems = bundle.members().collect();
+        let mut common = None;
+        for member in &mut members {
+            let own = Self::of_member(session, &buffers.moved_to(member), member)?;
+            if *common.get_or_insert(own) != own {
+                return Ok(None);
+            }
+        }
+        Ok(common.map(|routes| (routes, Members::new(&members))))
+    }
+
     /// For the host. It leaves managed memory to the driver too, since some systems fault if it is touched mid-kernel.
     pub fn from_host(buffers: &Buffers) -> Self {
         let route =
@@ -61,22 +74,25 @@ impl Routes {
     }
 
     /// The largest pieces whose staged results fit in `bytes`.
-    pub fn piece_shape(self, problem: &Problem, bytes: usize) -> PieceShape {
+    pub fn piece_shape(self, bundle: Bundle, bytes: usize) -> PieceShape {
         let staged = |route, size| if route == Route::Direct { 0 } else { size };
-        let result_bytes = staged(self.values, problem.output_dtype.size()) + staged(self.indices, size_of::<i64>());
-        // Small budgets are for tests, and may be exceeded by the padding between the two outputs.
-        let room = if bytes > 2 * ALIGNMENT { bytes - ALIGNMENT } else { bytes };
+        let of_output =
+            |output: Follower| staged(self.values, output.dtype.size()) + staged(self.indices, size_of::<i64>());
+        let (problem, result_bytes) = (bundle.lead, bundle.outputs().map(of_output).sum());
+        // Small budgets are for tests, and may be exceeded by the padding between the outputs.
+        let padding = ALIGNMENT * (2 * bundle.followers.len() + 1);
+        let room = if bytes > 2 * padding { bytes - padding } else { bytes };
         let fits = |shape: PieceShape| shape.results().saturating_mul(result_bytes) <= room;
         let whole = PieceShape(problem.axes.each_ref().map(|axis| axis.results));
         if fits(whole) { whole } else { PieceShape::efficient(problem, bytes).shrunk(fits).grown(&problem.axes, fits) }
     }
 }
 
-/// Where one piece's staged results lie, and where they belong.
-pub struct Delivery {
-    pub bytes: usize,
-    values: Option<Parcel>,
-    indices: Option<Parcel>,
+/// Where the staged results of a piece of a bundle lie, and where they belong.
+#[derive(Clone, Copy)]
+pub struct Delivery<'a> {
+    pub piece: Bundle<'a>,
+    pub routes: Routes,
 }
 
 /// One output's share of the staging buffer.
@@ -86,32 +102,47 @@ struct Parcel {
     route: Route,
 }
 
-impl Delivery {
-    pub fn new(piece: &Problem, routes: Routes) -> Self {
-        let mut bytes = 0_usize;
-        let mut parcel = |packing: Option<Packing>, route| {
-            let packing = packing.filter(|_| route != Route::Direct)?;
-            let offset = bytes.next_multiple_of(ALIGNMENT);
-            bytes = offset + packing.bytes;
-            Some(Parcel { packing, offset, route })
-        };
-        let values = parcel(Packing::of_values(piece), routes.values);
-        let indices = parcel(Packing::of_indices(piece), routes.indices);
-        Self { bytes, values, indices }
+impl Delivery<'_> {
+    /// Each member, with the parcels of its values and of its indices.
+    fn parcels(&self) -> impl Iterator<Item = (Problem, [Option<Parcel>; 2])> {
+        let mut end = 0_usize;
+        self.piece.members().map(move |member| {
+            let outputs = [
+                (Packing::of_values(&member), self.routes.values),
+                (Packing::of_indices(&member), self.routes.indices),
+            ];
+            let parcels = outputs.map(|(packing, route)| {
+                let packing = packing.filter(|_| route != Route::Direct)?;
+                let offset = end.next_multiple_of(ALIGNMENT);
+                end = offset + packing.bytes;
+                Some(Parcel { packing, offset, route })
+            });
+            (member, parcels)
+        })
     }
 
-    /// The piece, writing its staged outputs to the buffer at `staging`.
-    pub fn redirected(&self, piece: &Problem, staging: usize) -> Problem {
-        let mut piece = *piece;
-        if let Some(Parcel { packing, offset, .. }) = &self.values {
-            piece.values = Some(staging + offset + packing.origin);
-            piece.axes.iter_mut().zip(packing.strides).for_each(|(axis, stride)| axis.values_stride = stride);
-        }
-        if let Some(Parcel { packing, offset, .. }) = &self.indices {
-            piece.indices = Some(staging + offset + packing.origin);
-            piece.axes.iter_mut().zip(packing.strides).for_each(|(axis, stride)| axis.indices_stride = stride);
-        }
-        piece
+    fn all_parcels(&self) -> impl Iterator<Item = Parcel> {
+        self.parcels().flat_map(|(_, parcels)| parcels).flatten()
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.all_parcels().last().map_or(0, |last| last.offset + last.packing.bytes)
+    }
+
+    /// The piece, writing its staged outputs to the buffer at `staging`. Results that lie alike are packed alike.
+    pub fn redirected(&self, staging: usize) -> Members {
+        let members = self.parcels().map(|(mut member, [values, indices])| {
+            if let Some(Parcel { packing, offset, .. }) = values {
+                member.values = Some(staging + offset + packing.origin);
+                member.axes.iter_mut().zip(packing.strides).for_each(|(axis, stride)| axis.values_stride = stride);
+            }
+            if let Some(Parcel { packing, offset, .. }) = indices {
+                member.indices = Some(staging + offset + packing.origin);
+                member.axes.iter_mut().zip(packing.strides).for_each(|(axis, stride)| axis.indices_stride = stride);
+            }
+            member
+        });
+        Members::new(&members.collect::<Problems>())
     }
 
     /// Returns when the results have arrived.
@@ -119,9 +150,9 @@ impl Delivery {
     /// # Safety
     /// They are in host memory at `staging`, and the outputs are on the sides that their routes name.
     pub unsafe fn deliver(&self, session: &Session, staging: usize) -> Result<()> {
-        for Parcel { packing, offset, route } in self.values.iter().chain(&self.indices) {
+        for Parcel { packing, offset, route } in self.all_parcels() {
             let from = staging + offset;
-            if *route == Route::ToHost {
+            if route == Route::ToHost {
                 // SAFETY: the route says that the output is host memory, and the caller promises the staged bytes.
                 unsafe { packing.scatter(from, session.threads) }?;
             } else {
@@ -136,26 +167,26 @@ impl Delivery {
     }
 }
 
-/// Lets `produce` write the problem's results in host memory, piece by piece, and returns what it gave last.
+/// Lets `produce` write the bundle's results in host memory, piece by piece, and returns what it gave last.
 ///
 /// # Safety
 /// The outputs are on the sides that their routes name.
 pub unsafe fn deliver_from_host<T>(
     session: &Session,
-    problem: &Problem,
+    bundle: Bundle,
     routes: Routes,
-    mut produce: impl FnMut(&Problem) -> Result<T>,
+    mut produce: impl FnMut(Bundle) -> Result<T>,
 ) -> Result<T> {
     if routes.are_direct() {
-        return produce(problem);
+        return produce(bundle);
     }
     let mut staging = Vec::<u64>::new();
     let mut outcome = None;
-    for piece in routes.piece_shape(problem, environment::staging_bytes()?).pieces(problem) {
-        let delivery = Delivery::new(&piece, routes);
-        staging.try_reserve_exact(delivery.bytes.div_ceil(size_of::<u64>()))?;
+    for piece in routes.piece_shape(bundle, environment::staging_bytes()?).pieces(bundle.lead) {
+        let delivery = Delivery { piece: bundle.over(&piece), routes };
+        staging.try_reserve_exact(delivery.bytes().div_ceil(size_of::<u64>()))?;
         let address = staging.as_mut_ptr().expose_provenance();
-        outcome = Some(produce(&delivery.redirected(&piece, address))?);
+        outcome = Some(produce(delivery.redirected(address).bundle())?);
         // SAFETY: the results were just written there.
         unsafe { delivery.deliver(session, address) }?;
     }

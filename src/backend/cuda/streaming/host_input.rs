@@ -10,13 +10,19 @@ use crate::backend::cuda::tuning;
 use crate::backend::environment;
 use crate::backend::staging::PieceShape;
 use crate::error::{ErrorKind, Result};
-use crate::problem::Problem;
+use crate::problem::Bundle;
 
 /// # Safety
-/// The input is host memory, the outputs are as `buffers` says, and nothing else writes any of them during the call.
-pub unsafe fn reduce_host_input(session: &Session, problem: &Problem, buffers: &Buffers) -> Result<()> {
+/// The input is host memory, and the outputs are as `buffers` says. `reached` is the same bundle, with the addresses
+/// and the routes by which the GPU writes them. Nothing else writes any buffer during the call.
+pub unsafe fn reduce_host_input(
+    session: &Session,
+    bundle: Bundle,
+    buffers: &Buffers,
+    (routes, reached): (Routes, Bundle),
+) -> Result<()> {
     let staging_bytes = environment::staging_bytes()?;
-    let mut problem = problem.normalised();
+    let problem = reached.lead.normalised();
     // Earlier work on the stream may still be writing the input.
     session.wait()?;
 
@@ -29,7 +35,7 @@ pub unsafe fn reduce_host_input(session: &Session, problem: &Problem, buffers: &
     let (shape, mut uploads) = loop {
         let Some(shape) = PieceShape::for_input(&problem, staging_bytes, most_bytes) else {
             // SAFETY: the caller promises the buffers, and the problem is normalised.
-            return unsafe { reduce_in_parts(session, &problem, buffers, staging_bytes) };
+            return unsafe { reduce_in_parts(session, bundle.over(&bundle.lead.normalised()), buffers, staging_bytes) };
         };
         let bytes = shape.input_bytes(problem.dtype, &problem.axes);
         match Uploads::new(session, buffers, bytes) {
@@ -38,7 +44,7 @@ pub unsafe fn reduce_host_input(session: &Session, problem: &Problem, buffers: &
         }
     };
 
-    let mut results = Results::new(session, Routes::from_gpu(session, buffers, &mut problem)?)?;
+    let mut results = Results::new(session, routes, reached.followers)?;
     for piece in shape.pieces(&problem) {
         // SAFETY: the caller promises the buffers until `finish`, and the upload buffer was sized for this shape.
         unsafe { results.queue(&uploads.queue(&piece)?) }?;

@@ -13,17 +13,13 @@ use crate::backend::cuda::{params, plan};
 use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
 use crate::exact::{KulischSum, Order, Rank};
-use crate::problem::{Axis, Dtype, Extreme, Problem, Reduction};
+use crate::problem::{Axis, Bundle, Dtype, Extreme, Problem, Reduction};
 
 /// # Safety
 /// The problem is normalised. Its input is host memory, its outputs are as `buffers` says, and nothing else writes any
 /// of them during the call.
-pub unsafe fn reduce_in_parts(
-    session: &Session,
-    problem: &Problem,
-    buffers: &Buffers,
-    part_bytes: usize,
-) -> Result<()> {
+pub unsafe fn reduce_in_parts(session: &Session, bundle: Bundle, buffers: &Buffers, part_bytes: usize) -> Result<()> {
+    let problem = bundle.lead;
     let mut shape = PieceShape::efficient(problem, part_bytes);
     for (results, _) in shape.0.iter_mut().zip(problem.axes).filter(|(_, axis)| !axis.is_kept()) {
         *results = 1;
@@ -33,19 +29,23 @@ pub unsafe fn reduce_in_parts(
     let shape = shape.shrunk(|shape| shape.results() <= most_results);
 
     let mut uploads = Uploads::new(session, buffers, part_bytes)?;
-    let mut reduce = |piece: &Problem| {
-        let parts = parts(piece, part_bytes);
-        // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
-        unsafe {
-            match piece.op.reduction() {
-                Reduction::Extreme(extreme) => merge_extremes(session, &mut uploads, piece, extreme, parts),
-                Reduction::Sum => merge_sums(session, &mut uploads, piece, parts),
+    let mut reduce = |bundle: Bundle| {
+        bundle.members().try_for_each(|piece| {
+            let (piece, parts) = (&piece, parts(&piece, part_bytes));
+            // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
+            unsafe {
+                match piece.op.reduction() {
+                    Reduction::Extreme(extreme) => merge_extremes(session, &mut uploads, piece, extreme, parts),
+                    Reduction::Sum | Reduction::Moments => merge_sums(session, &mut uploads, piece, parts),
+                }
             }
-        }
+        })
     };
     let routes = Routes::from_host(buffers);
     // SAFETY: the routes are made from `buffers`, which the caller promises to describe the outputs.
-    shape.pieces(problem).try_for_each(|piece| unsafe { deliver_from_host(session, &piece, routes, &mut reduce) })
+    shape
+        .pieces(problem)
+        .try_for_each(|piece| unsafe { deliver_from_host(session, bundle.over(&piece), routes, &mut reduce) })
 }
 
 /// Each part has all the piece's results, and some elements of each. An axis that is not kept has one window.
@@ -131,7 +131,7 @@ unsafe fn merge_extremes(
     let mut best = filled(None, count)?;
 
     let indices_route = if piece.indices.is_some() { Route::ToHost } else { Route::Direct };
-    let mut results = Results::new(session, Routes { values: Route::ToHost, indices: indices_route })?;
+    let mut results = Results::new(session, Routes { values: Route::ToHost, indices: indices_route }, &[])?;
     let mut parts = parts.peekable();
     while parts.peek().is_some() {
         let mut found = 0;

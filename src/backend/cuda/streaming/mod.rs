@@ -8,6 +8,6 @@ mod results;
 mod upload;
 
 pub use accumulate::accumulate;
-pub use delivery::{Route, Routes, deliver_from_host};
+pub use delivery::{Routes, deliver_from_host};
 pub use host_input::reduce_host_input;
 pub use results::Results;

@@ -1,0 +1,45 @@
+//! Runs the problems of one call, in as few bundles as their outputs allow.
+
+use arrayvec::ArrayVec;
+
+use super::choice::{chosen_backend, runs_on_gpu};
+use super::cuda::{self, Buffers};
+use super::options::{Backend, Options};
+use super::reduce::{locate, run_located};
+use crate::error::Result;
+use crate::problem::{MOST_OPS, Members, Problem, Problems, about_output};
+
+/// Writes nothing if any of the problems is refused.
+///
+/// # Safety
+/// The problems are one call's. Their buffers exist, and nothing else writes them during the work.
+pub unsafe fn run_several(problems: &[Problem], options: &Options) -> Result<()> {
+    let backend = chosen_backend(options)?;
+    let mut waiting = ArrayVec::<_, MOST_OPS>::new();
+    for (i, problem) in problems.iter().enumerate() {
+        waiting.push((problem, checked_buffers(problem, backend, options).map_err(about_output(i))?));
+    }
+    while let Some(&(_, buffers)) = waiting.first() {
+        let mut members = Problems::new();
+        waiting.retain(|&mut (problem, own)| {
+            let are_alike = own.zip(buffers).is_none_or(|(own, buffers)| own.are_like(&buffers));
+            let joins = are_alike && problem.may_join(&members);
+            members.extend(joins.then_some(*problem));
+            !joins
+        });
+        let members = Members::new(&members);
+        let buffers = buffers.map(|buffers| buffers.moved_to(members.bundle().lead));
+        // SAFETY: the caller promises the buffers, and those of all the members are of the same kinds.
+        unsafe { run_located(members.bundle(), backend, buffers.as_ref(), options) }?;
+    }
+    Ok(())
+}
+
+fn checked_buffers(problem: &Problem, backend: Backend, options: &Options) -> Result<Option<Buffers>> {
+    let buffers = locate(problem, options)?;
+    let known = buffers.unwrap_or_else(|| Buffers::pageable(problem));
+    if runs_on_gpu(backend, &known, options)? && options.asynchronous {
+        cuda::check_asynchronous(&known, options)?;
+    }
+    Ok(buffers)
+}

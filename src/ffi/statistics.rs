@@ -1,0 +1,78 @@
+//! Several results of the same elements in one call.
+
+use std::slice;
+
+use arrayvec::ArrayVec;
+
+use super::arguments::{self, check_pointer, required};
+use super::status::{guard, matreduce_status};
+use super::types::*;
+use crate::backend;
+use crate::error::{Result, ensure, error};
+use crate::problem::{MOST_OPS, Problem, Scope, about_output};
+
+/// Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
+pub type matreduce_scope = i32;
+/// As in `matreduce_global`.
+pub const MATREDUCE_GLOBAL: matreduce_scope = 1;
+/// As in `matreduce_per_row`.
+pub const MATREDUCE_PER_ROW: matreduce_scope = 2;
+/// As in `matreduce_per_col`.
+pub const MATREDUCE_PER_COL: matreduce_scope = 3;
+/// As in `matreduce_per_window`.
+pub const MATREDUCE_PER_WINDOW: matreduce_scope = 4;
+
+/// Writes `ops[i]` to `outputs[i]`, for 1 to 16 of them, with the bits that single calls would give. `window` is NULL
+/// unless `scope` is `MATREDUCE_PER_WINDOW`. An op may come twice. No two outputs may share a byte, and if any is
+/// refused, none is written.
+///
+/// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap, unless
+/// separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
+/// number of results apart.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn matreduce_statistics(
+    scope: matreduce_scope,
+    input: *const matreduce_input,
+    window: *const matreduce_window,
+    ops: *const matreduce_op,
+    outputs: *const matreduce_output,
+    count: usize,
+    options: *const matreduce_options,
+) -> matreduce_status {
+    guard(|| {
+        ensure!((1..=MOST_OPS).contains(&count), Argument, "count is {count}, but must be 1 to {MOST_OPS}");
+        check_pointer("ops", ops)?;
+        check_pointer("outputs", outputs)?;
+        // SAFETY: the caller promises the structs, and `count` ops and outputs, whose pointers have been checked.
+        let (scope, input, (options, skip_nan), wanted) = unsafe {
+            let wanted = slice::from_raw_parts(ops, count).iter().zip(slice::from_raw_parts(outputs, count));
+            (self::scope(scope, window)?, required("input", input)?, arguments::options(options)?, wanted)
+        };
+        let mut checked = ArrayVec::<_, MOST_OPS>::new();
+        for (i, (&op, output)) in wanted.enumerate() {
+            let op = arguments::named_op(format_args!("ops[{i}]"), op)?;
+            checked.push((op, arguments::output(output).map_err(about_output(i))?));
+        }
+        let problems = Problem::several(skip_nan, &arguments::input(input)?, &scope, &checked)?;
+        // SAFETY: the caller promises the buffers.
+        if problems.is_empty() { Ok(()) } else { unsafe { backend::run_several(&problems, &options) } }
+    })
+}
+
+/// # Safety
+/// `window` is NULL, misaligned, or points to its struct.
+unsafe fn scope(scope: matreduce_scope, window: *const matreduce_window) -> Result<Scope> {
+    let whole = match scope {
+        MATREDUCE_GLOBAL => Scope::Global,
+        MATREDUCE_PER_ROW => Scope::PerRow,
+        MATREDUCE_PER_COL => Scope::PerCol,
+        MATREDUCE_PER_WINDOW => {
+            // SAFETY: the caller's promise is the one that `required` needs.
+            return Ok(Scope::PerWindow(arguments::window(unsafe { required("window", window) }?)?));
+        }
+        0 => return Err(error!(Argument, "scope is 0, but needs a scope such as MATREDUCE_GLOBAL")),
+        _ => return Err(error!(Unsupported, "scope is {scope}, but this release knows 1 to {MATREDUCE_PER_WINDOW}")),
+    };
+    ensure!(window.is_null(), Argument, "window is {window:p}, but must be NULL unless scope is MATREDUCE_PER_WINDOW");
+    Ok(whole)
+}
