@@ -99,7 +99,8 @@ fn macros(kernel: Kernel) -> Vec<String> {
     }
     macros.extend(match kernel.traversal() {
         Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
-        Traversal::SlidingSums | Traversal::Transpose => vec![],
+        Traversal::Serial | Traversal::Transpose => vec![],
+        Traversal::SlidingSums => vec![format!("CELL_BYTES={}", kernel.cell_bytes())],
         Traversal::Stencil => vec![
             format!("ONLY_CONVERTS={}", !reducer.rounds_directly() || reducer.short().is_some()),
             format!("LAP_WORDS={}", kernel.lap_words()),

@@ -60,6 +60,10 @@ constexpr static const size_t WIDER_F64_WORDS = 4;
 
 constexpr static const size_t WIDEST_F64_WORDS = 8;
 
+constexpr static const size_t WIDER_MOMENT_WORDS = 3;
+
+constexpr static const size_t WIDEST_MOMENT_WORDS = 5;
+
 constexpr static const size_t TRANSPOSE_TILE = 64;
 
 constexpr static const size_t ACCUMULATE_CHANNELS = 32;
@@ -79,6 +83,18 @@ constexpr static const size_t MOST_SMALL_DIVISOR = (1 << 12);
 constexpr static const size_t FILTER_PASSES = 6;
 
 constexpr static const size_t FILTER_OFFSETS = 96;
+
+constexpr static const size_t MOST_MEMBERS = 16;
+
+constexpr static const uint32_t VALUES = 0;
+
+constexpr static const uint32_t SUM = 1;
+
+constexpr static const uint32_t SQUARES = 2;
+
+constexpr static const uint32_t DEVIATIONS = 3;
+
+constexpr static const size_t SQUARE_DIGITS = 134;
 
 constexpr static const size_t PACKED_COLUMN_ROWS = 257;
 
@@ -125,6 +141,7 @@ enum class Branch : uint32_t {
   Line,
   Vectors,
   Elements,
+  Unread,
   Partials,
   Unsettled,
   Running,
@@ -225,6 +242,7 @@ struct Job {
   Format output;
   Keys keys;
   uint64_t filler;
+  uint64_t min_filler;
   uint64_t full_elements;
   Divisor full_divisor;
   float term_scale;
@@ -259,19 +277,24 @@ struct ContiguousParams {
   Deferred deferred;
 };
 
+struct ExactSum {
+  int64_t digits[SUM_DIGITS];
+  uint64_t skipped;
+  uint32_t specials;
+  uint32_t arrivals;
+};
+
+struct ExactMoments {
+  ExactSum sum;
+  int64_t squares[SQUARE_DIGITS];
+};
+
 struct ExactParams {
   Job job;
   Deferred deferred;
   uint64_t running_sums;
   uint64_t group;
   Divisor parts;
-};
-
-struct ExactSum {
-  int64_t digits[SUM_DIGITS];
-  uint64_t skipped;
-  uint32_t specials;
-  uint32_t arrivals;
 };
 
 struct FilterPass {
@@ -347,6 +370,25 @@ struct InterleavedParams {
   uint64_t aligned;
 };
 
+struct Member {
+  Format format;
+  uint64_t values_offset;
+  uint64_t indices_offset;
+  uint32_t ratio;
+  uint32_t is_min;
+  uint32_t converts;
+  uint32_t numerator;
+  uint32_t divides;
+  uint32_t is_sample;
+  uint32_t takes_root;
+  uint32_t padding;
+};
+
+struct Members {
+  uint64_t count;
+  Member at[MOST_MEMBERS];
+};
+
 struct MergeParams {
   Job job;
   Deferred deferred;
@@ -379,6 +421,11 @@ struct PoolingParams {
 struct Report {
   int64_t digits[SUM_DIGITS];
   Findings findings;
+};
+
+struct SerialParams {
+  Job job;
+  uint64_t unit_bytes;
 };
 
 struct ShortRowsParams {

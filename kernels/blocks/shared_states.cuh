@@ -7,10 +7,11 @@ template <class R, u32 CHUNKS> struct alignas(16) SharedStates {
   using Stored = typename R::Stored;
   static constexpr u32 SLOTS = Chunk<typename R::Element>::SLOTS, COUNT = CHUNKS * SLOTS;
   // Where a chunk's states take more than one vector, a gap after every 128 bytes keeps the writes of neighbouring
-  // threads on different banks.
+  // threads on different banks, unless the states leave no room for gaps in a block's 48 KiB.
   static constexpr u32 PER_LINE = 128 / sizeof(Stored);
-  static constexpr u32 GAP = SLOTS * sizeof(Stored) > CHUNK_BYTES ? (CHUNK_BYTES + sizeof(Stored) - 1) / sizeof(Stored)
-                                                                  : 0;
+  static constexpr u32 GAP = SLOTS * sizeof(Stored) > CHUNK_BYTES &&COUNT * sizeof(Stored) <= 32 << 10
+                                 ? (CHUNK_BYTES + sizeof(Stored) - 1) / sizeof(Stored)
+                                 : 0;
   Stored stored[COUNT + COUNT / PER_LINE * GAP];
 
   DEVICE Stored &at(u32 i) { return stored[i + i / PER_LINE * GAP]; }

@@ -9,35 +9,46 @@ template <class Fallback, u32 BYTES>
 OUT_OF_LINE typename Fallback::State reduce_exactly(typename Fallback::Memory &memory, Region region,
                                                     TapStrides strides, u32 fraction_bits, u32 lanes) {
   typename Fallback::State state;
+  const Format format = {BYTES, fraction_bits, 0, 0, 0};
   read_share(region, strides, BYTES, threadIdx.x & (lanes - 1), lanes,
-             [&](const auto &fragment) { Fallback::add(fraction_bits, state, memory, fragment); });
+             [&](const auto &fragment) { Fallback::add(format, state, memory, fragment); });
   Fallback::gather(state, memory, lanes);
   return state;
 }
 
 // Redoes the results of the lanes in a mask, whose numbers they give. The whole warp calls it.
-template <class R> DEVICE void redo_in_warp(const Job &job, u32 lanes, u64 number) {
+template <class R> DEVICE void redo_in_warp(const Job &job, const MembersOf<R> &members, u32 lanes, u64 number) {
   using Fallback = typename R::Fallback;
   // The lane that redoes a result may overwrite what another has stored there.
   __syncwarp();
   const Share share(lanes);
   const auto [region, target] = share.result(job, number);
   typename Fallback::Memory memory;
-  const auto state = reduce_exactly<Fallback, sizeof(typename R::Element)>(
+  [[maybe_unused]] const auto state = reduce_exactly<Fallback, sizeof(typename R::Element)>(
       memory, region, {job.inner.tap_stride, job.outer.tap_stride}, job.input.fraction_bits, share.lanes);
-  const u64 bits = Fallback::finish(job, state, memory, target.counts, share.lanes, share.leads());
-  if (share.leads())
-    store_value(job, target.value, bits);
+  if constexpr (R::HAS_MEMBERS) {
+    if (share.leads())
+      write_exactly(job, members, memory, target);
+  } else {
+    const u64 bits = Fallback::finish(job, state, memory, target.counts, share.lanes, share.leads());
+    if (share.leads())
+      store_value(job.output, target.value, bits);
+  }
 }
 
 // A thread's results are numbered by *turn*, and this has a bit for each; `Bits` is bool where it has only one. For a
 // reducer that always settles, all of it compiles to nothing.
 template <class R, class Bits = u32> class Unsettled {
 public:
+  DEVICE Unsettled() : members() {}
+  DEVICE explicit Unsettled(const MembersOf<R> &members) : members(members) {}
+
   // Writes a result, or notes it.
   template <Expect EXPECT = Expect::ANY_RESULT>
   DEVICE void write(const Job &job, typename R::State state, const Target &target, u32 turn = 0) {
-    if (!::write<R, EXPECT>(job, state, target))
+    if constexpr (R::HAS_MEMBERS)
+      turns |= Bits(!write_members<R>(job, members, state, target)) << turn;
+    else if (!::write<R, EXPECT>(job, state, target))
       turns |= Bits(1) << turn;
   }
 
@@ -46,7 +57,7 @@ public:
   template <class First> DEVICE void redo(const Job &job, First first, u64 step = 0) const {
     if constexpr (!ALWAYS_SETTLES<R> && std::is_same_v<Bits, bool>) {
       if (const u32 lanes = __ballot_sync(ALL_LANES, turns))
-        redo_in_warp<R>(job, lanes, first());
+        redo_in_warp<R>(job, members, lanes, first());
     } else if constexpr (!ALWAYS_SETTLES<R>) {
       if (!__any_sync(ALL_LANES, turns != 0))
         return;
@@ -54,7 +65,7 @@ public:
       u64 left = pinned<u64>(turns);
       const u64 number = pinned<u64>(first());
       ROLLED for (u32 lanes; (lanes = __ballot_sync(ALL_LANES, left != 0)); left &= left - 1)
-          redo_in_warp<R>(job, lanes, number + (__ffsll(left) - 1) * step);
+          redo_in_warp<R>(job, members, lanes, number + (__ffsll(left) - 1) * step);
     }
   }
 
@@ -62,15 +73,13 @@ public:
   DEVICE void defer(const Job &job, const Deferred &deferred, char *scratch, u64 number) const {
     if constexpr (!ALWAYS_SETTLES<R>) {
       reinterpret_cast<u32 *>(scratch + deferred.flags_offset)[number] = turns;
-      if (turns) {
-        ExactSum &sum = reinterpret_cast<ExactSum *>(scratch + deferred.sums_offset)[number];
-        const Digits digits = digits_of(job.input);
-        ROLLED for (int i = digits.first; i < digits.end; i++) sum.digits[i] = 0;
-        sum.skipped = sum.specials = sum.arrivals = 0;
-      }
+      using Total = typename R::Fallback::Total;
+      if (turns)
+        R::Fallback::clear(job, reinterpret_cast<Total *>(scratch + deferred.sums_offset)[number]);
     }
   }
 
 private:
+  std::conditional_t<R::HAS_MEMBERS, const Members &, NoMembers> members;
   Bits turns = 0;
 };

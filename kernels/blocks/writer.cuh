@@ -13,13 +13,13 @@ template <Caching CACHING, class T> DEVICE void store_if(bool wanted, const char
     *to = value;
 }
 
-// One result, in the output's type.
-DEVICE void store_value(const Job &job, char *at, u64 bits) {
-  if (job.output.bytes == 4)
+// One result, in any format.
+DEVICE void store_value(const Format &format, char *at, u64 bits) {
+  if (format.bytes == 4)
     *reinterpret_cast<u32 *>(at) = bits;
-  else if (job.output.bytes == 2)
+  else if (format.bytes == 2)
     *reinterpret_cast<u16 *>(at) = bits;
-  else if (job.output.bytes == 1)
+  else if (format.bytes == 1)
     *reinterpret_cast<u8 *>(at) = bits;
   else
     *reinterpret_cast<u64 *>(at) = bits;
@@ -106,7 +106,33 @@ DEVICE bool write(const Job &job, typename R::State state, const Target &target)
     if (!R::USES_COUNTS && !job.converts)
       store_if<Caching::KEEP>(true, target.value, typename R::Element(outcome.bits));
     else
-      store_value(job, target.value, outcome.bits);
+      store_value(job.output, target.value, outcome.bits);
   }
   return outcome.is_settled;
+}
+
+// The same for each of a bundle's members. Returns false if any is unsettled.
+template <class R>
+DEVICE bool write_members(const Job &job, const Members &members, const typename R::State &state,
+                          const Target &target) {
+  bool are_settled = true;
+  ROLLED for (u32 i = 0; i < members.count; i++) {
+    const Member &member = members.at[i];
+    const Outcome outcome = R::finish(job, state, target.counts, member);
+    if (R::HAS_INDEX && job.indices)
+      *reinterpret_cast<i64 *>(reinterpret_cast<u64>(target.index) + member.indices_offset) =
+          outcome.has_index ? target.index_base + outcome.index : -1;
+    if (!R::HAS_INDEX || job.values)
+      store_value(member.format, value_of(member, target.value), outcome.bits);
+    are_settled &= outcome.is_settled;
+  }
+  return are_settled;
+}
+
+// The same from a fallback's exact moments.
+template <class Memory>
+DEVICE void write_exactly(const Job &job, const Members &members, Memory &moments, const Target &target) {
+  moments.finish(
+      members, target.counts.elements, target.counts.divisor, job.skips_nan,
+      [&](const Member &member, u64 bits) { store_value(member.format, value_of(member, target.value), bits); });
 }

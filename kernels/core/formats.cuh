@@ -51,11 +51,12 @@ template <class Real> using FormatOf = std::conditional_t<sizeof(Real) == sizeof
 // F16 or Bf16, for the kernels that are too rarely used to be built for each.
 struct Any16 {
   using Bits = u16;
-  DEVICE static double widen(u32 word, int slot, u32 fraction_bits) {
+  DEVICE static float narrow(u32 word, int slot, u32 fraction_bits) {
     // Both are worked out first, so that this is a selection and no branch.
     const float f16 = F16::narrow(word, slot), bf16 = Bf16::narrow(word, slot);
     return fraction_bits == F16::FRACTION_BITS ? f16 : bf16;
   }
+  DEVICE static double widen(u32 word, int slot, u32 fraction_bits) { return narrow(word, slot, fraction_bits); }
 };
 
 DEVICE Format float_format(u32 fraction_bits) {

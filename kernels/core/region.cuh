@@ -29,7 +29,9 @@ struct Place {
   u64 channel, inner, outer, batch;
 };
 
-DEVICE Place place_of(const Job &job, u64 result) {
+// A u32 is below 2^31.
+template <class Number> DEVICE Place place_of(const Job &job, Number result) {
+  static_assert(std::is_unsigned_v<Number>);
   Place place;
   place.channel = take_digit(result, job.channels.results);
   place.inner = take_digit(result, job.inner.results);
@@ -67,6 +69,11 @@ DEVICE Target target_of(const Job &job, const Place &place, Counts counts = {}) 
   return {reinterpret_cast<char *>(job.values + weigh<&Axis::values_stride>(job, place)),
           reinterpret_cast<i64 *>(job.indices + weigh<&Axis::indices_stride>(job, place)),
           job.first_index + weigh<&Axis::result_weight>(job, place), counts};
+}
+
+// Where a member of a bundle has the value that the lead has at `lead`.
+DEVICE char *value_of(const Member &member, const char *lead) {
+  return reinterpret_cast<char *>(reinterpret_cast<u64>(lead) * member.ratio + member.values_offset);
 }
 
 struct Result {

@@ -105,12 +105,13 @@ struct Leading {
 
   // Of `number` * 2^unit.
   template <u32 N> DEVICE Leading(const Wide<N> &number, int unit) {
+    static_assert(N <= 16);
     constexpr u32 TOP = N + 2;
     u32 words[TOP + 1] = {};
     UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.words[i];
     exponent = unit + 32 * (N - 1);
     // Drops the words that only repeat the sign, by halving.
-    UNROLLED for (u32 count = 4; count > 0; count /= 2) {
+    UNROLLED for (u32 count = 8; count > 0; count /= 2) {
       if (count < N) {
         bool are_spare = true;
         UNROLLED for (u32 i = 0; i < count; i++) are_spare &= int(words[TOP - i]) == int(words[TOP - count]) >> 31;
@@ -126,6 +127,21 @@ struct Leading {
     low = __funnelshift_l(words[TOP - 3], words[TOP - 2], spare_bits) | lesser(rest, 1u);
     exponent = high ? exponent - spare_bits : 0;
   }
+
+  // In units of 2^exponent: a head of 24 bits, and a tail of 21 that is rounded to odd.
+  static constexpr float FLOAT_TAIL_UNIT = 0x1p-14f;
+  DEVICE float float_head() const { return high >> 7 << 7; }
+  DEVICE int float_tail() const {
+    return __funnelshift_l(middle, high, 14) % (1 << 21) | lesser(middle << 14 | low, 1u);
+  }
+
+  // In units of 2^(exponent - 32): a head of 53 bits, and the rest.
+  static constexpr int TAIL_BITS = 11;
+  DEVICE double double_head() const { return __ll2double_rn(joined(middle >> TAIL_BITS << TAIL_BITS, high)); }
+  // A double from 2^20 on counts ones in its high word.
+  DEVICE double double_tail() const {
+    return __hiloint2double((1023 + 20) << 20 | middle % (1 << TAIL_BITS), low) - 0x1p20;
+  }
 };
 
 OUT_OF_LINE u64 divide_leading_long(Leading total, u32 divisor, u32 fraction_bits) {
@@ -137,14 +153,12 @@ OUT_OF_LINE u64 divide_leading_long(Leading total, u32 divisor, u32 fraction_bit
 
 // The same method in doubles, for any float format and divisor. The rest has 46 bits, and so needs no rounding.
 DEVICE u64 round_in_doubles(Leading total, u32 divisor, u32 fraction_bits) {
-  constexpr int BIAS = 1023, TAIL_BITS = 11;
+  constexpr int BIAS = 1023;
   const int exponent = total.exponent - 32;
   if (exponent <= -BIAS)
     return divide_leading_long(total, divisor, fraction_bits);
   const auto [count, value, reciprocal] = DoubleDivisor(divisor);
-  const double head = __ll2double_rn(joined(total.middle >> TAIL_BITS << TAIL_BITS, total.high));
-  // A double from 2^20 on counts ones in its high word.
-  const double tail = __hiloint2double((BIAS + 20) << 20 | total.middle % (1 << TAIL_BITS), total.low) - 0x1p20;
+  const double head = total.double_head(), tail = total.double_tail();
   const double estimate = __dmul_rn(head, reciprocal);
   const double correction = refined_quotient(__fma_rn(-estimate, value, head) + tail, value, reciprocal);
   return SplitQuotient<double>{estimate, correction}.rounded(power_of_two(exponent), fraction_bits);
@@ -160,12 +174,10 @@ DEVICE u64 round_in_floats(Leading total, const FloatDivisor &divisor, u32 fract
   if (divisor.count > FloatDivisor::MOST || fraction_bits == F64::FRACTION_BITS ||
       u32(total.exponent + BIAS - 1) >= 2 * BIAS)
     return round_rarely_in_doubles(total, divisor.count, fraction_bits);
-  // A head of 24 bits and a tail of 21, so that the rest is exact, and its last bit lies below every boundary's.
-  const float head = total.high >> 7 << 7;
-  const u32 tail =
-      __funnelshift_l(total.middle, total.high, 14) % (1 << 21) | lesser(total.middle << 14 | total.low, 1u);
+  // The rest is exact, and its last bit lies below every boundary's.
+  const float head = total.float_head();
   const float estimate = __fmul_rn(head, divisor.reciprocal);
-  const float rest = __fmaf_rn(int(tail), 0x1p-14f, __fmaf_rn(-estimate, divisor.value, head));
+  const float rest = __fmaf_rn(total.float_tail(), Leading::FLOAT_TAIL_UNIT, __fmaf_rn(-estimate, divisor.value, head));
   const SplitQuotient<float> quotient = {estimate, refined_quotient(rest, divisor.value, divisor.reciprocal)};
   return quotient.rounded(__uint_as_float((BIAS + total.exponent) << 23), fraction_bits);
 }

@@ -13,6 +13,15 @@ DEVICE Digits digits_of(const Format &format) {
   return {lowest_bit(format) / 32, lesser<int>(top_bit / 32 + 3, SUM_DIGITS)};
 }
 
+// `infinities` has their SAW_* bits.
+DEVICE void add_specials_atomically(const Job &job, ExactSum &total, u64 nans, u32 infinities) {
+  using Atomic = unsigned long long;
+  if (nans && job.skips_nan)
+    atomicAdd(reinterpret_cast<Atomic *>(&total.skipped), Atomic(nans));
+  if (const u32 specials = infinities | (nans && !job.skips_nan ? SAW_NAN : 0))
+    atomicOr(&total.specials, specials);
+}
+
 // One thread's sum, with the weights of an ExactSum. A term adds less than 2^32 to each of three digits.
 struct Kulisch {
   // Only these digits have been written, so that ordinary data touches few.

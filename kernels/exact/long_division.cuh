@@ -11,8 +11,8 @@ DEVICE int lowest_bit(const Format &format) {
 }
 
 // A number in base 2^32, with the digits [first, end) of an ExactSum standing from digits[0] on.
-struct Magnitude {
-  const i64 *digits;
+template <class Digit> struct MagnitudeOf {
+  const Digit *digits;
   int first, end;
 
   DEVICE u32 digit(int at) const { return at >= first && at < end ? u32(digits[at - first]) : 0; }
@@ -24,10 +24,11 @@ struct Magnitude {
 
   DEVICE bool has_bits_below(int at) const {
     u32 below = digit(at >> 5) & ((1u << (at & 31)) - 1);
-    ROLLED for (int i = first; i < at >> 5; i++) below |= digit(i);
+    ROLLED for (int i = first; i < lesser(at >> 5, end); i++) below |= digit(i);
     return below != 0;
   }
 };
+using Magnitude = MagnitudeOf<i64>;
 
 // The bits of the exact quotient, rounded once to any format: long division, until the format is full.
 OUT_OF_LINE u64 divide_long(Magnitude magnitude, bool negative, u64 divisor, Format format) {

@@ -7,7 +7,7 @@
 
 // One of `count` even shares of a region.
 struct ShareSum {
-  static constexpr u32 TERMS = SPILL_TERMS;
+  static constexpr u32 TERMS = LOADS_IN_FLIGHT;
   const Job &job;
   R::Memory &memory;
   Region region;
@@ -15,10 +15,12 @@ struct ShareSum {
   R::State state;
 
   DEVICE void add_all() {
-    add_rounds<F32>();
-    add_rounds<F64>();
-    read_share(region, {job.inner.tap_stride, job.outer.tap_stride}, job.input.bytes, share, count,
-               [&](const auto &fragment) { R::add(job.input, state, memory, fragment); });
+    if constexpr (R::BYTES == 0) {
+      add_rounds<F32>();
+      add_rounds<F64>();
+    }
+    read_share(region, {job.inner.tap_stride, job.outer.tap_stride}, R::BYTES ? R::BYTES : job.input.bytes, share,
+               count, [&](const auto &fragment) { R::add(job.input, state, memory, fragment); });
   }
 
   // The fast way through one run of a common type, with two fragments in flight. It leaves the region what fills no
@@ -70,7 +72,18 @@ struct Task {
   }
 };
 
-KERNEL(const __grid_constant__ ExactParams params, char *scratch) {
+template <class R>
+DEVICE void finish(const Job &job, const MembersOf<R> &members, const typename R::Total &total,
+                   typename R::Memory &memory, const Target &target) {
+  if constexpr (R::HAS_MEMBERS) {
+    R::load(total, memory);
+    write_exactly(job, members, memory, target);
+  } else {
+    store_value(job.output, target.value, R::finish(job, total, memory, target.counts));
+  }
+}
+
+KERNEL(const __grid_constant__ ExactParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
   const Job &job = params.job;
   const u32 lane = lane_in_warp(), parts = params.parts.value;
   const u32 *unsettled = reinterpret_cast<const u32 *>(scratch + params.deferred.flags_offset);
@@ -92,11 +105,9 @@ KERNEL(const __grid_constant__ ExactParams params, char *scratch) {
 
   // Worked out again, since the registers cannot keep it meanwhile.
   const u64 number = Task(params, u64(pinned(blockIdx.x)) * WIDE_BLOCK + pinned(threadIdx.x)).first + share.owner;
-  ExactSum *totals = params.running_sums ? reinterpret_cast<ExactSum *>(params.running_sums)
-                                         : reinterpret_cast<ExactSum *>(scratch + params.deferred.sums_offset);
+  R::Total *totals = params.running_sums ? reinterpret_cast<R::Total *>(params.running_sums)
+                                         : reinterpret_cast<R::Total *>(scratch + params.deferred.sums_offset);
   R::add_atomically(job, totals[number], memory);
-  if (!params.running_sums && is_last_part(totals[number], parts)) {
-    const Target target = result_of(job, place_of(job, number)).target;
-    store_value(job, target.value, R::finish(job, totals[number], memory, target.counts));
-  }
+  if (!params.running_sums && is_last_part(R::sum_in(totals[number]), parts))
+    finish<R>(job, members, totals[number], memory, result_of(job, place_of(job, number)).target);
 }

@@ -6,7 +6,8 @@
 //   add(job, state, fragment, indices)  adds a fragment's values
 //   finish(job, state, counts)          the Outcome, in any output type
 //
-// It may also replace the defaults below.
+// It may also replace the defaults below. One that HAS_MEMBERS serves a bundle: `finish` also takes a Member, and gives
+// that one's Outcome.
 #pragma once
 #include "core/formats.cuh"
 #include "core/region.cuh"
@@ -57,6 +58,7 @@ template <class Self, class E, class S> struct Reducer {
 
   // Whether `finish` reads the counts, and whether it gives an index.
   static constexpr bool USES_COUNTS = false, HAS_INDEX = false;
+  static constexpr bool HAS_MEMBERS = false;
 
   // A state holds at most 2^CAPACITY_LOG2 elements.
   static constexpr u32 CAPACITY_LOG2 = 63;
@@ -86,6 +88,10 @@ template <class Self, class E, class S> struct Reducer {
   //   add(job, chunk)                   adds a row, to columns that start as all zero
   //   state_of(cells)                   the state that some merged cells stand for
 };
+
+// A kernel's last argument. Where the job names the only output, it takes no room in the launch.
+struct NoMembers {};
+template <class R> using MembersOf = std::conditional_t<R::HAS_MEMBERS, Members, NoMembers>;
 
 template <class R> constexpr bool ALWAYS_SETTLES = std::is_void_v<typename R::Fallback>;
 template <class Rounding> constexpr bool EXISTS = !std::is_same_v<Rounding, NoRounding>;

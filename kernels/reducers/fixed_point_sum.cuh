@@ -33,6 +33,7 @@ template <class Float> struct FixedPointSum {
   using Element = typename Float::Bits;
   using Survey = Spread<Float>;
   using Bands = BandedSum<Float>;
+  static constexpr bool HAS_MEMBERS = false;
 
   template <class Use> DEVICE static bool with_tier(const Job &job, const Survey &spread, Capacity capacity, Use use) {
     const auto use_if_it_holds = [&](auto tier) {
@@ -61,6 +62,7 @@ template <class E> struct FixedPointSum<Integers<E>> {
   using Element = E;
   using Survey = void;
   using Bands = void;
+  static constexpr bool HAS_MEMBERS = false;
 
   template <class Use> DEVICE static void with_tier(const Job &job, Capacity capacity, Use use) {
     constexpr u32 WORDS = sizeof(E) / sizeof(u32) + 1;

@@ -5,6 +5,10 @@
 template <class Type> struct KulischSum {
   using Floats = CascadeSum<Type>;
   using Memory = Spill;
+  using Total = ExactSum;
+  // The elements' size is known only at run time.
+  static constexpr u32 BYTES = 0;
+  static constexpr bool HAS_MEMBERS = false;
   struct State {
     typename Floats::State floats;
     i128 integers = 0;
@@ -12,7 +16,7 @@ template <class Type> struct KulischSum {
 
   template <class F> DEVICE static void add(const Format &format, State &state, Memory &spill, const F &fragment) {
     if (format.fraction_bits) {
-      Floats::add(format.fraction_bits, state.floats, spill, fragment);
+      Floats::add(format, state.floats, spill, fragment);
     } else {
       UNROLLED for (const u64 word : fragment.words) state.integers += Type::widen_integer(word, format);
     }
@@ -34,11 +38,10 @@ template <class Type> struct KulischSum {
       if (sum.digits[i])
         atomicAdd(reinterpret_cast<Atomic *>(&total.digits[i]), Atomic(sum.digits[i]));
     }
-    if (sum.nans && job.skips_nan)
-      atomicAdd(reinterpret_cast<Atomic *>(&total.skipped), Atomic(sum.nans));
-    if (const u32 specials = sum.specials | (sum.nans && !job.skips_nan ? SAW_NAN : 0))
-      atomicOr(&total.specials, specials);
+    add_specials_atomically(job, total, sum.nans, sum.specials);
   }
+
+  DEVICE static ExactSum &sum_in(Total &total) { return total; }
 
   // The bits of an unsettled result, once all its parts are in `total`.
   DEVICE static u64 finish(const Job &job, const volatile ExactSum &total, Memory &spill, Counts counts) {

@@ -102,7 +102,7 @@ DEVICE R::State add_share(const ContiguousParams &params, const Task &task, u32 
   return state;
 }
 
-KERNEL(const __grid_constant__ ContiguousParams params, char *scratch) {
+KERNEL(const __grid_constant__ ContiguousParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
   const Job &job = params.job;
   const u32 member = threadIdx.x & ((1 << params.team_log2) - 1);
   R::State state = merge_over_team<R>(add_share(params, Task(params, thread_in_grid()), member), params.team_log2);
@@ -120,7 +120,7 @@ KERNEL(const __grid_constant__ ContiguousParams params, char *scratch) {
   }
   if (member >= WARP)
     return;
-  Unsettled<R, bool> unsettled;
+  Unsettled<R, bool> unsettled(members);
   if (leads)
     unsettled.write(job, state, task.result(job).target);
   if (!params.deferred.flags_offset)

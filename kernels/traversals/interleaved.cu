@@ -51,7 +51,7 @@ DEVICE void merge_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool li
   }
 }
 
-KERNEL(const __grid_constant__ InterleavedParams params, char *scratch) {
+KERNEL(const __grid_constant__ InterleavedParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
   __shared__ SharedStates<R, NARROW_BLOCK> shared;
   const Job &job = params.job;
   {
@@ -75,7 +75,7 @@ KERNEL(const __grid_constant__ InterleavedParams params, char *scratch) {
     return;
   }
   const Target target = result_of(job, team.place).target;
-  Unsettled<R> unsettled;
+  Unsettled<R> unsettled(members);
   ROLLED for (u32 channel = team.member, turn = 0; channel < team.channels; channel += threads, turn++)
       unsettled.write<Expect::DIRECT_RESULT>(job, shared.get(first_state + channel),
                                              moved(job, target, {channel, 0, 0, 0}), turn);

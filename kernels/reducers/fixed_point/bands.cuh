@@ -7,23 +7,25 @@
 
 template <class Float> class BandedSum {
   using Parts = ::Parts<Float>;
+
+public:
   static constexpr u32 WORDS = 8, SPECIALS = 31, COUNT_WORDS = 2;
   // Where the field 0 has its last place, among the accumulator's bits. Bands begin at the digit that holds theirs.
   static constexpr int FIRST_BIT = UNIT_BIT - Parts::UNIT_FIELD;
   static_assert(FIRST_BIT % 32 + BAND_FIELDS + Parts::DIGITS + 47 < 32 * WORDS && BAND_FIELDS % 32 == 0);
 
-public:
   // As a tier, but without a `finish`: other bands' elements count as 0.
   struct Band : Tier<Wide<WORDS>, typename Float::Bits> {
     using Sum = Wide<WORDS>;
     u32 number;
+
+    DEVICE explicit Band(u32 number) : number(number) {}
 
     DEVICE void add(Sum &sum, typename Parts::Element element) const { sum = sum + term(Parts(element), number); }
     DEVICE void subtract(Sum &sum, typename Parts::Element element) const { sum = sum - term(Parts(element), number); }
 
     DEVICE static bool has_misfit() { return false; }
 
-  private:
     OUT_OF_LINE static Sum term(Parts parts, u32 number) {
       const bool is_finite = parts.is_finite(), is_own = (is_finite ? parts.field() / BAND_FIELDS : SPECIALS) == number;
       return Sum::shifted(is_own && is_finite ? parts.significand() : is_own,
@@ -53,10 +55,13 @@ public:
     }
   }
 
+  // From a sum of the band SPECIALS.
+  DEVICE static u64 count_in(const Wide<WORDS> &counts, Special kind) {
+    return joined(counts.words[COUNT_WORDS * kind], counts.words[COUNT_WORDS * kind + 1]);
+  }
+
   DEVICE u64 finish(const Job &job, u64 divisor) {
-    const auto count = [&](Special kind) {
-      return joined(counts.words[COUNT_WORDS * kind], counts.words[COUNT_WORDS * kind + 1]);
-    };
+    const auto count = [&](Special kind) { return count_in(counts, kind); };
     const Counted counted(job, divisor, count(NANS), count(PLUS_INFINITIES), count(MINUS_INFINITIES));
     return counted.decides() ? special_sum(counted.specials, job.output) : finite.quotient(counted.divisor, job.output);
   }

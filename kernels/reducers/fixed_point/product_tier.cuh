@@ -29,6 +29,19 @@ public:
 
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 
+  // What SquaresTier needs: an element's term, and a sum without the counts, with the exponent of its last place.
+  template <bool ENTERS> DEVICE Sum term(Element element) {
+    Sum term = {};
+    ENTERS ? add(term, element) : void(term = plus<1>(term, element));
+    return term;
+  }
+  DEVICE static Sum without_counts(Sum term) {
+    static_assert(!COUNTS_NANS);
+    return term;
+  }
+  DEVICE static Counted take_counts(const Job &job, Sum &, u32 positions) { return {job, positions, 0, false, false}; }
+  DEVICE int unit() const { return scale.unit(); }
+
   DEVICE u64 finish(const Job &job, Sum sum, u32 divisor) const {
     return without_nans(job, sum, divisor, [&](Sum sum, u32 divisor) -> u64 {
       if (job.output.bytes <= sizeof(float) && divisor <= FloatDivisor::MOST)

@@ -35,12 +35,12 @@ template <class Float> struct Parts {
   DEVICE static int field_of(u32 key) { return greater<int>(key >> KEY_SHIFT, 1); }
   DEVICE int field() const { return field_of(key()); }
 
-  DEVICE Significand significand() const {
+  DEVICE Significand magnitude() const {
     // Taking all but one off the exponent field leaves the leading one in its place.
     const u32 top = (high & INT32_MAX) - ((field() - 1) << (KEY_SHIFT - 1));
-    const Significand magnitude = IS_DOUBLE ? joined(low, top) : top >> greater(24 - DIGITS, 0);
-    return int(high) < 0 ? -magnitude : magnitude;
+    return IS_DOUBLE ? joined(low, top) : top >> greater(24 - DIGITS, 0);
   }
+  DEVICE Significand significand() const { return int(high) < 0 ? -magnitude() : magnitude(); }
 };
 
 // BandedSum cuts the exponent fields into bands of this many.

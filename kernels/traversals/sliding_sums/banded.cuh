@@ -1,11 +1,22 @@
 // The walk for elements that no tier holds. A thread can keep only one total of all their bands, so it walks the tile
 // once for each of its windows, and takes each step once for each band.
 #pragma once
-#include "traversals/sliding_sums/windows.cuh"
+#include "traversals/sliding_sums/work.cuh"
+
+template <class Bands> DEVICE void write_total(const Job &job, NoMembers, Bands &total, char *at, u64 divisor) {
+  store_value(job.output, at, total.finish(job, divisor));
+}
+
+template <class Bands>
+DEVICE void write_total(const Job &job, const Members &members, Bands &total, char *at, u64 divisor) {
+  total.finish(job, members, divisor,
+               [&](const Member &member, u64 bits) { store_value(member.format, value_of(member, at), bits); });
+}
 
 // `needed` has a bit for each band. The whole block calls it.
 template <class Bands>
-DEVICE void walk_in_bands(const Params &params, const Work &work, Range<u32> results, u32 needed) {
+DEVICE void walk_in_bands(const Params &params, const Work &work, Range<u32> results, u64 needed,
+                          [[maybe_unused]] const MembersOf<R> &members) {
   using Band = typename Bands::Band;
   static_assert(Band::ROWS == 1);
   const Prefixes<Band> prefixes(params);
@@ -18,16 +29,16 @@ DEVICE void walk_in_bands(const Params &params, const Work &work, Range<u32> res
       Schedule<1> schedule = start;
       // A line's result lies within the row's change, so that is added in two parts.
       ROLLED for (u32 part = 0; part < (is_line(params) ? 2 : 1); part++) {
-        ROLLED for (u32 left = needed; left; left &= left - 1) {
-          Band band = {{}, u32(__ffs(left) - 1)};
+        ROLLED for (u64 left = needed; left; left &= left - 1) {
+          Band band(__ffsll(left) - 1);
           Exchange<1> exchange;
           prefixes.take_step(band, work.source, schedule = start.rewound(), exchange);
           const auto low = prefixes.sum_at(0, window.low), high = prefixes.sum_at(0, window.high);
           total.add(band.number, !is_line(params) ? high - low : part == 0 ? high : low - high);
         }
         if (part == 0 && !fills)
-          work.write(params, {row, results.end}, work.counted(params, row), i,
-                     [&](u64 divisor) { return total.finish(params.job, divisor); });
+          work.with_result(params, {row, results.end}, work.counted(params, row), i,
+                           [&](char *at, u64 divisor) { write_total(params.job, members, total, at, divisor); });
       }
       start = schedule;
       row += fills ? 0 : params.row_results;

@@ -56,8 +56,7 @@ public:
   static constexpr u32 ROWS = Tier::ROWS, GROUP = Tier::GROUP;
   using Column = Cell<typename Tier::Sum, ROWS>;
   using Group = Cell<typename Tier::Sum, GROUP>;
-  static_assert(sizeof(Vectors<Group>) * (ROWS / GROUP) == sizeof(Vectors<Column>) &&
-                sizeof(Column) <= SLIDING_SUM_CELL_BYTES);
+  static_assert(sizeof(Vectors<Group>) * (ROWS / GROUP) == sizeof(Vectors<Column>) && sizeof(Column) <= CELL_BYTES);
 
   DEVICE explicit Prefixes(const Params &params) : params(params) {
     const u32 first_total = Seat(params).channel * TOTAL_BYTES;

@@ -1,7 +1,7 @@
 // Looks at the elements that a block is about to read, so that the reducer can choose its tier.
 #pragma once
 #include "blocks/merge.cuh"
-#include "traversals/sliding_sums/windows.cuh"
+#include "traversals/sliding_sums/work.cuh"
 
 // The sample is the first rows, which are about to be read anyway.
 enum class Coverage { SAMPLE, ALL };

@@ -56,9 +56,11 @@ unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
             resolved[word] = resolved[word].wrapping_add(scratch as u64);
         }
         let params: &[u64] = if resolved.is_empty() { &launch.params } else { &resolved };
-        let arguments: [*const c_void; 2] = [params.as_ptr().cast(), ptr::from_ref(&scratch).cast()];
+        let members: &[u64] = if launch.members.is_empty() { &[0] } else { &launch.members };
+        let arguments: [*const c_void; 3] =
+            [params.as_ptr().cast(), ptr::from_ref(&scratch).cast(), members.as_ptr().cast()];
         let (blocks, threads, shared) = (launch.blocks, launch.threads, launch.shared_bytes);
-        // SAFETY: every kernel takes these two arguments, and the caller promises the memory that they name.
+        // SAFETY: no kernel takes more than these arguments, and the caller promises the memory that they name.
         unsafe {
             driver::cuLaunchKernel(
                 function,

@@ -170,6 +170,7 @@ inline float __fmaf_rd(float a, float b, float c) {
 }
 inline float __fmaf_ru(float a, float b, float c) { return -__fmaf_rd(-a, b, -c); }
 inline int __float2int_rz(float x) { return x != x ? 0 : x >= 0x1p31f ? INT32_MAX : x < -0x1p31f ? INT32_MIN : int(x); }
+inline int __float2int_rn(float x) { return __float2int_rz(rintf(x)); }
 inline double __dadd_rn(double a, double b) { return a + b; }
 inline double __dadd_rd(double a, double b) { return stand_in::add_down(a, b); }
 inline double __dadd_ru(double a, double b) { return -stand_in::add_down(-a, -b); }

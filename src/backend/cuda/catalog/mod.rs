@@ -35,20 +35,24 @@ impl Kernel {
         use Method::*;
         use Type::*;
         let (method, pair) = (reducer.method, (reducer.method, reducer.element));
+        // Where windows are small, a short reducer replaces the general one, and `serial` takes those with members.
+        let is_light = reducer.state().is_some() && reducer.replacement().is_none() && !method.has_members();
         let is_built = match traversal {
-            Traversal::Contiguous | Traversal::Interleaved => method.is_general(),
-            Traversal::ShortRows | Traversal::Stencil => {
-                reducer.state().is_some() && reducer.replacement().is_none() && pair != (DoubleSum, Any16)
+            Traversal::Contiguous => method.is_general(),
+            // The states of the others would not fit its shared memory.
+            Traversal::Interleaved => {
+                method.is_general() && method != BothIndexedExtremes && pair != (DoubleMoments, Any16)
             }
-            // Its windows are small, so a short reducer replaces the general one.
-            Traversal::Pooling => reducer.state().is_some() && reducer.replacement().is_none(),
+            Traversal::Serial => method.is_general() && method.has_members() && method != BothIndexedExtremes,
+            Traversal::ShortRows | Traversal::Stencil => is_light && pair != (DoubleSum, Any16),
+            Traversal::Pooling => is_light,
             Traversal::StackedPooling => reducer.is_common() && reducer.element == U8,
-            Traversal::Sliding => method.selects(),
+            Traversal::Sliding => method.selects() && !method.has_members(),
             Traversal::Filter => matches!(pair, (Extreme | ShortIntegerSum, _) | (IntegerSum, U32)),
-            Traversal::SlidingSums => method == FixedPointSum,
+            Traversal::SlidingSums => matches!(method, FixedPointSum | FixedPointMoments),
             Traversal::Accumulate => method == Summary,
             Traversal::Merge => method.is_general() && reducer.merger() == reducer,
-            Traversal::Exact => method == KulischSum,
+            Traversal::Exact => matches!(method, KulischSum | KulischMoments),
             Traversal::Transpose => method == Extreme,
         };
         is_built.then_some(Self { traversal, reducer })
@@ -127,10 +131,18 @@ impl Kernel {
         element.word_bytes() * if method.selects() && element != Type::U8 { 1 } else { 2 }
     }
 
+    /// For `sliding_sums`: the most that a step's sums take in each column.
+    pub fn cell_bytes(self) -> usize {
+        let Reducer { method, element } = self.reducer;
+        let is_wide = method.has_members() && !matches!(element, Type::U8 | Type::U16 | Type::U32);
+        tuning::SLIDING_SUM_CELL_BYTES * if is_wide { 2 } else { 1 }
+    }
+
     pub fn bounds(self) -> Bounds {
         let Reducer { method, element } = self.reducer;
         match self.traversal {
-            Traversal::Contiguous | Traversal::Accumulate => Bounds::WIDE,
+            Traversal::Contiguous | Traversal::Serial => Bounds::with_one_state(self.state().bytes),
+            Traversal::Accumulate => Bounds::WIDE,
             Traversal::ShortRows | Traversal::StackedPooling => Bounds::NARROW,
             Traversal::Interleaved => Bounds::interleaved(self.slots() * self.thread_state().bytes, element.bytes()),
             Traversal::Pooling => Bounds::pooling(
@@ -141,6 +153,7 @@ impl Kernel {
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
             Traversal::Filter => Bounds::filter(method.selects() && element != Type::U64),
             Traversal::SlidingSums => Bounds::SLIDING_SUMS,
+            Traversal::Merge if method.has_members() => Bounds::MERGE_OF_MEMBERS,
             Traversal::Merge | Traversal::Transpose => Bounds::MERGE,
             Traversal::Exact => Bounds::EXACT,
         }

@@ -12,6 +12,8 @@ use super::super::tuning;
 pub enum Method {
     Extreme,
     IndexedExtreme,
+    BothExtremes,
+    BothIndexedExtremes,
     IntegerSum,
     ShortIntegerSum,
     FloatSum,
@@ -19,6 +21,11 @@ pub enum Method {
     DoubleSum,
     FixedPointSum,
     KulischSum,
+    IntegerMoments,
+    FloatMoments,
+    DoubleMoments,
+    FixedPointMoments,
+    KulischMoments,
     Summary,
 }
 
@@ -84,31 +91,42 @@ impl Method {
         use Type::*;
         match self {
             Self::Extreme | Self::IndexedExtreme | Self::IntegerSum => &[U8, U16, U32, U64],
+            Self::BothExtremes | Self::BothIndexedExtremes | Self::IntegerMoments => &[U8, U16, U32, U64],
             Self::ShortIntegerSum => &[U8, U16],
-            Self::FloatSum => &[F16, Bf16, F32],
+            Self::FloatSum | Self::FloatMoments => &[F16, Bf16, F32],
             Self::ShortFloatSum => &[F16, Bf16],
-            Self::DoubleSum => &[Any16, F32, F64],
+            Self::DoubleSum | Self::DoubleMoments => &[Any16, F32, F64],
             Self::KulischSum => &[Any],
-            Self::FixedPointSum | Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
+            Self::KulischMoments => &[U8, U16, U32, U64, Any16, F32, F64],
+            Self::FixedPointSum | Self::FixedPointMoments | Self::Summary => &[U8, U16, U32, U64, F16, Bf16, F32, F64],
         }
     }
 
     /// Whether it takes results of any length, so that the traversals which take any problem are built for it.
     pub const fn is_general(self) -> bool {
+        use Method::*;
         match self {
-            Self::Extreme | Self::IndexedExtreme | Self::IntegerSum | Self::FloatSum | Self::DoubleSum => true,
-            Self::ShortIntegerSum | Self::ShortFloatSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => {
-                false
-            }
+            Extreme | IndexedExtreme | BothExtremes | BothIndexedExtremes => true,
+            IntegerSum | FloatSum | DoubleSum | IntegerMoments | FloatMoments | DoubleMoments => true,
+            ShortIntegerSum | ShortFloatSum | FixedPointSum | FixedPointMoments => false,
+            KulischSum | KulischMoments | Summary => false,
         }
     }
 
     /// Whether a result is one of the elements.
     pub const fn selects(self) -> bool {
+        matches!(self, Self::Extreme | Self::IndexedExtreme | Self::BothExtremes | Self::BothIndexedExtremes)
+    }
+
+    /// Whether it serves a whole bundle, whose members are its kernels' last argument. Such reducers have no short
+    /// form and no direct rounding.
+    pub const fn has_members(self) -> bool {
+        use Method::*;
         match self {
-            Self::Extreme | Self::IndexedExtreme => true,
-            Self::IntegerSum | Self::ShortIntegerSum | Self::FloatSum | Self::ShortFloatSum => false,
-            Self::DoubleSum | Self::FixedPointSum | Self::KulischSum | Self::Summary => false,
+            BothExtremes | BothIndexedExtremes => true,
+            IntegerMoments | FloatMoments | DoubleMoments | FixedPointMoments | KulischMoments => true,
+            Extreme | IndexedExtreme | IntegerSum | ShortIntegerSum | FloatSum | ShortFloatSum | DoubleSum => false,
+            FixedPointSum | KulischSum | Summary => false,
         }
     }
 }
@@ -132,57 +150,48 @@ impl Reducer {
             Method::FloatSum => (16, LONGEST_SUM_LOG2, false),
             Method::ShortFloatSum => (8, tuning::SHORT_FLOAT_SUM_LOG2, false),
             Method::DoubleSum => (32, LONGEST_SUM_LOG2, false),
+            Method::BothExtremes => (2 * self.element.word_bytes(), LONGEST_LOG2, true),
+            Method::BothIndexedExtremes => (32, LONGEST_LOG2, true),
+            Method::IntegerMoments => ([16, 20, 28, 40][size.ilog2() as usize], LONGEST_SUM_LOG2, true),
+            Method::FloatMoments => (48, LONGEST_SUM_LOG2, false),
+            Method::DoubleMoments => (80, LONGEST_SUM_LOG2, false),
             Method::FixedPointSum | Method::KulischSum | Method::Summary => return None,
+            Method::FixedPointMoments | Method::KulischMoments => return None,
         };
         Some(State { bytes, capacity_log2, always_settles })
     }
 
+    // What follows only adds ways that are faster, so a reducer that is not named does without them.
+
     /// Whether it is used so often, and is so light, that traversals have special forms for it.
     pub fn is_common(self) -> bool {
-        match self.method {
-            Method::Extreme => self.element != Type::U64,
-            Method::ShortIntegerSum | Method::ShortFloatSum => true,
-            // Those traversals take so few elements that the short reducer serves the narrow types.
-            Method::FloatSum => self.element == Type::F32,
-            Method::IndexedExtreme | Method::IntegerSum | Method::DoubleSum => false,
-            Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
-        }
+        let Self { method, element } = self;
+        // Those traversals take so few elements that the short reducer serves the narrow floats.
+        matches!(
+            (method, element),
+            (Method::ShortIntegerSum | Method::ShortFloatSum, _) | (Method::FloatSum, Type::F32)
+        ) || (method == Method::Extreme && element != Type::U64)
     }
 
     /// Whether it has a direct rounding to the elements' own type.
     pub fn rounds_directly(self) -> bool {
-        match self.method {
-            Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum => true,
-            Method::IntegerSum => self.short().is_none(),
-            Method::IndexedExtreme | Method::DoubleSum => false,
-            Method::FixedPointSum | Method::KulischSum | Method::Summary => false,
-        }
+        matches!(self.method, Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum)
+            || (self.method == Method::IntegerSum && self.short().is_none())
     }
 
     /// The float type to which it has a direct rounding, besides any to the elements' own type.
     pub fn direct_float(self) -> Option<Type> {
-        match self.method {
-            Method::ShortIntegerSum => Some(Type::F32),
-            Method::FloatSum => (self.element != Type::F32).then_some(Type::F32),
-            Method::DoubleSum => Some(Type::F64),
-            Method::Extreme | Method::IndexedExtreme | Method::IntegerSum | Method::ShortFloatSum => None,
-            Method::FixedPointSum | Method::KulischSum | Method::Summary => None,
+        match (self.method, self.element) {
+            (Method::ShortIntegerSum, _) | (Method::FloatSum, Type::F16 | Type::Bf16) => Some(Type::F32),
+            (method, _) => (method == Method::DoubleSum).then_some(Type::F64),
         }
     }
 
     /// A lighter reducer that gives the same results within its capacity, where they have the elements' type and no NaN
     /// is skipped.
     pub fn short(self) -> Option<Self> {
-        let method = match self.method {
-            Method::IntegerSum => Method::ShortIntegerSum,
-            Method::FloatSum => Method::ShortFloatSum,
-            Method::Extreme | Method::IndexedExtreme | Method::DoubleSum => return None,
-            Method::ShortIntegerSum
-            | Method::ShortFloatSum
-            | Method::FixedPointSum
-            | Method::KulischSum
-            | Method::Summary => return None,
-        };
+        let pairs = [(Method::IntegerSum, Method::ShortIntegerSum), (Method::FloatSum, Method::ShortFloatSum)];
+        let (_, method) = pairs.into_iter().find(|&(general, _)| general == self.method)?;
         method.types().contains(&self.element).then_some(method.of(self.element))
     }
 
@@ -194,17 +203,12 @@ impl Reducer {
     /// The reducer that merges this one's partial results. Sums with the same state share one, since their last step
     /// takes the formats at run time.
     pub fn merger(self) -> Self {
-        self.method.of(match self.method {
-            Method::IntegerSum if self.element.bytes() <= 2 => Type::U16,
-            Method::IntegerSum => Type::U64,
-            Method::FloatSum => Type::F32,
-            Method::DoubleSum => Type::F64,
-            Method::Extreme | Method::IndexedExtreme => self.element,
-            Method::ShortIntegerSum
-            | Method::ShortFloatSum
-            | Method::FixedPointSum
-            | Method::KulischSum
-            | Method::Summary => self.element,
+        self.method.of(match (self.method, self.element) {
+            (Method::IntegerSum, Type::U8 | Type::U16) => Type::U16,
+            (Method::IntegerSum, _) => Type::U64,
+            (Method::FloatSum | Method::FloatMoments, _) => Type::F32,
+            (Method::DoubleSum | Method::DoubleMoments, _) => Type::F64,
+            (_, element) => element,
         })
     }
 }

@@ -7,6 +7,7 @@ use strum::{Display, EnumIter, IntoStaticStr};
 pub enum Traversal {
     Contiguous,
     Interleaved,
+    Serial,
     ShortRows,
     Pooling,
     StackedPooling,
@@ -71,9 +72,10 @@ pub enum Branch {
     Strips,
     Maps,
     Line,
-    /// `accumulate` reads vectors, or elements.
+    /// `accumulate` and `serial` read vectors, or elements. For some counts, `serial` reads nothing.
     Vectors,
     Elements,
+    Unread,
     /// All that `merge` does.
     Partials,
     /// `exact` redoes unsettled results, or adds to running sums.
@@ -89,6 +91,7 @@ impl Traversal {
         match self {
             Self::Contiguous => "traversals/contiguous.cu",
             Self::Interleaved => "traversals/interleaved.cu",
+            Self::Serial => "traversals/serial.cu",
             Self::ShortRows => "traversals/short_rows.cu",
             Self::Pooling | Self::StackedPooling => "traversals/pooling.cu",
             Self::Stencil => "traversals/stencil.cu",
@@ -107,6 +110,7 @@ impl Traversal {
         match self {
             Self::Contiguous => &[Lines, Chunks, Strided],
             Self::Interleaved => &[Aligned, Shifted, Wrapped, WrappedShifted],
+            Self::Serial => &[Vectors, Elements, Unread],
             Self::ShortRows => &[Turns, Shared, Tiny, Several],
             Self::Pooling => &[Aligned, Shifted, Folded, FoldedShifted],
             Self::StackedPooling => &[Stacked, StackedShifted],

@@ -2,7 +2,9 @@
 
 mod accumulate;
 mod filter;
+mod members;
 mod pooling;
+mod serial;
 mod sliding;
 mod sliding_sums;
 mod stencil;
@@ -12,7 +14,9 @@ mod transpose;
 pub use accumulate::*;
 use bytemuck::{Pod, Zeroable};
 pub use filter::*;
+pub use members::*;
 pub use pooling::*;
+pub use serial::*;
 pub use sliding::*;
 pub use sliding_sums::*;
 pub use stencil::*;
@@ -143,6 +147,8 @@ pub struct Job {
     pub keys: Keys,
     /// A word of elements that change no result. For a sum of integers those are the lowest, and so the sign bits.
     pub filler: u64,
+    /// Where a max and a min are taken together, the job is the max's, and this is the min's filler.
+    pub min_filler: u64,
     /// The elements of a window that is not clipped, and its divisor, which is 1 for a sum.
     pub full_elements: u64,
     pub full_divisor: Divisor,

@@ -3,19 +3,23 @@
 use super::launch::{CACHE_LINE_BYTES, DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, threads_for};
 use super::split::{self, Merger, Parts, Unsplit};
 use super::{job, reducer};
-use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Traversal};
+use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
 use crate::backend::cuda::params::{COUNTER_BYTES, ContiguousParams};
 use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
 use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
+    let kernel = reducer::kernel(Traversal::Contiguous, problem).expect("it is built for every general reducer");
+    plan_with(problem, kernel, device)
+}
+
+pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Plan {
     let mut problem = *problem;
     if problem.axes[INNER].size == 1 {
         // Only loads along the inner axis are in flight together.
         problem.axes.swap(INNER, OUTER);
     }
     let [_, inner, outer, _] = problem.axes;
-    let kernel = reducer::kernel(Traversal::Contiguous, &problem).expect("it is built for every general reducer");
     let (size, results) = (problem.dtype.size(), problem.results());
     let contiguous = inner.stride == size as isize && inner.dilation == 1 && inner.most_taps() >= CHUNK_BYTES / size;
     let taps_per_load = if contiguous { CHUNK_BYTES / size } else { 1 };
@@ -32,13 +36,14 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Plan {
     let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD * together } else { LOADS_IN_FLIGHT }, most);
     let group = threads_for(run_loads, LOADS_IN_FLIGHT * together, team);
 
-    let wave_loads = device.multiprocessors * tuning::CONTIGUOUS_SPLIT_THREADS * tuning::CONTIGUOUS_TWO_WAVES_LOADS;
+    let resident_threads = kernel.bounds().resident_blocks * WIDE_BLOCK;
+    let wave_loads = device.multiprocessors * resident_threads * tuning::CONTIGUOUS_TWO_WAVES_LOADS;
     let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
     let tapers = waves > 1 && results == 1 && outer.most_taps() == 1;
     let waves = if tapers { 1 } else { waves };
     let unsplit = Unsplit {
         threads: results * team,
-        split_threads: waves * tuning::CONTIGUOUS_SPLIT_THREADS,
+        split_threads: waves * resident_threads,
         most_rounds: usize::MAX,
         inner_round: group * LOADS_IN_FLIGHT * together * taps_per_load,
         outer_round: team / group,

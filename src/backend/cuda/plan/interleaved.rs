@@ -13,6 +13,10 @@ use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 const MOST_TAPS_LOG2: u32 = 23;
 
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
+    plan_with(problem, reducer::kernel(Traversal::Interleaved, problem)?, device)
+}
+
+pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Option<Plan> {
     let size = problem.dtype.size();
     if problem.axes[CHANNELS].len < 2 || problem.axes[CHANNELS].stride != size as isize || !problem.has_elements() {
         return None;
@@ -31,7 +35,6 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {
     let wraps =
         is_packed && inner.most_taps() >= period && fills_block(channel_bytes.saturating_mul(period) / CHUNK_BYTES);
     let period = if wraps { period } else { 1 };
-    let kernel = reducer::kernel(Traversal::Interleaved, &problem)?;
     let shape = Team::choose(&problem, period, kernel, device);
     let Team { width, inner_threads, outer_threads, segments, count: unsplit_teams } = shape;
     let (team, teams_per_block) = (shape.threads(), NARROW_BLOCK / shape.threads());

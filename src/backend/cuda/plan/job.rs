@@ -1,7 +1,7 @@
 //! Describes a problem in the kernels' terms.
 
 use super::format::format;
-use super::keys::keys_and_filler;
+use super::keys::{keys_and_filler, min_filler};
 use crate::backend::cuda::catalog::CHUNK_BYTES;
 use crate::backend::cuda::params::{self, Divisor, Format, Job};
 use crate::problem::{Axis, BATCH, CHANNELS, Dtype, Encoding, Extreme, INNER, OUTER, Problem, Reduction};
@@ -33,6 +33,7 @@ pub fn job(problem: &Problem) -> Job {
         output: format(problem.output_dtype),
         keys,
         filler,
+        min_filler: min_filler(problem),
         full_elements: full_elements as u64,
         full_divisor: divisor(full_divisor),
         term_scale: power_of_two(-headroom),

@@ -14,6 +14,10 @@ pub fn keys_and_filler(problem: &Problem) -> (Keys, u64) {
     (keys, repeated(filler, dtype))
 }
 
+pub fn min_filler(problem: &Problem) -> u64 {
+    repeated(keys(Extreme::Min, problem.dtype, problem.skip_nan).1, problem.dtype)
+}
+
 /// The sign bit of each signed integer in a word; else 0.
 pub fn signs(dtype: Dtype) -> u64 {
     repeated(sign_if_signed(dtype), dtype)

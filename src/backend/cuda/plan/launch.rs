@@ -8,7 +8,7 @@ use arrayvec::ArrayVec;
 use bytemuck::Pod;
 
 use crate::backend::cuda::catalog::{Branch, Kernel};
-use crate::backend::cuda::params::Job;
+use crate::backend::cuda::params::{Job, Members};
 use crate::error::{Result, ensure};
 
 /// The most scratch memory that a plan asks for.
@@ -33,7 +33,7 @@ pub struct DeviceTraits {
     pub shared_bytes_per_block: usize,
 }
 
-/// One kernel launch. Its arguments are `params`, then the address of the plan's scratch memory.
+/// One kernel launch. Its arguments are `params`, the address of the plan's scratch memory, and any `members`.
 pub struct Launch {
     pub kernel: Kernel,
     pub branch: Branch,
@@ -43,6 +43,8 @@ pub struct Launch {
     /// On the heap, since a launch is moved several times, and a small call would notice copies of this size. Empty
     /// where the host had no memory for them.
     pub params: Vec<u64>,
+    /// Empty unless the reducer has members.
+    pub members: Vec<u64>,
     /// Whether the job's values and indices lie in the scratch memory. Their addresses are then offsets.
     results_in_scratch: [bool; 2],
 }
@@ -65,11 +67,6 @@ impl Launch {
     pub(super) fn new<P: Pod>(kernel: Kernel, branch: Branch, blocks: usize, threads: usize, params: &P) -> Self {
         debug_assert!(kernel.has(branch) && threads <= kernel.bounds().most_threads, "{kernel}:{branch} of {threads}");
         const { assert!(size_of::<P>() <= MOST_PARAM_WORDS * size_of::<u64>()) };
-        let words = bytemuck::cast_slice(std::slice::from_ref(params));
-        let mut params = Vec::new();
-        if params.try_reserve_exact(words.len()).is_ok() {
-            params.extend_from_slice(words);
-        }
         let blocks = u32::try_from(blocks).expect("the grid fits");
         Self {
             kernel,
@@ -77,7 +74,8 @@ impl Launch {
             blocks,
             threads: threads as u32,
             shared_bytes: 0,
-            params,
+            params: words_of(params),
+            members: Vec::new(),
             results_in_scratch: [false; 2],
         }
     }
@@ -92,7 +90,25 @@ impl Launch {
     }
 }
 
+/// None at all where the host has no memory for them.
+fn words_of(value: &impl Pod) -> Vec<u64> {
+    let (words, mut copy) = (bytemuck::cast_slice(std::slice::from_ref(value)), Vec::new());
+    if copy.try_reserve_exact(words.len()).is_ok() {
+        copy.extend_from_slice(words);
+    }
+    copy
+}
+
 impl Plan {
+    /// Gives the members to the launches that take them.
+    pub(super) fn with_members(mut self, members: &Members) -> Self {
+        for launch in self.launches.iter_mut().filter(|launch| launch.kernel.reducer().method.has_members()) {
+            launch.members = words_of(members);
+            self.is_incomplete |= launch.members.is_empty();
+        }
+        self
+    }
+
     pub(super) fn push(&mut self, launch: Launch) {
         if launch.params.is_empty() || self.make_room().is_err() {
             self.is_incomplete = true;

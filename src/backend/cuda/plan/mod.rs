@@ -12,9 +12,12 @@ mod interleaved;
 mod job;
 mod keys;
 mod launch;
+mod members;
 mod pooling;
 mod reducer;
 mod reshape;
+mod serial;
+mod sharing;
 mod short_rows;
 mod sliding;
 mod sliding_sums;
@@ -24,9 +27,11 @@ mod transpose;
 
 pub use launch::{DeviceTraits, MOST_PARAM_WORDS, Plan};
 
+use bytemuck::Zeroable;
+
 use super::catalog::Traversal;
 pub use super::params::COUNTER_BYTES;
-use super::params::Deferred;
+use super::params::{Deferred, Members};
 use super::tuning;
 use crate::backend::float_mode::DefaultFloatMode;
 use crate::error::Result;
@@ -37,7 +42,7 @@ use transpose::Transposition;
 pub fn plan(bundle: Bundle, device: &DeviceTraits) -> Result<Plan> {
     // Costs are estimated in floats.
     let _mode = DefaultFloatMode::enter();
-    Plan::in_turn(bundle.members().map(|member| in_any_order(&member.normalised(), device))).checked()
+    sharing::plan(bundle.over(&bundle.lead.normalised()), device).checked()
 }
 
 #[inline(never)]
@@ -87,14 +92,16 @@ fn as_it_lies(problem: &Problem, device: &DeviceTraits) -> Plan {
         .or_else(|| overlapping_extremes(problem, device))
         .or_else(|| overlapping_sums(problem, device))
         .or_else(|| pooling::line::plan(problem, device))
+        .or_else(|| serial::plan(problem, reducer::general(problem), device))
         .or_else(|| interleaved::plan(problem, device))
         .unwrap_or_else(|| contiguous::plan(problem, device))
 }
 
-/// Adds each result's elements to its `ExactSum` at the device address `sums`, and writes no values. The sums stand
-/// in the order of the problem's results, first axis fastest. Both axes that reduce are whole or kept.
+/// Adds each result's elements to its `ExactSum` or `ExactMoments` at the device address `sums`, and writes no
+/// values. Those stand in the order of the problem's results, first axis fastest. Both axes that reduce are whole or kept.
 pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Result<Plan> {
-    Plan::from(split::exact_launch(problem, job::job(problem), Deferred::default(), Some(sums), device)).checked()
+    let launch = split::exact_launch(problem, job::job(problem), Deferred::default(), Some(sums), device);
+    Plan::from(launch).with_members(&Members::zeroed()).checked()
 }
 
 fn smallest_windows(problem: &Problem, device: &DeviceTraits) -> Option<Plan> {

@@ -12,18 +12,23 @@ pub fn general(problem: &Problem) -> Reducer {
         Reduction::Extreme(_) if problem.indices.is_some() || job::negates(problem) => Method::IndexedExtreme.of(word),
         Reduction::Extreme(_) => Method::Extreme.of(word),
         Reduction::Sum if !problem.dtype.is_float() => Method::IntegerSum.of(word),
-        Reduction::Sum if needs_doubles(problem) => {
-            Method::DoubleSum.of(if problem.dtype.size() == 2 { Type::Any16 } else { element(problem.dtype) })
-        }
-        Reduction::Moments => todo!(),
+        Reduction::Sum if needs_doubles(problem) => Method::DoubleSum.of(rare_element(problem.dtype)),
         Reduction::Sum => Method::FloatSum.of(element(problem.dtype)),
+        Reduction::Moments if !problem.dtype.is_float() => Method::IntegerMoments.of(word),
+        Reduction::Moments if needs_doubles(problem) => Method::DoubleMoments.of(rare_element(problem.dtype)),
+        Reduction::Moments => Method::FloatMoments.of(element(problem.dtype)),
     }
+}
+
+/// The one that takes the min beside this max.
+pub fn both(max: &Problem) -> Reducer {
+    if max.indices.is_some() { Method::BothIndexedExtremes } else { Method::BothExtremes }.of(unsigned(max.dtype))
 }
 
 /// The one whose running sums give the results, if the op has one.
 pub fn reversible(problem: &Problem) -> Option<Reducer> {
     match problem.op.reduction() {
-        Reduction::Moments => todo!(),
+        Reduction::Moments => Some(Method::FixedPointMoments.of(element(problem.dtype))),
         Reduction::Sum => Some(Method::FixedPointSum.of(element(problem.dtype))),
         Reduction::Extreme(_) => None,
     }
@@ -32,14 +37,14 @@ pub fn reversible(problem: &Problem) -> Option<Reducer> {
 /// The pass that sums the problem's elements without rounding.
 pub fn exact(problem: &Problem) -> Kernel {
     let reducer = match problem.op.reduction() {
-        Reduction::Moments => todo!(),
+        Reduction::Moments => Method::KulischMoments.of(rare_element(problem.dtype)),
         Reduction::Sum => Method::KulischSum.of(Type::Any),
         Reduction::Extreme(_) => unreachable!("an extreme always settles, and is streamed by its keys"),
     };
-    Kernel::find(Traversal::Exact, reducer).expect("it is built for every Kulisch sum")
+    Kernel::find(Traversal::Exact, reducer).expect("it is built for each of those")
 }
 
-/// `FloatSum` counts skipped NaNs in 32 bits.
+/// `FloatSum` and `FloatMoments` count skipped NaNs in 32 bits.
 fn needs_doubles(problem: &Problem) -> bool {
     [problem.dtype, problem.output_dtype].contains(&Dtype::F64)
         || (problem.skip_nan && problem.most_taps() > u32::MAX as usize)
@@ -77,6 +82,11 @@ pub fn element(dtype: Dtype) -> Type {
             unsigned(dtype)
         }
     }
+}
+
+/// For the kernels that take both floats of 16 bits.
+fn rare_element(dtype: Dtype) -> Type {
+    if dtype.is_float() && dtype.size() == 2 { Type::Any16 } else { element(dtype) }
 }
 
 pub fn unsigned(dtype: Dtype) -> Type {

@@ -5,9 +5,7 @@ use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, WARP, are_al
 use super::{job, reducer};
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
 use crate::backend::cuda::params::SlidingSumsParams;
-use crate::backend::cuda::tuning::{
-    self, SLIDING_SUM_CELL_BYTES, SLIDING_SUM_PADDING, SLIDING_SUM_ROWS, SLIDING_SUM_RUN as RUN,
-};
+use crate::backend::cuda::tuning::{self, SLIDING_SUM_PADDING, SLIDING_SUM_ROWS, SLIDING_SUM_RUN as RUN};
 use crate::problem::{Axis, Dtype, Problem};
 
 /// The kernel counts a band's positions, the strides and the offsets within a row in 32 bits.
@@ -16,10 +14,6 @@ const LIMIT: usize = 1 << 30;
 const MAX_SIZE: usize = 1 << 58;
 /// What the driver and the kernel take of the shared memory, for each block.
 const FIXED_SHARED_BYTES: usize = 1024 + 512;
-
-/// A plane of the shared memory has a vector for each thread. Those of the prefix sums come first, and then a run's windows.
-const PREFIX_PLANES: usize = RUN * SLIDING_SUM_CELL_BYTES / CHUNK_BYTES;
-const PLANES: usize = PREFIX_PLANES + RUN;
 
 /// The launch that should take the least time, with that time.
 pub struct Candidate {
@@ -59,7 +53,7 @@ impl Candidate {
             let shapes =
                 warps.flat_map(move |warps| channel_groups(axes[0].len).map(move |channels| (warps, channels)));
             shapes.filter_map(move |(warps, channels)| {
-                Self::with(&problem, kernel, Strip::new(&problem, is_line, warps, channels)?, device)
+                Self::with(&problem, kernel, Strip::new(&problem, kernel, is_line, warps, channels)?, device)
             })
         });
         candidates.min_by(|a, b| a.cost.total_cmp(&b.cost))
@@ -127,6 +121,7 @@ impl Candidate {
         let between_strips = if strip.is_line { inner.values_stride } else { 0 };
         // A run of several vectors would fill only part of a sector with each store.
         let stores_vectors = values_are_packed
+            && !self.kernel.reducer().method.has_members()
             && RUN * problem.output_dtype.size() <= CHUNK_BYTES
             && ((strip.windows * strip.channels).is_multiple_of(RUN) || strip.count * strip.maps == 1)
             && are_aligned(
@@ -148,8 +143,8 @@ impl Candidate {
             pitch: (outer.step * row_results) as i32,
             lanes: (WARP / strip.channels * strip.channels) as u32,
             plane_bytes: strip.plane_bytes() as u32,
-            windows_offset: (PREFIX_PLANES * strip.plane_bytes()) as u32,
-            totals_offset: (PLANES * strip.plane_bytes()) as u32,
+            windows_offset: (strip.prefix_planes() * strip.plane_bytes()) as u32,
+            totals_offset: ((strip.prefix_planes() + RUN) * strip.plane_bytes()) as u32,
             first_stint: ((live.len().div_ceil(outer.step * row_results) + SLIDING_SUM_ROWS) * row_results).min(*band)
                 as u32,
             divisor_factor: if problem.op.divides() { outer.size as u32 } else { 1 },
@@ -187,6 +182,7 @@ fn channel_groups(channels: usize) -> impl Iterator<Item = usize> {
 /// How a block's threads lie across the rows.
 #[derive(Clone, Copy)]
 struct Strip {
+    cell_bytes: usize,
     is_line: bool,
     warps: usize,
     channels: usize,
@@ -202,11 +198,12 @@ struct Strip {
 
 impl Strip {
     /// `None` where it has no room for a window.
-    fn new(problem: &Problem, is_line: bool, warps: usize, channels: usize) -> Option<Self> {
+    fn new(problem: &Problem, kernel: Kernel, is_line: bool, warps: usize, channels: usize) -> Option<Self> {
         let [_, inner, _, batch] = problem.axes;
         let runs = warps * (WARP / channels);
         let pixels = RUN * runs;
         let line = Self {
+            cell_bytes: kernel.cell_bytes(),
             is_line,
             warps,
             channels,
@@ -266,13 +263,19 @@ impl Strip {
         if self.is_line { outer.step } else { 0 }
     }
 
+    /// A plane of the shared memory has a vector for each thread. Those of the prefix sums come first, and then a run's
+    /// windows.
+    fn prefix_planes(&self) -> usize {
+        RUN * self.cell_bytes / CHUNK_BYTES
+    }
+
     fn plane_bytes(&self) -> usize {
         (self.threads() + SLIDING_SUM_PADDING) * CHUNK_BYTES
     }
 
     /// With each warp's totals.
     fn shared_bytes(&self) -> usize {
-        PLANES * self.plane_bytes() + self.warps * self.channels * SLIDING_SUM_CELL_BYTES
+        (self.prefix_planes() + RUN) * self.plane_bytes() + self.warps * self.channels * self.cell_bytes
     }
 
     fn branch(&self) -> Branch {

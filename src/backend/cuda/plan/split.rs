@@ -3,8 +3,10 @@
 use super::job::divisor;
 use super::launch::{DeviceTraits, Launch, MAX_SCRATCH_BYTES, Plan, WARP, threads_for};
 use super::reducer;
-use crate::backend::cuda::catalog::{Branch, Kernel, State, Traversal};
-use crate::backend::cuda::params::{COUNTER_BYTES, Deferred, ExactParams, ExactSum, Job, MergeParams, Split};
+use crate::backend::cuda::catalog::{Branch, Kernel, Traversal};
+use crate::backend::cuda::params::{
+    COUNTER_BYTES, Deferred, ExactMoments, ExactParams, ExactSum, Job, MergeParams, Split,
+};
 use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
 use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 
@@ -53,7 +55,7 @@ pub fn choose(problem: &Problem, kernel: Kernel, unsplit: &Unsplit, device: &Dev
 /// As many as fit the scratch memory, and have states that are small beside their input.
 pub fn most_parts(problem: &Problem, kernel: Kernel) -> usize {
     let state = kernel.state();
-    let room = ((MAX_SCRATCH_BYTES - RESERVED_BYTES) / problem.results()).saturating_sub(deferred_bytes(state));
+    let room = ((MAX_SCRATCH_BYTES - RESERVED_BYTES) / problem.results()).saturating_sub(deferred_bytes(kernel));
     let worthwhile = problem.most_taps() / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
     (room.min(worthwhile) / state.bytes).max(1)
 }
@@ -103,7 +105,7 @@ impl<'a> Parts<'a> {
             Merger::LastPart => {
                 let is_long = problem.most_taps().saturating_mul(results) > tuning::WARP_REDO_INPUT
                     && problem.most_taps() > tuning::WARP_REDO_BYTES / problem.dtype.size();
-                let fits = results <= (MAX_SCRATCH_BYTES - RESERVED_BYTES) / deferred_bytes(state).max(1);
+                let fits = results <= (MAX_SCRATCH_BYTES - RESERVED_BYTES) / deferred_bytes(kernel).max(1);
                 (count > 1 && problem.most_taps() > tuning::WARP_REDO_ELEMENTS) || (is_long && fits)
             }
         };
@@ -112,7 +114,7 @@ impl<'a> Parts<'a> {
             let sums_offset =
                 (parts.scratch_bytes + results * size_of::<u32>()).next_multiple_of(align_of::<ExactSum>());
             parts.deferred = Deferred { flags_offset: parts.scratch_bytes as u64, sums_offset: sums_offset as u64 };
-            parts.scratch_bytes = sums_offset + results * size_of::<ExactSum>();
+            parts.scratch_bytes = sums_offset + results * total_bytes(kernel);
         }
         parts
     }
@@ -168,8 +170,12 @@ pub fn exact_launch(
 }
 
 /// Scratch memory for each split result, besides its partial results.
-fn deferred_bytes(state: State) -> usize {
-    if state.always_settles { 0 } else { size_of::<u32>() + size_of::<ExactSum>() }
+fn deferred_bytes(kernel: Kernel) -> usize {
+    if kernel.state().always_settles { 0 } else { size_of::<u32>() + total_bytes(kernel) }
+}
+
+fn total_bytes(kernel: Kernel) -> usize {
+    if kernel.reducer().method.has_members() { size_of::<ExactMoments>() } else { size_of::<ExactSum>() }
 }
 
 #[cfg(test)]

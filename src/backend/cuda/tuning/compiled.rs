@@ -62,6 +62,9 @@ pub const WIDEST_WORDS: usize = 6;
 /// The same two for f64.
 pub const WIDER_F64_WORDS: usize = 4;
 pub const WIDEST_F64_WORDS: usize = 8;
+/// The same two where squares take twice as many again, for all floats. Fifteen words fill two cells.
+pub const WIDER_MOMENT_WORDS: usize = 3;
+pub const WIDEST_MOMENT_WORDS: usize = 5;
 
 /// Elements along each side of a tile of `transpose`: two sectors even of bytes, and 16 loads for each thread.
 pub const TRANSPOSE_TILE: usize = 64;
@@ -82,6 +85,8 @@ impl Bounds {
     pub const NARROW: Self = Self::new(NARROW_BLOCK, 8);
     /// 40 registers hold the partial results in flight.
     pub const MERGE: Self = Self::new(WIDE_BLOCK, 6);
+    /// Those of a bundle's reducers take 128.
+    pub const MERGE_OF_MEMBERS: Self = Self::new(WIDE_BLOCK, 2);
     /// 80 registers, for a cascade beside twice the loads.
     pub const EXACT: Self = Self::new(WIDE_BLOCK, 3);
 
@@ -92,6 +97,15 @@ impl Bounds {
         Self { most_threads, resident_blocks }
     }
 
+    /// The moments of floats take 80 registers, and 128 in doubles.
+    pub const fn with_one_state(state_bytes: usize) -> Self {
+        match state_bytes {
+            ..=28 => Self::WIDE,
+            29..=48 => Self::new(WIDE_BLOCK, 3),
+            _ => Self::new(WIDE_BLOCK, 2),
+        }
+    }
+
     /// `thread_bytes` are those of a thread's states.
     pub const fn interleaved(thread_bytes: usize, element_bytes: usize) -> Self {
         match (thread_bytes, element_bytes) {
@@ -99,7 +113,9 @@ impl Bounds {
             (..=64, 1) => Self::new(NARROW_BLOCK, 7),
             (..=64, _) => Self::NARROW,
             // 128 registers, since the states alone take 32 or more.
-            _ => Self::new(NARROW_BLOCK, 4),
+            (..=256, _) => Self::new(NARROW_BLOCK, 4),
+            // 168 registers, since the states alone take 80 or more.
+            _ => Self::new(NARROW_BLOCK, 3),
         }
     }
 

@@ -12,12 +12,11 @@ pub const BUSY_THREADS: usize = 1024;
 /// With fewer than this many, a kernel that cannot split high windows leaves them to one that can.
 pub const STARVED_THREADS: usize = 256;
 
-/// Split results are cut until there are this many threads, or blocks, for each multiprocessor. It holds them all at
-/// once, which leaves the fewest parts to merge.
-pub const CONTIGUOUS_SPLIT_THREADS: usize = 1024;
+/// Split results are cut until there are as many blocks as the GPU holds at once, which leaves the fewest parts to
+/// merge. `interleaved` needs no more than this many for each multiprocessor.
 pub const INTERLEAVED_SPLIT_BLOCKS: usize = 6;
 
-/// With this many loads for each of those threads, `contiguous` makes twice as many parts, so that all finish together.
+/// With this many loads for each of those blocks' threads, `contiguous` makes twice as many parts, so that all finish together.
 /// Of a single run, the later parts are this many times smaller.
 pub const CONTIGUOUS_TWO_WAVES_LOADS: usize = 128;
 pub const CONTIGUOUS_TAPER: usize = 8;
@@ -36,6 +35,16 @@ pub const WARP_REDO_ELEMENTS: usize = 1 << 20;
 /// many bytes.
 pub const WARP_REDO_INPUT: usize = 1 << 27;
 pub const WARP_REDO_BYTES: usize = 64 << 10;
+
+/// A thread of `serial` makes up to this many loads, in rows of up to this many bytes. Longer rows lie so far apart that
+/// a team reads them faster.
+pub const SERIAL_LOADS: usize = 256;
+pub const SERIAL_ROW_BYTES: usize = 256;
+
+/// Ops with light reducers share a pass of `serial` only where a result has this many bytes of elements.
+pub const fn shared_result_bytes(are_extremes: bool) -> usize {
+    if are_extremes { 16 } else { 128 }
+}
 
 /// `short_rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `contiguous`.
 pub const SHORT_ROW_BYTES: usize = 1024;

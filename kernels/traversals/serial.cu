@@ -1,0 +1,94 @@
+// A thread reduces one small result by itself. That suits reducers whose states are costly to merge and to finish: it
+// merges none, and no lane idles while another finishes.
+//
+// A window's rows are read one after the other, in *units*: aligned vectors or words where the plan finds that all rows
+// consist of such, and else single elements. Neighbouring threads share their cache lines.
+#include "blocks/entry.cuh"
+#include "blocks/unsettled.cuh"
+
+using E = R::Element;
+using Word = WordOf<E>;
+// A round loads two fragments.
+constexpr int WORDS = LOADS_IN_FLIGHT * Chunk<E>::WORDS / 2;
+
+// Goes through a region's units.
+class Walk {
+public:
+  DEVICE Walk(const Job &job, const Region &region, u32 units_in_row, i64 step)
+      : at(region.origin), step(step), to_next_row(job.outer.tap_stride - (units_in_row - 1) * step),
+        units_in_row(units_in_row), left_in_row(units_in_row) {}
+
+  DEVICE const char *next() {
+    const bool ends_row = --left_in_row == 0;
+    left_in_row = ends_row ? units_in_row : left_in_row;
+    return advance(at, ends_row ? to_next_row : step);
+  }
+
+private:
+  const char *at;
+  const i64 step, to_next_row;
+  const u32 units_in_row;
+  u32 left_in_row;
+};
+
+// Loads the next units, of which `left` words remain.
+template <class Unit> DEVICE void load_round(Word (&words)[2 * WORDS], Walk &walk, int left, Word filler) {
+  constexpr int PER_UNIT = greater<int>(sizeof(Unit) / sizeof(Word), 1);
+  UNROLLED for (int i = 0; i < 2 * WORDS; i += PER_UNIT) {
+    const char *const at = walk.next();
+    UNROLLED for (int w = 0; w < PER_UNIT; w++) words[i + w] = filler;
+    if constexpr (PER_UNIT == 1) {
+      if (i < left)
+        words[i] = load<Unit>(at);
+    } else if (i < left) {
+      const Unit unit = load<Unit>(at);
+      memcpy(words + i, &unit, sizeof unit);
+    }
+  }
+}
+
+// Each word has TAKEN elements. `load(words, left)` fills a round.
+template <int TAKEN, class Load> DEVICE void add_words(const Job &job, R::State &state, int left, Load load) {
+  ROLLED for (; left > 0; left -= 2 * WORDS) {
+    Word words[2 * WORDS];
+    load(words, left);
+    UNROLLED for (int first = 0; first < 2 * WORDS; first += WORDS) {
+      Fragment<E, WORDS, TAKEN, LeadingValues<TAKEN>> fragment = {{}, {left - first}, 0};
+      UNROLLED for (int i = 0; i < WORDS; i++) fragment.words[i] = words[first + i];
+      if (first < left)
+        R::add(job, state, fragment, {});
+    }
+  }
+}
+
+DEVICE R::State reduce(const SerialParams &params, const Region &region) {
+  const Job &job = params.job;
+  const u32 unit = params.unit_bytes, row_bytes = u32(region.inner) * sizeof(E), rows = region.outer;
+  Walk walk(job, region, row_bytes >> (__ffs(unit) - 1), unit > sizeof(E) ? unit : job.inner.tap_stride);
+  R::State state = R::identity();
+  if (unit >= sizeof(Word)) {
+    add_words<SLOTS_PER_WORD<E>>(job, state, rows * row_bytes / sizeof(Word), [&](auto &words, int left) {
+      if (unit == sizeof(uint4))
+        load_round<uint4>(words, walk, left, job.filler);
+      else if (unit > sizeof(Word))
+        load_round<u64>(words, walk, left, job.filler);
+      else
+        load_round<Word>(words, walk, left, job.filler);
+    });
+  } else if constexpr (sizeof(E) < sizeof(Word)) {
+    add_words<1>(job, state, rows * u32(region.inner),
+                 [&](auto &words, int left) { load_round<E>(words, walk, left, job.filler); });
+  }
+  return state;
+}
+
+KERNEL(const __grid_constant__ SerialParams params, char *, const __grid_constant__ MembersOf<R> members) {
+  const Job &job = params.job;
+  const u32 number = blockIdx.x * u32(WIDE_BLOCK) + threadIdx.x;
+  Unsettled<R, bool> unsettled(members);
+  if (number < u32(job.results)) {
+    const auto [region, target] = result_of(job, place_of(job, number));
+    unsettled.write(job, params.unit_bytes ? reduce(params, region) : R::identity(), target);
+  }
+  unsettled.redo(job, [&] { return number; });
+}
