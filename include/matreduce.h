@@ -154,7 +154,8 @@ typedef struct matreduce_window {
 // Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
 typedef int32_t matreduce_scope;
 
-// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type.
+// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type; and with
+// `MATREDUCE_KEEP_SQUARES` the exact sum of their squares.
 //
 // It lives in host memory, and is empty when all zero. It is plain bytes: copy, send and store them. They are the
 // same however the elements were split, carry a format version and a checksum, and every later release reads them.
@@ -387,6 +388,10 @@ matreduce_status matreduce_statistics(matreduce_scope scope,
 // The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
 // `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
 // nothing, and neither does a call that fails, for any reason. `options` may be NULL.
+//
+// The variances, deviations, `MATREDUCE_SUM_SQUARES`, `_NORM` and `_RMS` need `MATREDUCE_KEEP_SQUARES` on every part,
+// which writes format 2. Without it the bytes are format 1. An accumulator that is not empty keeps its format, and a
+// part that differs is `MATREDUCE_ERROR_ARGUMENT`.
 matreduce_status matreduce_accumulate(const struct matreduce_input *input,
                                       int64_t first_index,
                                       size_t whole_cols,
@@ -394,12 +399,13 @@ matreduce_status matreduce_accumulate(const struct matreduce_input *input,
                                       size_t len,
                                       const struct matreduce_options *options);
 
-// Adds the elements of `from` to `into`. The order of merges never changes a bit. Both have the same element type,
-// unless one is empty.
+// Adds the elements of `from` to `into`. The order of merges never changes a bit. Unless one is empty, both have the
+// same element type, and both or neither were made with `MATREDUCE_KEEP_SQUARES`.
 matreduce_status matreduce_merge(struct matreduce_accumulator *into, const struct matreduce_accumulator *from);
 
 // Writes the one result that `matreduce_global` would give for all the parts together, to host or GPU memory. The
-// accumulator stays as it is. An empty one has the sum 0, and gives `MATREDUCE_ERROR_EMPTY` for the other ops.
+// accumulator stays as it is. An empty one gives 0 for the count, the sum, the sum of squares and the norm, and
+// `MATREDUCE_ERROR_EMPTY` for the other ops. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
 matreduce_status matreduce_finish(matreduce_op op,
                                   const struct matreduce_accumulator *accumulator,
                                   const struct matreduce_output *output);

@@ -31,6 +31,7 @@ pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
         let accumulator = unsafe { at(address) };
         if let Some(summary) = accumulator.read(name)? {
             check_addition(name, &summary, "input", part.dtype, part.elements())?;
+            check_format(name, &summary, "options.flags", part.keeps_squares)?;
             rollback.save(address, accumulator)?;
         }
     }
@@ -69,6 +70,7 @@ pub unsafe fn merge(into: usize, from: usize) -> Result<()> {
     let Some(added) = added else { return Ok(()) };
     if let Some(present) = present {
         check_addition("into", &present, "from", added.dtype, added.elements())?;
+        check_format("into", &present, "from", added.squares.is_some())?;
     }
     // SAFETY: `read` has ruled out device memory, and `added` is a copy, so it does not matter if the two are the same.
     unsafe { at(into) }.add(&added);
@@ -81,6 +83,11 @@ pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> 
     // SAFETY: the caller promises the accumulator.
     let summary = unsafe { read("accumulator", accumulator) }?;
     let problem = Problem::finishing(op, accumulator, summary.map(|summary| summary.dtype), output)?;
+    ensure!(
+        !op.uses_squares() || summary.as_ref().is_none_or(|summary| summary.squares.is_some()),
+        Argument,
+        "accumulator has no squares, but a {op} needs them; give MATREDUCE_KEEP_SQUARES with every part"
+    );
     let (bits, index) = summary.map_or((0, -1), |summary| summary.finish(op, problem.output_dtype));
     let store = |result: Bundle| {
         // SAFETY: the caller promises the outputs, and `around_cpu` replaces those that are not host memory.
@@ -130,6 +137,16 @@ unsafe fn at<'a>(address: usize) -> &'a mut Accumulator {
 fn check_on_host(name: &'static str, extent: Range<usize>) -> Result<()> {
     let Buffer { kind, address, .. } = Buffer::locate(name, extent)?;
     ensure!(kind != Kind::Device, Argument, "{name} is {address:#x}, in device memory, but must be in host memory");
+    Ok(())
+}
+
+fn check_format(name: impl Display, present: &Summary, source: &str, keeps_squares: bool) -> Result<()> {
+    let (own, other) = if keeps_squares { ("without", "has") } else { ("with", "lacks") };
+    ensure!(
+        present.squares.is_some() == keeps_squares,
+        Argument,
+        "{name} was made {own} MATREDUCE_KEEP_SQUARES, but {source} {other} it; give it with every part or with none"
+    );
     Ok(())
 }
 

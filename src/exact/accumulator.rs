@@ -1,18 +1,21 @@
 //! A [`Summary`] as the bytes that users store and send. `docs/accumulators.md` defines them.
 //!
-//! Format 1 is frozen: every release must read it. A summary has just one encoding, so equal data gives equal bytes.
+//! Both formats are frozen: every later release must read them. A summary has just one encoding, so equal data gives
+//! equal bytes.
 
 use std::fmt::Display;
 
 use bytemuck::{Pod, Zeroable};
 
 use super::summary::{Candidate, Summary};
-use super::{KulischSum, Number, Order};
+use super::{KulischSum, Number, Order, SquareSum};
 use crate::error::{Result, ensure, error};
 use crate::problem::{ACCUMULATOR_BYTES, Dtype, Extreme};
 
 const MAGIC: [u8; 8] = *b"MATRACCU";
-const FORMAT: u32 = 1;
+const FORMAT_WITHOUT_SQUARES: u32 = 1;
+/// The latest.
+const FORMAT_WITH_SQUARES: u32 = 2;
 /// The types numbered from 1, as in the C interface.
 const DTYPES: [Dtype; 12] = {
     use Dtype::*;
@@ -21,6 +24,7 @@ const DTYPES: [Dtype; 12] = {
 
 const _: () = assert!(cfg!(target_endian = "little"), "the fields are stored as they lie in memory");
 const _: () = assert!(size_of::<Accumulator>() == ACCUMULATOR_BYTES && KulischSum::UNIT_DIGIT == 34);
+const _: () = assert!(SquareSum::UNIT_DIGIT == 68);
 
 /// Any bytes, until [`Self::read`] has accepted them. Every format keeps `magic`, `format` and `checksum` in place.
 #[repr(C)]
@@ -37,8 +41,10 @@ pub struct Accumulator {
     min_index: i64,
     /// One integer in two's complement, in units of 2^-1088.
     sum: [u32; 68],
-    /// Zero. An exact sum of squares takes 536 of these bytes.
-    reserved: [u8; 684],
+    /// Likewise, in units of 2^-2176. Zero in format 1.
+    squares: [u32; 134],
+    /// Zero.
+    reserved: [u8; 148],
     /// The CRC-32 of all the bytes before it.
     checksum: u32,
 }
@@ -51,7 +57,7 @@ impl Accumulator {
         let [max, min] = [summary.max, summary.min].map(|extreme| extreme.unwrap_or(Candidate { bits: 0, index: 0 }));
         let mut accumulator = Self {
             magic: MAGIC,
-            format: FORMAT,
+            format: if summary.squares.is_some() { FORMAT_WITH_SQUARES } else { FORMAT_WITHOUT_SQUARES },
             dtype: (1..).zip(DTYPES).find(|&(_, dtype)| dtype == summary.dtype).expect("each type is numbered").0,
             count: summary.count,
             skipped: summary.skipped,
@@ -59,7 +65,12 @@ impl Accumulator {
             max_index: max.index,
             min: min.bits,
             min_index: min.index,
-            sum: if summary.is_finite() { summary.sum.twos_complement() } else { [0; _] },
+            sum: if summary.is_finite() { summary.sum.finite().twos_complement() } else { [0; _] },
+            squares: summary
+                .squares
+                .as_ref()
+                .filter(|_| summary.is_finite())
+                .map_or([0; _], SquareSum::twos_complement),
             ..Self::zeroed()
         };
         accumulator.checksum = accumulator.crc();
@@ -86,7 +97,11 @@ impl Accumulator {
             "{name} is damaged: its checksum is {stored:#010x}, but its {ACCUMULATOR_BYTES} bytes give {computed:#010x}"
         );
         let Self { format, dtype, .. } = *self;
-        ensure!(format <= FORMAT, Unsupported, "{name} has format {format}, but this release reads up to {FORMAT}");
+        ensure!(
+            format <= FORMAT_WITH_SQUARES,
+            Unsupported,
+            "{name} has format {format}, but this release reads up to {FORMAT_WITH_SQUARES}"
+        );
         ensure!(
             dtype as usize <= DTYPES.len(),
             Unsupported,
@@ -97,7 +112,8 @@ impl Accumulator {
         Ok(Some(summary))
     }
 
-    /// Adds to bytes that [`Self::read`] has accepted, with the same type or none, and room in the count.
+    /// Adds to bytes that [`Self::read`] has accepted, and that are empty or of the same type and format, with room
+    /// in the count.
     pub fn add(&mut self, summary: &Summary) {
         let mut total = *summary;
         if self.magic == MAGIC {
@@ -117,6 +133,7 @@ impl Accumulator {
             count: self.count,
             skipped: self.skipped,
             sum: KulischSum::from_twos_complement(&self.sum),
+            squares: (self.format == FORMAT_WITH_SQUARES).then(|| SquareSum::from_twos_complement(&self.squares)),
             max: extreme(self.max, self.max_index),
             min: extreme(self.min, self.min_index),
         }
@@ -127,11 +144,15 @@ impl Accumulator {
     fn decoded(&self) -> Result<Summary, &'static str> {
         let require = |condition: bool, fault| condition.then_some(()).ok_or(fault);
         require(self.format > 0 && self.dtype > 0, "its format or its element type is 0")?;
-        require(are_zero(&self.reserved), "its reserved bytes are not zero")?;
+        let has_no_squares = are_zero(bytemuck::bytes_of(&self.squares));
+        require(
+            are_zero(&self.reserved) && (has_no_squares || self.format == FORMAT_WITH_SQUARES),
+            "its reserved bytes are not zero",
+        )?;
         let dtype = DTYPES[self.dtype as usize - 1];
         require((1..1 << 63).contains(&self.count.saturating_add(self.skipped)), "its counts are out of range")?;
         require(self.skipped == 0 || dtype.is_float(), "it has skipped integers")?;
-        let (summary, has_no_sum) = (self.summary(dtype), self.sum == [0; _]);
+        let (summary, has_no_sum) = (self.summary(dtype), self.sum == [0; _] && has_no_squares);
         if self.count == 0 {
             let extremes = (self.max, self.max_index, self.min, self.min_index);
             return require(extremes == (0, 0, 0, 0) && has_no_sum, "it has values, but no count").map(|()| summary);
@@ -150,6 +171,12 @@ impl Accumulator {
             let doubles =
                 [min.to_bits(Dtype::F64), summary.sum.finish(Some(self.count), Dtype::F64), max.to_bits(Dtype::F64)];
             require(doubles.is_sorted_by_key(|&bits| ordinal(bits)), "its mean lies outside its extremes")?;
+            if summary.squares.is_some() {
+                let magnitudes = Order::new(Extreme::MaxAbs, dtype, false);
+                let largest = if magnitudes.key(self.max) >= magnitudes.key(self.min) { max } else { min };
+                let are_possible = summary.moments().are_possible(self.count, largest);
+                require(are_possible, "its sum of squares contradicts its sum or its extremes")?;
+            }
         } else {
             require(has_no_sum, "it has a finite sum beside an extreme that is not finite")?;
         }

@@ -1,22 +1,16 @@
 //! A Kulisch accumulator: a fixed-point number so long that it holds any sum of doubles without rounding.
 
-use std::hint;
-
-use super::{Finite, Number};
+use super::Number;
+use super::long_sum::LongSum;
 use crate::problem::Dtype;
 
-const DIGIT_BITS: u32 = 32;
-const DIGIT_MASK: i64 = (1 << DIGIT_BITS) - 1;
-/// A term changes a digit by at most 2^32, and a carry leaves it below 2^32, so it stays within 2^32 * (2^30 + 1) <
-/// 2^63.
-const TERMS_BETWEEN_CARRIES: u32 = 1 << 30;
+/// Enough digits to reach from the smallest double to 2^63 times the largest.
+type FiniteSum = LongSum<68, 34>;
 
 /// The exact sum of fewer than 2^63 elements of any type.
 #[derive(Clone, Copy, Debug)]
 pub struct KulischSum {
-    /// The finite terms. Digit `i` has the weight `2^(32 * (i - UNIT_DIGIT))`, and may be negative or await a carry.
-    digits: [i64; Self::DIGITS],
-    terms_since_carry: u32,
+    finite: FiniteSum,
     pub saw_nan: bool,
     pub saw_plus_infinity: bool,
     pub saw_minus_infinity: bool,
@@ -25,14 +19,12 @@ pub struct KulischSum {
 }
 
 impl KulischSum {
-    /// Enough to reach from the smallest double to 2^63 times the largest.
-    pub const DIGITS: usize = 68;
-    /// The digit that counts ones.
-    pub const UNIT_DIGIT: usize = 34;
+    pub const DIGITS: usize = FiniteSum::DIGITS;
+    /// Digit `i` has the weight `2^(32 * (i - UNIT_DIGIT))`.
+    pub const UNIT_DIGIT: usize = FiniteSum::UNIT_DIGIT;
 
     pub const ZERO: Self = Self {
-        digits: [0; Self::DIGITS],
-        terms_since_carry: 0,
+        finite: FiniteSum::ZERO,
         saw_nan: false,
         saw_plus_infinity: false,
         saw_minus_infinity: false,
@@ -43,7 +35,7 @@ impl KulischSum {
     #[inline(always)]
     pub fn add(&mut self, term: Number, skip_nan: bool) {
         match term {
-            Number::Finite(term) => self.add_term(term.negative, term.magnitude as u64, term.exponent),
+            Number::Finite(term) => self.finite.add_term(term.negative, term.magnitude as u64, term.exponent),
             Number::Infinite { negative: true } => self.saw_minus_infinity = true,
             Number::Infinite { negative: false } => self.saw_plus_infinity = true,
             Number::Nan if skip_nan => self.skipped += 1,
@@ -51,39 +43,33 @@ impl KulischSum {
         }
     }
 
-    /// Adds `multiple * 2^exponent`, with an exponent from -1074 to 1023.
+    /// As [`LongSum::add_scaled`].
     #[inline]
     pub fn add_scaled(&mut self, multiple: i64, exponent: i32) {
-        self.add_term(multiple < 0, multiple.unsigned_abs(), exponent);
+        self.finite.add_scaled(multiple, exponent);
     }
 
-    /// The finite terms as one integer, lowest digit first.
-    pub fn twos_complement(&self) -> [u32; Self::DIGITS] {
-        let mut carried = *self;
-        carried.add_digits(&[0; Self::DIGITS]);
-        carried.digits.map(|digit| digit as u32)
+    /// The sum of the finite terms.
+    pub(super) fn finite(&self) -> &FiniteSum {
+        &self.finite
     }
 
-    pub fn from_twos_complement(words: &[u32; Self::DIGITS]) -> Self {
-        let mut digits = words.map(i64::from);
-        digits[Self::DIGITS - 1] = words[Self::DIGITS - 1].cast_signed().into();
-        Self { digits, ..Self::ZERO }
+    pub(super) fn from_twos_complement(words: &[u32; Self::DIGITS]) -> Self {
+        Self { finite: FiniteSum::from_twos_complement(words), ..Self::ZERO }
     }
 
     /// Adds a finite sum, given as digits with the weights of this one's. Each may be any `i64`.
     pub fn add_digits(&mut self, digits: &[i64; Self::DIGITS]) {
-        let mut carry = 0;
-        for (digit, &other) in self.digits.iter_mut().zip(digits) {
-            carry += i128::from(*digit) + i128::from(other);
-            *digit = carry as i64 & DIGIT_MASK;
-            carry >>= DIGIT_BITS;
-        }
-        self.digits[Self::DIGITS - 1] |= (carry << DIGIT_BITS) as i64;
-        self.terms_since_carry = 0;
+        self.finite.add_digits(digits);
+    }
+
+    /// Whether each term that was not skipped is finite.
+    pub fn is_finite(&self) -> bool {
+        !(self.saw_nan || self.saw_plus_infinity || self.saw_minus_infinity)
     }
 
     pub fn merge(&mut self, other: &Self) {
-        self.add_digits(&other.digits);
+        self.finite.merge(&other.finite);
         self.saw_nan |= other.saw_nan;
         self.saw_plus_infinity |= other.saw_plus_infinity;
         self.saw_minus_infinity |= other.saw_minus_infinity;
@@ -96,55 +82,13 @@ impl KulischSum {
         self.total().divided_by(positions.map_or(1, |positions| positions - self.skipped)).to_bits(output)
     }
 
-    #[inline(always)]
-    fn add_term(&mut self, negative: bool, magnitude: u64, exponent: i32) {
-        let position = (exponent + (Self::UNIT_DIGIT as u32 * DIGIT_BITS) as i32) as u32;
-        let shifted = u128::from(magnitude) << (position % DIGIT_BITS);
-        let signed = hint::select_unpredictable(negative, shifted.wrapping_neg(), shifted);
-        let parts = [signed as i64 & DIGIT_MASK, (signed >> DIGIT_BITS) as i64 & DIGIT_MASK, (signed >> 64) as i64];
-        for (digit, part) in self.digits[(position / DIGIT_BITS) as usize..][..3].iter_mut().zip(parts) {
-            *digit += part;
-        }
-        self.terms_since_carry += 1;
-        if self.terms_since_carry == TERMS_BETWEEN_CARRIES {
-            self.add_digits(&[0; Self::DIGITS]);
-        }
-    }
-
     /// The sum before any rounding.
     pub fn total(&self) -> Number {
         match (self.saw_nan, self.saw_plus_infinity, self.saw_minus_infinity) {
-            (false, false, false) => self.finite_total(),
+            (false, false, false) => self.finite.carried().to_number(),
             (false, plus, negative) if plus != negative => Number::Infinite { negative },
             _ => Number::Nan,
         }
-    }
-
-    fn finite_total(&self) -> Number {
-        let Some(first) = self.digits.iter().position(|&digit| digit != 0) else { return Number::from(0) };
-        let last = self.digits.iter().rposition(|&digit| digit != 0).unwrap_or(first);
-        let digits = &self.digits[first..=last];
-        let negative = digits.iter().fold(0, |carry, digit| (carry + digit) >> DIGIT_BITS) < 0;
-
-        // Four zeros come first, so that five digits can be read from the top of any sum.
-        let mut absolute = [0; 4 + Self::DIGITS + 1];
-        let (mut carry, mut top) = (0, None);
-        for (i, &digit) in digits.iter().chain(&[0]).enumerate() {
-            carry += if negative { -digit } else { digit };
-            absolute[4 + i] = carry as u32;
-            top = if carry as u32 != 0 { Some(i) } else { top };
-            carry >>= DIGIT_BITS;
-        }
-        let Some(top) = top else { return Number::from(0) };
-        let leading = absolute[top + 1..top + 5].iter().rfold(0, |high, &low| high << DIGIT_BITS | u128::from(low));
-        let shift = leading.leading_zeros();
-        let next = u64::from(absolute[top]) << shift;
-        Number::Finite(Finite {
-            negative,
-            magnitude: leading << shift | u128::from(next >> DIGIT_BITS),
-            exponent: ((first + top) as i32 - 3 - Self::UNIT_DIGIT as i32) * DIGIT_BITS as i32 - shift as i32,
-            inexact: next as u32 != 0 || absolute[..top].iter().any(|&digit| digit != 0),
-        })
     }
 }
 

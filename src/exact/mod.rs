@@ -1,12 +1,15 @@
-//! Exact arithmetic on the bits of any element type: sums, the order of extremes, and rounding.
+//! Exact arithmetic on the bits of any element type: sums, moments, the order of extremes, and rounding.
 //!
 //! It uses integers alone, so the caller's floating-point mode cannot change a result. An element travels as its bits
 //! in the low end of a `u64`.
 
 mod accumulator;
 mod kulisch_sum;
+mod long_sum;
+mod moments;
 mod number;
 mod order;
+mod quadratic;
 mod reducers;
 mod scaled_sum;
 mod summand;
@@ -14,8 +17,11 @@ mod summary;
 
 pub use accumulator::Accumulator;
 pub use kulisch_sum::KulischSum;
+pub use long_sum::SquareSum;
+pub use moments::Moments;
 pub use number::{Finite, Number};
 pub use order::{Order, Rank, Word};
+pub use quadratic::Quadratic;
 pub use reducers::{ExactReducer, Outcome, Taps, Traversal, traverse};
 pub use summand::{Identity, Summand};
 pub use summary::Summary;

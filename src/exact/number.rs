@@ -61,6 +61,11 @@ impl Number {
         Self::Finite(Finite { negative, magnitude, exponent: format.least_exponent + binade as i32, inexact: false })
     }
 
+    /// The bits of a result that is undefined: NaN, or 0 in an integer type.
+    pub fn undefined(dtype: Dtype) -> u64 {
+        if dtype.is_float() { Self::Nan.to_bits(dtype) } else { 0 }
+    }
+
     /// The divisor is below 2^63. A zero, which is a mean over nothing, gives NaN.
     #[inline]
     pub fn divided_by(self, divisor: u64) -> Self {
@@ -117,7 +122,8 @@ impl Finite {
             (_, true) => 0,
             (_, false) => all,
         };
-        let absolute = self.in_units(0).min(limit.into()) as u64;
+        let is_huge = self.magnitude.checked_ilog2().is_some_and(|top_bit| self.exponent + top_bit as i32 >= 64);
+        let absolute = if is_huge { limit } else { self.in_units(0).min(limit.into()) as u64 };
         if self.negative { absolute.wrapping_neg() & all } else { absolute }
     }
 

@@ -1,7 +1,7 @@
-//! What an accumulator knows of its elements: how many, their exact sum, and both extremes with their indices.
+//! What an accumulator knows of its elements: how many, their exact sums, and both extremes with their indices.
 
 use super::order::Rank;
-use super::{KulischSum, Number, Order};
+use super::{KulischSum, Moments, Number, Order, SquareSum};
 use crate::problem::{Dtype, Extreme, Op, Reduction};
 
 /// An element and where it stands.
@@ -20,14 +20,17 @@ pub struct Summary {
     pub skipped: u64,
     /// The finite elements. It means nothing once an extreme is not finite, and may then be left incomplete.
     pub sum: KulischSum,
+    /// Those of the same elements as the sum, where they are kept.
+    pub squares: Option<SquareSum>,
     /// `None` while the count is 0. A NaN that is not skipped is both.
     pub(super) max: Option<Candidate>,
     pub(super) min: Option<Candidate>,
 }
 
 impl Summary {
+    /// That of no elements, which keeps no squares.
     pub const fn new(dtype: Dtype) -> Self {
-        Self { dtype, count: 0, skipped: 0, sum: KulischSum::ZERO, max: None, min: None }
+        Self { dtype, count: 0, skipped: 0, sum: KulischSum::ZERO, squares: None, max: None, min: None }
     }
 
     /// How many elements were added, skipped or not.
@@ -59,11 +62,14 @@ impl Summary {
         }
     }
 
-    /// The other has the same type, and the two have fewer than 2^63 elements.
+    /// The other has the same type and keeps the same sums, and the two have fewer than 2^63 elements.
     pub fn merge(&mut self, other: &Self) {
         self.count += other.count;
         self.skipped += other.skipped;
         self.sum.merge(&other.sum);
+        if let Some((squares, others)) = self.squares.as_mut().zip(other.squares.as_ref()) {
+            squares.merge(others);
+        }
         if let Some(Candidate { bits, index }) = other.max {
             self.offer_max(bits, index, || index);
         }
@@ -72,7 +78,7 @@ impl Summary {
         }
     }
 
-    /// The result's bits, and its index or -1.
+    /// The result's bits, and its index or -1. The squares must be kept if the op uses them.
     pub fn finish(&self, op: Op, output: Dtype) -> (u64, i64) {
         match op.reduction() {
             Reduction::Extreme(extreme) => {
@@ -83,15 +89,17 @@ impl Summary {
                     None => (Number::Nan.to_bits(output), -1),
                 }
             }
-            Reduction::Moments => todo!(),
-            Reduction::Sum => {
-                let mut sum = self.sum;
-                for candidate in self.extremes().filter(|_| !self.is_finite()) {
-                    sum.add(Number::from_bits(self.dtype, candidate.bits), false);
-                }
-                (sum.finish(op.divides().then_some(self.count), output), -1)
-            }
+            Reduction::Sum | Reduction::Moments => (self.moments().finish(op, self.count, self.count, output), -1),
         }
+    }
+
+    /// Those of the elements that count. The extremes tell of any that are not finite.
+    pub(super) fn moments(&self) -> Moments {
+        let mut sum = self.sum;
+        for candidate in self.extremes().filter(|_| !self.is_finite()) {
+            sum.add(Number::from_bits(self.dtype, candidate.bits), false);
+        }
+        Moments { sum, squares: self.squares.unwrap_or(SquareSum::ZERO) }
     }
 
     /// Whether every element that counts is finite.

@@ -1,4 +1,4 @@
-//! Max, min, sum and mean in one pass, over data that arrives in parts or lies on many machines.
+//! Every op in one pass, over data that arrives in parts or lies on many machines.
 
 use super::arguments::{self, check_pointer, required};
 use super::status::{guard, matreduce_status};
@@ -7,7 +7,8 @@ use crate::backend::accumulators;
 use crate::error::ensure;
 use crate::problem::{Part, Placement};
 
-/// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type.
+/// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type; and with
+/// `MATREDUCE_KEEP_SQUARES` the exact sum of their squares.
 ///
 /// It lives in host memory, and is empty when all zero. It is plain bytes: copy, send and store them. They are the
 /// same however the elements were split, carry a format version and a checksum, and every later release reads them.
@@ -25,6 +26,10 @@ pub struct matreduce_accumulator {
 /// The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
 /// `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
 /// nothing, and neither does a call that fails, for any reason. `options` may be NULL.
+///
+/// The variances, deviations, `MATREDUCE_SUM_SQUARES`, `_NORM` and `_RMS` need `MATREDUCE_KEEP_SQUARES` on every part,
+/// which writes format 2. Without it the bytes are format 1. An accumulator that is not empty keeps its format, and a
+/// part that differs is `MATREDUCE_ERROR_ARGUMENT`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_accumulate(
     input: *const matreduce_input,
@@ -43,7 +48,8 @@ pub unsafe extern "C" fn matreduce_accumulate(
             "options.flags has MATREDUCE_ASYNC, but matreduce_accumulate always waits for its results"
         );
         let placement = Placement { first_index, whole_cols: (whole_cols != 0).then_some(whole_cols) };
-        match Part::new(&arguments::input(input)?, skip_nan, placement, accumulators.expose_provenance(), len)? {
+        let input = arguments::input(input)?;
+        match Part::new(&input, skip_nan, options.keeps_squares, placement, accumulators.expose_provenance(), len)? {
             // SAFETY: the caller promises the buffers.
             Some(part) => unsafe { accumulators::accumulate(&part, &options) },
             None => Ok(()),
@@ -51,8 +57,8 @@ pub unsafe extern "C" fn matreduce_accumulate(
     })
 }
 
-/// Adds the elements of `from` to `into`. The order of merges never changes a bit. Both have the same element type,
-/// unless one is empty.
+/// Adds the elements of `from` to `into`. The order of merges never changes a bit. Unless one is empty, both have the
+/// same element type, and both or neither were made with `MATREDUCE_KEEP_SQUARES`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_merge(
     into: *mut matreduce_accumulator,
@@ -67,7 +73,8 @@ pub unsafe extern "C" fn matreduce_merge(
 }
 
 /// Writes the one result that `matreduce_global` would give for all the parts together, to host or GPU memory. The
-/// accumulator stays as it is. An empty one has the sum 0, and gives `MATREDUCE_ERROR_EMPTY` for the other ops.
+/// accumulator stays as it is. An empty one gives 0 for the count, the sum, the sum of squares and the norm, and
+/// `MATREDUCE_ERROR_EMPTY` for the other ops. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_finish(
     op: matreduce_op,

@@ -7,7 +7,7 @@ use crate::error::{Result, ensure};
 impl Problem {
     /// The one result of the accumulator at an address, whose type is `None` if it is empty. It has no input.
     pub fn finishing(op: Op, accumulator: usize, dtype: Option<Dtype>, output: &Output) -> Result<Self> {
-        // The sum of nothing is 0 in every type, and integers may go to every type.
+        // The count and the sums of nothing are 0 in every type, and integers may go to every type.
         let input_dtype = dtype.unwrap_or(Dtype::I64);
         let output_dtype = output.checked_dtype(op, input_dtype)?;
         let mut axes = [Axis::UNIT, Axis::whole(0, 0), Axis::UNIT, Axis::UNIT];

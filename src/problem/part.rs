@@ -17,6 +17,7 @@ pub const ACCUMULATOR_BYTES: usize = 1024;
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
     pub skip_nan: bool,
+    pub keeps_squares: bool,
     pub dtype: Dtype,
     pub data: usize,
     pub first_index: i64,
@@ -40,6 +41,7 @@ impl Part {
     pub fn new(
         input: &Input,
         skip_nan: bool,
+        keeps_squares: bool,
         placement: Placement,
         accumulators: usize,
         len: usize,
@@ -66,6 +68,7 @@ impl Part {
         let whole = |axis: Axis, step: usize| Axis { index_weight: step as i64, ..Axis::whole(axis.len, axis.stride) };
         let mut part = Self {
             skip_nan,
+            keeps_squares,
             dtype: input.dtype,
             data: input.data,
             first_index: placement.first_index,
@@ -176,6 +179,7 @@ impl Placement {
 impl fmt::Display for Part {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let [channels, inner, outer, batch] = self.axes.map(|axis| axis.len);
-        write!(f, "part of {} {batch}x{outer}x{inner}x{channels} to {batch}x{channels} accumulators", self.dtype)
+        write!(f, "part of {} {batch}x{outer}x{inner}x{channels} to {batch}x{channels} accumulators", self.dtype)?;
+        f.write_str(if self.keeps_squares { " with squares" } else { "" })
     }
 }

@@ -2,11 +2,13 @@
 //! the op's result on the host.
 
 mod extreme;
+mod moments;
 mod sum;
 
-use super::Identity;
-use crate::problem::{Problem, Reduction};
+use super::{Identity, Number};
+use crate::problem::{Dtype, Problem, Reduction};
 use extreme::ExactExtreme;
+use moments::ExactMoments;
 use sum::ExactSum;
 
 /// One result.
@@ -24,6 +26,24 @@ pub trait Taps {
 
     /// Visits each element's bits and index. `size` is the elements' own; a constant there gives a loop for that width.
     fn for_each(&self, size: usize, visit: impl FnMut(u64, i64));
+}
+
+/// Visits each element's value, with its type. The common types have loops of their own, in which that is constant.
+#[inline(always)]
+fn for_each_number(dtype: Dtype, taps: &impl Taps, visit: impl FnMut(Dtype, Number)) {
+    #[inline(always)]
+    fn of_type(dtype: Dtype, taps: &impl Taps, mut visit: impl FnMut(Dtype, Number)) {
+        taps.for_each(
+            dtype.size(),
+            #[inline(always)]
+            |bits, _| visit(dtype, Number::from_bits(dtype, bits)),
+        );
+    }
+    match dtype {
+        Dtype::F32 => of_type(Dtype::F32, taps, visit),
+        Dtype::F64 => of_type(Dtype::F64, taps, visit),
+        dtype => of_type(dtype, taps, visit),
+    }
 }
 
 /// `positions` is what a mean would be divided by if no element were skipped, and `None` for an op that does not
@@ -65,7 +85,7 @@ pub fn traverse<T: Traversal>(problem: &Problem, traversal: T) -> T::Output {
             4 => traversal.run(&ExactExtreme::<u32>::new(extreme, problem)),
             _ => traversal.run(&ExactExtreme::<u64>::new(extreme, problem)),
         },
-        Reduction::Moments => todo!(),
+        Reduction::Moments => traversal.run(&ExactMoments::new(problem)),
         Reduction::Sum => traversal.run(&ExactSum::new(Identity, problem)),
     }
 }

@@ -2,7 +2,7 @@
 
 use std::marker::PhantomData;
 
-use super::{ExactReducer, Outcome, Taps};
+use super::{ExactReducer, Outcome, Taps, for_each_number};
 use crate::exact::scaled_sum::ScaledSum;
 use crate::exact::{KulischSum, Number, Summand};
 use crate::problem::{Dtype, Problem};
@@ -21,21 +21,13 @@ impl<M: Summand> ExactSum<M> {
 
     /// Visits each term, with its element's type.
     #[inline(always)]
-    fn for_each_term(&self, taps: &impl Taps, visit: impl FnMut(Dtype, Number)) {
-        #[inline(always)]
-        fn of_type<M: Summand>(dtype: Dtype, taps: &impl Taps, mut visit: impl FnMut(Dtype, Number)) {
-            taps.for_each(
-                dtype.size(),
-                #[inline(always)]
-                |bits, _| visit(dtype, M::exact(Number::from_bits(dtype, bits))),
-            );
-        }
-        // The common types have loops of their own, in which their format is constant.
-        match self.dtype {
-            Dtype::F32 => of_type::<M>(Dtype::F32, taps, visit),
-            Dtype::F64 => of_type::<M>(Dtype::F64, taps, visit),
-            dtype => of_type::<M>(dtype, taps, visit),
-        }
+    fn for_each_term(&self, taps: &impl Taps, mut visit: impl FnMut(Dtype, Number)) {
+        for_each_number(
+            self.dtype,
+            taps,
+            #[inline(always)]
+            |dtype, element| visit(dtype, M::exact(element)),
+        );
     }
 
     /// `None` where the terms are too many or too far apart for 128 bits.

@@ -3,7 +3,8 @@
 use num_traits::{AsPrimitive, Bounded, One, PrimInt, WrappingAdd, WrappingSub, Zero};
 
 use super::digits::{self, MOST_FLOATS, Magnitudes};
-use crate::backend::cpu::arithmetic::{Bf16, Element, F16, Float};
+use super::squares;
+use crate::backend::cpu::arithmetic::{Bf16, F16, Float, Integer};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
 use crate::backend::cpu::memory::Elements;
@@ -87,10 +88,7 @@ fn position<W: Copy>(isa: impl Isa, elements: &[W], matches: impl Fn(W) -> bool)
     )
 }
 
-fn integers<E>(isa: impl Isa, block: &Block, summary: &mut Summary)
-where
-    E: Element + Word + AsPrimitive<i32> + AsPrimitive<i64>,
-{
+fn integers<E: Integer>(isa: impl Isa, block: &Block, summary: &mut Summary) {
     let elements: &[E] = bytemuck::cast_slice(block.bytes);
     let (extremes, total) = isa.run(
         #[inline(always)]
@@ -106,6 +104,9 @@ where
     );
     summary.count += elements.len() as u64;
     total.add_to(&mut summary.sum);
+    if let Some(squares) = &mut summary.squares {
+        squares::add_integers(isa, elements, squares);
+    }
     block.offer_extremes::<E::Bits>(isa, extremes.map(bytemuck::cast), summary);
 }
 
@@ -125,6 +126,9 @@ fn floats<F: Float>(isa: impl Isa, block: &Block, summary: &mut Summary) {
     if summary.is_finite() {
         let magnitudes = Magnitudes { extremes: extremes.map(AsPrimitive::as_), below_least };
         digits::add_floats::<F>(isa, elements, magnitudes, nans > 0, &mut summary.sum);
+        if let Some(squares) = &mut summary.squares {
+            squares::add_floats::<F>(isa, elements, magnitudes, squares);
+        }
     }
 }
 

@@ -4,6 +4,7 @@
 //! serves.
 
 use std::array;
+use std::ops::Range;
 
 use num_traits::{AsPrimitive, PrimInt, Zero};
 
@@ -57,6 +58,18 @@ pub struct Magnitudes {
     pub below_least: u64,
 }
 
+impl Magnitudes {
+    /// Every element is a multiple of `2^start`, and below `2^end` in magnitude. `None` where none is finite but zero.
+    pub fn exponents<F: Float>(self) -> Option<Range<i32>> {
+        let [Number::Finite(max), Number::Finite(min), Number::Finite(below_least)] =
+            [self.extremes[0], self.extremes[1], self.below_least].map(|bits| Number::from_bits(F::DTYPE, bits))
+        else {
+            return None;
+        };
+        Some(below_least.exponent..max.exponent.max(min.exponent) + F::FRACTION_BITS as i32 + 1)
+    }
+}
+
 /// Adds floats whose extremes are finite, and leaves NaNs out.
 pub fn add_floats<F: Float>(
     isa: impl Isa,
@@ -65,59 +78,61 @@ pub fn add_floats<F: Float>(
     has_nans: bool,
     sum: &mut KulischSum,
 ) {
-    let [max, min] = magnitudes.extremes;
-    let [Number::Finite(max), Number::Finite(min), Number::Finite(below_least)] =
-        [max, min, magnitudes.below_least].map(|bits| Number::from_bits(F::DTYPE, bits))
-    else {
-        return;
-    };
-    // Every element is below 2^top in magnitude, and a multiple of 2^bottom.
-    let (top, bottom) = (max.exponent.max(min.exponent) + F::FRACTION_BITS as i32 + 1, below_least.exponent);
-    let levels = (top - LEVEL_BITS <= Shifter::GREATEST_UNIT).then(|| (top - bottom + LEVEL_BITS - 1) / LEVEL_BITS);
-    match levels {
-        Some(..=1) => add_in_levels::<F, 1>(isa, elements, top, has_nans, sum),
-        Some(2) => add_in_levels::<F, 2>(isa, elements, top, has_nans, sum),
-        Some(3) => add_in_levels::<F, 3>(isa, elements, top, has_nans, sum),
-        Some(4..=6) => add_in_levels::<F, 6>(isa, elements, top, has_nans, sum),
-        Some(7..) | None => {
-            let numbers = elements.iter().map(|element| Number::from_bits(F::DTYPE, element.as_()));
-            numbers.filter(|&number| number != Number::Nan).for_each(|number| sum.add(number, false));
-        }
-    }
-}
-
-/// Each level rounds what is left of an element to whole units, and passes the exact rest on to the next.
-fn add_in_levels<F: Float, const LEVELS: usize>(
-    isa: impl Isa,
-    elements: &[F::Bits],
-    top: i32,
-    has_nans: bool,
-    sum: &mut KulischSum,
-) {
-    let units: [i32; LEVELS] = array::from_fn(|level| Shifter::LEAST_UNIT.max(top - LEVEL_BITS * (level as i32 + 1)));
-    let shifters = units.map(Shifter::new);
-    let totals = if has_nans {
-        biased_totals::<F, LEVELS, true>(isa, elements, shifters)
+    let Some(exponents) = magnitudes.exponents::<F>() else { return };
+    let mut add = |multiple, unit| sum.add_scaled(multiple, unit);
+    let is_added = if has_nans {
+        add_terms(isa, elements, unless_nan::<F>, exponents, &mut add)
     } else {
-        biased_totals::<F, LEVELS, false>(isa, elements, shifters)
+        add_terms(isa, elements, |element| F::native(element).into(), exponents, &mut add)
     };
-    for level in 0..LEVELS {
-        sum.add_scaled(shifters[level].unbiased(totals[level], elements.len()), units[level]);
+    if !is_added {
+        let numbers = elements.iter().map(|element| Number::from_bits(F::DTYPE, element.as_()));
+        numbers.filter(|&number| number != Number::Nan).for_each(|number| sum.add(number, false));
     }
 }
 
-fn biased_totals<F: Float, const LEVELS: usize, const HAS_NANS: bool>(
+/// An element's value, or zero for a NaN.
+#[inline(always)]
+pub fn unless_nan<F: Float>(element: F::Bits) -> f64 {
+    if F::is_nan(element) { F::Native::zero() } else { F::native(element) }.into()
+}
+
+/// Gives `add` the sum of the terms, as a few multiples of powers of two. Each term is a multiple of `2^start`, and at
+/// most `2^end` in magnitude. Returns false, and adds nothing, where those are too far apart or too large.
+pub fn add_terms<E: Copy>(
     isa: impl Isa,
-    elements: &[F::Bits],
-    shifters: [Shifter; LEVELS],
-) -> [u64; LEVELS] {
-    isa.run(
+    elements: &[E],
+    term: impl Fn(E) -> f64,
+    exponents: Range<i32>,
+    add: &mut dyn FnMut(i64, i32),
+) -> bool {
+    let levels = (exponents.end - exponents.start + LEVEL_BITS - 1) / LEVEL_BITS;
+    match (exponents.end - LEVEL_BITS <= Shifter::GREATEST_UNIT).then_some(levels) {
+        Some(..=1) => add_in_levels::<E, 1>(isa, elements, term, exponents, add),
+        Some(2) => add_in_levels::<E, 2>(isa, elements, term, exponents, add),
+        Some(3) => add_in_levels::<E, 3>(isa, elements, term, exponents, add),
+        Some(4..=6) => add_in_levels::<E, 6>(isa, elements, term, exponents, add),
+        Some(7..) | None => return false,
+    }
+    true
+}
+
+/// Each level rounds what is left of a term to whole units, and passes the exact rest on to the next.
+fn add_in_levels<E: Copy, const LEVELS: usize>(
+    isa: impl Isa,
+    elements: &[E],
+    term: impl Fn(E) -> f64,
+    Range { start, end }: Range<i32>,
+    add: &mut dyn FnMut(i64, i32),
+) {
+    let units: [i32; LEVELS] = array::from_fn(|level| start.max(end - LEVEL_BITS * (level as i32 + 1)));
+    let shifters = units.map(Shifter::new);
+    let totals = isa.run(
         #[inline(always)]
         move || {
-            let mut totals = [0_u64; LEVELS];
+            let (term, mut totals) = (term, [0_u64; LEVELS]);
             for &element in elements {
-                let is_nan = HAS_NANS && F::is_nan(element);
-                let mut rest: f64 = if is_nan { F::Native::zero() } else { F::native(element) }.into();
+                let mut rest = term(element);
                 for level in 0..LEVELS {
                     let multiple;
                     (multiple, rest) = shifters[level].split(rest);
@@ -126,5 +141,8 @@ fn biased_totals<F: Float, const LEVELS: usize, const HAS_NANS: bool>(
             }
             totals
         },
-    )
+    );
+    for level in 0..LEVELS {
+        add(shifters[level].unbiased(totals[level], elements.len()), units[level]);
+    }
 }

@@ -2,6 +2,7 @@
 
 mod block;
 mod digits;
+mod squares;
 
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
@@ -16,7 +17,7 @@ use super::tuning::{
 use crate::backend::float_mode::DefaultFloatMode;
 use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
-use crate::exact::Summary;
+use crate::exact::{SquareSum, Summary};
 use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Part};
 
 /// Gives `add` summaries with their accumulators' addresses, never two for the same one at once.
@@ -78,6 +79,8 @@ impl<'a> Walk<'a> {
         let (part, instructions) = (self.part, InstructionSet::fastest());
         let (mut gathered, mut summaries) = (Buffer::default(), Vec::new());
         summaries.try_reserve_exact(self.channels)?;
+        let mut empty = Summary::new(part.dtype);
+        empty.squares = part.keeps_squares.then_some(SquareSum::ZERO);
         let _mode = DefaultFloatMode::enter();
 
         let groups_per_matrix = part.axes[CHANNELS].len.div_ceil(self.channels);
@@ -85,7 +88,7 @@ impl<'a> Walk<'a> {
         let mut steps = tasks.flat_map(steps_of).peekable();
         while let Some(group) = steps.peek().map(|step| step / self.steps_per_group) {
             let (matrix, first_channel) = (group / groups_per_matrix, group % groups_per_matrix * self.channels);
-            summaries.resize(self.channels.min(part.axes[CHANNELS].len - first_channel), Summary::new(part.dtype));
+            summaries.resize(self.channels.min(part.axes[CHANNELS].len - first_channel), empty);
             while let Some(step) = steps.next_if(|step| step / self.steps_per_group == group) {
                 let elements = self.block(matrix, step % self.steps_per_group);
                 for (channel, summary) in (first_channel..).zip(&mut summaries) {
@@ -125,13 +128,15 @@ mod tests {
     #[test]
     fn every_instruction_set_summarises_as_single_elements_do() {
         let mut random = fastrand::Rng::with_seed(1);
-        for dtype in Dtype::ALL.into_iter().flat_map(|dtype| [dtype; 120]) {
+        for dtype in Dtype::ALL.into_iter().flat_map(|dtype| [dtype; 240]) {
             let (len, step, size, skip_nan) = (random.usize(1..600), random.usize(1..6), dtype.size(), random.bool());
             let (base, varying) =
                 (random.u64(..), u64::MAX >> (64 - dtype.bits()) >> random.u32(..14).min(7 * size as u32));
             let mut words = vec![0_u64; len * step];
             let bytes: &mut [u8] = bytemuck::cast_slice_mut(&mut words);
-            let mut expected = Summary::new(dtype);
+            let mut empty = Summary::new(dtype);
+            empty.squares = random.bool().then_some(SquareSum::ZERO);
+            let mut expected = empty;
             for i in 0..len {
                 let bits =
                     (base ^ random.u64(..) & (varying | 1 << (dtype.bits() - 1))) & u64::MAX >> (64 - dtype.bits());
@@ -143,6 +148,7 @@ mod tests {
                 }
                 expected.count += 1;
                 expected.sum.add(number, false);
+                expected.squares.iter_mut().for_each(|squares| squares.add_square(number));
                 expected.offer_max(bits, 0, || i as i64);
                 expected.offer_min(bits, 0, || i as i64);
             }
@@ -151,10 +157,11 @@ mod tests {
             // SAFETY: the line lies in `words`, which is not written any more.
             let elements = unsafe { Elements::new(words.as_ptr().expose_provenance(), 0, dtype, &axes) };
             for instructions in InstructionSet::available() {
-                let mut found = Summary::new(dtype);
+                let mut found = empty;
                 block::summarise(instructions, &elements, skip_nan, &mut Buffer::default(), &mut found).unwrap();
                 let [found, expected] = [found, expected].map(|summary| Accumulator::new(&summary));
                 assert!(bytemuck::bytes_of(&found) == bytemuck::bytes_of(&expected), "{dtype} {instructions:?}");
+                assert!(found.read("found").is_ok(), "{dtype} {instructions:?}");
             }
         }
     }

@@ -33,12 +33,10 @@ pub struct Shifter(f64);
 
 impl Shifter {
     pub const INTEGERS: Self = Self::new(0);
-    /// The last place of the subnormals.
-    pub const LEAST_UNIT: i32 = -1074;
     /// 2^53 of a greater unit are not finite.
     pub const GREATEST_UNIT: i32 = 970;
 
-    /// For the unit `2^exponent`.
+    /// For the unit `2^exponent`, which is at least the last place of the subnormals.
     #[inline(always)]
     pub const fn new(exponent: i32) -> Self {
         Self(f64::from_bits(((exponent + 52 + 1023) as u64) << 52 | 1 << 51))

@@ -50,11 +50,8 @@ fn round_limbs(limbs: impl Iterator<Item = (i64, i32)> + Clone, round: impl Fn(N
             return low;
         }
         let mut exact = KulischSum::ZERO;
-        for (sum, unit) in limbs {
-            // The greatest unit is no double, but its limb has a single bit.
-            let exponent = unit.min(f64::MAX_EXP - 1);
-            exact.add_scaled(sum << (unit - exponent), exponent);
-        }
+        // The greatest unit is 2^1024, and its limb has a single bit.
+        limbs.for_each(|(sum, unit)| exact.add_scaled(sum, unit));
         return round(exact.total());
     }
     round(number(leading, exponent))

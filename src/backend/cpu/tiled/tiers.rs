@@ -46,7 +46,11 @@ impl Tiers<'_> {
 
 /// Whether some reducer here serves the problem. Only padding or a broadcast gives a sum too many positions.
 pub fn can_run(problem: &Problem) -> bool {
-    problem.op.reduction().selects() || most_positions(problem) < DIVISOR_LIMIT
+    match problem.op.reduction() {
+        Reduction::Extreme(_) => true,
+        Reduction::Sum => most_positions(problem) < DIVISOR_LIMIT,
+        Reduction::Moments => false,
+    }
 }
 
 /// What to do with the tiers. They are lent rather than returned, so that reducers of any size can live on the stack.
@@ -55,7 +59,7 @@ type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 pub fn with_tiers<T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
     match problem.op.reduction() {
         Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
-        Reduction::Moments => todo!(),
+        Reduction::Moments => unreachable!("the scalar traversal takes moments"),
         Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }
