@@ -2,6 +2,7 @@
 
 use std::{ptr, slice};
 
+use super::totals::Totals;
 use super::upload::Uploads;
 use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::launch::launch;
@@ -13,7 +14,7 @@ use crate::backend::staging::PieceShape;
 use crate::backend::{environment, log};
 use crate::error::Result;
 use crate::exact::Summary;
-use crate::problem::{Axis, BATCH, CHANNELS, Dtype, INNER, OUTER, Part};
+use crate::problem::{Axis, BATCH, CHANNELS, Dtype, INNER, OUTER, Op, Part, Problem};
 
 /// Gives `add` summaries with their accumulators' addresses. A failure may come after some have been given.
 ///
@@ -53,9 +54,15 @@ pub unsafe fn accumulate(
             }
             let turn = ring.advance()?;
             pending[turn].take().map(collect);
-            let reports = ring.buffer(piece.results() * size_of::<Report>())?;
+            let reports = ring.buffer(reports_bytes(&piece) + squares_of(&piece).map_or(0, Totals::bytes))?;
             // SAFETY: the GPU reaches the piece, and the pinned buffer, which the ring keeps until the launch is done.
             unsafe { launch(session, &plan(&piece, reports, &session.device.traits)?) }?;
+            if let Some(squares) = squares_of(&piece) {
+                // SAFETY: as for the launch before, and the buffer has room for the totals after the reports.
+                unsafe {
+                    squares.queue(session, [Ok(as_problem(&piece))].into_iter(), reports + reports_bytes(&piece))
+                }?;
+            }
             pending[turn] = Some((piece, reports));
         }
         drop(uploads);
@@ -76,9 +83,25 @@ fn piece_shape(dtype: Dtype, elements: &[Axis; 4], most_bytes: usize) -> PieceSh
     })
 }
 
+fn reports_bytes(piece: &Part) -> usize {
+    piece.results() * size_of::<Report>()
+}
+
+/// The squares are summed by a second pass over the piece, while it is on the GPU.
+fn squares_of(piece: &Part) -> Option<Totals> {
+    piece.keeps_squares.then_some(Totals { results: piece.results(), has_squares: true })
+}
+
+fn as_problem(piece: &Part) -> Problem {
+    let Part { skip_nan, dtype, data, first_index, axes, .. } = *piece;
+    let op = Op::SumSquares;
+    Problem { op, skip_nan, dtype, output_dtype: dtype, data, values: None, indices: None, first_index, axes }
+}
+
 /// # Safety
-/// The piece's reports stand at the address.
+/// The piece's reports stand at the address, and any totals of its squares after them.
 unsafe fn add_reports(piece: &Part, reports: usize, add: &dyn Fn(usize, &Summary)) {
+    let totals = reports + reports_bytes(piece);
     // SAFETY: the caller promises one report for each result, in pinned memory, which is aligned to a page.
     let reports: &[Report] = unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(reports), piece.results()) };
     let (channels, elements) = (piece.axes[CHANNELS].len, piece.elements());
@@ -86,6 +109,8 @@ unsafe fn add_reports(piece: &Part, reports: usize, add: &dyn Fn(usize, &Summary
         let mut summary = Summary::new(piece.dtype);
         summary.count = elements - findings.nans;
         summary.sum.add_digits(digits);
+        // SAFETY: the caller promises the totals, and whole reports keep their alignment.
+        summary.squares = squares_of(piece).map(|squares| unsafe { squares.read(totals, result) }.squares);
         if summary.count > 0 {
             summary.offer_max(findings.max.key, 0, || piece.first_index + findings.max.index);
             summary.offer_min(findings.min.key, 0, || piece.first_index + findings.min.index);

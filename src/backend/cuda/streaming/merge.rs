@@ -1,22 +1,23 @@
 //! Streams results whose elements are too many for one piece: the GPU reduces parts, and the host merges them.
 
-use std::ptr;
+use std::mem;
+
+use arrayvec::ArrayVec;
 
 use super::delivery::{Route, Routes, deliver_from_host};
 use super::results::Results;
+use super::totals::Totals;
 use super::upload::Uploads;
-use crate::backend::cuda::driver::{self, Session};
-use crate::backend::cuda::launch::launch;
-use crate::backend::cuda::memory::{Buffers, Lease, Scratch, Side};
+use crate::backend::cuda::driver::Session;
+use crate::backend::cuda::memory::{Buffers, Lease, Side};
 use crate::backend::cuda::tuning;
-use crate::backend::cuda::{params, plan};
 use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
-use crate::exact::{KulischSum, Order, Rank};
-use crate::problem::{Axis, Bundle, Dtype, Extreme, Problem, Reduction};
+use crate::exact::{Order, Rank};
+use crate::problem::{Axis, Bundle, Dtype, Problem, Reduction};
 
 /// # Safety
-/// The problem is normalised. Its input is host memory, its outputs are as `buffers` says, and nothing else writes any
+/// The lead is normalised. Its input is host memory, its outputs are as `buffers` says, and nothing else writes any
 /// of them during the call.
 pub unsafe fn reduce_in_parts(session: &Session, bundle: Bundle, buffers: &Buffers, part_bytes: usize) -> Result<()> {
     let problem = bundle.lead;
@@ -29,17 +30,15 @@ pub unsafe fn reduce_in_parts(session: &Session, bundle: Bundle, buffers: &Buffe
     let shape = shape.shrunk(|shape| shape.results() <= most_results);
 
     let mut uploads = Uploads::new(session, buffers, part_bytes)?;
-    let mut reduce = |bundle: Bundle| {
-        bundle.members().try_for_each(|piece| {
-            let (piece, parts) = (&piece, parts(&piece, part_bytes));
-            // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
-            unsafe {
-                match piece.op.reduction() {
-                    Reduction::Extreme(extreme) => merge_extremes(session, &mut uploads, piece, extreme, parts),
-                    Reduction::Sum | Reduction::Moments => merge_sums(session, &mut uploads, piece, parts),
-                }
+    let mut reduce = |piece: Bundle| {
+        let parts = parts(piece.lead, part_bytes);
+        // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
+        unsafe {
+            match piece.lead.op.reduction() {
+                Reduction::Extreme(_) => merge_extremes(session, &mut uploads, piece, parts),
+                Reduction::Sum | Reduction::Moments => merge_sums(session, &mut uploads, piece, parts),
             }
-        })
+        }
     };
     let routes = Routes::from_host(buffers);
     // SAFETY: the routes are made from `buffers`, which the caller promises to describe the outputs.
@@ -69,93 +68,107 @@ fn parts(piece: &Problem, part_bytes: usize) -> impl Iterator<Item = Problem> {
 unsafe fn merge_sums(
     session: &Session,
     uploads: &mut Uploads,
-    piece: &Problem,
+    piece: Bundle,
     parts: impl Iterator<Item = Problem>,
 ) -> Result<()> {
-    let bytes = piece.results() * size_of::<params::ExactSum>();
-    let (on_device, on_host) = (Scratch::new(session, bytes)?, Lease::new(session, Side::Pinned, bytes)?);
-    // SAFETY: both buffers hold the sums and outlast the work, and the caller promises the parts.
-    let sums: &[params::ExactSum] = unsafe {
-        driver::cuMemsetD8Async(on_device.address(), 0, bytes, session.queue())?;
-        for part in parts {
-            launch(
-                session,
-                &plan::plan_exact_sums(&uploads.queue(&part)?, on_device.address(), &session.device.traits)?,
-            )?;
+    let has_squares = piece.outputs().any(|output| output.op.uses_squares());
+    let totals = Totals { results: piece.lead.results(), has_squares };
+    let on_host = Lease::new(session, Side::Pinned, totals.bytes())?;
+    // SAFETY: the caller promises the parts, each is uploaded just before its launch, and the wait follows.
+    unsafe { totals.queue(session, parts.map(|part| uploads.queue(&part)), on_host.address()) }?;
+    session.wait()?;
+    let elements = piece.lead.axes.iter().map(|axis| axis.taps(0).count as u64).product();
+    let positions = piece.lead.axes.iter().map(|axis| axis.counted(0) as u64).product();
+    for (i, result) in PieceShape::ONE.pieces(piece.lead).enumerate() {
+        // SAFETY: the work is done, and pinned memory is aligned to a page.
+        let moments = unsafe { totals.read(on_host.address(), i) };
+        for member in piece.over(&result).members() {
+            // SAFETY: the caller promises the outputs.
+            unsafe { store(&member, moments.finish(member.op, elements, positions, member.output_dtype), 0) };
         }
-        driver::cuMemcpyAsync(on_host.address(), on_device.address(), bytes, session.queue())?;
-        session.wait()?;
-        std::slice::from_raw_parts(ptr::with_exposed_provenance(on_host.address()), piece.results())
-    };
-    let positions = piece.axes.iter().map(|axis| axis.counted(0) as u64).product();
-    for (result, sum) in PieceShape::ONE.pieces(piece).zip(sums) {
-        let bits = KulischSum::from(sum).finish(piece.op.divides().then_some(positions), piece.output_dtype);
-        // SAFETY: the caller promises the outputs.
-        unsafe { store(&result, bits, 0) };
     }
     Ok(())
 }
 
-const _: () = assert!(params::SUM_UNIT_DIGIT == KulischSum::UNIT_DIGIT, "the GPU's digits have the host's weights");
-
-impl From<&params::ExactSum> for KulischSum {
-    fn from(sum: &params::ExactSum) -> Self {
-        let mut exact = Self::ZERO;
-        exact.add_digits(&sum.digits);
-        exact.skipped = sum.skipped;
-        exact.saw_nan = sum.specials & params::SAW_NAN != 0;
-        exact.saw_plus_infinity = sum.specials & params::SAW_PLUS_INFINITY != 0;
-        exact.saw_minus_infinity = sum.specials & params::SAW_MINUS_INFINITY != 0;
-        exact
-    }
-}
-
-/// The GPU leaves a partial result for each part, and the host keeps the best.
+/// The GPU leaves a partial result of each member for each part, and the host keeps the best.
 ///
 /// # Safety
 /// The parts are the piece's, lie in host memory and fit the upload buffer. The piece's outputs are host memory.
 unsafe fn merge_extremes(
     session: &Session,
     uploads: &mut Uploads,
-    piece: &Problem,
-    extreme: Extreme,
+    piece: Bundle,
     parts: impl Iterator<Item = Problem>,
 ) -> Result<()> {
-    let order = Order::new(extreme, piece.dtype, piece.skip_nan);
-    // A partial result must have the key of the element that it came from. The absolute value of a signed integer may
-    // not fit its own type, so it comes back as a u64, whose low bits are an element with that absolute value.
-    let dtype = if order.gives_elements() { piece.dtype } else { Dtype::U64 };
-    let (count, size) = (piece.results(), dtype.size());
-    let mut values = filled(0_u8, tuning::PARTS_AT_ONCE * count * size)?;
-    let mut indices = filled(0_i64, tuning::PARTS_AT_ONCE * count)?;
-    let mut best = filled(None, count)?;
-
-    let indices_route = if piece.indices.is_some() { Route::ToHost } else { Route::Direct };
+    let mut contests = ArrayVec::<_, 2>::new();
+    for member in piece.members() {
+        contests.push(Contest::new(member)?);
+    }
+    let indices_route = if piece.lead.indices.is_some() { Route::ToHost } else { Route::Direct };
     let mut results = Results::new(session, Routes { values: Route::ToHost, indices: indices_route }, &[])?;
     let mut parts = parts.peekable();
     while parts.peek().is_some() {
-        let mut found = 0;
-        let (values_at, indices_at) =
-            (values.as_mut_ptr().expose_provenance(), indices.as_mut_ptr().expose_provenance());
         for part in parts.by_ref().take(tuning::PARTS_AT_ONCE) {
-            let indices_at = piece.indices.map(|_| indices_at + found * size_of::<i64>());
-            let part = part.with_packed_results(values_at + found * size, dtype, indices_at);
-            // SAFETY: the caller promises the parts, and the vectors have room for their results.
-            unsafe { results.queue(&uploads.queue(&part)?) }?;
-            found += count;
+            // SAFETY: the caller promises the parts, and each contest has room for the results of this many.
+            unsafe {
+                let uploaded = uploads.queue(&part)?;
+                contests.iter_mut().try_for_each(|contest| results.queue(&contest.enter(&uploaded)))?;
+            }
         }
         results.finish()?;
-        for (i, (value, &index)) in values.chunks(size).zip(&indices).take(found).enumerate() {
-            let bits = value.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            // Parts that skipped everything all have the index -1.
-            best[i % count] = best[i % count].max(Some(Rank::new(order.key(bits), index)));
+        contests.iter_mut().for_each(Contest::judge);
+    }
+    for Contest { member, order, best, .. } in contests {
+        for (result, winner) in PieceShape::ONE.pieces(&member).zip(best.into_iter().flatten()) {
+            // SAFETY: the caller promises the outputs.
+            unsafe { store(&result, order.value(winner.key, member.output_dtype), winner.index()) };
         }
     }
-    for (result, winner) in PieceShape::ONE.pieces(piece).zip(best.into_iter().flatten()) {
-        // SAFETY: the caller promises the outputs.
-        unsafe { store(&result, order.value(winner.key, piece.output_dtype), winner.index()) };
-    }
     Ok(())
+}
+
+/// One extreme's best partial results so far, and room for those of some more parts.
+struct Contest {
+    member: Problem,
+    order: Order,
+    /// That of the partial results.
+    dtype: Dtype,
+    values: Vec<u8>,
+    indices: Vec<i64>,
+    /// How many of those are on their way.
+    entered: usize,
+    best: Vec<Option<Rank>>,
+}
+
+impl Contest {
+    fn new(member: Problem) -> Result<Self> {
+        let Reduction::Extreme(extreme) = member.op.reduction() else { unreachable!("extremes bundle only with such") };
+        let order = Order::new(extreme, member.dtype, member.skip_nan);
+        // A partial result must have the key of the element that it came from. The absolute value of a signed integer
+        // may not fit its own type, so it comes back as a u64, whose low bits are an element with that absolute value.
+        let dtype = if order.gives_elements() { member.dtype } else { Dtype::U64 };
+        let room = tuning::PARTS_AT_ONCE * member.results();
+        let (values, indices) = (filled(0, room * dtype.size())?, filled(0, room)?);
+        Ok(Self { member, order, dtype, values, indices, entered: 0, best: filled(None, member.results())? })
+    }
+
+    /// The part as this extreme's problem, with its results sent here.
+    fn enter(&mut self, part: &Problem) -> Problem {
+        let values = self.values.as_mut_ptr().expose_provenance() + self.entered * self.dtype.size();
+        let indices = self.indices.as_mut_ptr().expose_provenance() + self.entered * size_of::<i64>();
+        self.entered += self.best.len();
+        Problem { op: self.member.op, ..part.with_packed_results(values, self.dtype, part.indices.map(|_| indices)) }
+    }
+
+    /// Once the results of all that were entered have arrived.
+    fn judge(&mut self) {
+        let (count, partials) = (self.best.len(), self.values.chunks(self.dtype.size()).zip(&self.indices));
+        for (i, (value, &index)) in partials.take(mem::take(&mut self.entered)).enumerate() {
+            let bits = value.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            // Parts that skipped everything all have the index -1.
+            self.best[i % count] = self.best[i % count].max(Some(Rank::new(self.order.key(bits), index)));
+        }
+    }
 }
 
 fn filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {

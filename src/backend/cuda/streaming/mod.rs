@@ -5,6 +5,7 @@ mod delivery;
 mod host_input;
 mod merge;
 mod results;
+mod totals;
 mod upload;
 
 pub use accumulate::accumulate;
