@@ -17,8 +17,14 @@ pub const BACKEND_AUTO: i32 = 0;
 pub const BACKEND_CPU: i32 = 1;
 pub const BACKEND_CUDA: i32 = 2;
 
+pub const GLOBAL: i32 = 1;
+pub const PER_ROW: i32 = 2;
+pub const PER_COL: i32 = 3;
+pub const PER_WINDOW: i32 = 4;
+
 pub const SKIP_NAN: u32 = 0x10;
 pub const ASYNC: u32 = 0x20;
+pub const KEEP_SQUARES: u32 = 0x40;
 pub const INPUT_LITERAL: u32 = 0x1_0000;
 pub const WINDOW_CEIL: u32 = 0x100_0000;
 pub const WINDOW_COUNT_PADDING: u32 = 0x200_0000;

@@ -1,13 +1,12 @@
 //! Accumulators, the parts that go into them, and the verdict on what they hold.
 
 use crate::abi::{self, Accumulator, Status};
-use crate::call::{Call, spoiler};
+use crate::call::{Call, input_region};
 use crate::case::{Case, Op, Results, Scope};
 use crate::dtype::Dtype;
 use crate::library::{LIBRARY, assert_ok};
 use crate::oracle::{self, Fields};
 use crate::region::Region;
-use crate::settings::SETTINGS;
 use std::ops::Range;
 use std::ptr::null_mut;
 
@@ -37,7 +36,7 @@ impl Accumulator {
     pub fn finish(&self, op: Op, dtype: Dtype) -> Result<(u64, Option<i64>), Status> {
         const GUARD: u64 = 0xa5a5_a5a5_a5a5_a5a5;
         let (mut bits, mut index) = (GUARD, i64::MIN);
-        let indices = if op.is_sum() { null_mut() } else { &raw mut index };
+        let indices = if op.is_extreme() { &raw mut index } else { null_mut() };
         let values = (&raw mut bits).cast();
         let output = abi::Output { values, dtype: dtype as i32, len: 1, indices, ..Default::default() };
         // SAFETY: the output has room for a result of any type.
@@ -47,7 +46,7 @@ impl Accumulator {
             return Err(status);
         }
         assert_eq!(bits & !dtype.mask(), GUARD & !dtype.mask(), "the call wrote past its result");
-        Ok((bits & dtype.mask(), (!op.is_sum()).then_some(index)))
+        Ok((bits & dtype.mask(), op.is_extreme().then_some(index)))
     }
 }
 
@@ -85,9 +84,7 @@ pub struct Matrices {
 
 impl Matrices {
     pub fn new(case: &Case, elements: &[u64]) -> Self {
-        let side = SETTINGS.target.input_side();
-        let region = Region::new(side, case.dtype.size(), case.shape, case.layout, spoiler(case), elements);
-        Self { case: Case { scope: Scope::Global, ..*case }, region }
+        Self { case: Case { scope: Scope::Global, ..*case }, region: input_region(case, elements) }
     }
 
     pub fn whole(&self) -> Part {
@@ -137,6 +134,6 @@ pub fn assert_gives(accumulators: &[Accumulator], case: &Case, elements: &[u64])
     let results = accumulators.iter().map(|accumulator| accumulator.finish(case.op, dtype).expect("it finishes"));
     let (values, indices): (_, Vec<_>) = results.unzip();
     let found = Results { values, indices: indices.into_iter().flatten().collect() };
-    let case = Case { output: Some(dtype), indices: !case.op.is_sum(), ..*case };
+    let case = Case { output: Some(dtype), indices: case.op.is_extreme(), ..*case };
     assert_eq!(found, oracle::reduce(&case, elements), "{case:?}");
 }

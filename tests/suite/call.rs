@@ -3,13 +3,9 @@
 use crate::abi::{self, Status};
 use crate::case::{Case, Op, Results, Scope, Spelling};
 use crate::library::{LIBRARY, assert_failed, last_error};
-use crate::oracle;
-use crate::region::{Layout, Region};
+use crate::output::Output;
+use crate::region::Region;
 use crate::settings::{SETTINGS, Target};
-use std::fmt::LowerHex;
-use std::ptr::null_mut;
-
-const OUTPUT_GUARD: u64 = 0xa5a5_a5a5_a5a5_a5a5;
 
 /// The arguments of a general call.
 #[derive(Clone, Copy, Debug)]
@@ -28,7 +24,7 @@ impl Call {
     pub fn new(case: &Case) -> Self {
         let options = abi::Options {
             backend: if SETTINGS.target == Target::Upload { abi::BACKEND_CUDA } else { abi::BACKEND_AUTO },
-            flags: u32::from(case.skip_nan) * abi::SKIP_NAN,
+            flags: (u32::from(case.skip_nan) * abi::SKIP_NAN) | (u32::from(case.keep_squares) * abi::KEEP_SQUARES),
             threads: case.threads,
             ..Default::default()
         };
@@ -69,7 +65,7 @@ impl Call {
 }
 
 /// `value`, or zero if that is the `default`.
-fn unless<T: Default + PartialEq>(value: T, default: T) -> T {
+pub fn unless<T: Default + PartialEq>(value: T, default: T) -> T {
     if value == default { T::default() } else { value }
 }
 
@@ -102,7 +98,7 @@ fn input(case: &Case) -> abi::Input {
 }
 
 /// The input guard that would spoil any result that took it in.
-pub fn spoiler(case: &Case) -> u64 {
+fn spoiler(case: &Case) -> u64 {
     match (case.dtype.float(), case.op) {
         (Some(float), _) if !case.skip_nan => float.nan(),
         (_, Op::Min) => case.dtype.lowest(),
@@ -111,38 +107,26 @@ pub fn spoiler(case: &Case) -> u64 {
     }
 }
 
+/// The elements between guards, on this run's side.
+pub fn input_region(case: &Case, elements: &[u64]) -> Region {
+    assert_eq!(elements.len(), case.len());
+    Region::new(SETTINGS.target.input_side(), case.dtype.size(), case.shape, case.layout, spoiler(case), elements)
+}
+
 /// A case with its guarded buffers, ready to be called.
 pub struct Staged {
     pub call: Call,
     case: Case,
     input: Region,
-    values: Option<Region>,
-    indices: Option<Region>,
+    output: Output,
 }
 
 impl Staged {
     pub fn new(case: &Case, elements: &[u64]) -> Self {
-        assert_eq!(elements.len(), case.len());
-        let side = SETTINGS.target.input_side();
-        let input = Region::new(side, case.dtype.size(), case.shape, case.layout, spoiler(case), elements);
-        let [rows, cols] = oracle::spans(case).expect("valid windows").map(|spans| spans.list.len());
-        let (rows, row_len) = (case.shape[0] * rows, cols * case.shape[3]);
-        let pitch = (row_len + case.output_gap) as isize * if case.output_flipped { -1 } else { 1 };
-        let output = |side, width, pitch| {
-            let layout = Layout { strides: [0, pitch, 1, 0], margins: case.output_margins };
-            Region::new(side, width, [1, rows, row_len, 1], layout, OUTPUT_GUARD, &[])
-        };
-        let values = case.output.map(|dtype| output(case.output_sides[0], dtype.size(), pitch));
-        let indices = case.indices.then(|| output(case.output_sides[1], 8, row_len as isize));
-
-        let mut call = Call::new(case);
+        let (input, output) = (input_region(case, elements), Output::new(case));
+        let mut call = Call { output: output.raw, ..Call::new(case) };
         call.input.data = input.pointer();
-        call.output.values = values.as_ref().map_or(null_mut(), Region::pointer);
-        call.output.indices = indices.as_ref().map_or(null_mut(), Region::pointer);
-        call.output.len = rows * row_len;
-        let pitch = if case.spelling == Spelling::Terse { unless(pitch, row_len as isize) } else { pitch };
-        call.output.row_stride_bytes = pitch * case.output.map_or(0, |dtype| dtype.size() as isize);
-        Self { call, case: *case, input, values, indices }
+        Self { call, case: *case, input, output }
     }
 
     #[track_caller]
@@ -157,20 +141,7 @@ impl Staged {
         let case = &self.case;
         assert!(status == abi::OK, "status {status}: {}\n{case:?}", last_error());
         assert!(self.input.is_untouched(), "the input has changed\n{case:?}");
-        let written = |region: &Option<Region>| region.as_ref().map_or(Some(Vec::new()), Region::written);
-        let (Some(values), Some(indices)) = (written(&self.values), written(&self.indices)) else {
-            panic!("an output's guard has changed\n{case:?}");
-        };
-        let results = Results { values, indices: indices.into_iter().map(u64::cast_signed).collect() };
-        let elements = self.input.elements();
-        let expected = oracle::reduce(case, &elements);
-        if results != expected {
-            let values = differences("values", &results.values, &expected.values);
-            let indices = differences("indices", &results.indices, &expected.indices);
-            let start = &elements[..elements.len().min(48)];
-            panic!("{values}{indices}{case:?}\nthe input starts with {start:x?}");
-        }
-        results
+        self.output.verify(&self.input.elements())
     }
 
     /// With `spoil` applied, the call fails with `status`, names `words`, and writes nothing.
@@ -185,16 +156,6 @@ impl Staged {
 
     #[track_caller]
     pub fn assert_untouched(&self) {
-        let mut regions = [&self.values, &self.indices].into_iter().flatten().chain([&self.input]);
-        assert!(regions.all(Region::is_untouched), "a buffer has changed\n{:?}", self.case);
+        assert!(self.input.is_untouched() && self.output.is_untouched(), "a buffer has changed\n{:?}", self.case);
     }
-}
-
-fn differences<T: PartialEq + LowerHex>(name: &str, found: &[T], expected: &[T]) -> String {
-    let wrong: Vec<_> = (0..expected.len()).filter(|&i| found[i] != expected[i]).collect();
-    if wrong.is_empty() {
-        return String::new();
-    }
-    let first = wrong.iter().take(4).map(|&i| format!(" [{i}] is {:#x}, not {:#x};", found[i], expected[i]));
-    format!("{} of {} {name} are wrong:{}\n", wrong.len(), expected.len(), first.collect::<String>())
 }

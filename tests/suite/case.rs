@@ -3,7 +3,7 @@
 use crate::abi;
 use crate::buffer::Side;
 use crate::call::Staged;
-use crate::dtype::Dtype;
+use crate::dtype::{self, Dtype};
 use crate::region::{Layout, Shape};
 use crate::settings::SETTINGS;
 
@@ -14,14 +14,51 @@ pub enum Op {
     Sum,
     Mean,
     MaxAbs,
+    Count,
+    Variance,
+    Stddev,
+    SampleVariance,
+    SampleStddev,
+    SumSquares,
+    Norm,
+    Rms,
 }
 
 impl Op {
-    pub const ALL: [Self; 5] = [Self::Max, Self::Min, Self::Sum, Self::Mean, Self::MaxAbs];
     pub const EXTREMES: [Self; 3] = [Self::Max, Self::Min, Self::MaxAbs];
+    pub const VARIANCES: [Self; 4] = [Self::Variance, Self::Stddev, Self::SampleVariance, Self::SampleStddev];
+    /// The ops that need the sum of the squares.
+    pub const MOMENTS: [Self; 7] = [
+        Self::Variance,
+        Self::Stddev,
+        Self::SampleVariance,
+        Self::SampleStddev,
+        Self::SumSquares,
+        Self::Norm,
+        Self::Rms,
+    ];
+    /// The ops that have a result over no elements.
+    pub const TOTALS: [Self; 4] = [Self::Count, Self::Sum, Self::SumSquares, Self::Norm];
 
-    pub fn is_sum(self) -> bool {
-        matches!(self, Self::Sum | Self::Mean)
+    pub fn all() -> impl Iterator<Item = Self> {
+        Self::EXTREMES.into_iter().chain([Self::Sum, Self::Mean, Self::Count]).chain(Self::MOMENTS)
+    }
+
+    pub fn is_extreme(self) -> bool {
+        Self::EXTREMES.contains(&self)
+    }
+
+    pub fn is_moment(self) -> bool {
+        Self::MOMENTS.contains(&self)
+    }
+
+    pub fn is_root(self) -> bool {
+        matches!(self, Self::Stddev | Self::SampleStddev | Self::Norm | Self::Rms)
+    }
+
+    /// The types that it may write for such input.
+    pub fn outputs(self, input: Dtype) -> &'static [Dtype] {
+        if input.float().is_some() && self != Self::Count { &dtype::FLOATS } else { &dtype::ALL }
     }
 }
 
@@ -117,6 +154,8 @@ pub struct Case {
     pub layout: Layout,
     pub spelling: Spelling,
     pub skip_nan: bool,
+    /// Only accumulators heed it.
+    pub keep_squares: bool,
     /// `None` asks for indices alone.
     pub output: Option<Dtype>,
     pub indices: bool,
@@ -152,8 +191,9 @@ impl Case {
             layout: Layout::packed(shape),
             spelling: Spelling::Terse,
             skip_nan: false,
+            keep_squares: false,
             output: Some(dtype),
-            indices: !op.is_sum(),
+            indices: op.is_extreme(),
             output_gap: 0,
             output_flipped: false,
             output_margins: Layout::MARGINS,

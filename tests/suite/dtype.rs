@@ -100,8 +100,19 @@ impl Dtype {
         i128::from(bits) - if bits > self.highest() { i128::from(self.mask()) + 1 } else { 0 }
     }
 
-    pub fn outputs(self) -> &'static [Dtype] {
-        if self.float().is_some() { &FLOATS } else { &ALL }
+    /// The bits of a significand, or of the highest integer.
+    pub fn precision(self) -> u32 {
+        self.float().map_or(self.highest().count_ones(), |float| float.fraction + 1)
+    }
+
+    /// The smallest positive value is 2 to the first power, and every finite one is below 2 to the second.
+    pub fn exponents(self) -> [i32; 2] {
+        self.float().map_or([0, self.precision() as i32], |float| [float.least_exponent(), float.bias() + 1])
+    }
+
+    /// The highest finite value.
+    pub fn largest(self) -> u64 {
+        self.highest() - u64::from(self.float().is_some())
     }
 
     /// The nearest element to `value`.

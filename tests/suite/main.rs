@@ -12,10 +12,12 @@ mod catalog;
 mod dtype;
 mod library;
 mod oracle;
+mod output;
 mod random;
 mod region;
 mod rules;
 mod settings;
+mod statistics;
 mod trial;
 #[allow(dead_code, unused_imports, reason = "the catalog needs it")]
 #[path = "../../src/backend/cuda/tuning/mod.rs"]

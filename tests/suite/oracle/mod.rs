@@ -3,11 +3,13 @@
 mod axis;
 mod format;
 mod number;
+mod totals;
 
 use crate::case::{Case, Op, Results, Scope};
 pub use axis::Spans;
 pub use format::Fields;
 pub use number::Number;
+pub use totals::Totals;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Method {
@@ -43,7 +45,7 @@ pub fn reduce_by(method: Method, case: &Case, elements: &[u64]) -> Results {
     let mut results = Results { values: vec![0; count], indices: vec![0; count] };
     for (b, k) in (0..batch).flat_map(|b| (0..channels).map(move |k| (b, k))) {
         let plane = Plane { case, method, spans: &spans, at: |i| elements[(b * rows * cols + i) * channels + k] };
-        for (i, (value, index)) in if case.op.is_sum() { plane.sums() } else { plane.extremes() }.enumerate() {
+        for (i, (value, index)) in if case.op.is_extreme() { plane.extremes() } else { plane.sums() }.enumerate() {
             let at = (b * per_matrix + i) * channels + k;
             (results.values[at], results.indices[at]) = (value, index);
         }
@@ -94,26 +96,20 @@ impl<At: Fn(usize) -> u64> Plane<'_, At> {
         Number::decode(self.case.dtype, (self.at)(i))
     }
 
-    fn round(&self, number: &Number, divisor: usize) -> u64 {
-        self.case.output.map_or(0, |dtype| number.round(divisor as u64, dtype))
+    fn round(&self, number: &Number) -> u64 {
+        self.case.output.map_or(0, |dtype| number.round(1, dtype))
     }
 
     fn sums(&self) -> Finished {
-        let lift = |i| match self.number(i) {
-            Number::Nan if self.case.skip_nan => (Number::ZERO, 0),
-            Number::NegativeZero => (Number::ZERO, 1),
-            number => (number, 1),
-        };
-        let totals = self.fold((Number::ZERO, 0), lift, |a, b| (a.0.plus(&b.0), a.1 + b.1));
+        let Case { op, skip_nan, output, .. } = *self.case;
+        let totals = self.fold(Totals::EMPTY, |i| Totals::of(self.number(i), skip_nan, op.is_moment()), Totals::plus);
         let [down, along] = self.spans;
         let counts_padding = matches!(self.case.scope, Scope::PerWindow(window) if window.count_padding);
-        let finish = |(i, (total, count)): (usize, &(Number, usize))| {
+        let finish = |(i, totals): (usize, &Totals)| {
             let (rows, cols) = (down.list[i / along.list.len()], along.list[i % along.list.len()]);
             let padding = rows.padded_count * cols.padded_count - rows.count * cols.count;
-            match if self.case.op == Op::Sum { 1 } else { count + usize::from(counts_padding) * padding } {
-                0 => (self.round(&Number::Nan, 1), -1),
-                divisor => (self.round(total, divisor), -1),
-            }
+            let zeros = if counts_padding { padding as u64 } else { 0 };
+            (totals.result(op, zeros, output.expect("only extremes have indices")), -1)
         };
         totals.iter().enumerate().map(finish).collect::<Vec<_>>().into_iter()
     }
@@ -142,14 +138,14 @@ impl<At: Fn(usize) -> u64> Plane<'_, At> {
         let winners = self.fold(None, |i| Some((self.rank((self.at)(i))?, Reverse(i))), |a, b| *a.max(b));
         let cols = self.spans[1].len;
         let finish = |winner| {
-            let Some((_, Reverse(i))) = winner else { return (self.round(&Number::Nan, 1), -1) };
+            let Some((_, Reverse(i))) = winner else { return (self.round(&Number::Nan), -1) };
             let value = if self.case.op == Op::MaxAbs { self.number(i).abs() } else { self.number(i) };
             let index = match self.case.scope {
                 Scope::PerRow => i % cols,
                 Scope::PerCol => i / cols,
                 _ => i,
             };
-            (self.round(&value, 1), index as i64)
+            (self.round(&value), index as i64)
         };
         winners.into_iter().map(finish).collect::<Vec<_>>().into_iter()
     }

@@ -1,7 +1,7 @@
 //! Exact numbers, and the one rounding of a result.
 
 use crate::dtype::{Dtype, Float};
-use dashu_int::ops::{BitTest, DivRem, UnsignedAbs};
+use dashu_int::ops::{BitTest, DivRem, SquareRoot, UnsignedAbs};
 use dashu_int::{IBig, Sign, UBig};
 use std::cmp::Ordering;
 
@@ -57,8 +57,36 @@ impl Number {
         }
     }
 
+    pub fn squared(&self) -> Self {
+        match self {
+            Finite(integer, exponent) => Finite(integer * integer, 2 * exponent),
+            other => other.clone().abs(),
+        }
+    }
+
+    /// `factor * self - other`, or NaN unless both are finite.
+    pub fn times_less(&self, factor: u64, other: &Self) -> Self {
+        match (self, other) {
+            (Finite(a, i), Finite(b, j)) => Finite(a * factor, *i).plus(&Finite(-b, *j)),
+            _ => Nan,
+        }
+    }
+
+    /// A number that rounds to every type as the root of `self / divisor` does.
+    ///
+    /// The root is cut off at least 64 bits below both its leading bit and the unit of the squared elements. Ties of
+    /// every type are multiples of that last place, so any number strictly between it and the next rounds alike.
+    pub fn root(&self, divisor: u128) -> Self {
+        let Finite(integer, exponent) = self else { return self.clone() };
+        let places = 64 + divisor.bit_len();
+        let radicand = UBig::try_from(integer.clone()).expect("no negative") << (2 * places + (exponent & 1) as usize);
+        let root = (&radicand / divisor).sqrt();
+        let is_inexact = root.sqr() * divisor != radicand;
+        Finite(((root << 1) + u8::from(is_inexact)).into(), (exponent >> 1) - places as i32 - 1)
+    }
+
     /// The bits of `self / divisor` as a `dtype`: to nearest, ties to even, then clamped.
-    pub fn round(&self, divisor: u64, dtype: Dtype) -> u64 {
+    pub fn round(&self, divisor: u128, dtype: Dtype) -> u64 {
         let with_sign = |float: Float, sign, bits| if sign == Sign::Negative { float.sign() | bits } else { bits };
         match (self, dtype.float()) {
             (Nan, Some(float)) => float.nan(),
@@ -79,11 +107,11 @@ impl Number {
 }
 
 /// `integer * 2^exponent / divisor`, as a numerator and a denominator.
-fn fraction(integer: &UBig, exponent: i32, divisor: u64) -> (UBig, UBig) {
+fn fraction(integer: &UBig, exponent: i32, divisor: u128) -> (UBig, UBig) {
     (integer << exponent.max(0) as usize, UBig::from(divisor) << (-exponent).max(0) as usize)
 }
 
-fn nearest_integer(integer: &UBig, exponent: i32, divisor: u64) -> UBig {
+fn nearest_integer(integer: &UBig, exponent: i32, divisor: u128) -> UBig {
     let (numerator, denominator) = fraction(integer, exponent, divisor);
     let (quotient, remainder) = numerator.div_rem(&denominator);
     let up = match (remainder << 1).cmp(&denominator) {
@@ -94,7 +122,7 @@ fn nearest_integer(integer: &UBig, exponent: i32, divisor: u64) -> UBig {
     quotient + u8::from(up)
 }
 
-fn nearest_float(integer: &UBig, exponent: i32, divisor: u64, float: Float) -> u64 {
+fn nearest_float(integer: &UBig, exponent: i32, divisor: u128, float: Float) -> u64 {
     if integer.is_zero() {
         return 0;
     }

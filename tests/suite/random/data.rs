@@ -1,8 +1,8 @@
 //! Kinds of data, each aimed at a way of getting a result wrong.
 
-use super::{one_in, pick};
-use crate::case::{Case, Scope};
-use crate::dtype::Dtype;
+use super::{magnitude, one_in, pick};
+use crate::case::{Case, Op, Scope};
+use crate::dtype::{Dtype, scaled};
 use fastrand::Rng;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,16 +33,32 @@ pub enum Data {
     Specials,
     /// So many NaNs that some results have nothing else.
     MostlyNan,
+    /// A few units around a level of any size, so that nearly all of a sum of squares cancels.
+    Level,
+    /// A level, with about one element of any size for each result.
+    Outliers,
+    /// Magnitudes that rise or fall through any range of exponents, so that no scale lasts.
+    Growing,
+    /// Magnitudes whose squares or roots are barely subnormal in the output type, or barely overflow it.
+    Marginal,
+    /// Numbers of so few bits that sums of their squares are often ties, and among them the smallest value.
+    FewBits,
 }
 use Data::*;
 
 pub fn random(rng: &mut Rng, case: &Case) -> Vec<u64> {
-    let kinds: &[Data] = if case.op.is_sum() {
-        &[Ordinary, Positive, Equal, Cancelling, Cancelling, Huge, Tiny, RoundingTies, RoundingTies, Wide]
-    } else {
+    let kinds: &[Data] = if case.op.is_extreme() {
         &[Ordinary, Ordinary, Positive, Negative, Ties, Ties, Equal, Ramp, Tiny, Wide]
+    } else if case.op.is_moment() {
+        &[Ordinary, Equal, Cancelling, Huge, Tiny, Wide, Level, Level, Outliers, Growing, Growing, Marginal, FewBits]
+    } else {
+        &[Ordinary, Positive, Equal, Cancelling, Cancelling, Huge, Tiny, RoundingTies, RoundingTies, Wide, Growing]
     };
-    let kinds = if one_in(rng, 4) { &[Zeros, RareSpecials, RareSpecials, Specials, MostlyNan] } else { kinds };
+    let kinds = if one_in(rng, if case.op == Op::Count { 2 } else { 4 }) {
+        &[Zeros, RareSpecials, RareSpecials, Specials, MostlyNan]
+    } else {
+        kinds
+    };
     pick(rng, kinds).generate(rng, case)
 }
 
@@ -60,7 +76,11 @@ impl Data {
         let few = [(); 3].map(|()| ordinary(rng, dtype));
         let rounding = rounding_ties(dtype, case.output.unwrap_or(dtype));
         let one_sign = rng.bool();
-        let element = || match self {
+        let (level, spread) = level(rng, dtype);
+        let [first, last] = if let Marginal = self { marginal_exponents(rng, case) } else { exponents(rng, dtype) };
+        let few_bits = case.output.unwrap_or(dtype).precision().div_ceil(2).saturating_sub(rng.u32(..5));
+        let few_bits = few_bits.clamp(1, dtype.precision());
+        let element = |i: usize| match self {
             Ordinary | Ramp | Cancelling => ordinary(rng, dtype),
             Positive => ordinary(rng, dtype) & !sign,
             Negative => ordinary(rng, dtype) | sign,
@@ -76,9 +96,17 @@ impl Data {
             RareSpecials if one_in(rng, per_result + 1) => special(rng, dtype),
             Specials if !one_in(rng, 8) => special(rng, dtype),
             MostlyNan if !one_in(rng, per_result + 1) => nan(rng, dtype),
+            Outliers if one_in(rng, 2 * per_result + 1) => flip(rng.u64(..dtype.highest()), dtype, rng.bool()),
+            Level | Outliers => flip(level + rng.u64(..=spread), dtype, one_sign),
+            Growing | Marginal => {
+                let exponent = first + ((i as f64 / case.len() as f64) * f64::from(last - first)) as i32;
+                flip(below_power(rng, dtype, exponent), dtype, !one_sign && rng.bool())
+            }
+            FewBits if one_in(rng, 2 * per_result + 1) => 1,
+            FewBits => flip(dtype.of(rng.u64(..1 << few_bits) as f64), dtype, rng.bool()),
             RareSpecials | Specials | MostlyNan => ordinary(rng, dtype),
         };
-        let mut elements: Vec<u64> = std::iter::repeat_with(element).take(case.len()).collect();
+        let mut elements: Vec<u64> = (0..case.len()).map(element).collect();
         match self {
             Ramp if one_sign => elements.sort_unstable(),
             Ramp => elements.sort_unstable_by(|a, b| b.cmp(a)),
@@ -105,6 +133,42 @@ fn ordinary(rng: &mut Rng, dtype: Dtype) -> u64 {
 
 fn huge(rng: &mut Rng, dtype: Dtype) -> u64 {
     dtype.highest() - dtype.float().map_or(rng.u64(..3), |float| rng.u64(1..2 << float.fraction))
+}
+
+/// The bits of a positive value, and how many of its successors go with it. They often straddle a power of two.
+fn level(rng: &mut Rng, dtype: Dtype) -> (u64, u64) {
+    let spread = magnitude(rng, 1, 1 << (dtype.precision() / 2)) as u64;
+    let usual = dtype.float().map_or(dtype.highest() / 2, |_| dtype.of(30_000.0));
+    let (anywhere, straddling) = (rng.u64(..dtype.highest()), dtype.of(64.0).saturating_sub(spread / 2));
+    (pick(rng, &[usual, usual, anywhere, straddling, u64::MAX]).min(dtype.largest() - spread), spread)
+}
+
+/// Two exponents of the type, any distance apart, in either order.
+fn exponents(rng: &mut Rng, dtype: Dtype) -> [i32; 2] {
+    let [least, most] = dtype.exponents();
+    let width = magnitude(rng, 4, (most - least) as usize) as i32;
+    let anywhere = rng.i32(least..=most - width);
+    let low = pick(rng, &[anywhere, (-width / 2).clamp(least, most - width)]);
+    if one_in(rng, 4) { [low + width, low] } else { [low, low + width] }
+}
+
+/// The exponents around those that bring the case's results to either end of the output type.
+fn marginal_exponents(rng: &mut Rng, case: &Case) -> [i32; 2] {
+    let output = case.output.unwrap_or(case.dtype);
+    let [least, most] = output.exponents();
+    let subnormal = least + rng.i32(0..output.precision() as i32);
+    let middle = pick(rng, &[least, subnormal, most]) / if case.op.is_root() { 1 } else { 2 };
+    [middle - 2, middle + 3]
+}
+
+/// A positive value below 2 to the power, or below the nearest power that the type has, with random bits to the last.
+fn below_power(rng: &mut Rng, dtype: Dtype, exponent: i32) -> u64 {
+    let [least, most] = dtype.exponents();
+    let exponent = exponent.clamp(least + 1, most);
+    match dtype.float() {
+        Some(_) => dtype.of(scaled(rng.f64(), exponent)).min(dtype.largest()),
+        None => rng.u64(..) >> (64 - exponent),
+    }
 }
 
 /// Of either sign, quiet or signalling, with any payload. An integer has its highest value instead.

@@ -1,5 +1,6 @@
 //! Random cases. The same seed, type and size of run always give the same case.
 
+pub mod blocks;
 pub mod data;
 pub mod geometry;
 pub mod layout;
@@ -47,16 +48,37 @@ pub fn for_each_seed(name: &str, dtype: Dtype, count: u64, property: impl Fn(u64
     }
 }
 
-/// Four seeds in a row give each kind of reducer: an extreme with and without its index, and a sum to the input's
-/// own type and to any type.
-pub fn case(seed: u64, rng: &mut Rng, dtype: Dtype, (scope, shape): (Scope, Shape)) -> Case {
-    let op = if seed % 4 < 2 { pick(rng, &Op::EXTREMES) } else { pick(rng, &[Op::Sum, Op::Mean, Op::Mean]) };
-    let indices = seed % 4 == 1;
-    let output = match seed % 4 {
-        1 if one_in(rng, 5) => None,
-        2 if dtype.float().is_some() || op == Op::Mean => Some(dtype),
-        0 | 1 if rng.bool() => Some(dtype),
-        _ => Some(pick(rng, dtype.outputs())),
+/// The kinds of reducer that the back ends tell apart.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Kind {
+    Extreme,
+    IndexedExtreme,
+    SumToOwnType,
+    SumToAnyType,
+    /// An op that needs squares, or now and then a count.
+    Moment,
+}
+
+/// Five seeds in a row give each kind of reducer.
+pub fn case(seed: u64, rng: &mut Rng, dtype: Dtype, geometry: (Scope, Shape)) -> Case {
+    let kinds = [Kind::Extreme, Kind::IndexedExtreme, Kind::SumToOwnType, Kind::Moment, Kind::SumToAnyType];
+    case_of(kinds[seed as usize % kinds.len()], rng, dtype, geometry)
+}
+
+pub fn case_of(kind: Kind, rng: &mut Rng, dtype: Dtype, (scope, shape): (Scope, Shape)) -> Case {
+    let op = match kind {
+        Kind::Extreme | Kind::IndexedExtreme => pick(rng, &Op::EXTREMES),
+        Kind::SumToOwnType | Kind::SumToAnyType => pick(rng, &[Op::Sum, Op::Mean, Op::Mean]),
+        Kind::Moment if one_in(rng, 12) => Op::Count,
+        Kind::Moment => pick(rng, &Op::MOMENTS),
+    };
+    let output = match kind {
+        Kind::IndexedExtreme if one_in(rng, 5) => None,
+        Kind::SumToOwnType if dtype.float().is_some() || op == Op::Mean => Some(dtype),
+        Kind::Extreme | Kind::IndexedExtreme if rng.bool() => Some(dtype),
+        // The squares of most data overflow a narrow type, and a result that overflows shows few faults.
+        Kind::Moment if !one_in(rng, 3) => Some(pick(rng, &[dtype, Dtype::F32, Dtype::F32, Dtype::F64])),
+        _ => Some(pick(rng, op.outputs(dtype))),
     };
     let layout = layout::random(rng, shape);
     let spelling = pick(rng, &[Spelling::Terse, Spelling::Terse, Spelling::Full, Spelling::Literal]);
@@ -72,9 +94,10 @@ pub fn case(seed: u64, rng: &mut Rng, dtype: Dtype, (scope, shape): (Scope, Shap
         shape,
         layout,
         spelling: if layout.strides.contains(&0) { Spelling::Literal } else { spelling },
-        skip_nan: seed % 4 != 2 && one_in(rng, 3),
+        skip_nan: kind != Kind::SumToOwnType && one_in(rng, 3),
+        keep_squares: false,
         output,
-        indices,
+        indices: kind == Kind::IndexedExtreme,
         output_gap: pick(rng, &[0, 0, 0, 0, 0, 1, 3, 16]),
         output_flipped: one_in(rng, 8),
         output_margins: layout::margins(rng),

@@ -39,7 +39,7 @@ pub fn trials() -> Vec<Trial> {
 fn random_matrices(seed: u64, rng: &mut Rng, dtype: Dtype, most_elements: usize) -> (Case, Matrices) {
     let elements = magnitude(rng, most_elements / 500, most_elements);
     let (_, shape) = geometry::lines(rng, elements);
-    let case = random::case(seed, rng, dtype, (Scope::Global, shape));
+    let case = random::case([0, 1, 2, 4][seed as usize % 4], rng, dtype, (Scope::Global, shape));
     // The data suits the op, but an accumulator's bytes show every op's faults.
     let matrices = Matrices::new(&case, &data::random(rng, &case));
     (case, matrices)

@@ -128,7 +128,7 @@ fn a_result_needs_a_fitting_output() {
     };
     let (max, sum) = (Op::Max as i32, Op::Sum as i32);
     refused(0, good, ERROR_ARGUMENT, &["op is 0"]);
-    refused(6, good, ERROR_UNSUPPORTED, &["op is 6"]);
+    refused(14, good, ERROR_UNSUPPORTED, &["op is 14"]);
     refused(max, abi::Output { len: 0, ..good }, ERROR_OUTPUT_TOO_SMALL, &["output.len is 0"]);
     refused(max, abi::Output { values: null_mut(), ..good }, ERROR_ARGUMENT, &["output.values is NULL"]);
     refused(max, abi::Output { dtype: Dtype::I32 as i32, ..good }, ERROR_ARGUMENT, &["output.dtype is i32"]);

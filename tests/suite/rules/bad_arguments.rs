@@ -20,7 +20,7 @@ pub fn trials() -> Vec<Trial> {
         test(absurd_sizes_are_refused),
         test(strides_are_not_guessed),
         test(floats_do_not_become_integers),
-        test(sums_have_no_indices),
+        test(only_extremes_have_indices),
         test(output_rows_cannot_overlap),
     ];
     trials.extend(typed(&[Dtype::F16, Dtype::F32, Dtype::I64], misalignment_is_refused));
@@ -78,7 +78,7 @@ fn a_needed_number_cannot_be_zero() {
 }
 
 fn unknown_numbers_are_unsupported() {
-    for [op, dtype, backend] in [[6, 13, 3], [-1; 3], [i32::MAX; 3]] {
+    for [op, dtype, backend] in [[14, 13, 3], [-1; 3], [i32::MAX; 3]] {
         refused(ERROR_UNSUPPORTED, &[&format!("op is {op}")], |call| call.op = op);
         refused(ERROR_UNSUPPORTED, &[&format!("input.dtype is {dtype}")], |call| call.input.dtype = dtype);
         refused(ERROR_UNSUPPORTED, &[&format!("output.dtype is {dtype}")], |call| call.output.dtype = dtype);
@@ -96,7 +96,7 @@ fn unknown_flags_are_unsupported() {
     };
     others("input.flags", abi::INPUT_LITERAL, |call, flag| call.input.flags = flag);
     others("output.flags", 0, |call, flag| call.output.flags = flag);
-    others("options.flags", abi::SKIP_NAN | abi::ASYNC, |call, flag| call.options.flags = flag);
+    others("options.flags", abi::SKIP_NAN | abi::ASYNC | abi::KEEP_SQUARES, |call, flag| call.options.flags = flag);
     others("window.flags", abi::WINDOW_CEIL | abi::WINDOW_COUNT_PADDING, |call, flag| call.window.flags = flag);
 }
 
@@ -163,14 +163,18 @@ fn strides_are_not_guessed() {
 fn floats_do_not_become_integers() {
     for from in dtype::FLOATS {
         let staged = staged(Scope::PerRow, from);
-        for to in dtype::INTEGERS {
-            staged.assert_refused(ERROR_ARGUMENT, &["output.dtype"], |call| call.output.dtype = to as i32);
+        for (to, op) in dtype::INTEGERS.into_iter().flat_map(|to| Op::all().map(move |op| (to, op))) {
+            if op != Op::Count {
+                staged.assert_refused(ERROR_ARGUMENT, &["output.dtype"], |call| {
+                    (call.op, call.output.dtype, call.output.indices) = (op as i32, to as i32, null_mut());
+                });
+            }
         }
     }
 }
 
-fn sums_have_no_indices() {
-    for op in [Op::Sum, Op::Mean] {
+fn only_extremes_have_indices() {
+    for op in Op::all().filter(|op| !op.is_extreme()) {
         refused(ERROR_ARGUMENT, &["output.indices"], |call| call.op = op as i32);
     }
 }

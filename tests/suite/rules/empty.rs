@@ -11,7 +11,7 @@ use libtest_mimic::Trial;
 use std::ptr::null;
 
 pub fn trials() -> Vec<Trial> {
-    let mut trials = typed(&dtype::ALL, a_sum_of_nothing_is_zero);
+    let mut trials = typed(&dtype::ALL, a_count_sum_or_norm_of_nothing_is_zero);
     trials.extend([
         test(other_ops_on_nothing_are_an_error),
         test(a_call_without_results_succeeds),
@@ -27,9 +27,9 @@ const RESULTS_OF_NOTHING: [(Scope, Shape); 4] = [
     (Scope::PerCol, [2, 0, 5, 3]),
 ];
 
-fn a_sum_of_nothing_is_zero(dtype: Dtype) {
-    for (scope, shape) in RESULTS_OF_NOTHING {
-        let mut staged = Staged::new(&Case { output_gap: 2, ..Case::batched(Op::Sum, scope, dtype, shape) }, &[]);
+fn a_count_sum_or_norm_of_nothing_is_zero(dtype: Dtype) {
+    for ((scope, shape), op) in RESULTS_OF_NOTHING.into_iter().flat_map(|nothing| Op::TOTALS.map(|op| (nothing, op))) {
+        let mut staged = Staged::new(&Case { output_gap: 2, ..Case::batched(op, scope, dtype, shape) }, &[]);
         staged.call.input.data = null();
         assert_eq!(staged.run().values, vec![0; staged.call.output.len]);
     }
@@ -37,7 +37,7 @@ fn a_sum_of_nothing_is_zero(dtype: Dtype) {
 
 fn other_ops_on_nothing_are_an_error() {
     for (scope, shape) in RESULTS_OF_NOTHING {
-        for op in [Op::Max, Op::Min, Op::MaxAbs, Op::Mean] {
+        for op in Op::all().filter(|op| !Op::TOTALS.contains(op)) {
             let staged = Staged::new(&Case::batched(op, scope, Dtype::F32, shape), &[]);
             staged.assert_refused(ERROR_EMPTY, &["0"], |_| ());
         }
@@ -48,7 +48,7 @@ fn a_call_without_results_succeeds() {
     let no_matrices = Scope::EACH.into_iter().flat_map(|scope| [(scope, [0, 4, 4, 1]), (scope, [1, 4, 4, 0])]);
     let no_lines = [(Scope::PerRow, [1, 0, 5, 1]), (Scope::PerRow, [1, 0, 0, 1]), (Scope::PerCol, [1, 5, 0, 1])];
     for (scope, shape) in no_matrices.chain(no_lines) {
-        for op in Op::ALL {
+        for op in Op::all() {
             let case = Case { spelling: Spelling::Literal, ..Case::batched(op, scope, Dtype::F32, shape) };
             case.check(&[]);
             // SAFETY: there is nothing to read or write, so every pointer may be NULL.

@@ -5,7 +5,7 @@ use crate::dtype::ALL;
 use crate::dtype::Dtype::{self, Bf16, F32, F64, I8, I64, U16};
 use crate::library::multiprocessors;
 use crate::random::data::{self, Data};
-use crate::random::{self, for_each_seed, magnitude, one_in, padding, pick};
+use crate::random::{self, Kind, for_each_seed, magnitude, one_in, padding, pick};
 use crate::region::{Layout, Shape};
 use crate::settings::by_size;
 use crate::trial::typed;
@@ -37,7 +37,7 @@ fn sliding(rng: &mut Rng, least: usize, most: usize, dilation: usize) -> Axis {
 
 /// `draw` gives the windows and a shape of about so many elements, and `order` the axes, fastest first.
 fn check(name: &str, dtype: Dtype, order: [usize; 4], draw: impl Fn(&mut Rng, usize) -> ([Axis; 2], Shape)) {
-    for_each_seed(name, dtype, by_size(8, 12), |seed, rng| {
+    for_each_seed(name, dtype, by_size(8, 15), |seed, rng| {
         let ([down, along], shape) = draw(rng, 4000 * multiprocessors().unwrap_or(4));
         let window = Window { count_padding: rng.bool(), ..Window::new(down, along) };
         let mut case = random::case(seed, rng, dtype, (Scope::PerWindow(window), shape));
@@ -76,7 +76,8 @@ fn tiles_of_narrow_matrices_are_exact(dtype: Dtype) {
         let (cols, channels) = (magnitude(rng, 1, 40), pick(rng, &[1, 1, 1, 2, 3]));
         let (width, height) = (magnitude(rng, 1, cols), magnitude(rng, 1, 14));
         let shape = [rng.usize(1..3), rng.usize(5000..20_000) / cols / channels, cols, channels];
-        let mut case = random::case(seed & !1, rng, dtype, (Scope::tiles(height, width), shape));
+        let kind = [Kind::Extreme, Kind::SumToOwnType, Kind::Moment][seed as usize % 3];
+        let mut case = random::case_of(kind, rng, dtype, (Scope::tiles(height, width), shape));
         let gap = pick(rng, &[0, 0, 1, 3]);
         let strides = Layout::nested(shape, ROW_MAJOR, |axis, least| least + if axis == 1 { gap } else { 0 }).strides;
         case = Case { layout: Layout { strides, ..case.layout }, output_gap: 0, ..case };

@@ -25,9 +25,9 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-/// The ops take turns, so that a sweep meets each reducer at each alignment without five times the calls.
+/// The ops take turns, so that a sweep meets each reducer at each alignment without a call for each op.
 fn sweep_case(rng: &mut Rng, scope: Scope, dtype: Dtype, rows: usize, cols: usize) -> Case {
-    let case = Case::new(pick(rng, &[Op::Max, Op::Min, Op::Sum, Op::Mean]), scope, dtype, rows, cols);
+    let case = Case::new(pick(rng, &[Op::Max, Op::Min, Op::Sum, Op::Mean, Op::Stddev]), scope, dtype, rows, cols);
     let output = if case.op == Op::Sum && dtype.float().is_none() { Dtype::F64 } else { dtype };
     Case { indices: case.indices && rng.bool(), output: Some(output), ..case }
 }

@@ -31,7 +31,7 @@ fn broadcast(input: &abi::Input, rows: usize, cols: usize) -> abi::Input {
 fn a_sum_of_too_many_elements_is_refused(dtype: Dtype) {
     let side = 1 << 24;
     let window = Window::new(Axis::side_by_side(side), Axis::side_by_side(side)).raw();
-    for op in [Op::Sum, Op::Mean] {
+    for op in [Op::Sum, Op::Mean].into_iter().chain(Op::MOMENTS) {
         for (scope, rows, cols) in [
             (Scope::Global, side, side / 2 + 1),
             (Scope::PerRow, 1, LIMIT + 1),

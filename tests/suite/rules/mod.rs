@@ -4,6 +4,7 @@ mod accumulators;
 mod bad_accumulators;
 mod bad_arguments;
 mod bad_buffers;
+mod bad_statistics;
 mod coverage;
 mod device;
 mod empty;
@@ -13,6 +14,8 @@ mod gpu_shapes;
 mod large;
 mod layouts;
 mod limits;
+mod moment_ties;
+mod moments;
 mod near_ties;
 mod oracle;
 mod process;
@@ -21,6 +24,7 @@ mod rearranged;
 mod running_sums;
 mod saved_accumulators;
 mod short_calls;
+mod statistics;
 mod streaming;
 mod sums;
 mod traversals;
@@ -37,6 +41,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         gpu_shapes::trials,
         running_sums::trials,
         near_ties::trials,
+        moment_ties::trials,
+        statistics::trials,
+        moments::trials,
         rearranged::trials,
         accumulators::trials,
         saved_accumulators::trials,
@@ -51,6 +58,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         limits::trials,
         bad_arguments::trials,
         bad_buffers::trials,
+        bad_statistics::trials,
         device::trials,
         process::trials,
     ];

@@ -1,7 +1,8 @@
 //! Sums over windows that do not overlap, each aimed at a tie, where an enclosure of the sum must not settle wrongly.
 
-use crate::case::{Case, Op, Scope};
+use crate::case::{Case, Op};
 use crate::dtype::{Dtype, FLOATS, scaled};
+use crate::random::blocks::Blocks;
 use crate::random::{for_each_seed, magnitude, one_in, pick};
 use crate::settings::by_size;
 use crate::trial::typed;
@@ -14,33 +15,13 @@ pub fn trials() -> Vec<Trial> {
 
 fn each_result_lies_on_a_tie_or_a_hair_beside_it(dtype: Dtype) {
     for_each_seed("near_ties", dtype, by_size(40, 300), |_, rng| {
-        let side = pick(rng, &[2, 2, 3, 3, 5, 8, 31]);
-        let line = if one_in(rng, 10) { rng.usize(100_000..300_000) } else { magnitude(rng, 3, 3000) };
-        let (height, width) = pick(rng, &[(side, side), (side, side), (1, line), (line, 1)]);
-        let results = (20_000 / (height * width)).clamp(1, 256);
-        let (scope, [down, along]) = match (height, width) {
-            (1, _) => (Scope::PerRow, [results, 1]),
-            (_, 1) => (Scope::PerCol, [1, results]),
-            _ => (Scope::tiles(height, width), [2, results.div_ceil(2)]),
-        };
+        let blocks = Blocks::apart(rng, &[2, 2, 3, 3, 5, 8, 31], 3, 20_000);
         let (op, any_output) = (pick(rng, &[Op::Mean, Op::Mean, Op::Sum]), pick(rng, &FLOATS));
         let (output, skip_nan) = (pick(rng, &[dtype, any_output]), one_in(rng, 4));
-        let case = Case { output: Some(output), skip_nan, ..Case::new(op, scope, dtype, down * height, along * width) };
-
-        let mut elements = vec![0; case.len()];
-        for result in 0..down * along {
-            let nans = if skip_nan { rng.usize(..height * width) } else { 0 };
-            let divisor = if op == Op::Mean { height * width - nans } else { 1 };
-            let mut window = vec![dtype.of(f64::NAN); nans];
-            window.extend(terms_near_a_tie(rng, dtype, output, divisor));
-            window.resize(height * width, 0);
-            rng.shuffle(&mut window);
-            for (row, terms) in window.chunks(width).enumerate() {
-                elements[((result / along * height + row) * along + result % along) * width..][..width]
-                    .copy_from_slice(terms);
-            }
-        }
-        case.check(&elements);
+        let case = Case { output: Some(output), skip_nan, ..blocks.case(op, dtype) };
+        case.check(&blocks.fill(rng, &case, |rng, values| {
+            terms_near_a_tie(rng, dtype, output, if op == Op::Mean { values } else { 1 })
+        }));
     });
 }
 

@@ -75,11 +75,11 @@ fn vast_windows_are_exact(dtype: Dtype) {
 }
 
 fn big_inputs_are_exact(dtype: Dtype) {
-    check("big_inputs", geometry::any, dtype, by_size((4, 300_000), (12, 4_000_000)));
+    check("big_inputs", geometry::any, dtype, by_size((5, 300_000), (12, 4_000_000)));
 }
 
 fn bits_depend_on_neither_layout_nor_threads(dtype: Dtype) {
-    for_each_seed("same_bits", dtype, 4, |seed, rng| {
+    for_each_seed("same_bits", dtype, 5, |seed, rng| {
         let geometry = geometry::any(rng, by_size(20_000, 600_000));
         let case = random::case(seed, rng, dtype, geometry);
         let elements = data::random(rng, &case);

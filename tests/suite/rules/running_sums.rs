@@ -3,7 +3,7 @@
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{ALL, Dtype, FLOATS, INTEGERS, scaled};
 use crate::random::data::{self, Data};
-use crate::random::{self, for_each_seed, magnitude, one_in, pick};
+use crate::random::{self, Kind, for_each_seed, magnitude, one_in, pick};
 use crate::region::Shape;
 use crate::settings::by_size;
 use crate::trial::typed;
@@ -34,8 +34,14 @@ fn sliding(rng: &mut Rng, size: usize) -> Axis {
 
 /// A sum or a mean, in any layout and to any type.
 fn sum_over(rng: &mut Rng, dtype: Dtype, window: Window, shape: Shape) -> Case {
-    let seed = rng.u64(2..4);
-    Case { skip_nan: rng.bool(), ..random::case(seed, rng, dtype, (Scope::PerWindow(window), shape)) }
+    let kind = pick(rng, &[Kind::SumToOwnType, Kind::SumToAnyType]);
+    Case { skip_nan: rng.bool(), ..random::case_of(kind, rng, dtype, (Scope::PerWindow(window), shape)) }
+}
+
+/// The same, or an op that also keeps a running sum of squares.
+fn sum_or_moment_over(rng: &mut Rng, dtype: Dtype, window: Window, shape: Shape) -> Case {
+    let kind = pick(rng, &[Kind::SumToOwnType, Kind::SumToAnyType, Kind::Moment]);
+    Case { skip_nan: rng.bool(), ..random::case_of(kind, rng, dtype, (Scope::PerWindow(window), shape)) }
 }
 
 /// An image, a narrow matrix or a signal of about so many elements.
@@ -48,7 +54,7 @@ fn overlapping(rng: &mut Rng, dtype: Dtype, elements: usize) -> Case {
         sliding(rng, size)
     });
     let window = Window { count_padding: rng.bool(), ..Window::new(down, along) };
-    sum_over(rng, dtype, window, [1, rows, cols, channels])
+    sum_or_moment_over(rng, dtype, window, [1, rows, cols, channels])
 }
 
 /// Of either sign, with the given exponent field. Short fractions make ties and cancellation common.
@@ -61,7 +67,7 @@ fn float_with(rng: &mut Rng, dtype: Dtype, exponent: u64, fraction_bits: u32) ->
 /// From one exponent to all, in one band or several, often at the very ends of the type's range.
 fn any_bands_of_exponents_sum_exactly(dtype: Dtype) {
     let float = dtype.float().expect("a float");
-    for_each_seed("bands", dtype, by_size(20, 200), |_, rng| {
+    for_each_seed("bands", dtype, by_size(30, 300), |_, rng| {
         let (case, highest) = (overlapping(rng, dtype, 1500), 2 * float.bias() as usize);
         let band = |_| {
             let width = magnitude(rng, 1, highest + 1) - 1;
@@ -91,7 +97,7 @@ fn any_bands_of_exponents_sum_exactly(dtype: Dtype) {
 /// The matrix is large enough for its scale to be guessed, and all of it but a few elements bears the guess out.
 fn an_element_that_no_sample_foretold_sums_exactly(dtype: Dtype) {
     let float = dtype.float().expect("a float");
-    for_each_seed("wrong_guesses", dtype, by_size(8, 50), |_, rng| {
+    for_each_seed("wrong_guesses", dtype, by_size(12, 75), |_, rng| {
         let case = overlapping(rng, dtype, 12_000);
         let mut elements = pick(rng, &[Data::Ordinary, Data::Positive, Data::Zeros, Data::Tiny]).generate(rng, &case);
         for _ in 0..rng.usize(1..4) {
@@ -133,10 +139,10 @@ fn the_least_term_tips_a_tie_of_any_divisor(dtype: Dtype) {
 /// One small term sets the unit, so that the others fill their limbs to any width.
 fn a_window_full_of_the_largest_terms_does_not_overflow(dtype: Dtype) {
     let float = dtype.float().expect("a float");
-    for_each_seed("full_limbs", dtype, by_size(10, 120), |seed, rng| {
+    for_each_seed("full_limbs", dtype, by_size(15, 180), |seed, rng| {
         let size = 1 << rng.u32(3..14);
         let window = Window::new(Axis::sliding(1, 0), Axis::sliding(size, 0));
-        let case = sum_over(rng, dtype, window, [1, 1, size + 20, 1]);
+        let case = sum_or_moment_over(rng, dtype, window, [1, 1, size + 20, 1]);
         let exponent = pick(rng, &[1, 2]) * float.bias() as u64;
         let largest = ((exponent + 1) << float.fraction) - 1;
         let mut elements = vec![largest | (u64::from(rng.bool()) * float.sign()); case.len()];
@@ -151,7 +157,7 @@ fn any_count_of_nans_fits_beside_the_largest_terms(dtype: Dtype) {
     for_each_seed("counted_nans", dtype, by_size(32, 120), |seed, rng| {
         let size = 1 << rng.u32(3..by_size(9, 12));
         let window = Window::new(Axis::sliding(1, 0), Axis::sliding(size, 0));
-        let case = sum_over(rng, dtype, window, [1, 1, 3 * size, 1]);
+        let case = sum_or_moment_over(rng, dtype, window, [1, 1, 3 * size, 1]);
         let largest = ((float.bias() as u64 + 1) << float.fraction) - 1;
         let mut elements = vec![largest | (u64::from(rng.bool()) * float.sign()); case.len()];
         elements[0] = float_with(rng, dtype, (float.bias() as u64).saturating_sub(seed % 32), float.fraction) | 1;
@@ -199,17 +205,17 @@ fn means_of_integers_near_a_tie_round_once(dtype: Dtype) {
         let size = magnitude(rng, 64, 2000);
         let window = Window::new(Axis::sliding(1, 0), Axis::sliding(size, 0));
         let output = Some(pick(rng, &[dtype, dtype, Dtype::F32, Dtype::F64]));
-        let case = Case { op: Op::Mean, output, ..sum_over(rng, dtype, window, [1, 1, size + 200, 1]) };
+        let case = Case { op: Op::Mean, output, ..sum_or_moment_over(rng, dtype, window, [1, 1, size + 200, 1]) };
         let element = |i: u64| dtype.highest() - ((i % 2) ^ u64::from(one_in(rng, 100)));
         case.check(&(0..case.len() as u64).map(element).collect::<Vec<_>>());
     });
 }
 
 fn integers_at_their_limits_fit_the_narrowest_sum(dtype: Dtype) {
-    for_each_seed("integer_limits", dtype, by_size(10, 60), |_, rng| {
+    for_each_seed("integer_limits", dtype, by_size(15, 90), |_, rng| {
         let size = (1 << pick(rng, &[3, 6, 7, 7, 8, 8, 9, by_size(10, 15)])) + rng.usize(..3) - 1;
         let window = Window::new(Axis::sliding(1, 0), Axis::sliding(size, 0));
-        let case = sum_over(rng, dtype, window, [1, 1, size + 40, 1]);
+        let case = sum_or_moment_over(rng, dtype, window, [1, 1, size + 40, 1]);
         let mut elements = vec![pick(rng, &[dtype.highest(), dtype.lowest()]); case.len()];
         elements[..20].fill_with(|| rng.u64(..) & dtype.mask());
         case.check(&elements);
@@ -222,20 +228,22 @@ fn a_window_of_any_height_counts_its_own_rows(dtype: Dtype) {
         for (after, count_padding) in [(0, false), (100, false), (size / 2, false), (size / 2, true)] {
             let down = Axis { before: size - 1 - after, after, ..Axis::sliding(size, 0) };
             let window = Window { count_padding, ..Window::new(down, Axis::sliding(3, 1)) };
-            let case = Case::new(Op::Mean, Scope::PerWindow(window), dtype, 64, 24);
+            let op = pick(rng, &[Op::Mean, Op::Mean, Op::Stddev]);
+            let case = Case::new(op, Scope::PerWindow(window), dtype, 64, 24);
             case.check(&Data::Positive.generate(rng, &case));
         }
     }
 }
 
 fn counted_padding_makes_divisors_of_any_size(dtype: Dtype) {
-    for_each_seed("vast_divisors", dtype, by_size(8, 40), |_, rng| {
+    for_each_seed("vast_divisors", dtype, by_size(16, 80), |_, rng| {
         let [down, along] = [(); 2].map(|()| {
             let pad = magnitude(rng, 2, 1 << 29);
             Axis::sliding(2 * pad + rng.usize(..2), pad)
         });
         let window = Window { count_padding: true, ..Window::new(down, along) };
-        let case = Case { op: Op::Mean, ..sum_over(rng, dtype, window, [1, 9, 12, 1]) };
+        let op = if rng.bool() { Op::Mean } else { pick(rng, &[Op::Rms, Op::Variance, Op::Stddev, Op::SampleStddev]) };
+        let case = Case { op, ..sum_over(rng, dtype, window, [1, 9, 12, 1]) };
         case.check(&data::random(rng, &case));
     });
 }

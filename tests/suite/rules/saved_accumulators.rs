@@ -45,7 +45,7 @@ fn format_1_is_read_and_can_be_added_to() {
     for (&bytes, (dtype, mut elements, skip_nan)) in saved.iter().zip(contents) {
         let case = |op, len| Case { skip_nan, ..Case::new(op, Scope::Global, dtype, 1, len) };
         let assert_holds = |accumulators: &[Accumulator], elements: &[u64]| {
-            for (op, output) in Op::ALL.into_iter().flat_map(|op| [(op, dtype), (op, Dtype::F64)]) {
+            for (op, output) in Op::all().filter(|op| !op.is_moment()).flat_map(|op| [(op, dtype), (op, Dtype::F64)]) {
                 assert_gives(accumulators, &Case { output: Some(output), ..case(op, elements.len()) }, elements);
             }
         };

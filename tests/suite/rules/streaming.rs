@@ -10,6 +10,7 @@ pub fn trials() -> Vec<Trial> {
         upload.test(any_reduction_may_be_cut_into_tiny_pieces),
         upload.test(windows_may_straddle_pieces),
         upload.test(one_result_may_span_many_pieces),
+        upload.test(several_statistics_may_be_cut_into_pieces),
     ]
 }
 
@@ -25,9 +26,13 @@ fn any_reduction_may_be_cut_into_tiny_pieces() {
 }
 
 fn windows_may_straddle_pieces() {
-    assert_pass("_windows_are_exact", "16384", "100..104");
+    assert_pass("_windows_are_exact", "16384", "100..105");
 }
 
 fn one_result_may_span_many_pieces() {
-    assert_pass("properties::long_lines", "32768", "100..104");
+    assert_pass("properties::long_lines", "32768", "100..105");
+}
+
+fn several_statistics_may_be_cut_into_pieces() {
+    assert_pass("statistics::any_ops", "2048", "100..106");
 }

@@ -28,7 +28,7 @@ fn assert_gives(op: Op, dtype: Dtype, line: &[u64], value: u64) {
 }
 
 fn nothing_overflows_on_the_way(dtype: Dtype) {
-    let largest = dtype.highest() - u64::from(dtype.float().is_some());
+    let largest = dtype.largest();
     let big = dtype.of(if dtype == Dtype::F16 { 30000.0 } else { 3e38 });
     assert_gives(Op::Mean, dtype, &[big; 4], big);
     for &len in lengths() {
@@ -138,7 +138,7 @@ fn integers_round_ties_to_even(dtype: Dtype) {
 
 fn every_op_writes_every_allowed_type(dtype: Dtype) {
     let values = dtype.all_of(&[1e300, -1e300, 3e9, -129.0, 65520.0, 2049.0, 257.0, 1.0, 1e-7, -1e-42, -2.0, -3.0]);
-    for (op, &output) in Op::ALL.into_iter().flat_map(|op| dtype.outputs().iter().map(move |output| (op, output))) {
+    for (op, &output) in Op::all().flat_map(|op| op.outputs(dtype).iter().map(move |output| (op, output))) {
         let scope = Scope::centred(1, 3);
         Case { output: Some(output), ..Case::new(op, scope, dtype, 1, values.len()) }.check(&values);
     }

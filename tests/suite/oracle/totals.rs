@@ -1,0 +1,54 @@
+//! The count, the sum and the sum of squares of a result's values, and the ops that follow from them.
+
+use super::Number;
+use crate::case::Op;
+use crate::dtype::Dtype;
+
+#[derive(Clone)]
+pub struct Totals {
+    pub count: u64,
+    pub sum: Number,
+    pub squares: Number,
+}
+
+impl Totals {
+    pub const EMPTY: Self = Self { count: 0, sum: Number::ZERO, squares: Number::ZERO };
+
+    /// Of one element. Squares take time, so they stay 0 unless they are asked for.
+    pub fn of(element: Number, skip_nan: bool, with_squares: bool) -> Self {
+        match element {
+            Number::Nan if skip_nan => Self::EMPTY,
+            Number::NegativeZero => Self { count: 1, ..Self::EMPTY },
+            sum => Self { count: 1, squares: if with_squares { sum.squared() } else { Number::ZERO }, sum },
+        }
+    }
+
+    pub fn plus(&self, other: &Self) -> Self {
+        Self {
+            count: self.count + other.count,
+            sum: self.sum.plus(&other.sum),
+            squares: self.squares.plus(&other.squares),
+        }
+    }
+
+    /// The bits of the op's result, where so many zeros of padding count beside the values.
+    pub fn result(&self, op: Op, zeros: u64, output: Dtype) -> u64 {
+        let n = self.count + zeros;
+        let scatter = || self.squares.times_less(n, &self.sum.squared());
+        let (numerator, divisor) = match op {
+            Op::Count => (Number::decode(Dtype::U64, self.count), 1),
+            Op::Sum => (self.sum.clone(), 1),
+            Op::Mean => (self.sum.clone(), n.into()),
+            Op::SumSquares | Op::Norm => (self.squares.clone(), 1),
+            Op::Rms => (self.squares.clone(), n.into()),
+            Op::Variance | Op::Stddev => (scatter(), u128::from(n) * u128::from(n)),
+            Op::SampleVariance | Op::SampleStddev => (scatter(), u128::from(n) * u128::from(n.saturating_sub(1))),
+            Op::Max | Op::Min | Op::MaxAbs => panic!("{op:?} is not built on sums"),
+        };
+        match divisor {
+            0 => output.float().map_or(0, |float| float.nan()),
+            _ if op.is_root() => numerator.root(divisor).round(1, output),
+            _ => numerator.round(divisor, output),
+        }
+    }
+}

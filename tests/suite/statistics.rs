@@ -1,0 +1,94 @@
+//! From several cases over one input to a call of `matreduce_statistics`, and from its outputs to a verdict.
+
+use crate::abi::{self, Status};
+use crate::call::{Call, input_region};
+use crate::case::{Case, Results, Scope};
+use crate::library::{LIBRARY, assert_failed, last_error};
+use crate::output::Output;
+use crate::region::Region;
+use std::ptr::{from_ref, null};
+
+/// The arguments. `None` and an empty list are passed as NULL.
+#[derive(Clone, Debug)]
+pub struct StatisticsCall {
+    pub scope: i32,
+    pub input: Option<abi::Input>,
+    pub window: Option<abi::Window>,
+    pub ops: Vec<i32>,
+    pub outputs: Vec<abi::Output>,
+    pub count: usize,
+    pub options: Option<abi::Options>,
+}
+
+impl StatisticsCall {
+    /// # Safety
+    /// The lists and buffers are as large as the arguments say, or the library must refuse the arguments.
+    pub unsafe fn invoke(&self) -> Status {
+        fn pointer<T>(first: Option<&T>) -> *const T {
+            first.map_or(null(), from_ref)
+        }
+        fn start<T>(list: &[T]) -> *const T {
+            if list.is_empty() { null() } else { list.as_ptr() }
+        }
+        let (input, window) = (pointer(self.input.as_ref()), pointer(self.window.as_ref()));
+        let (ops, outputs, options) = (start(&self.ops), start(&self.outputs), pointer(self.options.as_ref()));
+        // SAFETY: the caller's promise.
+        unsafe { (LIBRARY.statistics)(self.scope, input, window, ops, outputs, self.count, options) }
+    }
+}
+
+/// Cases that differ only in their ops and outputs, with their guarded buffers, ready to be called together.
+pub struct Statistics {
+    pub call: StatisticsCall,
+    input: Region,
+    outputs: Vec<Output>,
+}
+
+impl Statistics {
+    pub fn new(cases: &[Case], elements: &[u64]) -> Self {
+        let (input, outputs) = (input_region(&cases[0], elements), cases.iter().map(Output::new).collect::<Vec<_>>());
+        let single = Call::new(&cases[0]);
+        let (scope, window) = match single.scope {
+            Scope::Global => (abi::GLOBAL, None),
+            Scope::PerRow => (abi::PER_ROW, None),
+            Scope::PerCol => (abi::PER_COL, None),
+            Scope::PerWindow(_) => (abi::PER_WINDOW, Some(single.window)),
+        };
+        let call = StatisticsCall {
+            scope,
+            input: Some(abi::Input { data: input.pointer(), ..single.input }),
+            window,
+            ops: cases.iter().map(|case| case.op as i32).collect(),
+            outputs: outputs.iter().map(|output| output.raw).collect(),
+            count: cases.len(),
+            options: Some(single.options),
+        };
+        Self { call, input, outputs }
+    }
+
+    #[track_caller]
+    pub fn run(&self) -> Vec<Results> {
+        // SAFETY: the arguments describe these cases' buffers.
+        self.verify(unsafe { self.call.invoke() })
+    }
+
+    /// The call that returned `status` has written the oracle's results to every output, and nothing else.
+    #[track_caller]
+    pub fn verify(&self, status: Status) -> Vec<Results> {
+        assert!(status == abi::OK, "status {status}: {}\n{:?}", last_error(), self.call);
+        assert!(self.input.is_untouched(), "the input has changed\n{:?}", self.call);
+        let elements = self.input.elements();
+        self.outputs.iter().map(|output| output.verify(&elements)).collect()
+    }
+
+    /// With `spoil` applied, the call fails with `status`, names `words`, and writes to no output.
+    #[track_caller]
+    pub fn assert_refused(&self, status: Status, words: &[&str], spoil: impl FnOnce(&mut StatisticsCall)) {
+        let mut call = self.call.clone();
+        spoil(&mut call);
+        // SAFETY: the library checks its arguments before it touches a buffer.
+        assert_failed(unsafe { call.invoke() }, status, words);
+        let is_untouched = self.input.is_untouched() && self.outputs.iter().all(Output::is_untouched);
+        assert!(is_untouched, "a buffer has changed\n{call:?}");
+    }
+}
