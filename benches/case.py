@@ -3,7 +3,7 @@
     SCOPE OP TYPE ROWSxCOLS [OPTION ...]        win3s2 max f16 112x112 batch=256 channels=64 pad=1
 
 SCOPE    global, rows, cols, or winKsS and winHxWsS for K x K and H x W windows with the stride S
-OP       max, argmax, maxabs, mean
+OP       argmax, or up to four of max, min, maxabs, mean, variance, stddev, norm and rms, joined by + for one call
 TYPE     f16, bf16, f32, f64, and u8 to i64
 OPTION   batch=, channels=, dilation=; pitch= and offset=, in elements; out=, the results' type; skip, for NaNs
          pad=N, or pad=same for as many results as strides fit
@@ -30,7 +30,8 @@ import re
 from dataclasses import dataclass
 
 # The numbers are those of matreduce.h; the orders are those of common/case.h.
-OPS = {"max": 1, "argmax": 1, "mean": 4, "maxabs": 5}
+OPS = {"max": 1, "argmax": 1, "min": 2, "mean": 4, "maxabs": 5, "variance": 7, "stddev": 8, "norm": 12, "rms": 13}
+MOST_OPS = 4
 FLOATS = ("f32", "f64", "f16", "bf16")
 INTEGERS = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64")
 DTYPES = {name: number for number, name in enumerate(FLOATS + INTEGERS, 1)}
@@ -45,9 +46,11 @@ VIEWS = ("crop", "step2", "transposed", "flipped", "one_of_3")
 
 _COUNT = r"[1-9]\d*"
 _DTYPE = "|".join(DTYPES)
+_OP = "|".join(op for op in OPS if op != "argmax")
 _NAME = re.compile(
     rf"(?:(?P<scope>global|rows|cols)|win(?P<height>{_COUNT})(?:x(?P<width>{_COUNT}))?s(?P<stride>{_COUNT}))"
-    rf" (?P<op>{'|'.join(OPS)}) (?P<dtype>{_DTYPE}) (?P<rows>{_COUNT})x(?P<cols>{_COUNT})"
+    rf" (?P<op>argmax|(?:{_OP})(?:\+(?:{_OP})){{,{MOST_OPS - 1}}})"
+    rf" (?P<dtype>{_DTYPE}) (?P<rows>{_COUNT})x(?P<cols>{_COUNT})"
     rf"(?: batch=(?P<batch>{_COUNT})| channels=(?P<channels>{_COUNT})| pitch=(?P<pitch>{_COUNT})| pad=(?P<pad>\d+|same)"
     rf"| dilation=(?P<dilation>{_COUNT})| offset=(?P<offset>\d+)| out=(?P<out>{_DTYPE})| (?P<skip>skip)"
     rf"| data=(?P<data>{'|'.join(DATA)})| view=(?P<view>{'|'.join(VIEWS)})| timing=(?P<timing>{'|'.join(TIMINGS)}))*"
@@ -70,6 +73,7 @@ class Case:
             raise ValueError(f"'{self.name}' is not the name of a case")
         self.scope: str = match["scope"] or "window"
         self.op: str = match["op"]
+        self.ops = self.op.split("+")
         self.dtype: str = match["dtype"]
         self.out_dtype: str = match["out"] or self.dtype
         self.timing: str = match["timing"] or "queued"
@@ -124,7 +128,7 @@ class Case:
         if min(self.rows, self.cols, self.out_rows, self.out_cols) < 1:
             raise ValueError(f"'{self.name}': the matrix is too small for the view or the window")
         if self.timing == "accumulated" and (self.scope != "global" or self.results > 1 or self.indices):
-            raise ValueError(f"'{self.name}': an accumulator is timed for one global value")
+            raise ValueError(f"'{self.name}': an accumulator is timed for the global values of one matrix")
         if self.timing == "short-call" and not re.fullmatch(r"global (max|mean) f32 \S+ timing=\S+", self.name):
             raise ValueError(f"'{self.name}': a short call is the global max or mean of f32, without options")
         if self.dtype in INTEGERS and self.data not in INTEGER_DATA:
@@ -137,12 +141,14 @@ class Case:
     @property
     def fields(self) -> str:
         """What `read_case` of common/case.h reads."""
-        kind = (SCOPES.index(self.scope), TIMINGS.index(self.timing), DATA.index(self.data), OPS[self.op])
+        kind = (SCOPES.index(self.scope), TIMINGS.index(self.timing), DATA.index(self.data), len(self.ops))
+        ops = [OPS[op] for op in self.ops] + [0] * (MOST_OPS - len(self.ops))
         types = (DTYPES[self.dtype], DTYPES[self.out_dtype], self.indices, self.skips_nan)
         shape = (self.elements, self.pitch, self.offset, self.batch, self.rows, self.cols, self.channels)
         strides = (self.batch_stride, self.row_stride, self.col_stride)
         boxes = (self.box_rows, self.box_cols, self.stride, self.dilation, *self.pads[0], *self.pads[1])
-        return " ".join(str(int(n)) for n in (*kind, *types, *shape, *strides, *boxes, self.out_rows, self.out_cols))
+        numbers = (*kind, *ops, *types, *shape, *strides, *boxes, self.out_rows, self.out_cols)
+        return " ".join(str(int(n)) for n in numbers)
 
     @property
     def slides(self) -> bool:
@@ -158,7 +164,12 @@ class Case:
 
     @property
     def bytes_written(self) -> int:
-        return self.results * (size_of(self.out_dtype) + 8 * self.indices)
+        return self.results * (len(self.ops) * size_of(self.out_dtype) + 8 * self.indices)
+
+    @property
+    def values_bytes(self) -> int:
+        """Room for each op's values, which `Case::start_of` of common/case.h aligns."""
+        return len(self.ops) * -(-self.results * size_of(self.out_dtype) // 256) * 256
 
     @property
     def visits(self) -> int:

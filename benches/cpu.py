@@ -84,7 +84,7 @@ class Cpu:
             row.failures[OURS] = f"timing={case.timing} is for the GPU"
             return row
         self._prepare(case)
-        values = self._reserve("values", case.results * size_of(case.out_dtype))
+        values = self._reserve("values", case.values_bytes)
         indices = self._reserve("indices", case.results * case.indices * 8)
 
         def reduce(library: Path, *ops: int) -> None:
@@ -92,10 +92,10 @@ class Cpu:
                 self.harness.reduce(library, op, _repeats(case), self.buffer, values, indices)
 
         self._time_ours(row, {name: partial(reduce, path) for name, path in self.libraries.items()}, values, indices)
-        if with_peers and case.timing == "accumulated":
+        if with_peers and case.timing == "accumulated" and case.op in ("max", "min", "mean"):
             ops = sorted((MAX, MIN, MEAN), key=lambda op: op == OPS[case.op])
             self._time_ours(row, {"max, min and mean": partial(reduce, self.libraries[OURS], *ops)}, values, indices)
-        elif with_peers and case.dtype == "f32" and case.op != "maxabs" and case.has_peers and "=" not in case.name:
+        elif with_peers and case.dtype == "f32" and case.has_peers and "=" not in case.name:
             self._time_peers(row, case)
         return row
 
@@ -135,8 +135,7 @@ class Cpu:
         for name, (module, make) in self.peers.items():
             try:
                 if call := make(module, case, matrix):
-                    flat = np.asarray(call()).reshape(case.results)
-                    check(case, matrix[None, :, :, None], flat.item, CHECKED_RESULTS)
+                    check(case, matrix[None, :, :, None], call(), CHECKED_RESULTS)
                     row.turns |= _time({name: call})
             except RuntimeError as failure:
                 row.failures[name] = str(failure)

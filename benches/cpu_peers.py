@@ -1,21 +1,22 @@
 """The CPU peers. Each returns its best call for a case, or None. A call returns the values, or for an arg-max the
-indices."""
+indices, or for several ops a tuple."""
 
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from types import ModuleType
 
 import numpy as np
 from case import Case
-from reference import Array
+from reference import METHODS, Array
 
 Call = Callable[[], object]
 AXES = {"global": None, "rows": 1, "cols": 0}
 
 
 def _numpy(_: ModuleType, case: Case, matrix: Array) -> Call | None:
-    if case.scope != "window":
-        return lambda: getattr(matrix, case.op)(AXES[case.scope])
+    if case.scope != "window" and all(op in METHODS for op in case.ops):
+        calls = [partial(getattr(matrix, METHODS[op]), AXES[case.scope]) for op in case.ops]
+        return calls[0] if len(calls) == 1 else lambda: tuple(call() for call in calls)
     k = case.box_rows
     if case.op != "max" or case.stride != k:
         return None
@@ -34,9 +35,15 @@ def _opencv(cv2: ModuleType, case: Case, matrix: Array) -> Call | None:
         return int(row * case.cols + col)
 
     if case.scope == "global":
-        calls = {"max": lambda: cv2.minMaxLoc(matrix)[1], "mean": lambda: cv2.mean(matrix)[0], "argmax": arg_max}
-        return calls[case.op]
-    if case.scope != "window" and not case.indices:
+        calls: dict[str, Call] = {
+            "max": lambda: cv2.minMaxLoc(matrix)[1],
+            "argmax": arg_max,
+            "mean": lambda: cv2.mean(matrix)[0],
+            "min+max": lambda: cv2.minMaxLoc(matrix)[:2],
+            "mean+stddev": lambda: cv2.meanStdDev(matrix),
+        }
+        return calls.get(case.op)
+    if case.scope != "window" and case.op in ("max", "mean"):
         return lambda: cv2.reduce(matrix, AXES[case.scope], cv2.REDUCE_MAX if case.op == "max" else cv2.REDUCE_AVG)
     if case.scope != "window" or case.op != "max" or case.stride != 1:
         return None
@@ -47,9 +54,16 @@ def _opencv(cv2: ModuleType, case: Case, matrix: Array) -> Call | None:
 def _torch(torch: ModuleType, case: Case, matrix: Array) -> Call | None:
     tensor = torch.from_numpy(matrix)
     if case.scope != "window":
-        method = getattr(tensor, "amax" if case.op == "max" else case.op)
-        return method if case.scope == "global" else lambda: method(AXES[case.scope])
-    if case.indices or case.stride != case.box_rows:  # overlapping windows would take it many seconds
+        dim = {} if case.scope == "global" else {"dim": AXES[case.scope]}
+        calls: dict[str, Call] = {
+            "max": lambda: tensor.amax(**dim),
+            "argmax": lambda: tensor.argmax(**dim),
+            "mean": lambda: tensor.mean(**dim),
+            "min+max": lambda: tuple(tensor.aminmax(**dim)),
+            "mean+stddev": lambda: torch.std_mean(tensor, correction=0, **dim)[::-1],
+        }
+        return calls.get(case.op)
+    if case.op not in ("max", "mean") or case.stride != case.box_rows:  # overlapping ones would take it many seconds
         return None
     pool = torch.nn.functional.max_pool2d if case.op == "max" else torch.nn.functional.avg_pool2d
     return lambda: pool(tensor[None], case.box_rows)

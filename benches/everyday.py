@@ -99,6 +99,21 @@ def views() -> list[str]:
     return [_call(*job, dtype, f"view={view}") for dtype, view, job in product(("f32", "u8"), VIEWS, jobs)]
 
 
+def statistics() -> list[str]:
+    """Variances, means with deviations, and minima with maxima."""
+    spreads = (("global", 0), ("rows", 4096), ("rows", 64), ("cols", 512), ("win8s8", 0), ("win5s1", 0), ("win25s1", 0))
+    ranges = (("global", 0), ("rows", 32), ("win8s8", 0))
+    names = []
+    for dtype in ("f32", "f16", "f64", "u8", "u16"):
+        out = "out=f32" * (dtype not in FLOATS)
+        jobs = product(spreads, ("variance", "mean+stddev"))
+        names += [_call(scope, op, dtype, out, cols=cols) for (scope, cols), op in jobs]
+        names += [_call(scope, "min+max", dtype, cols=cols) for scope, cols in ranges]
+    kinds = product(("photo", "level", "lognormal", "sine"), ("cols", "win15s1"))
+    names += [_call(scope, "variance", "f32", f"data={kind}") for kind, scope in kinds]
+    return [*names, _call("win1x250s1", "stddev", "f64", cols=_elements("f64"))]
+
+
 def _draw_scope(random: Random) -> str:
     size, other = log_uniform(random, 2, 64), log_uniform(random, 2, 64)
     side_by_side, strided = f"win{size}s{size}", f"win{size + 1}s{size // 2 + 1}"

@@ -3,6 +3,7 @@ contender which crashes, hangs or spoils the CUDA context costs one figure and n
 
 import math
 import os
+import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -23,8 +24,8 @@ SMALL_ROUNDS = 5
 CALLS_FOR_A_COMPILER, MOST_COMPILERS, LARGEST_TO_COMPILE = 40, 16, 2**30
 
 
-def _contenders(worker: Worker) -> dict[str, str]:
-    words = worker.ask("contenders").split()
+def _contenders(worker: Worker, pattern: str = "") -> dict[str, str]:
+    words = worker.ask(f"contenders {pattern}").split()
     return dict(zip(words[::2], words[1::2], strict=True))
 
 
@@ -48,15 +49,19 @@ def _fill_the_drivers_cache(command: tuple[str | Path, ...], libraries: list[str
 
 
 class Gpu:
-    def __init__(self, program: Path, libraries: dict[str, Path], cases: list[Case], with_python: bool) -> None:
+    def __init__(
+        self, program: Path, libraries: dict[str, Path], cases: list[Case], peers: str, with_python: bool
+    ) -> None:
+        """`peers` is a pattern for their names."""
         self.libraries = list(libraries)
         self.worker = Worker(program, *(word for name, path in libraries.items() for word in (name, path)))
         name = self.worker.ask("device")
         _fill_the_drivers_cache(self.worker.command, self.libraries, cases)
         self.python = Worker(sys.executable, "-B", Path(__file__).with_name("gpu_peer_worker.py"))
-        self.python_peers = _contenders(self.python) if with_python and find_spec("numpy") else {}
+        self.python_peers = _contenders(self.python, peers) if with_python and find_spec("numpy") else {}
         read, copy = map(float, self.worker.ask("floor").split())
-        self.machine = Machine(name, _contenders(self.worker) | self.python_peers, read, copy)
+        versions = {k: v for k, v in _contenders(self.worker).items() if k in libraries or re.search(peers, k)}
+        self.machine = Machine(name, versions | self.python_peers, read, copy)
 
     def measure(self, case: Case, with_peers: bool) -> Row:
         row = Row(case.name, self.machine.floor_us(case) if case.timing in ("queued", "accumulated") else None)

@@ -1,8 +1,9 @@
-"""Times the peers of gpu_peers.py for gpu.py, as gpu/main.cpp does the others. A request is "contenders", or "time",
-a peer's name and a case's."""
+"""Times the peers of gpu_peers.py for gpu.py, as gpu/main.cpp does the others. A request is "contenders" and a
+pattern for their names, or "time", a peer's name and a case's."""
 
 import math
 import os
+import re
 import statistics
 import sys
 import time
@@ -12,8 +13,8 @@ from importlib.util import find_spec
 
 import numpy as np
 from case import Case, size_of
-from gpu_peers import PEERS, Call, Peer, Tensor
-from reference import Array, check
+from gpu_peers import PEERS, Call, Peer
+from reference import Array, Tensor, check
 
 POOL_BYTES = 2**30
 MOST_INPUTS = 256
@@ -62,16 +63,16 @@ def _measure(name: str, case: Case) -> float | None:
         return None
     pool, size = _device_pool(name, case.dtype), math.prod(shape)
     inputs = [pool[i * size : (i + 1) * size].reshape(shape) for i in range(min(len(pool) // size, MOST_INPUTS))]
-    results = call(inputs[0]).reshape(-1)
-    check(case, _host_pool(case.dtype)[:size].reshape(shape), lambda i: results[i].item(), CHECKED_RESULTS)
+    check(case, _host_pool(case.dtype)[:size].reshape(shape), call(inputs[0]), CHECKED_RESULTS)
     return _time(peer, call, inputs)
 
 
 def _answer(request: str) -> str:
-    if request == "contenders":
-        installed = {name: module for name, (module, _) in PEERS.items() if find_spec(module)}
+    subject, _, rest = request.partition(" ")
+    if subject == "contenders":
+        installed = {name: module for name, (module, _) in PEERS.items() if re.search(rest, name) and find_spec(module)}
         return " ".join(f"{name} {import_module(module).__version__}" for name, module in installed.items())
-    _, name, case = request.split(" ", 2)
+    name, case = rest.split(" ", 1)
     return str(_measure(name, Case(case)) or "")
 
 

@@ -6,7 +6,7 @@ from math import isqrt
 from random import Random
 
 from case import Case, size_of
-from everyday import colour, data, drawn, log_uniform, types, views, windows
+from everyday import colour, data, drawn, log_uniform, statistics, types, views, windows
 
 GIB = "f32 16384x16384"
 OPS = ("max", "mean")
@@ -38,6 +38,17 @@ def more() -> list[str]:
         "win2s2 max f16 16384x32768",
         "global mean f64 16384x8192",
         *(f"global mean {matrix} timing=accumulated" for matrix in (GIB, "f64 16384x8192")),
+    ]
+
+
+def combined() -> list[str]:
+    """Two statistics of 1 GiB in one call, a frame's sliding deviation, and accumulators with squares."""
+    shapes = (f"global {{}} {GIB}", "rows {} f32 65536x4096", "global {} f64 16384x8192", "rows {} f64 32768x4096")
+    return [
+        *(shape.format(op) for shape, op in product(shapes, ("mean+stddev", "min+max"))),
+        f"global mean+variance {GIB}",
+        *(f"win{size}s1 stddev u8 2160x3840 out=f32" for size in (5, 25)),
+        *(f"global mean+stddev {matrix} timing=accumulated" for matrix in (GIB, "f64 16384x8192")),
     ]
 
 
@@ -148,18 +159,21 @@ def cpu() -> list[str]:
     return [
         *(f"{job} f32 8192x8192" for job in jobs),
         "rows max f32 4194304x16",
-        "global mean f32 8192x8192 timing=accumulated",
+        *(f"global {op} f32 8192x8192" for op in ("mean+stddev", "min+max")),
+        *(f"global {op} f32 8192x8192 timing=accumulated" for op in ("mean", "mean+stddev")),
         *(f"global {op} f32 4x4 timing=short-call" for op in OPS),
     ]
 
 
-_ON_DEVICE = (core, more, sliding, real, small, sweep, untuned, widths, large, cancel)
+_ON_DEVICE = (core, more, combined, sliding, real, small, sweep, untuned, widths, large, cancel)
 _EVERYDAY = (data, types, colour, windows, views)
-GROUPS: dict[str, Callable[..., list[str]]] = {g.__name__: g for g in (*_ON_DEVICE, host, cpu, *_EVERYDAY, drawn)}
+GROUPS: dict[str, Callable[..., list[str]]] = {
+    g.__name__: g for g in (*_ON_DEVICE, host, cpu, *_EVERYDAY, drawn, statistics)
+}
 EVERYDAY = tuple(group.__name__ for group in _EVERYDAY)
 SETS = {"published": tuple(group.__name__ for group in _ON_DEVICE), "everyday": (*EVERYDAY, "drawn")}
 # These are too long for peers, or for printing in full.
-SWEEPS = ("sweep", "untuned", *SETS["everyday"])
+SWEEPS = ("sweep", "untuned", "statistics", *SETS["everyday"])
 
 
 def names_in(group: str, seed: int) -> list[str]:

@@ -1,6 +1,5 @@
 """Checks a Python peer's results against NumPy's, box by box."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,13 +7,19 @@ from case import Case
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+Tensor = Any  # an array of whichever framework
+# The ops that NumPy's arrays have a method for, with its name.
+METHODS = {"max": "max", "argmax": "argmax", "min": "min", "mean": "mean", "variance": "var", "stddev": "std"}
 
 
-def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int) -> None:
-    """Takes an evenly spread sample of the results. `data` has the shape (batch, rows, cols, channels).
+def check(case: Case, data: Array, returned: Tensor, samples: int) -> None:
+    """`data` has the shape (batch, rows, cols, channels). A peer returns an array, or for several ops one for each."""
+    for op, results in zip(case.ops, returned if len(case.ops) > 1 else [returned], strict=True):
+        _check(case, op, data, (results if hasattr(results, "reshape") else np.asarray(results)).reshape(-1), samples)
 
-    A mean may be off by rounding errors, and may count the padding.
-    """
+
+def _check(case: Case, op: str, data: Array, results: Tensor, samples: int) -> None:
+    """Takes an evenly spread sample of the results. A sum may be off by rounding errors, and may count the padding."""
     for i in np.linspace(0, case.results - 1, min(case.results, samples), dtype=int):
         matrix, row, col, channel = map(
             int, np.unravel_index(i, (case.batch, case.out_rows, case.out_cols, case.channels))
@@ -22,8 +27,8 @@ def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int
         top, left = row * case.stride - case.pad, col * case.stride - case.pad
         box = data[matrix, max(top, 0) : top + case.box_rows, max(left, 0) : left + case.box_cols, channel]
         tolerance = 0.0
-        if case.op == "mean":
-            want: Any = box.mean(dtype=np.float64)
+        if op in ("mean", "variance", "stddev"):
+            want = getattr(box, METHODS[op])(dtype=np.float64)
             tolerance = 2 if case.out_dtype == "u8" else (abs(want) + box.size**-0.5) / 256
             if box.size < case.box_rows * case.box_cols:
                 continue
@@ -31,7 +36,7 @@ def check(case: Case, data: Array, result_at: Callable[[int], Any], samples: int
             down, across = divmod(box.argmax(), box.shape[1])
             want = (max(top, 0) + down) * case.cols + max(left, 0) + across
         else:
-            want = abs(box).max() if case.op == "maxabs" else getattr(box, case.op)()
-        got = result_at(int(i))
+            want = abs(box).max() if op == "maxabs" else getattr(box, op)()
+        got = results[int(i)].item()
         if not abs(float(got) - float(want)) <= tolerance:
-            raise RuntimeError(f"result {i} is {got}, expected {want}")
+            raise RuntimeError(f"{op} {i} is {got}, expected {want}")

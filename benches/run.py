@@ -46,6 +46,7 @@ def arguments() -> argparse.Namespace:
     add("--library", type=library_file, metavar="FILE", help="the libmatreduce.so to time (default: this checkout's)")
     add("--against", type=library_file, metavar="FILE", help="another build to time in turns with it, and no peers")
     add("--no-peers", action="store_true", help="only the floor and libmatreduce, as in the sweeps")
+    add("--gpu-peers", type=re.compile, default="", metavar="REGEX", help="only the GPU peers whose names match")
     add("--no-python", action="store_true", help="without PyTorch, JAX and CuPy, which compile slowly")
     add("--cpu", action="store_true", help="run everything on the CPU")
     add("--seed", type=int, default=1, metavar="N", help="of the group drawn (default: 1)")
@@ -77,7 +78,7 @@ def open_device(kind: str, cases: list[Case], args: argparse.Namespace) -> Devic
         from cpu import Cpu  # only this needs NumPy
 
         return Cpu(args.harness, libraries, with_peers=args.peers)
-    return Gpu(args.program, libraries, cases, with_python=args.peers and not args.no_python)
+    return Gpu(args.program, libraries, cases, args.gpu_peers.pattern, with_python=args.peers and not args.no_python)
 
 
 def parts(name: str, rows: list[Row]) -> Parts:

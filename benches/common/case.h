@@ -32,13 +32,22 @@ enum class Data {
   cancel,
 };
 
+HOST_DEVICE inline bool is_extreme(matreduce_op op) {
+  return op == MATREDUCE_MAX || op == MATREDUCE_MIN || op == MATREDUCE_MAX_ABS;
+}
+
+inline bool needs_squares(matreduce_op op) { return !is_extreme(op) && op != MATREDUCE_MEAN; }
+
+constexpr size_t MOST_OPS = 4;
+
 // Every scope is a grid of boxes: a row is a box of 1 x cols, and the whole matrix is a single box.
 // Lengths and strides count elements.
 struct Case {
   Scope scope;
   Timing timing;
   Data data;
-  matreduce_op op;
+  size_t op_count; // several make one call of matreduce_statistics
+  matreduce_op ops[MOST_OPS];
   matreduce_dtype dtype, out_dtype;
   bool indices, skips_nan;
   size_t elements, pitch; // of the buffer, and of one of its rows
@@ -53,6 +62,14 @@ struct Case {
   HOST_DEVICE size_t box_area() const { return box_rows * box_cols; }
   size_t input_bytes() const { return elements * size_of(dtype); }
   size_t offset_bytes() const { return offset * size_of(dtype); }
+  // Each op's results follow the last one's in one buffer, as aligned as an allocation of their own.
+  size_t start_of(size_t output, size_t bytes_each) const {
+    return output * ((results() * bytes_each + 255) / 256 * 256);
+  }
+  size_t values_bytes(size_t bytes_each) const { return start_of(op_count - 1, bytes_each) + results() * bytes_each; }
+  bool asks_for(std::initializer_list<matreduce_op> these) const {
+    return std::equal(these.begin(), these.end(), ops, ops + op_count);
+  }
   bool packed() const { return pitch == cols * channels; }
   // True where each result covers one run of box_area() elements, and the runs lie end to end.
   bool segmented() const { return packed() && channels == 1 && (scope == Scope::global || scope == Scope::rows); }
@@ -62,7 +79,10 @@ struct Case {
 inline Case read_case(std::istream &fields) {
   Case c;
   int scope, timing, data;
-  fields >> scope >> timing >> data >> c.op >> c.dtype >> c.out_dtype >> c.indices >> c.skips_nan;
+  fields >> scope >> timing >> data >> c.op_count;
+  for (matreduce_op &op : c.ops)
+    fields >> op;
+  fields >> c.dtype >> c.out_dtype >> c.indices >> c.skips_nan;
   fields >> c.elements >> c.pitch >> c.offset >> c.batch >> c.rows >> c.cols >> c.channels;
   fields >> c.batch_stride >> c.row_stride >> c.col_stride >> c.box_rows >> c.box_cols >> c.stride >> c.dilation;
   fields >> c.pad_top >> c.pad_bottom >> c.pad_left >> c.pad_right >> c.out_rows >> c.out_cols;

@@ -21,19 +21,10 @@ Library::Library(const std::string &path) {
   find(handle, "matreduce_finish", finish_);
   find(handle, "matreduce_global_max", global_max_);
   find(handle, "matreduce_global_mean", global_mean_);
+  statistics_ = reinterpret_cast<decltype(statistics_)>(dlsym(handle, "matreduce_statistics"));
 }
 
-matreduce_status Library::call(const Case &c, const matreduce_input &in, const matreduce_output &out,
-                               const matreduce_options &options) const {
-  if (c.timing == Timing::accumulated) {
-    matreduce_accumulator accumulator{};
-    matreduce_status status = accumulate_(&in, 0, 0, &accumulator, 1, &options);
-    return status == MATREDUCE_OK ? finish_(c.op, &accumulator, &out) : status;
-  }
-  if (c.scope != Scope::window)
-    return (c.scope == Scope::global ? global_
-            : c.scope == Scope::rows ? per_row_
-                                     : per_col_)(c.op, &in, &out, &options);
+static matreduce_window window_of(const Case &c) {
   matreduce_window window{};
   window.rows = c.box_rows;
   window.cols = c.box_cols;
@@ -43,13 +34,41 @@ matreduce_status Library::call(const Case &c, const matreduce_input &in, const m
   window.pad_bottom = c.pad_bottom;
   window.pad_left = c.pad_left;
   window.pad_right = c.pad_right;
-  return per_window_(c.op, &in, &window, &out, &options);
+  return window;
+}
+
+matreduce_status Library::call(const Case &c, const matreduce_input &in, const matreduce_output *outputs,
+                               const matreduce_options &options) const {
+  if (c.timing == Timing::accumulated)
+    return accumulate(c, in, outputs, options);
+  const matreduce_window window = window_of(c);
+  if (c.op_count > 1) {
+    if (!statistics_)
+      throw std::runtime_error("this build has no matreduce_statistics");
+    constexpr matreduce_scope SCOPES[] = {MATREDUCE_GLOBAL, MATREDUCE_PER_ROW, MATREDUCE_PER_COL, MATREDUCE_PER_WINDOW};
+    return statistics_(SCOPES[int(c.scope)], &in, c.scope == Scope::window ? &window : nullptr, c.ops, outputs,
+                       c.op_count, &options);
+  }
+  if (c.scope == Scope::window)
+    return per_window_(c.ops[0], &in, &window, outputs, &options);
+  auto function = c.scope == Scope::global ? global_ : c.scope == Scope::rows ? per_row_ : per_col_;
+  return function(c.ops[0], &in, outputs, &options);
+}
+
+matreduce_status Library::accumulate(const Case &c, const matreduce_input &in, const matreduce_output *outputs,
+                                     matreduce_options options) const {
+  options.flags |= std::any_of(c.ops, c.ops + c.op_count, needs_squares) ? MATREDUCE_KEEP_SQUARES : 0;
+  matreduce_accumulator accumulator{};
+  matreduce_status status = accumulate_(&in, 0, 0, &accumulator, 1, &options);
+  for (size_t i = 0; i < c.op_count && status == MATREDUCE_OK; i++)
+    status = finish_(c.ops[i], &accumulator, &outputs[i]);
+  return status;
 }
 
 void Library::reduce(const Case &c, const char *input, char *values, int64_t *indices,
                      matreduce_options options) const {
   if (c.timing == Timing::short_call) {
-    auto function = c.op == MATREDUCE_MAX ? global_max_ : global_mean_;
+    auto function = c.ops[0] == MATREDUCE_MAX ? global_max_ : global_mean_;
     return require(function(reinterpret_cast<const float *>(input), c.rows, c.cols, reinterpret_cast<float *>(values)));
   }
   const ptrdiff_t size = size_of(c.dtype);
@@ -65,14 +84,17 @@ void Library::reduce(const Case &c, const char *input, char *values, int64_t *in
   in.col_stride_bytes = c.col_stride * size;
   in.channel_stride_bytes = size;
 
-  matreduce_output out{};
-  out.values = values;
-  out.dtype = c.out_dtype;
-  out.len = c.results();
-  out.indices = c.indices ? indices : nullptr;
+  matreduce_output outputs[MOST_OPS];
+  for (size_t i = 0; i < c.op_count; i++) {
+    matreduce_output &out = outputs[i] = {};
+    out.values = values + c.start_of(i, size_of(c.out_dtype));
+    out.dtype = c.out_dtype;
+    out.len = c.results();
+    out.indices = c.indices ? indices : nullptr;
+  }
 
   options.flags |= c.skips_nan ? MATREDUCE_SKIP_NAN : 0;
-  require(call(c, in, out, options));
+  require(call(c, in, outputs, options));
 }
 
 void Library::require(matreduce_status status) const {

@@ -44,18 +44,22 @@ static const Library &library_at(const char *path) {
 }
 
 // Where the results are too few to occupy the cores, each is tallied in parts.
-static Tally tally_on_all_cores(const Reference &reference, const Box &box) {
-  Tally all;
+template <class AnyTally> static AnyTally tally_on_all_cores(const Reference<AnyTally> &reference, const Box &box) {
+  AnyTally all;
   std::mutex lock;
   on_all_cores(chosen.box_area(), GRAIN, [&](size_t first, size_t end) {
-    Tally part = reference.tally(box, first, 1, end);
+    AnyTally part = reference.tally(box, first, 1, end);
     std::lock_guard guard(lock);
     all.merge(part);
   });
   return all;
 }
 
-static void check(const Reference &reference) {
+template <class AnyTally>
+static void check(matreduce_op op, const char *input, const char *values, const int64_t *indices) {
+  bool slides = chosen.scope == Scope::window && chosen.stride < std::max(chosen.box_rows, chosen.box_cols);
+  size_t samples = Reference<AnyTally>::affordable(chosen, slides ? SLIDING_CHECK_WORK : CHECK_WORK);
+  const Reference<AnyTally> reference{chosen, op, input, values, indices, {chosen.out_dtype}, Rigour::exact, samples};
   size_t wrong = 0;
   Finding first_wrong{};
   std::mutex lock;
@@ -113,7 +117,8 @@ const char *harness_reduce(const char *library, matreduce_op op, int repeats, co
   return failure_of([&] {
     Case c = chosen;
     if (op) {
-      c.op = op;
+      c.op_count = 1;
+      c.ops[0] = op;
       c.timing = Timing::queued;
     }
     matreduce_options options{};
@@ -126,9 +131,11 @@ const char *harness_reduce(const char *library, matreduce_op op, int repeats, co
 
 const char *harness_check(const char *buffer, const char *values, const int64_t *indices) {
   return failure_of([&] {
-    bool slides = chosen.scope == Scope::window && chosen.stride < std::max(chosen.box_rows, chosen.box_cols);
-    size_t samples = Reference::affordable(chosen, slides ? SLIDING_CHECK_WORK : CHECK_WORK);
-    check({chosen, buffer + chosen.offset_bytes(), values, indices, {chosen.out_dtype}, Rigour::exact, samples});
+    for (size_t i = 0; i < chosen.op_count; i++) {
+      auto check_op = needs_squares(chosen.ops[i]) ? check<SquaresTally> : check<Tally>;
+      check_op(chosen.ops[i], buffer + chosen.offset_bytes(), values + chosen.start_of(i, size_of(chosen.out_dtype)),
+               indices);
+    }
   });
 }
 }

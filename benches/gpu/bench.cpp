@@ -5,7 +5,7 @@
 #include <optional>
 
 constexpr size_t GIB = size_t(1) << 30;
-constexpr size_t CHECK_WORKSPACE = GIB / 8, PEER_WORKSPACE = GIB + GIB / 4; // NPP's box filter wants 4 bytes a pixel
+constexpr size_t PEER_WORKSPACE = GIB + GIB / 4; // NPP's box filter wants 4 bytes a pixel
 constexpr int POISON = 0x5a; // fills the outputs beforehand, so that a result left unwritten is wrong
 
 Bench::Bench() { require(cudaStreamCreateWithFlags(&setup_.stream, cudaStreamNonBlocking)); }
@@ -20,7 +20,7 @@ void Bench::reserve(const Case &c, size_t input_bytes, size_t values_bytes, size
 }
 
 void Bench::prepare(const Case &c, size_t workspace_bytes) {
-  reserve(c, std::max(spacing_bytes(c), GIB), std::max(c.results() * MAX_RESULT_BYTES, GIB), workspace_bytes);
+  reserve(c, std::max(spacing_bytes(c), GIB), std::max(c.values_bytes(MAX_RESULT_BYTES), GIB), workspace_bytes);
   size_t shaped = Filler(c).has_shape();
   std::tuple wanted{c.dtype, c.data, shaped * c.elements, shaped * c.pitch, shaped * c.channels};
   if (wanted != filled_with_)
@@ -30,6 +30,7 @@ void Bench::prepare(const Case &c, size_t workspace_bytes) {
 
 std::pair<double, double> Bench::floor() {
   Case floats{};
+  floats.op_count = 1;
   floats.dtype = MATREDUCE_F32;
   prepare(floats, 0);
   return {best_read(input_.data(), values_.data(), GIB, setup_.stream),
@@ -54,7 +55,7 @@ Method Bench::method_of(const Library &library, const Case &c) const {
 Bench::HostBuffers Bench::host_buffers(const Case &c, Layout layout) {
   HostBuffers host;
   if (c.timing != Timing::queued)
-    host.results.resize(c.results() * layout.stride_bytes);
+    host.results.resize(c.values_bytes(layout.stride_bytes));
   if (c.timing == Timing::pageable || c.timing == Timing::pinned) {
     host.input = (c.timing == Timing::pinned ? pinned_buffer : pageable_buffer)(c.input_bytes());
     copy(host.input.get(), input_.data(), c.input_bytes());
@@ -89,7 +90,7 @@ std::vector<Times> Bench::time_and_check(const Case &c, const Methods &methods, 
   for (const Method &method : methods)
     calls.push_back(call_of(c, method, host, ours));
   auto poison = [&] {
-    require(cudaMemsetAsync(values_.data(), POISON, c.results() * layout.stride_bytes, setup_.stream));
+    require(cudaMemsetAsync(values_.data(), POISON, c.values_bytes(layout.stride_bytes), setup_.stream));
     if (c.indices)
       require(cudaMemsetAsync(setup_.indices, POISON, c.results() * sizeof(int64_t), setup_.stream));
     require(cudaStreamSynchronize(setup_.stream));
@@ -148,7 +149,7 @@ std::vector<Times> Bench::measure(const std::vector<const Library *> &libraries,
 }
 
 void Bench::compile(const Library &library, const Case &c) {
-  reserve(c, c.input_bytes(), c.results() * size_of(c.out_dtype), 0);
+  reserve(c, c.input_bytes(), c.values_bytes(size_of(c.out_dtype)), 0);
   filled_with_ = {};
   require(cudaMemsetAsync(input_.data(), 0, c.input_bytes(), setup_.stream));
   method_of(library, c).call(input_.data() + c.offset_bytes(), values_.data());

@@ -28,5 +28,5 @@ struct Magnitude {
 };
 
 inline bool is(const Case &c, matreduce_op op, matreduce_dtype dtype) {
-  return c.op == op && c.dtype == dtype && !c.indices;
+  return c.asks_for({op}) && c.dtype == dtype && !c.indices;
 }

@@ -47,7 +47,7 @@ static Method pooling(const Case &c, const Setup &setup) {
   cudnnHandle_t handle = handle_on(setup.stream);
   auto in = tensor(c, c.rows, c.cols), out = tensor(c, c.out_rows, c.out_cols);
   auto pool = create(cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor);
-  auto mode = c.op == MATREDUCE_MAX ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
+  auto mode = c.ops[0] == MATREDUCE_MAX ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING;
   require(cudnnSetPooling2dDescriptor(pool.get(), mode, CUDNN_PROPAGATE_NAN, c.box_rows, c.box_cols, c.pad_top,
                                       c.pad_left, c.stride, c.stride));
   auto call = [=](const char *input, char *values) {
@@ -60,9 +60,9 @@ static Method reduction(const Case &c, const Setup &setup) {
   cudnnHandle_t handle = handle_on(setup.stream);
   auto in = tensor(c, c.rows, c.cols), out = tensor(c, c.out_rows, c.out_cols);
   auto reduce = create(cudnnCreateReduceTensorDescriptor, cudnnDestroyReduceTensorDescriptor);
-  auto op = c.op == MATREDUCE_MEAN  ? CUDNN_REDUCE_TENSOR_AVG
-            : c.op == MATREDUCE_MAX ? CUDNN_REDUCE_TENSOR_MAX
-                                    : CUDNN_REDUCE_TENSOR_AMAX;
+  auto op = c.ops[0] == MATREDUCE_MEAN  ? CUDNN_REDUCE_TENSOR_AVG
+            : c.ops[0] == MATREDUCE_MAX ? CUDNN_REDUCE_TENSOR_MAX
+                                        : CUDNN_REDUCE_TENSOR_AMAX;
   auto indices = c.indices ? CUDNN_REDUCE_TENSOR_FLATTENED_INDICES : CUDNN_REDUCE_TENSOR_NO_INDICES;
   require(cudnnSetReduceTensorDescriptor(reduce.get(), op, CUDNN_DATA_FLOAT, CUDNN_PROPAGATE_NAN, indices,
                                          CUDNN_32BIT_INDICES));
@@ -77,11 +77,13 @@ static Method reduction(const Case &c, const Setup &setup) {
 Methods cudnn_methods(const Case &c, const Setup &setup) {
   if (!c.packed() || c.input_bytes() > INT_MAX || (c.dtype != MATREDUCE_F32 && c.dtype != MATREDUCE_F16))
     return {};
+  if (!c.asks_for({MATREDUCE_MAX}) && !c.asks_for({MATREDUCE_MAX_ABS}) && !c.asks_for({MATREDUCE_MEAN}))
+    return {};
   Methods methods;
   if (c.scope != Scope::window)
     methods.push_back(reduction(c, setup));
   // Pooling gives each result one thread, so it serves other scopes only where the results are many.
-  bool pools = !c.indices && c.op != MATREDUCE_MAX_ABS;
+  bool pools = !c.indices && c.ops[0] != MATREDUCE_MAX_ABS;
   if (pools && (c.scope == Scope::window || c.results() >= 4096))
     methods.push_back(pooling(c, setup));
   return methods;

@@ -45,7 +45,7 @@ static Methods statistics(const Case &c, const Setup &setup, NppStreamContext co
   };
 
   bool f32 = c.dtype == MATREDUCE_F32, u8 = c.dtype == MATREDUCE_U8;
-  bool max = c.op == MATREDUCE_MAX && !c.indices, mean = c.op == MATREDUCE_MEAN;
+  bool max = c.asks_for({MATREDUCE_MAX}) && !c.indices, mean = c.asks_for({MATREDUCE_MEAN});
   if (f32 && c.indices)
     return {npp_method<float, float>(c.dtype, with(nppiMaxIndx_32f_C1R_Ctx, position, position + 1))};
   if (f32 && max)
@@ -56,6 +56,19 @@ static Methods statistics(const Case &c, const Setup &setup, NppStreamContext co
     return {npp_method<float, double>(MATREDUCE_F64, with(nppiMean_32f_C1R_Ctx))};
   if (u8 && mean)
     return {npp_method<Npp8u, double>(MATREDUCE_F64, with(nppiMean_8u_C1R_Ctx))};
+
+  auto mean_and_deviation = [=, second = c.start_of(1, sizeof(double)) / sizeof(double)](auto function) {
+    return [=](auto in, double *out) { return function(in, step, size, workspace, out, out + second, context); };
+  };
+  auto min_and_max = [=, second = c.start_of(1, sizeof(float)) / sizeof(float)](auto in, float *out) {
+    return nppiMinMax_32f_C1R_Ctx(in, step, size, out, out + second, workspace, context);
+  };
+  if (f32 && c.asks_for({MATREDUCE_MEAN, MATREDUCE_STDDEV}))
+    return {npp_method<float, double>(MATREDUCE_F64, mean_and_deviation(nppiMean_StdDev_32f_C1R_Ctx))};
+  if (u8 && c.asks_for({MATREDUCE_MEAN, MATREDUCE_STDDEV}))
+    return {npp_method<Npp8u, double>(MATREDUCE_F64, mean_and_deviation(nppiMean_StdDev_8u_C1R_Ctx))};
+  if (f32 && c.asks_for({MATREDUCE_MIN, MATREDUCE_MAX}))
+    return {npp_method<float, float>(c.dtype, min_and_max)};
   return {};
 }
 
@@ -79,7 +92,7 @@ static Methods filters(const Case &c, const Setup &setup, NppStreamContext conte
     });
   };
 
-  bool max = c.op == MATREDUCE_MAX, affordable = double(c.results()) * c.box_area() <= MAX_VISITS;
+  bool max = c.asks_for({MATREDUCE_MAX}), affordable = double(c.results()) * c.box_area() <= MAX_VISITS;
   int box_bytes;
   bool has_room = nppiFilterBoxBorderAdvancedGetDeviceBufferSize(out_size, c.channels, &box_bytes) == NPP_SUCCESS &&
                   size_t(box_bytes) <= setup.workspace_bytes;
@@ -109,12 +122,36 @@ static Methods filters(const Case &c, const Setup &setup, NppStreamContext conte
   return methods;
 }
 
+// RectStdDev reads two integral images, so making them is part of its time. That of the bytes has 32 bits.
+static Methods sliding_deviations(const Case &c, const Setup &setup, NppStreamContext context) {
+  size_t width = (c.cols + 1 + 63) / 64 * 64, entries = (c.rows + 1) * width;
+  bool fits = c.rows * c.cols * 255 <= INT_MAX && entries * (sizeof(double) + sizeof(int)) <= setup.workspace_bytes;
+  if (c.dtype != MATREDUCE_U8 || c.out_dtype != MATREDUCE_F32 || c.channels != 1 || c.pad_top != 0 || !fits)
+    return {};
+  auto squares = reinterpret_cast<double *>(setup.workspace);
+  auto sums = reinterpret_cast<int *>(squares + entries);
+  int sums_step = width * sizeof(int), squares_step = width * sizeof(double), out_step = c.out_cols * sizeof(float);
+  NppiSize size{int(c.cols), int(c.rows)}, out_size{int(c.out_cols), int(c.out_rows)};
+  NppiRect window{0, 0, int(c.box_cols), int(c.box_rows)};
+  return {npp_method<Npp8u, float>(c.out_dtype, [=](auto in, auto out) {
+    NppStatus status =
+        nppiSqrIntegral_8u32s64f_C1R_Ctx(in, c.pitch, sums, sums_step, squares, squares_step, size, 0, 0, context);
+    return status < 0 ? status
+                      : nppiRectStdDev_32s32f_C1R_Ctx(sums, sums_step, squares, squares_step, out, out_step, out_size,
+                                                      window, context);
+  })};
+}
+
 Methods npp_methods(const Case &c, const Setup &setup) {
-  if (c.batch != 1 || c.input_bytes() > INT_MAX || c.op == MATREDUCE_MAX_ABS)
+  if (c.batch != 1 || c.input_bytes() > INT_MAX)
     return {};
   if (c.results() == 1 && c.scope != Scope::window)
     return statistics(c, setup, stream_context(setup.stream));
-  if (c.scope == Scope::window && c.stride == 1 && c.box_rows % 2 == 1 && !c.indices)
+  if (c.scope != Scope::window || c.stride != 1 || c.box_rows % 2 == 0 || c.indices)
+    return {};
+  if (c.asks_for({MATREDUCE_STDDEV}))
+    return sliding_deviations(c, setup, stream_context(setup.stream));
+  if (c.asks_for({MATREDUCE_MAX}) || c.asks_for({MATREDUCE_MEAN}))
     return filters(c, setup, stream_context(setup.stream));
   return {};
 }
