@@ -75,7 +75,7 @@ SCENARIO(input_and_outputs_may_be_allocated_inside_the_capture) {
     for (const Job &job : jobs(300, 500)) {
       const Trial source(job, device);
       const Note note(job.description());
-      const size_t value_bytes = job.results() * sizeof(float), index_bytes = job.results() * sizeof(int64_t);
+      const size_t value_bytes = job.values() * sizeof(float), index_bytes = job.results() * sizeof(int64_t);
       const Buffer values_seen = pinned.allocate(value_bytes, 1), indices_seen = pinned.allocate(index_bytes, 1);
       begin_capture(stream);
       void *input = allocate_async(source.input_bytes(), stream);

@@ -2,9 +2,9 @@
 
 #include <cstring>
 
-Accumulation::Accumulation(size_t rows, size_t cols, size_t channels, const Memory &input)
+Accumulation::Accumulation(size_t rows, size_t cols, size_t channels, const Memory &input, uint32_t flags)
     : description_(words("accumulating ", rows, "x", cols, "x", channels, " from ", input.name, " memory")),
-      buffer_(input.allocate(rows * cols * channels * sizeof(float), 1)), before_(channels) {
+      flags_(flags), buffer_(input.allocate(rows * cols * channels * sizeof(float), 1)), before_(channels) {
   const std::vector<float> elements = jobs(rows, cols * channels)[0].input(0);
   buffer_.copy(buffer_.start.get(), elements.data(), elements.size() * sizeof(float));
   input_.data = elements.data();
@@ -14,7 +14,7 @@ Accumulation::Accumulation(size_t rows, size_t cols, size_t channels, const Memo
   input_.channels = channels;
 
   // One thread, so that the call under test is the first to start any.
-  matreduce_options alone = options(MATREDUCE_BACKEND_CPU);
+  matreduce_options alone = options(MATREDUCE_BACKEND_CPU, nullptr, flags);
   alone.threads = 1;
   check_ok(matreduce_accumulate(&input_, rows * cols, 0, before_.data(), channels, &alone));
   for (size_t channel = 1; channel < channels; channel += 2)
@@ -26,7 +26,9 @@ Accumulation::Accumulation(size_t rows, size_t cols, size_t channels, const Memo
 }
 
 matreduce_status Accumulation::run(const matreduce_options &options) const {
-  return matreduce_accumulate(&input_, 0, 0, accumulators_.data(), accumulators_.size(), &options);
+  matreduce_options flagged = options;
+  flagged.flags |= flags_;
+  return matreduce_accumulate(&input_, 0, 0, accumulators_.data(), accumulators_.size(), &flagged);
 }
 
 void Accumulation::check(bool succeeded, Place place) const {

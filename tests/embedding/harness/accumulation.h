@@ -4,7 +4,8 @@
 
 class Accumulation {
 public:
-  Accumulation(size_t rows, size_t cols, size_t channels, const Memory &input = pageable);
+  // `flags` are added to those of every call.
+  Accumulation(size_t rows, size_t cols, size_t channels, const Memory &input = pageable, uint32_t flags = 0);
 
   matreduce_status run(const matreduce_options &options = {}) const;
   // The accumulators must have gained the whole part if the call succeeded, and be as they were if not.
@@ -17,6 +18,7 @@ private:
   using Accumulators = std::vector<matreduce_accumulator>;
 
   std::string description_;
+  uint32_t flags_;
   Buffer buffer_;
   matreduce_input input_{};
   Accumulators before_, after_;

@@ -5,13 +5,24 @@
 #include <random>
 
 std::vector<Job> jobs(size_t rows, size_t cols) {
-  return {{"global max", MATREDUCE_MAX, Job::global, rows, cols, 0, 0, true},
-          {"global mean", MATREDUCE_MEAN, Job::global, rows, cols},
-          {"global sum that cancels", MATREDUCE_SUM, Job::global, rows, cols},
-          {"row min", MATREDUCE_MIN, Job::per_row, rows, cols, 0, 0, true},
-          {"column sum", MATREDUCE_SUM, Job::per_col, rows, cols},
-          {"2x2 max", MATREDUCE_MAX, Job::per_window, rows, cols, 2, 2},
-          {"sliding 5x5 mean", MATREDUCE_MEAN, Job::per_window, rows, cols, 5, 1}};
+  return {
+      {"global max", MATREDUCE_MAX, Job::global, rows, cols, 0, 0, true},
+      {"global mean", MATREDUCE_MEAN, Job::global, rows, cols},
+      {"global sum that cancels", MATREDUCE_SUM, Job::global, rows, cols},
+      {"row min", MATREDUCE_MIN, Job::per_row, rows, cols, 0, 0, true},
+      {"column sum", MATREDUCE_SUM, Job::per_col, rows, cols},
+      {"2x2 max", MATREDUCE_MAX, Job::per_window, rows, cols, 2, 2},
+      {"sliding 5x5 mean", MATREDUCE_MEAN, Job::per_window, rows, cols, 5, 1},
+      {"global max, mean, deviation and min",
+       MATREDUCE_MAX,
+       Job::global,
+       rows,
+       cols,
+       0,
+       0,
+       true,
+       {MATREDUCE_MEAN, MATREDUCE_STDDEV, MATREDUCE_MIN}},
+      {"sliding 5x5 mean and deviation", MATREDUCE_MEAN, Job::per_window, rows, cols, 5, 1, false, {MATREDUCE_STDDEV}}};
 }
 
 matreduce_options options(matreduce_backend backend, void *stream, uint32_t flags) {
@@ -46,6 +57,15 @@ std::vector<float> Job::input(unsigned seed) const {
 }
 
 Results Job::answer(const std::vector<float> &input) const {
+  Results right = answer_to(op, input);
+  for (const matreduce_op other : more_ops) {
+    const std::vector<float> more = answer_to(other, input).values;
+    right.values.insert(right.values.end(), more.begin(), more.end());
+  }
+  return right;
+}
+
+Results Job::answer_to(matreduce_op op, const std::vector<float> &input) const {
   const size_t height = extent == per_window ? window : extent == per_row ? 1 : rows;
   const size_t width = extent == per_window ? window : extent == per_col ? 1 : cols;
   const size_t step = extent == per_window ? stride : 1;
@@ -54,15 +74,23 @@ Results Job::answer(const std::vector<float> &input) const {
   for (size_t i = 0; i < results(); i++) {
     const size_t first = (i / result_cols() * cols + i % result_cols()) * step;
     size_t best = first;
-    double sum = 0;
+    double sum = 0, squares = 0;
     for (size_t row = 0; row < height; row++)
       for (size_t at = first + row * cols; at < first + row * cols + width; at++)
-        if (!picks)
-          sum += std::fabs(input[at]) < 0x1p100f ? input[at] : 0; // the huge pair cancels
-        else if (op == MATREDUCE_MAX ? input[at] > input[best] : input[at] < input[best])
+        if (!picks) {
+          const double term = std::fabs(input[at]) < 0x1p100f ? input[at] : 0; // the huge pair cancels
+          sum += term;
+          squares += term * term;
+        } else if (op == MATREDUCE_MAX ? input[at] > input[best] : input[at] < input[best]) {
           best = at;
-    // The sum and the count are far too short for a second rounding to matter.
-    right.values.push_back(picks ? input[best] : sum / (op == MATREDUCE_MEAN ? height * width : 1));
+        }
+    // The sum and the count are far too short for a second rounding to matter. To a deviation it would only within
+    // 2^-60 of a tie, which none of these fixed inputs comes to.
+    const long double count = height * width;
+    right.values.push_back(picks                    ? input[best]
+                           : op == MATREDUCE_STDDEV ? std::sqrt(count * squares - sum * sum) / count
+                           : op == MATREDUCE_MEAN   ? sum / count
+                                                    : sum);
     if (with_indices)
       right.indices.push_back(extent == per_row ? best % cols : extent == per_col ? best / cols : best);
   }
@@ -83,12 +111,26 @@ matreduce_status Job::run(const void *data, size_t input_pitch, void *values, si
   output.len = results();
   output.indices = with_indices ? static_cast<int64_t *>(indices) : nullptr;
   output.row_stride_bytes = values_pitch;
-  if (extent != per_window) {
-    const auto call = extent == global ? matreduce_global : extent == per_row ? matreduce_per_row : matreduce_per_col;
-    return call(op, &input, &output, &options);
-  }
   matreduce_window shape{};
   shape.rows = shape.cols = window;
   shape.stride_rows = shape.stride_cols = stride;
-  return matreduce_per_window(op, &input, &shape, &output, &options);
+  if (!more_ops.empty()) {
+    // Not vectors, since some scenarios leave the call no memory.
+    matreduce_op ops[16] = {op};
+    matreduce_output outputs[16] = {output};
+    output.indices = nullptr;
+    const size_t bytes_each = result_rows() * (values_pitch ? values_pitch : result_cols() * sizeof(float));
+    for (size_t i = 1; i <= more_ops.size(); i++) {
+      output.values = static_cast<char *>(values) + i * bytes_each;
+      ops[i] = more_ops[i - 1];
+      outputs[i] = output;
+    }
+    const matreduce_scope scopes[] = {MATREDUCE_GLOBAL, MATREDUCE_PER_ROW, MATREDUCE_PER_COL, MATREDUCE_PER_WINDOW};
+    return matreduce_statistics(scopes[extent], &input, extent == per_window ? &shape : nullptr, ops, outputs,
+                                1 + more_ops.size(), &options);
+  }
+  if (extent == per_window)
+    return matreduce_per_window(op, &input, &shape, &output, &options);
+  const auto call = extent == global ? matreduce_global : extent == per_row ? matreduce_per_row : matreduce_per_col;
+  return call(op, &input, &output, &options);
 }

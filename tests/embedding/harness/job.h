@@ -7,7 +7,7 @@
 
 struct Results {
   std::vector<float> values;
-  std::vector<int64_t> indices; // of a max or min
+  std::vector<int64_t> indices; // of the first op, if it is a max or min
 };
 
 struct Job {
@@ -19,10 +19,14 @@ struct Job {
   size_t rows, cols;
   size_t window = 0, stride = 0;
   bool with_indices = false;
+  // With these, the call is matreduce_statistics. Each op's rows of values follow those of the one before.
+  std::vector<matreduce_op> more_ops = {};
 
   size_t result_rows() const;
   size_t result_cols() const;
   size_t results() const { return result_rows() * result_cols(); }
+  size_t value_rows() const { return result_rows() * (1 + more_ops.size()); }
+  size_t values() const { return value_rows() * result_cols(); }
   std::string description() const;
 
   // Whole numbers. A global sum's begin and end with huge ones that cancel, which forces the exact path.
@@ -32,6 +36,9 @@ struct Job {
   // A pitch of 0 means packed.
   matreduce_status run(const void *input, size_t input_pitch, void *values, size_t values_pitch, void *indices,
                        const matreduce_options &options) const;
+
+private:
+  Results answer_to(matreduce_op op, const std::vector<float> &input) const;
 };
 
 // The first is the global max, with its index.

@@ -43,9 +43,9 @@ const Memory pageable{"pageable", allocate_pageable};
 Trial::Trial(const Job &job, const Memory &input, const Memory &output, unsigned seed)
     : job_(job), description_(words(job.description(), ", from ", input.name, " to ", output.name, " memory")),
       input_(input.allocate(job.cols * sizeof(float), job.rows)),
-      values_(output.allocate(job.result_cols() * sizeof(float), job.result_rows())),
+      values_(output.allocate(job.result_cols() * sizeof(float), job.value_rows())),
       indices_(job.with_indices ? output.allocate(job.results() * sizeof(int64_t), 1) : Buffer{}) {
-  cleared_.values.assign(job.results(), -7777777);
+  cleared_.values.assign(job.values(), -7777777);
   cleared_.indices.assign(job.with_indices ? job.results() : 0, -7777777);
   load(seed);
 }
@@ -58,7 +58,7 @@ void Trial::load(unsigned seed) {
 }
 
 void Trial::clear_output() const {
-  write_rows(values_, cleared_.values, job_.result_rows());
+  write_rows(values_, cleared_.values, job_.value_rows());
   write_rows(indices_, cleared_.indices, 1);
 }
 
@@ -68,7 +68,7 @@ matreduce_status Trial::run(const matreduce_options &options) const {
 
 void Trial::check_output(const Results &expected, Place place) const {
   const Note note(description_);
-  check_rows("value", values_, expected.values, job_.result_rows(), place);
+  check_rows("value", values_, expected.values, job_.value_rows(), place);
   check_rows("index", indices_, expected.indices, 1, place);
 }
 

@@ -127,6 +127,12 @@ SCENARIO(any_driver_call_may_fail_in_an_upload) {
   fail_each_call_of(jobs(20, 50)[1], {pinned, device});
 }
 
+SCENARIO(any_driver_call_may_fail_among_several_statistics) {
+  setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
+  fail_each_call_of(jobs(20, 50)[7], {device, pageable});
+  fail_each_call_of(jobs(12, 50)[8], {pageable, pageable});
+}
+
 SCENARIO(any_driver_call_may_fail_without_pools) {
   setenv("STAND_IN_POOLS", "0", 1);
   fail_each_call_of(split_sum, {device, pageable});
@@ -136,10 +142,11 @@ SCENARIO(any_driver_call_may_fail_without_pools) {
 // The last calls, which leave the context, come after every element has been read.
 SCENARIO(accumulating_adds_all_or_nothing_whichever_driver_call_fails) {
   setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
-  const auto fail_each_call_in = [](size_t channels, const Memory &input, matreduce_backend backend) {
+  const auto fail_each_call_in = [](size_t channels, const Memory &input, matreduce_backend backend,
+                                    uint32_t flags = 0) {
     fail_each_call([&](unsigned nth, CUresult code) {
       const auto chosen = options(backend, create_stream());
-      const Accumulation accumulation(6, 360 / channels, channels, input);
+      const Accumulation accumulation(6, 360 / channels, channels, input, flags);
       matreduce_status status = MATREDUCE_OK;
       const bool failed = fails_cleanly(nth, code, [&] { return status = accumulation.run(chosen); });
       accumulation.check(status == MATREDUCE_OK);
@@ -149,6 +156,7 @@ SCENARIO(accumulating_adds_all_or_nothing_whichever_driver_call_fails) {
   };
   fail_each_call_in(3, pageable, MATREDUCE_BACKEND_CUDA);
   fail_each_call_in(40, device, MATREDUCE_BACKEND_CUDA);
+  fail_each_call_in(3, device, MATREDUCE_BACKEND_CUDA, MATREDUCE_KEEP_SQUARES);
   fail_each_call_in(3, pinned, MATREDUCE_BACKEND_CPU);
 }
 

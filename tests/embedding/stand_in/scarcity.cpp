@@ -109,6 +109,7 @@ SCENARIO(any_host_allocation_may_fail_in_an_upload) {
   fail_each_allocation_of(all[0], pageable, pageable);
   fail_each_allocation_of(all[1], pinned, device);
   fail_each_allocation_of(all[3], pageable, pageable);
+  fail_each_allocation_of(all[7], pageable, pageable);
 }
 
 SCENARIO(any_host_allocation_may_fail_without_pools) {
