@@ -1,5 +1,6 @@
 //! Fills the argument structs of the general calls. Each buffer is exactly as large as its arguments say, so
-//! AddressSanitizer sees an accepted call that reaches outside. No call may panic, and a refused one writes nothing.
+//! AddressSanitizer sees an accepted call that reaches outside. No call may panic, a refused one writes nothing, and
+//! `matreduce_statistics` agrees with the single calls.
 
 #![no_main]
 
@@ -17,6 +18,15 @@ unsafe extern "C" {
     fn matreduce_per_row(op: i32, input: &Input, output: &Output, options: &Options) -> Status;
     fn matreduce_per_col(op: i32, input: &Input, output: &Output, options: &Options) -> Status;
     fn matreduce_per_window(op: i32, input: &Input, window: &Window, output: &Output, options: &Options) -> Status;
+    fn matreduce_statistics(
+        scope: i32,
+        input: &Input,
+        window: Option<&Window>,
+        ops: *const i32,
+        outputs: *const Output,
+        count: usize,
+        options: &Options,
+    ) -> Status;
     safe fn matreduce_window_shape(rows: usize, cols: usize, window: &Window, _: &mut usize, _: &mut usize) -> Status;
 }
 
@@ -111,7 +121,7 @@ fn product(factors: &[usize]) -> u128 {
     factors.iter().fold(1, |product, &factor| product.saturating_mul(factor as u128))
 }
 
-#[derive(Default)]
+#[derive(Clone, Default, PartialEq)]
 struct Buffer {
     bytes: Vec<u8>,
     /// Where the first element stands.
@@ -133,33 +143,129 @@ impl Buffer {
         Some(Self { bytes: vec![UNWRITTEN; total], origin })
     }
 
+    /// For a call that is too large to serve, and so must be refused.
+    fn token() -> Self {
+        Self { bytes: vec![UNWRITTEN; 8], origin: 0 }
+    }
+
     fn pointer<T>(&mut self) -> *mut T {
         if self.bytes.is_empty() { null_mut() } else { self.bytes.as_mut_ptr().wrapping_add(self.origin).cast() }
     }
 }
 
+/// An op, and buffers for its results.
+#[derive(Clone)]
+struct Request {
+    op: i32,
+    output: Output,
+    /// The values and the indices, where they are asked for.
+    buffers: [Option<Buffer>; 2],
+}
+
+impl Request {
+    /// `results` are the rows of results and their length, or `None` if the call gets no room for them.
+    fn new(source: &mut Unstructured, results: Option<(usize, usize)>) -> Result<Self> {
+        let (op, wanted) = (source.int_in_range(0..=14)?, source.int_in_range(0..=5)?);
+        let mut output = Output { dtype: source.int_in_range(0..=13)?, flags: flags(source, 0)?, ..Default::default() };
+        let size = size_of_dtype(output.dtype);
+        output.row_stride_bytes = stride(source, size)?;
+        let buffers = results.and_then(|(rows, row_len)| {
+            let pitch = if output.row_stride_bytes == 0 { (row_len * size) as isize } else { output.row_stride_bytes };
+            let values = Buffer::new(size, &[(rows, pitch as i128), (row_len, size as i128)], 0)?;
+            let indices = Buffer::new(8, &[(rows * row_len, 8)], 0)?;
+            output.len = rows * row_len;
+            Some([values, indices])
+        });
+        let [values, indices] = buffers.unwrap_or_else(|| [Buffer::token(), Buffer::token()]);
+        Ok(Self { op, output, buffers: [(wanted < 5).then_some(values), (wanted > 3).then_some(indices)] })
+    }
+
+    fn output(&mut self) -> Output {
+        let [values, indices] =
+            self.buffers.each_mut().map(|buffer| buffer.as_mut().map_or(null_mut(), Buffer::pointer));
+        Output { values, indices: indices.cast(), ..self.output }
+    }
+
+    fn is_unwritten(&self) -> bool {
+        self.buffers.iter().flatten().flat_map(|buffer| &buffer.bytes).all(|&byte| byte == UNWRITTEN)
+    }
+}
+
+/// What the requests of one call share. The input's buffer is as large as it says, or no request has room for a result.
+#[derive(Debug)]
+struct Shared {
+    scope: i32,
+    input: Input,
+    window: Window,
+    options: Options,
+    results: u128,
+}
+
+impl Shared {
+    fn call(&self, request: &mut Request) -> Status {
+        let (Self { input, window, options, .. }, op, output) = (self, request.op, &request.output());
+        // SAFETY: the buffers are as large as the arguments say, or `output.len` is 0 and nothing may be touched.
+        let status = unsafe {
+            match self.scope {
+                abi::GLOBAL => matreduce_global(op, input, output, options),
+                abi::PER_ROW => matreduce_per_row(op, input, output, options),
+                abi::PER_COL => matreduce_per_col(op, input, output, options),
+                _ => matreduce_per_window(op, input, window, output, options),
+            }
+        };
+        self.check(status, request);
+        status
+    }
+
+    fn call_together(&self, scope: i32, with_window: bool, requests: &mut [Request]) -> Status {
+        let (ops, outputs): (Vec<_>, Vec<_>) =
+            requests.iter_mut().map(|request| (request.op, request.output())).unzip();
+        let window = with_window.then_some(&self.window);
+        // SAFETY: as in `call`, and both lists have the given length.
+        let status = unsafe {
+            matreduce_statistics(scope, &self.input, window, ops.as_ptr(), outputs.as_ptr(), ops.len(), &self.options)
+        };
+        requests.iter().for_each(|request| self.check(status, request));
+        status
+    }
+
+    fn check(&self, status: Status, request: &Request) {
+        let arguments = (self, request.op, &request.output);
+        match status {
+            abi::OK => assert_eq!(request.output.len as u128, self.results, "{arguments:?}"),
+            abi::ERROR_ARGUMENT | abi::ERROR_OUTPUT_TOO_SMALL | abi::ERROR_EMPTY | abi::ERROR_UNSUPPORTED => {
+                assert!(request.is_unwritten(), "a refused call has written: {arguments:?}");
+            }
+            _ => panic!("status {status}: {arguments:?}"),
+        }
+    }
+}
+
 fn call(source: &mut Unstructured) -> Result<()> {
-    let (op, scope, wanted) = (source.int_in_range(0..=6)?, source.int_in_range(0..=5)?, source.int_in_range(0..=3)?);
-    let (mut input, window) = (input(source)?, window(source)?);
-    let mut output = Output { dtype: source.int_in_range(0..=13)?, flags: flags(source, 0)?, ..Default::default() };
-    let (input_size, output_size) = (size_of_dtype(input.dtype), size_of_dtype(output.dtype));
-    output.row_stride_bytes = stride(source, output_size)?;
+    let scope = source.int_in_range(abi::GLOBAL..=6)?.min(abi::PER_WINDOW);
+    let request_count = *source.choose(&[1, 1, 1, 2, 2, 2, 3, 5, 16, 17, 0])?;
+    let (input, window) = (input(source)?, window(source)?);
     let options = Options {
         backend: *source.choose(&[abi::BACKEND_AUTO, abi::BACKEND_CPU, abi::BACKEND_CPU, -1])?,
-        flags: flags(source, abi::SKIP_NAN | abi::ASYNC)?,
+        flags: flags(source, abi::SKIP_NAN | abi::ASYNC | abi::KEEP_SQUARES)?,
         threads: source.int_in_range(0..=3)?,
         ..Default::default()
     };
+    let input_size = size_of_dtype(input.dtype);
     let lead = *source.choose(&[0, 0, 0, input_size, 3 * input_size, 1])?;
+    let (given_scope, is_window_misplaced) = match source.arbitrary::<u8>()? {
+        254 => (*source.choose(&[0, 5, -1, i32::MAX])?, false),
+        other => (scope, other == 255),
+    };
 
     let axes = axes(&input);
     let [batch, rows, cols, channels] = axes.map(|(len, _)| len);
     let (mut out_rows, mut out_cols) = (1, 1);
     let mut covered = [rows, cols];
     match scope {
-        0 => {}
-        1 => (out_rows, covered[0]) = (rows, 1),
-        2 => (out_cols, covered[1]) = (cols, 1),
+        abi::GLOBAL => {}
+        abi::PER_ROW => (out_rows, covered[0]) = (rows, 1),
+        abi::PER_COL => (out_cols, covered[1]) = (cols, 1),
         _ => {
             let status = matreduce_window_shape(rows, cols, &window, &mut out_rows, &mut out_cols);
             assert_ne!(status, abi::ERROR_INTERNAL);
@@ -167,49 +273,24 @@ fn call(source: &mut Unstructured) -> Result<()> {
         }
     }
     let results = product(&[batch, out_rows, out_cols, channels]);
-    let buffers = (results.saturating_mul(product(&covered).max(1)) <= MOST_READS).then(|| {
-        let (rows, row_len) = if results == 0 { (0, 0) } else { (batch * out_rows, out_cols * channels) };
-        let pitch =
-            if output.row_stride_bytes == 0 { (row_len * output_size) as isize } else { output.row_stride_bytes };
-        Some([
-            Buffer::new(input_size, &axes, lead)?,
-            Buffer::new(output_size, &[(rows, pitch as i128), (row_len, output_size as i128)], 0)?,
-            Buffer::new(8, &[(rows * row_len, 8)], 0)?,
-        ])
-    });
-    let [mut data, mut values, mut indices] = match buffers.flatten() {
-        Some(buffers) => {
-            output.len = results as usize;
-            buffers
-        }
-        None => [(); 3].map(|()| Buffer { bytes: vec![UNWRITTEN; 8], origin: 0 }),
-    };
+    let reads = results.saturating_mul(product(&covered).max(1)).saturating_mul(request_count.max(1));
+    let data = if reads <= MOST_READS { Buffer::new(input_size, &axes, lead) } else { None };
+    let shape = data.is_some().then(|| if results == 0 { (0, 0) } else { (batch * out_rows, out_cols * channels) });
+    let mut singles = (0..request_count).map(|_| Request::new(source, shape)).collect::<Result<Vec<_>>>()?;
+    let mut together = singles.clone();
 
-    let pattern = source.bytes(source.len())?;
+    let (mut data, pattern) = (data.unwrap_or_else(Buffer::token), source.bytes(source.len())?);
     data.bytes.iter_mut().zip(pattern.iter().cycle()).for_each(|(byte, value)| *byte = *value);
-    let before = data.bytes.clone();
-    input.data = data.pointer();
-    output.values = if wanted == 3 { null_mut() } else { values.pointer() };
-    output.indices = if wanted < 2 { null_mut() } else { indices.pointer() };
+    let before = data.clone();
+    let shared = Shared { scope, input: Input { data: data.pointer(), ..input }, window, options, results };
 
-    // SAFETY: the buffers are as large as the arguments say, or `output.len` is 0 and nothing may be touched.
-    let status = unsafe {
-        match scope {
-            0 => matreduce_global(op, &input, &output, &options),
-            1 => matreduce_per_row(op, &input, &output, &options),
-            2 => matreduce_per_col(op, &input, &output, &options),
-            _ => matreduce_per_window(op, &input, &window, &output, &options),
-        }
-    };
-    let arguments = (op, scope, &input, &window, &output, &options);
-    assert!(data.bytes == before, "the input has changed: {arguments:?}");
-    match status {
-        abi::OK => assert_eq!(output.len as u128, results, "{arguments:?}"),
-        abi::ERROR_ARGUMENT | abi::ERROR_OUTPUT_TOO_SMALL | abi::ERROR_EMPTY | abi::ERROR_UNSUPPORTED => {
-            let unwritten = values.bytes.iter().chain(&indices.bytes).all(|&byte| byte == UNWRITTEN);
-            assert!(unwritten, "a refused call has written: {arguments:?}");
-        }
-        _ => panic!("status {status}: {arguments:?}"),
+    let accepted = singles.iter_mut().map(|request| shared.call(request)).filter(|&status| status == abi::OK).count();
+    let status = shared.call_together(given_scope, (scope == abi::PER_WINDOW) != is_window_misplaced, &mut together);
+    let is_valid = (1..=16).contains(&request_count) && given_scope == scope && !is_window_misplaced;
+    assert_eq!(status == abi::OK, is_valid && accepted == singles.len(), "status {status}: {shared:?}");
+    for (single, joint) in singles.iter().zip(&together) {
+        assert!(status != abi::OK || single.buffers == joint.buffers, "op {} differs: {shared:?}", single.op);
     }
+    assert!(data == before, "the input has changed: {shared:?}");
     Ok(())
 }
