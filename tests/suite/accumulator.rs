@@ -19,6 +19,12 @@ impl Accumulator {
         Matrices::new(&case, elements).accumulated()[0]
     }
 
+    /// The same in format 2, where no NaN is skipped.
+    pub fn with_squares(dtype: Dtype, elements: &[u64]) -> Self {
+        let case = Case { keep_squares: true, ..Case::new(Op::Max, Scope::Global, dtype, 1, elements.len()) };
+        Matrices::new(&case, elements).accumulated()[0]
+    }
+
     pub fn merge(&mut self, from: &Self) -> Status {
         // SAFETY: both are accumulators' bytes.
         unsafe { (LIBRARY.merge)(self, from) }
@@ -76,7 +82,7 @@ impl Part {
     }
 }
 
-/// A case's input between guards, on this run's side.
+/// A case's input between guards, on this run's side. Its parts keep squares if the case does, or its op needs them.
 pub struct Matrices {
     case: Case,
     region: Region,
@@ -84,7 +90,8 @@ pub struct Matrices {
 
 impl Matrices {
     pub fn new(case: &Case, elements: &[u64]) -> Self {
-        Self { case: Case { scope: Scope::Global, ..*case }, region: input_region(case, elements) }
+        let keep_squares = case.keep_squares || case.op.is_moment();
+        Self { case: Case { scope: Scope::Global, keep_squares, ..*case }, region: input_region(case, elements) }
     }
 
     pub fn whole(&self) -> Part {

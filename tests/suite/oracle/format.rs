@@ -1,6 +1,6 @@
 //! An accumulator's bytes, written from `docs/accumulators.md`.
 
-use super::{Number, reduce};
+use super::{Number, Totals, reduce};
 use crate::abi::Accumulator;
 use crate::case::{Case, Op};
 use dashu_int::IBig;
@@ -16,7 +16,9 @@ pub struct Fields {
     pub min: (u64, i64),
     /// In units of 2^-1088.
     pub sum: IBig,
-    pub reserved: [u8; 684],
+    /// In units of 2^-2176, and 0 in format 1.
+    pub squares: IBig,
+    pub reserved: [u8; 148],
 }
 
 impl Fields {
@@ -28,14 +30,12 @@ impl Fields {
         let fields = |i: usize| {
             let plane = elements[i / channels * rows * cols * channels + i % channels..].iter().step_by(channels);
             let numbers = plane.take(rows * cols).map(|&bits| Number::decode(case.dtype, bits));
-            let counted = numbers.filter(|number| !(case.skip_nan && matches!(number, Number::Nan)));
-            let (total, count) =
-                counted.fold((Number::ZERO, 0), |(total, count), number| (total.plus(&number), count + 1));
+            let each = numbers.map(|number| Totals::of(number, case.skip_nan, case.keep_squares));
+            let Totals { count, sum, squares } = each.fold(Totals::EMPTY, |all, one| all.plus(&one));
             let [max, min] = [&max, &min].map(|it| if count > 0 { (it.values[i], it.indices[i]) } else { (0, 0) });
-            let sum =
-                if let Number::Finite(n, exponent) = total { n << (exponent + 1088) as usize } else { IBig::ZERO };
-            let skipped = (rows * cols) as u64 - count;
-            Self { format: 1, dtype: case.dtype as u32, count, skipped, max, min, sum, reserved: [0; _] }
+            let (sum, squares) = (in_units(sum, -1088), in_units(squares, -2176));
+            let (format, skipped) = (if case.keep_squares { 2 } else { 1 }, (rows * cols) as u64 - count);
+            Self { format, dtype: case.dtype as u32, count, skipped, max, min, sum, squares, reserved: [0; _] }
         };
         (0..batch * channels).map(fields).collect()
     }
@@ -45,12 +45,19 @@ impl Fields {
         bytes.extend([self.format, self.dtype].into_iter().flat_map(u32::to_le_bytes));
         let words = [self.count, self.skipped, self.max.0, self.max.1 as u64, self.min.0, self.min.1 as u64];
         bytes.extend(words.into_iter().flat_map(u64::to_le_bytes));
-        bytes.extend(self.sum.to_le_bytes());
-        bytes.resize(336, if self.sum < IBig::ZERO { 0xff } else { 0 });
+        for (total, end) in [(&self.sum, 336), (&self.squares, 872)] {
+            bytes.extend(total.to_le_bytes());
+            bytes.resize(end, if *total < IBig::ZERO { 0xff } else { 0 });
+        }
         bytes.extend(self.reserved);
         bytes.extend(crc32(&bytes).to_le_bytes());
         Accumulator(bytes.try_into().expect("the fields fill 1 KiB"))
     }
+}
+
+/// How often 2 to the power goes into the total; 0 if that is not finite.
+fn in_units(total: Number, unit: i32) -> IBig {
+    if let Number::Finite(integer, exponent) = total { integer << (exponent - unit) as usize } else { IBig::ZERO }
 }
 
 /// By its definition, so that it checks the crate that the library uses.

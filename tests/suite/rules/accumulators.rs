@@ -7,7 +7,7 @@ use crate::case::{Case, Op, Scope, Spelling};
 use crate::dtype::{self, Dtype};
 use crate::library::{LIBRARY, assert_failed, assert_ok};
 use crate::random::data::{self, Data};
-use crate::random::{self, for_each_seed, geometry, magnitude, one_in};
+use crate::random::{self, for_each_seed, geometry, magnitude, one_in, pick};
 use crate::region::{Layout, Shape};
 use crate::settings::{SETTINGS, Size, Target, by_size};
 use crate::trial::{Needs, log_of_passing, test, typed};
@@ -22,13 +22,16 @@ pub fn trials() -> Vec<Trial> {
         test(there_may_be_thousands_of_accumulators),
         test(nans_are_skipped_part_by_part),
         test(an_empty_part_changes_nothing),
-        test(an_empty_accumulator_has_only_a_sum),
+        test(an_empty_accumulator_has_only_totals),
         test(indices_reach_2_to_the_63),
         test(the_largest_sum_has_the_largest_mean),
+        test(the_largest_squares_have_the_largest_deviation),
+        test(an_empty_accumulator_goes_with_either_format),
         Needs::GpuTarget.test(a_result_may_go_to_the_gpu),
     ];
     trials.extend(typed(&dtype::ALL, any_layout_and_data_is_exact));
     trials.extend(typed(&dtype::ALL, any_split_and_order_give_the_same_bytes));
+    trials.extend(typed(&dtype::ALL, format_2_gives_every_op_in_every_type));
     trials.extend(typed(&dtype::ALL, every_start_and_length_is_exact));
     trials.extend(typed(&dtype::FLOATS, sums_are_exact_over_any_range_of_exponents));
     trials.extend(typed(&dtype::FLOATS, sums_are_exact_where_the_scale_drifts));
@@ -39,14 +42,14 @@ pub fn trials() -> Vec<Trial> {
 fn random_matrices(seed: u64, rng: &mut Rng, dtype: Dtype, most_elements: usize) -> (Case, Matrices) {
     let elements = magnitude(rng, most_elements / 500, most_elements);
     let (_, shape) = geometry::lines(rng, elements);
-    let case = random::case([0, 1, 2, 4][seed as usize % 4], rng, dtype, (Scope::Global, shape));
+    let case = random::case(seed, rng, dtype, (Scope::Global, shape));
     // The data suits the op, but an accumulator's bytes show every op's faults.
     let matrices = Matrices::new(&case, &data::random(rng, &case));
     (case, matrices)
 }
 
 fn any_layout_and_data_is_exact(dtype: Dtype) {
-    for_each_seed("accumulate", dtype, by_size(32, 100), |seed, rng| {
+    for_each_seed("accumulate", dtype, by_size(35, 120), |seed, rng| {
         let (_, matrices) = random_matrices(seed, rng, dtype, by_size(60_000, 1_000_000));
         matrices.verify(&matrices.accumulated());
     });
@@ -60,7 +63,7 @@ fn cuts(rng: &mut Rng, len: usize) -> Vec<Range<usize>> {
 }
 
 fn any_split_and_order_give_the_same_bytes(dtype: Dtype) {
-    for_each_seed("splits", dtype, by_size(8, 60), |seed, rng| {
+    for_each_seed("splits", dtype, by_size(10, 70), |seed, rng| {
         let (case, matrices) = random_matrices(seed, rng, dtype, by_size(3000, 30_000));
         let (strips, columns) = (cuts(rng, case.shape[1]), cuts(rng, case.shape[2]));
         let tiles = strips.iter().flat_map(|rows| columns.iter().map(|cols| matrices.part(rows.clone(), cols.clone())));
@@ -89,10 +92,33 @@ fn check(case: &Case, elements: &[u64]) {
     matrices.verify(&matrices.accumulated());
 }
 
+fn format_2_gives_every_op_in_every_type(dtype: Dtype) {
+    let rng = &mut Rng::with_seed(dtype as u64);
+    let kinds = [Data::Ordinary, Data::Level, Data::Wide, Data::Tiny, Data::Specials, Data::MostlyNan];
+    for (kind, cols) in kinds.into_iter().flat_map(|kind| [(kind, 1), (kind, 2), (kind, 9)]) {
+        let case = Case { skip_nan: rng.bool(), ..Case::batched(Op::Norm, Scope::Global, dtype, [1, 1, cols, 3]) };
+        let elements = kind.generate(rng, &case);
+        let accumulators = Matrices::new(&case, &elements).accumulated();
+        for (op, &output) in Op::all().flat_map(|op| op.outputs(dtype).iter().map(move |output| (op, output))) {
+            assert_gives(&accumulators, &Case { op, output: Some(output), ..case }, &elements);
+        }
+    }
+}
+
+fn an_empty_accumulator_goes_with_either_format() {
+    for full in [Accumulator::of(Dtype::U8, &[1, 2], false), Accumulator::with_squares(Dtype::U8, &[1, 2])] {
+        for (mut into, from) in [(Accumulator::EMPTY, full), (full, Accumulator::EMPTY)] {
+            assert_ok(into.merge(&from));
+            assert!(into == full);
+        }
+    }
+    assert!(Accumulator::with_squares(Dtype::U8, &[]) == Accumulator::EMPTY);
+}
+
 fn every_start_and_length_is_exact(dtype: Dtype) {
     let rng = &mut Rng::with_seed(dtype as u64);
     for (cols, offset) in (1..by_size(70, 200)).map(|cols| (cols, cols * 7 / 5 % 16)) {
-        let case = Case::new(Op::Mean, Scope::Global, dtype, 2, cols);
+        let case = Case::new(pick(rng, &[Op::Mean, Op::Mean, Op::Variance]), Scope::Global, dtype, 2, cols);
         let pitched = Layout::nested(case.shape, [3, 2, 1, 0], |axis, least| least + usize::from(axis == 1));
         let case = Case { layout: Layout { margins: [offset, 0], ..pitched }, ..case };
         check(&case, &Data::Ordinary.generate(rng, &case));
@@ -109,7 +135,10 @@ fn sums_are_exact_over_any_range_of_exponents(dtype: Dtype) {
             let fraction = (1 << float.fraction) - 1;
             let element = || rng.u64(exponents.clone()) << float.fraction | rng.u64(..) & (signs | fraction);
             let elements: Vec<_> = std::iter::repeat_with(element).take(4100).collect();
-            check(&Case::new(Op::Sum, Scope::Global, dtype, 1, elements.len()), &elements);
+            check(
+                &Case::new(pick(rng, &[Op::Sum, Op::Sum, Op::Norm]), Scope::Global, dtype, 1, elements.len()),
+                &elements,
+            );
         }
     }
 }
@@ -125,6 +154,8 @@ fn sums_are_exact_where_the_scale_drifts(dtype: Dtype) {
         elements.extend((0..len / 32).map(|_| rng.u64(lowest..lowest + 9) << float.fraction | rng.u64(..) & rest));
     }
     check(&Case::new(Op::Sum, Scope::Global, dtype, 1, len), &elements);
+    let fewer: Vec<_> = elements.into_iter().step_by(4).collect();
+    check(&Case::new(Op::Norm, Scope::Global, dtype, 1, fewer.len()), &fewer);
 }
 
 fn of_opposite_extremes_the_first_has_the_largest_absolute_value(dtype: Dtype) {
@@ -137,15 +168,15 @@ fn of_opposite_extremes_the_first_has_the_largest_absolute_value(dtype: Dtype) {
 
 fn there_may_be_thousands_of_accumulators() {
     let shapes: [Shape; 2] = [[1, 2, 3, 4200], [by_size(3, 1500), 2, 3, 3]];
-    for shape in shapes {
-        let case = Case::batched(Op::Min, Scope::Global, Dtype::F32, shape);
+    for (shape, op) in shapes.into_iter().flat_map(|shape| [(shape, Op::Min), (shape, Op::Stddev)]) {
+        let case = Case::batched(op, Scope::Global, Dtype::F32, shape);
         check(&case, &Data::RareSpecials.generate(&mut Rng::with_seed(1), &case));
     }
 }
 
 fn a_part_may_be_uploaded_in_many_pieces() {
     let settings =
-        [("MATREDUCE_STAGING_BYTES", "4096"), ("MATREDUCE_TEST_SEED", "100..106"), ("MATREDUCE_TEST_SIZE", "small")];
+        [("MATREDUCE_STAGING_BYTES", "4096"), ("MATREDUCE_TEST_SEED", "100..110"), ("MATREDUCE_TEST_SIZE", "small")];
     log_of_passing("accumulators::any_layout", &settings);
 }
 
@@ -200,11 +231,13 @@ fn an_empty_part_changes_nothing() {
     });
 }
 
-fn an_empty_accumulator_has_only_a_sum() {
+fn an_empty_accumulator_has_only_totals() {
     assert_eq!(Accumulator::EMPTY.count(), Ok(0));
     for dtype in dtype::ALL {
-        assert_eq!(Accumulator::EMPTY.finish(Op::Sum, dtype), Ok((0, None)));
-        for op in [Op::Max, Op::Min, Op::MaxAbs, Op::Mean] {
+        for op in Op::TOTALS {
+            assert_eq!(Accumulator::EMPTY.finish(op, dtype), Ok((0, None)));
+        }
+        for op in Op::all().filter(|op| !Op::TOTALS.contains(op)) {
             assert_failed(Accumulator::EMPTY.finish(op, dtype).unwrap_err(), ERROR_EMPTY, &["accumulator is empty"]);
         }
     }
@@ -231,6 +264,27 @@ fn the_largest_sum_has_the_largest_mean() {
         }
         assert_eq!(total.count(), Ok((1 << 63) - 1));
         assert_gives(&[total], &Case::new(Op::Mean, Scope::Global, dtype, 1, 1), &[bits]);
+    }
+}
+
+/// Two elements are merged with themselves until nearly 2^63 are counted, which changes no variance.
+fn the_largest_squares_have_the_largest_deviation() {
+    let doubles = [f64::MAX, f64::MIN].map(f64::to_bits);
+    let neighbours = [doubles[0], doubles[0] - 1];
+    for (dtype, pair) in
+        [(Dtype::F64, doubles), (Dtype::F64, neighbours), (Dtype::U64, [u64::MAX, 1]), (Dtype::I64, [1 << 63, 7])]
+    {
+        let one = Accumulator::with_squares(dtype, &pair);
+        let mut total = one;
+        for _ in 0..61 {
+            let copy = total;
+            assert_ok(total.merge(&copy));
+            assert_ok(total.merge(&one));
+        }
+        assert_eq!(total.count(), Ok((1 << 63) - 2));
+        for (op, output) in [(Op::Stddev, dtype), (Op::Rms, dtype), (Op::Variance, Dtype::F64)] {
+            assert_gives(&[total], &Case { output: Some(output), ..Case::new(op, Scope::Global, dtype, 1, 2) }, &pair);
+        }
     }
 }
 

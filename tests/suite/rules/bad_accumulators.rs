@@ -18,6 +18,8 @@ pub fn trials() -> Vec<Trial> {
         test(a_part_must_be_placed_sensibly),
         test(the_accumulators_must_be_a_buffer_of_their_own),
         test(element_types_cannot_be_mixed),
+        test(formats_cannot_be_mixed),
+        test(format_1_has_no_op_that_needs_squares),
         test(the_count_stays_below_2_to_the_63),
         test(a_result_needs_a_fitting_output),
         test(pointers_are_required),
@@ -25,6 +27,7 @@ pub fn trials() -> Vec<Trial> {
         test(foreign_bytes_are_refused),
         test(a_later_format_or_type_is_unsupported),
         test(fields_that_no_data_gives_are_refused_despite_their_checksum),
+        test(squares_that_no_data_gives_are_refused_despite_their_checksum),
         Needs::GpuTarget.test(accumulators_cannot_live_on_the_gpu),
         Needs::Target(Target::Device).test(the_cpu_refuses_a_part_on_the_gpu),
         Needs::NoGpu.test(cuda_without_a_gpu_is_no_silent_cpu_run),
@@ -43,6 +46,15 @@ fn floats() -> Accumulator {
 fn fields() -> Fields {
     let case = Case::new(Op::Max, Scope::Global, Dtype::F32, 1, 3);
     Fields::of(&case, &Dtype::F32.all_of(&[1.0, -2.0, 4.0])).remove(0)
+}
+
+/// The same elements in format 2.
+fn fields_with_squares() -> Fields {
+    Fields { format: 2, squares: squares(21), ..fields() }
+}
+
+fn squares(value: i32) -> IBig {
+    IBig::from(value) << 2176
 }
 
 #[track_caller]
@@ -110,6 +122,30 @@ fn element_types_cannot_be_mixed() {
     }
 }
 
+const FLAG: &str = "MATREDUCE_KEEP_SQUARES";
+
+fn formats_cannot_be_mixed() {
+    let (first, second) = (floats(), fields_with_squares().encode());
+    let words = ["accumulators[1]", FLAG];
+    for before in [Accumulator::EMPTY, second] {
+        assert_part_refused(&[before, first], ERROR_ARGUMENT, &words, |part| part.options.flags = abi::KEEP_SQUARES);
+    }
+    assert_part_refused(&[first, second], ERROR_ARGUMENT, &words, |_| ());
+    let only_skipped = Accumulator::of(Dtype::F32, &[Dtype::F32.mask()], true);
+    for (before, from) in [(first, second), (second, first), (second, only_skipped)] {
+        let mut into = before;
+        assert_failed(into.merge(&from), ERROR_ARGUMENT, &["into", "from", FLAG]);
+        assert!(into == before);
+    }
+}
+
+fn format_1_has_no_op_that_needs_squares() {
+    for op in Op::MOMENTS {
+        assert_failed(floats().finish(op, Dtype::F32).unwrap_err(), ERROR_ARGUMENT, &["accumulator", FLAG]);
+    }
+    assert_eq!(floats().finish(Op::Count, Dtype::U8), Ok((3, None)));
+}
+
 fn the_count_stays_below_2_to_the_63() {
     let nearly_full = Fields { count: 1 << 62, skipped: (1 << 62) - 3, ..fields() }.encode();
     assert_part_refused(&[floats(), nearly_full], ERROR_ARGUMENT, &["accumulators[1]", "2^63"], |_| ());
@@ -163,7 +199,7 @@ fn pointers_are_required() {
 }
 
 fn any_flipped_bit_is_noticed() {
-    for good in [Accumulator::EMPTY, floats()] {
+    for good in [Accumulator::EMPTY, floats(), fields_with_squares().encode()] {
         for bit in 0..8 * good.0.len() {
             let mut bad = good;
             bad.0[bit / 8] ^= 1 << (bit % 8);
@@ -187,7 +223,7 @@ fn foreign_bytes_are_refused() {
 }
 
 fn a_later_format_or_type_is_unsupported() {
-    assert_bytes_refused(Fields { format: 2, reserved: [7; _], ..fields() }.encode(), ERROR_UNSUPPORTED, "format 2");
+    assert_bytes_refused(Fields { format: 3, reserved: [7; _], ..fields() }.encode(), ERROR_UNSUPPORTED, "format 3");
     assert_bytes_refused(Fields { dtype: 13, ..fields() }.encode(), ERROR_UNSUPPORTED, "element type 13");
 }
 
@@ -197,6 +233,7 @@ fn fields_that_no_data_gives_are_refused_despite_their_checksum() {
         (Fields { format: 0, ..fields() }, "is 0"),
         (Fields { dtype: 0, ..fields() }, "is 0"),
         (Fields { reserved: [1; _], ..fields() }, "reserved"),
+        (Fields { squares: squares(21), ..fields() }, "reserved"),
         (Fields { count: 0, ..fields() }, "counts"),
         (Fields { skipped: u64::MAX, ..fields() }, "counts"),
         (Fields { count: 0, skipped: 1, ..fields() }, "no count"),
@@ -209,6 +246,31 @@ fn fields_that_no_data_gives_are_refused_despite_their_checksum() {
         (Fields { max: (infinity, 0), ..fields() }, "not finite"),
         (Fields { sum: IBig::from(13) << 1088, ..fields() }, "outside"),
         (Fields { sum: IBig::from(-1) << 2175, ..fields() }, "outside"),
+    ];
+    for (fields, cause) in faults {
+        assert_bytes_refused(fields.encode(), ERROR_ARGUMENT, cause);
+    }
+}
+
+/// Of three values whose largest magnitude is 4, the squares add up to at least 16 and at most 48. With a sum of 9,
+/// they add up to at least 27.
+fn squares_that_no_data_gives_are_refused_despite_their_checksum() {
+    let with = |squares| Fields { squares, ..fields_with_squares() };
+    let larger_sum = |squares| Fields { sum: IBig::from(9) << 1088, ..with(squares) };
+    for fields in [with(squares(16)), with(squares(48)), larger_sum(squares(27))] {
+        assert_eq!(fields.encode().count(), Ok(3));
+    }
+    let no_values = Fields { count: 0, skipped: 1, max: (0, 0), min: (0, 0), sum: IBig::ZERO, ..with(IBig::ONE) };
+    let faults = [
+        (with(squares(16) - 1), "squares"),
+        (with(squares(48) + 1), "squares"),
+        (larger_sum(squares(27) - 1), "squares"),
+        (with(IBig::ZERO), "squares"),
+        (with(squares(-21)), "squares"),
+        (with((IBig::ONE << 4287) - 1), "squares"),
+        (Fields { reserved: [1; _], ..fields_with_squares() }, "reserved"),
+        (no_values, "no count"),
+        (Fields { max: (Dtype::F32.highest(), 0), sum: IBig::ZERO, ..fields_with_squares() }, "not finite"),
     ];
     for (fields, cause) in faults {
         assert_bytes_refused(fields.encode(), ERROR_ARGUMENT, cause);

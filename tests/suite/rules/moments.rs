@@ -3,7 +3,7 @@
 use super::traversals::{assert_everywhere, lengths, reduction, spread};
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::Dtype::{self, F32, F64, I64, U8, U16, U64};
-use crate::dtype::{ALL, FLOATS, INTEGERS, scaled};
+use crate::dtype::{ALL, FLOATS, Float, INTEGERS, scaled};
 use crate::random::data::Data;
 use crate::random::{self, Kind, for_each_seed, geometry, pick};
 use crate::settings::by_size;
@@ -118,7 +118,7 @@ fn squares_of_64_bit_integers_do_not_wrap() {
 
 fn equal_values_have_a_variance_of_positive_zero(dtype: Dtype) {
     let most_negative = dtype.lowest() - u64::from(dtype.float().is_some());
-    let values = [dtype.of(0.1).max(3), dtype.largest(), most_negative, 1, dtype.of(-0.0)];
+    let values = [dtype.of(0.1).max(3), dtype.largest(), most_negative, 1, dtype.float().map_or(0, Float::sign)];
     for (value, (len, op)) in values.into_iter().zip(lengths_and(&Op::VARIANCES, dtype).collect::<Vec<_>>().repeat(3)) {
         assert_gives(op, dtype, &vec![value; len], F32, 0.0);
     }

@@ -9,14 +9,16 @@ use crate::trial::test;
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
-    vec![test(format_1_is_read_and_can_be_added_to)]
+    vec![test(format_1_is_still_written_read_and_added_to), test(format_2_is_still_written_read_and_added_to)]
 }
 
 /// One accumulator after another, written by release 0.1.0.
 const FORMAT_1: &[u8] = include_bytes!("../saved/format-1.bin");
+/// The same elements, added with `MATREDUCE_KEEP_SQUARES`.
+const FORMAT_2: &[u8] = include_bytes!("../saved/format-2.bin");
 
 /// Each one's type, elements, and whether NaNs were skipped.
-fn format_1_contents() -> Vec<(Dtype, Vec<u64>, bool)> {
+fn contents() -> Vec<(Dtype, Vec<u64>, bool)> {
     const INF: f64 = f64::INFINITY;
     const NAN: f64 = f64::NAN;
     let of_each_type = dtype::ALL.map(|dtype| {
@@ -39,18 +41,29 @@ fn format_1_contents() -> Vec<(Dtype, Vec<u64>, bool)> {
     of_each_type.into_iter().chain(special).collect()
 }
 
-fn format_1_is_read_and_can_be_added_to() {
-    let ((saved, []), contents) = (FORMAT_1.as_chunks(), format_1_contents()) else { panic!("the file is cut short") };
+fn format_1_is_still_written_read_and_added_to() {
+    check(FORMAT_1, false);
+}
+
+fn format_2_is_still_written_read_and_added_to() {
+    check(FORMAT_2, true);
+}
+
+fn check(file: &[u8], keep_squares: bool) {
+    let ((saved, []), contents) = (file.as_chunks(), contents()) else { panic!("the file is cut short") };
     assert_eq!(saved.len(), contents.len());
     for (&bytes, (dtype, mut elements, skip_nan)) in saved.iter().zip(contents) {
-        let case = |op, len| Case { skip_nan, ..Case::new(op, Scope::Global, dtype, 1, len) };
+        let case = |op, len| Case { skip_nan, keep_squares, ..Case::new(op, Scope::Global, dtype, 1, len) };
         let assert_holds = |accumulators: &[Accumulator], elements: &[u64]| {
-            for (op, output) in Op::all().filter(|op| !op.is_moment()).flat_map(|op| [(op, dtype), (op, Dtype::F64)]) {
+            for (op, output) in
+                Op::all().filter(|op| keep_squares || !op.is_moment()).flat_map(|op| [(op, dtype), (op, Dtype::F64)])
+            {
                 assert_gives(accumulators, &Case { output: Some(output), ..case(op, elements.len()) }, elements);
             }
         };
         let mut accumulator = [Accumulator(bytes)];
         assert_holds(&accumulator, &elements);
+        assert!(Matrices::new(&case(Op::Max, elements.len()), &elements).accumulated() == accumulator);
 
         let len = elements.len();
         elements.extend(dtype.all_of(&[3.0, -0.5]));
