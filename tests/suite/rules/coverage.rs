@@ -8,6 +8,7 @@ use crate::library::multiprocessors;
 use crate::random::data::Data;
 use crate::region::{Layout, Shape};
 use crate::settings::Target;
+use crate::statistics::Statistics;
 use crate::trial::{Needs, log_of_passing, name_of, typed};
 use fastrand::Rng;
 use libtest_mimic::Trial;
@@ -87,9 +88,36 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
     let case = Case { layout: Layout::nested(shape, [3, 1, 2, 0], |_, least| least), ..case };
     case.check(&Data::Ordinary.generate(rng, &case));
     for shape in [[1, 3, 700, 1], [1, 3, 70, 3]] {
-        let case = Case::batched(Op::Mean, Scope::Global, dtype, shape);
+        let case = Case { keep_squares: shape[3] > 1, ..Case::batched(Op::Mean, Scope::Global, dtype, shape) };
         let matrices = Matrices::new(&case, &Data::Ordinary.generate(rng, &case));
         matrices.verify(&matrices.accumulated());
+    }
+    check_bundles(rng, dtype);
+}
+
+/// The same as [`ROUTES`], for the reducers that serve bundles.
+const BUNDLE_ROUTES: &[(Scope, Shape)] = &[
+    (Scope::Global, [1, 1, 70_001, 1]),
+    (Scope::PerCol, [1, 20_000, 3, 1]),
+    (Scope::tiles(2, 16), [1, 6, 160, 1]),
+    (Scope::PerRow, [1, 300, 7, 1]),
+    (Scope::centred(15, 31), [1, 40, 96, 1]),
+];
+
+fn check_bundles(rng: &mut Rng, dtype: Dtype) {
+    for &(scope, shape) in BUNDLE_ROUTES {
+        let case = |op| Case::batched(op, scope, dtype, shape);
+        let to = |output, ops: &[Op]| ops.iter().map(|&op| Case { output: Some(output), ..case(op) }).collect();
+        let extremes = |indices| [Op::Max, Op::Min].map(|op| Case { indices, ..case(op) }).to_vec();
+        let bundles: [(Vec<Case>, Data); 4] = [
+            (extremes(false), Data::Ordinary),
+            (extremes(true), Data::Ties),
+            (to(Dtype::F32, &[Op::Mean, Op::Stddev, Op::Count]), Data::Cancelling),
+            (to(Dtype::F64, &[Op::SampleVariance, Op::Norm]), Data::Level),
+        ];
+        for (cases, data) in bundles {
+            Statistics::new(&cases, &data.generate(rng, &cases[0])).run();
+        }
     }
 }
 

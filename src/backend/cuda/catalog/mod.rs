@@ -51,7 +51,7 @@ impl Kernel {
             Traversal::Filter => matches!(pair, (Extreme | ShortIntegerSum, _) | (IntegerSum, U32)),
             Traversal::SlidingSums => matches!(method, FixedPointSum | FixedPointMoments),
             Traversal::Accumulate => method == Summary,
-            Traversal::Merge => method.is_general() && reducer.merger() == reducer,
+            Traversal::Merge => method.is_general() && method != BothIndexedExtremes && reducer.merger() == reducer,
             Traversal::Exact => matches!(method, KulischSum | KulischMoments),
             Traversal::Transpose => method == Extreme,
         };

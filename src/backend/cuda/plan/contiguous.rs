@@ -41,8 +41,10 @@ pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Pl
     let waves = if loads.saturating_mul(results) >= wave_loads { 2 } else { 1 };
     let tapers = waves > 1 && results == 1 && outer.most_taps() == 1;
     let waves = if tapers { 1 } else { waves };
+    let has_counters = results <= COUNTER_BYTES / size_of::<u32>();
+    let may_split = (team == WIDE_BLOCK && has_counters) || split::merge_kernel(kernel).is_some();
     let unsplit = Unsplit {
-        threads: results * team,
+        threads: if may_split { results * team } else { busy_threads },
         split_threads: waves * resident_threads,
         most_rounds: usize::MAX,
         inner_round: group * LOADS_IN_FLIGHT * together * taps_per_load,
@@ -57,8 +59,7 @@ pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Pl
         false => (Branch::Strided, 0),
     };
     let job = job::job(&problem);
-    let last_part_merges =
-        team == WIDE_BLOCK && (split.parts.value == 1 || results <= COUNTER_BYTES / size_of::<u32>());
+    let last_part_merges = team == WIDE_BLOCK && (split.parts.value == 1 || has_counters);
     let parts = Parts::new(&problem, kernel, &split, if last_part_merges { Merger::LastPart } else { Merger::Kernel });
     let params = ContiguousParams {
         job,

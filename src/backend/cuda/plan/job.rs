@@ -14,7 +14,7 @@ pub fn job(problem: &Problem) -> Job {
         outer.size = 0;
     }
     let full_elements = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size).min(1 << 63);
-    let full_divisor = if problem.op.divides() { full_elements } else { 1 };
+    let full_divisor = if problem.op.divides() { full_elements.max(1) } else { 1 };
     let headroom = headroom(problem);
     let (keys, filler) = keys_and_filler(problem);
     Job {

@@ -8,7 +8,7 @@ use crate::backend::cuda::tuning::{self, WIDE_BLOCK};
 use crate::problem::{CHANNELS, INNER, OUTER, Problem};
 
 pub fn plan(problem: &Problem, reducer: Reducer, device: &DeviceTraits) -> Option<Plan> {
-    let kernel = Kernel::find(Traversal::Serial, reducer)?;
+    let kernel = Kernel::find(Traversal::Serial, reducer).filter(|_| problem.has_elements())?;
     let problem = &along_rows(problem);
     let (unit, size) = (unit_bytes(problem), problem.dtype.size());
     let loads = problem.most_taps().saturating_mul(size) / unit;
@@ -18,7 +18,7 @@ pub fn plan(problem: &Problem, reducer: Reducer, device: &DeviceTraits) -> Optio
         || problem.axes[INNER].most_taps().saturating_mul(size) <= tuning::SERIAL_ROW_BYTES;
     let most_loads = if is_busy && is_near { tuning::SERIAL_LOADS } else { tuning::LOADS_WORTH_SPLITTING };
     let branch = if unit > size { Branch::Vectors } else { Branch::Elements };
-    launch(problem, kernel, branch, unit).filter(|_| loads <= most_loads && problem.has_elements())
+    if loads <= most_loads { launch(problem, kernel, branch, unit) } else { None }
 }
 
 /// For counts that the windows alone decide.

@@ -73,6 +73,10 @@ pub fn tapered(split: Split, taps: usize, round: usize) -> Split {
     Split { parts, inner_parts: parts, inner_share: inner_share as u64, small_share: small_share as u64, ..split }
 }
 
+pub fn merge_kernel(traversal: Kernel) -> Option<Kernel> {
+    Kernel::find(Traversal::Merge, traversal.reducer().merger())
+}
+
 /// Who merges the parts of a split result.
 #[derive(PartialEq)]
 pub enum Merger {
@@ -128,9 +132,8 @@ impl<'a> Parts<'a> {
             Plan { scratch_bytes, zeroed_bytes: if has_counters { COUNTER_BYTES } else { 0 }, ..traversal.into() };
         if count > 1 && merger == Merger::Kernel {
             let team = threads_for(count, LOADS_IN_FLIGHT, WIDE_BLOCK);
-            let merger = kernel.reducer().merger();
-            let merge = Kernel::find(Traversal::Merge, merger).expect("every general reducer has a merger");
-            let job = Job { converts: job.converts | u32::from(merger != kernel.reducer()), ..job };
+            let merge = merge_kernel(kernel).expect("without one, no traversal leaves it parts");
+            let job = Job { converts: job.converts | u32::from(merge.reducer() != kernel.reducer()), ..job };
             let params = MergeParams { job, deferred, parts: count as u64, team_log2: team.ilog2().into() };
             let blocks = problem.results().div_ceil(WIDE_BLOCK / team);
             plan.push(Launch::new(merge, Branch::Partials, blocks, WIDE_BLOCK, &params));
