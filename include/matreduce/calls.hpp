@@ -1,0 +1,75 @@
+// Part of matreduce.hpp: one op, for each matrix, row, column or window.
+// Results are ordered by matrix, result row, result column and channel.
+
+#ifndef MATREDUCE_CALLS_HPP
+#define MATREDUCE_CALLS_HPP
+
+#include "ops.hpp"
+
+#include <vector>
+
+namespace matreduce {
+
+// ---- Into the caller's memory ----
+
+template <class Op, class T> void global(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
+  const matreduce_output raw = Op::aimed_at(to);
+  check(matreduce_global(Op::code, &input.raw(), &raw, &how));
+}
+
+template <class Op, class T> void per_row(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
+  const matreduce_output raw = Op::aimed_at(to);
+  check(matreduce_per_row(Op::code, &input.raw(), &raw, &how));
+}
+
+template <class Op, class T> void per_col(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
+  const matreduce_output raw = Op::aimed_at(to);
+  check(matreduce_per_col(Op::code, &input.raw(), &raw, &how));
+}
+
+template <class Op, class T>
+void per_window(Op, const view<T> &input, const window &windows, output to, const matreduce_options &how = {}) {
+  const matreduce_output raw = Op::aimed_at(to);
+  check(matreduce_per_window(Op::code, &input.raw(), &windows, &raw, &how));
+}
+
+// ---- Into a new vector ----
+
+namespace detail {
+
+template <class Op, class T> auto room_for(const view<T> &input, size_t rows, size_t cols) {
+  return std::vector<typename Op::template result<T>>(
+      shape{rows, cols, input.raw().channels, input.raw().batch}.size());
+}
+
+} // namespace detail
+
+template <class Op, class T> auto global(Op what, const view<T> &input, const matreduce_options &how = {}) {
+  auto results = detail::room_for<Op>(input, 1, 1);
+  global(what, input, results, how);
+  return results;
+}
+
+template <class Op, class T> auto per_row(Op what, const view<T> &input, const matreduce_options &how = {}) {
+  auto results = detail::room_for<Op>(input, input.shape().rows, 1);
+  per_row(what, input, results, how);
+  return results;
+}
+
+template <class Op, class T> auto per_col(Op what, const view<T> &input, const matreduce_options &how = {}) {
+  auto results = detail::room_for<Op>(input, 1, input.shape().cols);
+  per_col(what, input, results, how);
+  return results;
+}
+
+template <class Op, class T>
+auto per_window(Op what, const view<T> &input, const window &windows, const matreduce_options &how = {}) {
+  const shape counts = windows.results(input.shape());
+  auto results = detail::room_for<Op>(input, counts.rows, counts.cols);
+  per_window(what, input, windows, results, how);
+  return results;
+}
+
+} // namespace matreduce
+
+#endif
