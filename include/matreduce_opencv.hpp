@@ -40,11 +40,11 @@ inline matreduce_dtype dtype_of_image(const cv::Mat &image) {
 // An image or a region of one. view_of<uint8_t>(image) also checks its depth, so that results' types can be deduced.
 template <class T = void> view<T> view_of(const cv::Mat &image) {
   const matreduce_dtype dtype = detail::dtype_of_image(image);
-  const auto count = [](int n) { return static_cast<size_t>(n); };
+  const auto extent = [](int n) { return static_cast<size_t>(n); };
   const auto channel = static_cast<ptrdiff_t>(image.elemSize1());
   return {image.data,
           dtype,
-          {count(image.rows), count(image.cols), count(image.channels())},
+          {extent(image.rows), extent(image.cols), extent(image.channels())},
           {static_cast<ptrdiff_t>(image.step[0]), channel * image.channels(), channel}};
 }
 

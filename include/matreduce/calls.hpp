@@ -10,24 +10,27 @@
 
 namespace matreduce {
 
-// ---- Into the caller's memory ----
+// ---- Into the caller's memory. Op::code keeps these apart from the calls of several ops. ----
 
-template <class Op, class T> void global(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
+template <class Op, class T, class = decltype(Op::code)>
+void global(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
   const matreduce_output raw = Op::aimed_at(to);
   check(matreduce_global(Op::code, &input.raw(), &raw, &how));
 }
 
-template <class Op, class T> void per_row(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
+template <class Op, class T, class = decltype(Op::code)>
+void per_row(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
   const matreduce_output raw = Op::aimed_at(to);
   check(matreduce_per_row(Op::code, &input.raw(), &raw, &how));
 }
 
-template <class Op, class T> void per_col(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
+template <class Op, class T, class = decltype(Op::code)>
+void per_col(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
   const matreduce_output raw = Op::aimed_at(to);
   check(matreduce_per_col(Op::code, &input.raw(), &raw, &how));
 }
 
-template <class Op, class T>
+template <class Op, class T, class = decltype(Op::code)>
 void per_window(Op, const view<T> &input, const window &windows, output to, const matreduce_options &how = {}) {
   const matreduce_output raw = Op::aimed_at(to);
   check(matreduce_per_window(Op::code, &input.raw(), &windows, &raw, &how));
@@ -67,6 +70,13 @@ auto per_window(Op what, const view<T> &input, const window &windows, const matr
   const shape counts = windows.results(input.shape());
   auto results = detail::room_for<Op>(input, counts.rows, counts.cols);
   per_window(what, input, windows, results, how);
+  return results;
+}
+
+template <class Op, class T, uint32_t Flags> auto global(Op what, const accumulators<T, Flags> &parts) {
+  std::vector<typename Op::template result<T>> results(parts.size());
+  for (size_t i = 0; i < parts.size(); i++)
+    results[i] = what(parts[i]);
   return results;
 }
 

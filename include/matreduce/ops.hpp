@@ -22,6 +22,8 @@ template <matreduce_op Op, class Asked, class T> constexpr auto result_type() {
     return exactly<int64_t>{};
   else if constexpr (!std::is_same_v<Asked, deduced>)
     return exactly<Asked>{};
+  else if constexpr (Op == MATREDUCE_COUNT)
+    return exactly<uint64_t>{};
   else if constexpr (std::is_void_v<T>)
     static_assert(!std::is_void_v<T>, "matreduce: name the result's type, as in max_as<double>, or the view's.");
   else if constexpr (Op == MATREDUCE_MAX || Op == MATREDUCE_MIN)
@@ -32,21 +34,27 @@ template <matreduce_op Op, class Asked, class T> constexpr auto result_type() {
     return exactly<std::make_unsigned_t<T>>{};
   else if constexpr (Op == MATREDUCE_SUM)
     return exactly<std::conditional_t<std::is_signed_v<T>, int64_t, uint64_t>>{};
+  else if constexpr (Op == MATREDUCE_SUM_SQUARES && sizeof(T) <= 2)
+    return exactly<uint64_t>{};
   else
     return exactly<double>{};
 }
 
+inline void require_one_result(shape counts) {
+  if (counts.channels != 1 || counts.batch != 1)
+    refuse("the view has ", counts.channels, " channels and ", counts.batch,
+           " matrices, and so no single result: use matreduce::global");
+}
+
 } // namespace detail
 
-// What to compute. Call it for the result of a whole matrix or an accumulator, or pass it to the functions below.
+// What to compute. Call it for the result of a whole matrix or an accumulator, or pass it to per_row and the like.
 template <matreduce_op Op, class Asked = detail::deduced> struct op {
   static constexpr matreduce_op code = Op;
   template <class T> using result = typename decltype(detail::result_type<Op, Asked, T>())::type;
 
   template <class T> result<T> operator()(const view<T> &input, const matreduce_options &how = {}) const {
-    if (const shape counts = input.shape(); counts.channels != 1 || counts.batch != 1)
-      detail::refuse("the view has ", counts.channels, " channels and ", counts.batch,
-                     " matrices, and so no single result: use matreduce::global");
+    detail::require_one_result(input.shape());
     result<T> value{};
     const matreduce_output to = aimed_at(output(&value, 1));
     check(matreduce_global(Op, &input.raw(), &to, &how));
@@ -82,6 +90,22 @@ inline constexpr op<MATREDUCE_MAX_ABS> max_abs{};
 inline constexpr op<MATREDUCE_SUM> sum{};
 inline constexpr op<MATREDUCE_MEAN> mean{};
 
+// These have the type of a mean. The first two divide by n, and the sample forms by n - 1.
+inline constexpr op<MATREDUCE_VARIANCE> variance{};
+inline constexpr op<MATREDUCE_STDDEV> stddev{};
+inline constexpr op<MATREDUCE_SAMPLE_VARIANCE> sample_variance{};
+inline constexpr op<MATREDUCE_SAMPLE_STDDEV> sample_stddev{};
+
+// The Euclidean norm and the root mean square, with the type of a mean.
+inline constexpr op<MATREDUCE_NORM> norm{};
+inline constexpr op<MATREDUCE_RMS> rms{};
+
+// Of 8-bit and 16-bit integers, a uint64_t. Otherwise the type of a mean: a few wider squares would fill 64 bits.
+inline constexpr op<MATREDUCE_SUM_SQUARES> sum_squares{};
+
+// How many values there are, without skipped NaNs, as a uint64_t.
+inline constexpr op<MATREDUCE_COUNT> count{};
+
 // The index of the max or min, as an int64_t. Of equal values, the first wins.
 inline constexpr op<MATREDUCE_MAX, detail::index> argmax{};
 inline constexpr op<MATREDUCE_MIN, detail::index> argmin{};
@@ -92,6 +116,14 @@ template <class R> inline constexpr op<MATREDUCE_MIN, R> min_as{};
 template <class R> inline constexpr op<MATREDUCE_MAX_ABS, R> max_abs_as{};
 template <class R> inline constexpr op<MATREDUCE_SUM, R> sum_as{};
 template <class R> inline constexpr op<MATREDUCE_MEAN, R> mean_as{};
+template <class R> inline constexpr op<MATREDUCE_VARIANCE, R> variance_as{};
+template <class R> inline constexpr op<MATREDUCE_STDDEV, R> stddev_as{};
+template <class R> inline constexpr op<MATREDUCE_SAMPLE_VARIANCE, R> sample_variance_as{};
+template <class R> inline constexpr op<MATREDUCE_SAMPLE_STDDEV, R> sample_stddev_as{};
+template <class R> inline constexpr op<MATREDUCE_NORM, R> norm_as{};
+template <class R> inline constexpr op<MATREDUCE_RMS, R> rms_as{};
+template <class R> inline constexpr op<MATREDUCE_SUM_SQUARES, R> sum_squares_as{};
+template <class R> inline constexpr op<MATREDUCE_COUNT, R> count_as{};
 
 } // namespace matreduce
 

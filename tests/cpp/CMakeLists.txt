@@ -11,10 +11,12 @@ function(add_program name)
   target_link_libraries(cpp_${name} PRIVATE matreduce::matreduce ${ARGN})
 endfunction()
 
-add_program(views)
-target_compile_options(cpp_views PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
-target_link_options(cpp_views PRIVATE -fsanitize=address,undefined)
-add_scenarios(cpu cpp_views views.cpp)
+foreach(name views statistics accumulators)
+  add_program(${name})
+  target_compile_options(cpp_${name} PRIVATE -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(cpp_${name} PRIVATE -fsanitize=address,undefined)
+  add_scenarios(cpu cpp_${name} ${name}.cpp)
+endforeach()
 
 add_program(device_buffer)
 add_scenarios(gpu cpp_device_buffer device_buffer.cpp)
@@ -51,13 +53,16 @@ endfunction()
 add_misuse(row_pointers "is no matrix")
 add_misuse(nested_vectors "is no matrix")
 add_misuse(an_unknown_result_type "name the result's type")
+add_misuse(too_few_outputs "one output for each op")
+add_misuse(too_many_ops "1 to 16 ops")
 
 # Templates warn only where they are used, so the compilers are given the tests.
 set(folders ${OpenCV_INCLUDE_DIRS} ${EIGEN3_INCLUDE_DIRS})
 list(TRANSFORM folders PREPEND "-isystem;")
 set(mpi_folders ${MPI_C_INCLUDE_DIRS})
 list(TRANSFORM mpi_folders PREPEND "-isystem;")
-set(sources ${here}/views.cpp ${here}/device_buffer.cpp ${here}/opencv.cpp ${here}/eigen.cpp ${here}/dlpack.cpp)
+set(host_sources ${here}/views.cpp ${here}/statistics.cpp ${here}/accumulators.cpp)
+set(sources ${host_sources} ${here}/device_buffer.cpp ${here}/opencv.cpp ${here}/eigen.cpp ${here}/dlpack.cpp)
 set(libraries OpenCV_FOUND Eigen3_FOUND dlpack_FOUND)
 foreach(compiler GCC CLANG)
   string(TOLOWER ${compiler} name)
@@ -77,7 +82,7 @@ add_test_needing(headers.mpi_is_clean_cpp17_under_nvcc package NEEDS CMAKE_CUDA_
   COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 -x cu --compile --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror
           -I${include} ${mpi_folders} ${without_mpi_cxx} ${here}/mpi_call.c)
 add_test_needing(headers.are_clean_cpp20_under_gcc package NEEDS GCC
-  COMMAND ${GCC} -fsyntax-only -I${include} ${warnings} -std=c++20 ${here}/views.cpp)
+  COMMAND ${GCC} -fsyntax-only -I${include} ${warnings} -std=c++20 ${host_sources})
 add_test_needing(headers.are_clean_cpp17_under_nvcc package NEEDS CMAKE_CUDA_COMPILER ${libraries}
   COMMAND ${CMAKE_CUDA_COMPILER} -std=c++17 -x cu --compile --Werror all-warnings -Xcompiler -Wall,-Wextra,-Werror
           --diag-suppress 20012 # which Eigen 3.4 itself draws

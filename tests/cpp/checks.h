@@ -6,6 +6,12 @@
 
 #include <vector>
 
+// Compiles only if the result has the expected type.
+template <class Expected, class T> bool is(T found, Expected expected) {
+  static_assert(std::is_same_v<T, Expected>);
+  return found == expected;
+}
+
 // Compiles only if the results have the expected type.
 template <class T> void check_results(const std::vector<T> &found, const std::vector<T> &expected, Place place = {}) {
   if (found != expected)

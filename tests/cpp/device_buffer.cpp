@@ -22,6 +22,19 @@ SCENARIO(a_device_buffer_serves_as_input_and_output) {
   CHECK(mr::device_buffer<float>(0).to_host().empty());
 }
 
+SCENARIO(several_ops_on_a_device_buffer_write_to_either_side) {
+  need_a_gpu();
+  const mr::device_buffer matrix(std::vector<float>{2, 4, 4, 4, 5, 5, 7, 9});
+  const mr::view view(matrix, {2, 4});
+  CHECK(mr::statistics(mr::mean, mr::stddev)(view) == std::tuple(5.f, 2.f));
+
+  mr::device_buffer<float> means(2);
+  std::vector<double> variances(2);
+  mr::per_row(mr::statistics(mr::mean, mr::variance), view, {means, variances});
+  check_results(means.to_host(), {3.5, 6.5});
+  check_results(variances, {0.75, 2.75});
+}
+
 SCENARIO(a_device_buffer_is_freed_once_by_its_last_owner) {
   need_a_gpu();
   void *memory;

@@ -45,6 +45,12 @@ SCENARIO(eigens_16_bit_floats_sum_to_a_float) {
   CHECK(mr::sum(mr::view(brain_floats)) == 513.f);
 }
 
+SCENARIO(eigens_16_bit_floats_have_their_squares_in_a_float) {
+  const Eigen::half halves[] = {Eigen::half(3072.f), Eigen::half(4096.f)};
+  CHECK(is(mr::statistics(mr::sum_squares, mr::norm, mr::variance)(mr::view(halves)),
+           std::tuple(5120.f * 5120.f, 5120.f, 512.f * 512.f)));
+}
+
 SCENARIO(a_row_with_gaps_is_not_taken_for_a_contiguous_container) {
   const Eigen::Matrix3f matrix = Eigen::Matrix3f::Identity();
   static_assert(!std::is_constructible_v<mr::view<float>, decltype(matrix.block(0, 0, 2, 2))>);

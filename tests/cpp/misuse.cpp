@@ -7,4 +7,11 @@ auto largest(float **rows) { return matreduce::max(matreduce::view(rows, {2, 2})
 auto largest(const std::vector<std::vector<float>> &rows) { return matreduce::max(matreduce::view(rows)); }
 #elif defined(an_unknown_result_type)
 auto largest(const matreduce::view<void> &view) { return matreduce::max(view); }
+#elif defined(too_few_outputs)
+void range(const matreduce::view<float> &view, std::vector<float> &lows) {
+  matreduce::per_row(matreduce::statistics(matreduce::min, matreduce::max), view, {lows});
+}
+#elif defined(too_many_ops)
+constexpr auto op = matreduce::max;
+constexpr matreduce::statistics all(op, op, op, op, op, op, op, op, op, op, op, op, op, op, op, op, op);
 #endif

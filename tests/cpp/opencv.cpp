@@ -43,6 +43,17 @@ SCENARIO(a_sliding_max_into_a_region_is_opencvs_dilation) {
     }
 }
 
+SCENARIO(a_colour_image_has_opencvs_means_and_deviations) {
+  const cv::Mat image = random_image(CV_8U, 3);
+  cv::Mat means(1, 1, CV_64FC3), deviations(1, 1, CV_64FC3);
+  mr::global(mr::statistics(mr::mean, mr::stddev), mr::view_of(image),
+             {mr::output_of(means, {1, 1, 3}), mr::output_of(deviations, {1, 1, 3})});
+  cv::Vec3d their_means, their_deviations;
+  cv::meanStdDev(image, their_means, their_deviations);
+  CHECK_THAT(cv::norm(means.at<cv::Vec3d>() - their_means), <, 1e-12);
+  CHECK_THAT(cv::norm(deviations.at<cv::Vec3d>() - their_deviations), <, 1e-12);
+}
+
 SCENARIO(a_typed_image_has_its_type_deduced_or_checked) {
   const cv::Mat_<cv::Vec3b> colour(2, 2, cv::Vec3b(1, 2, 3));
   const cv::Mat untyped = colour;

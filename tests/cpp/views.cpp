@@ -10,11 +10,6 @@ using std::vector;
 
 static const float matrix[3][4] = {{1, 8, 2, 3}, {-9, 4, 8, 0}, {5, 6, 7, 1}};
 
-template <class Expected, class T> static bool is(T found, Expected expected) {
-  static_assert(std::is_same_v<T, Expected>);
-  return found == expected;
-}
-
 SCENARIO(each_op_gives_its_result_for_a_whole_matrix) {
   const mr::view view(matrix);
   CHECK(is(mr::max(view), 8.f) && is(mr::min(view), -9.f) && is(mr::max_abs(view), 9.f));
@@ -127,24 +122,6 @@ SCENARIO(results_go_to_the_callers_memory) {
                [&] { mr::per_row(mr::max, view, mr::output(values).with_indices(too_few)); });
   check_refused("packed int64_t", [&] { mr::per_row(mr::argmax, view, values); });
   check_refused("the op asks for", [&] { mr::per_row(mr::max_as<float>, view, values); });
-}
-
-SCENARIO(an_accumulator_gives_the_results_of_its_parts_together) {
-  const mr::view view(matrix);
-  mr::accumulator<float> left, right;
-  check_throws(MATREDUCE_ERROR_EMPTY, "accumulator is empty", [&] { mr::max(left); });
-  left.add(view.region(0, 0, 3, 1), 0, 4);
-  right.add(view.region(0, 1, 3, 3), 1, 4);
-  right.merge(left);
-  CHECK(left.count() == 3 && right.count() == 12);
-  CHECK(is(mr::max(right), 8.f) && is(mr::argmax(right), int64_t{1}) && is(mr::argmin(right), int64_t{4}));
-  CHECK(is(mr::sum(right), 36.f) && is(mr::mean_as<double>(right), 3.));
-
-  const float gaps[] = {NAN, 20};
-  right.add(mr::view(gaps), 12, 0, mr::options().with_flags(MATREDUCE_SKIP_NAN));
-  CHECK(right.count() == 13 && mr::argmax(right) == 13);
-  const mr::view two_channels(gaps, {1, 1, 2});
-  check_throws(MATREDUCE_ERROR_OUTPUT_TOO_SMALL, "needs 2 accumulators", [&] { right.add(two_channels, 0); });
 }
 
 SCENARIO(options_reach_the_library) {
