@@ -1,5 +1,5 @@
-/* Smooths a field that is cut into tiles with halos, one for each MPI rank, and prints its mean and its largest
- * residual. Those have the same bits on any number of ranks; a mean from MPI_SUM does not.
+/* Smooths a field that is cut into tiles with halos, one for each MPI rank. Prints its mean and deviation, and its
+ * residual's norm and largest cell. Those have the same bits on any number of ranks; a mean from MPI_SUM does not.
  *
  * Usage: mpiexec -n RANKS mpi_field [--gpu]
  * With --gpu, each rank moves its tiles to a GPU, and they are reduced there. */
@@ -128,7 +128,8 @@ static void accumulate(const tile *t, double *cells, matreduce_accumulator *tota
                                     .rows = t->rows,
                                     .cols = t->cols,
                                     .row_stride_bytes = t->pitch * sizeof(double)};
-  check(matreduce_accumulate(&interior, (int64_t)t->top * COLS + t->left, COLS, total, 1, NULL));
+  const matreduce_options options = {.flags = MATREDUCE_KEEP_SQUARES}; /* for the deviation and the norm */
+  check(matreduce_accumulate(&interior, (int64_t)t->top * COLS + t->left, COLS, total, 1, &options));
 }
 
 static double finish(matreduce_op op, const matreduce_accumulator *total, int64_t *index) {
@@ -168,6 +169,8 @@ int main(int argc, char **argv) {
     int64_t at;
     const double mean = finish(MATREDUCE_MEAN, &totals[0], NULL), largest = finish(MATREDUCE_MAX_ABS, &totals[1], &at);
     printf("mean:             %.17g\n", mean);
+    printf("deviation:        %.17g\n", finish(MATREDUCE_STDDEV, &totals[0], NULL));
+    printf("residual's norm:  %.17g\n", finish(MATREDUCE_NORM, &totals[1], NULL));
     printf("largest residual: %.17g at row %" PRId64 ", column %" PRId64 "\n", largest, at / COLS, at % COLS);
     printf("mean by MPI_SUM:  %.17g\n", plain);
   }

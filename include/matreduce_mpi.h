@@ -5,6 +5,8 @@
  *   matreduce_mpi_allreduce(&total, 1, MPI_COMM_WORLD);
  *   matreduce_finish(MATREDUCE_MEAN, &total, &output);
  *
+ * For variances, deviations and norms, every rank adds its parts with MATREDUCE_KEEP_SQUARES.
+ *
  * It is all in this header, for C99 and C++, so it uses whichever MPI your program is built with. */
 
 #ifndef MATREDUCE_MPI_H
@@ -23,9 +25,9 @@
  * `comm` must call it, with the same `len`. A rank without elements passes empty accumulators. Since the result holds
  * every rank's elements, a second call on it would count them again.
  *
- * If any rank's arguments are bad, or the element types differ, no accumulator changes, and all ranks get the same
- * status and the same matreduce_last_error(). A failure of MPI itself goes to the communicator's error handler; if
- * that returns, the ranks that saw it get MATREDUCE_ERROR_INTERNAL. */
+ * If any rank's arguments are bad, or the element types differ, or only some ranks kept squares, no accumulator
+ * changes, and all ranks get the same status and the same matreduce_last_error(). A failure of MPI itself goes to the
+ * communicator's error handler; if that returns, the ranks that saw it get MATREDUCE_ERROR_INTERNAL. */
 static inline matreduce_status matreduce_mpi_allreduce(matreduce_accumulator *accumulators, size_t len, MPI_Comm comm);
 
 /* ---- The rest is the implementation. Names that end in an underscore may change. ---- */

@@ -1,11 +1,13 @@
 // matreduce_mpi.h under mpiexec. Every rank runs the scenario, and checks its own side of it.
 #include "../embedding/harness/scenario.h"
 
+#include <matreduce.hpp>
 #include <matreduce_mpi.h>
 
 #include <sys/resource.h>
 #include <vector>
 
+namespace mr = matreduce;
 using Accumulators = std::vector<matreduce_accumulator>;
 
 struct World {
@@ -24,7 +26,8 @@ static bool operator==(const matreduce_accumulator &a, const matreduce_accumulat
 }
 
 // One column of a matrix with `len` channels. Its values tie for the extremes, and cancel in the sum.
-static Accumulators column(int col, size_t len, matreduce_dtype dtype = MATREDUCE_F64, Accumulators totals = {}) {
+static Accumulators column(int col, size_t len, uint32_t flags = 0, matreduce_dtype dtype = MATREDUCE_F64,
+                           Accumulators totals = {}) {
   std::vector<double> values(3 * len);
   for (size_t i = 0; i < values.size(); i++)
     values[i] = i % 2 ? 0.1 * static_cast<double>(i) * col : col % 2 ? 1e300 : -1e300;
@@ -34,22 +37,24 @@ static Accumulators column(int col, size_t len, matreduce_dtype dtype = MATREDUC
   input.rows = 3;
   input.cols = 1;
   input.channels = len;
+  matreduce_options options{};
+  options.flags = flags;
   totals.resize(len);
-  check_ok(matreduce_accumulate(&input, col, 100, totals.data(), len, nullptr));
+  check_ok(matreduce_accumulate(&input, col, 100, totals.data(), len, &options));
   return totals;
 }
 
-static Accumulators columns(int first, int end, int step, size_t len) {
+static Accumulators columns(int first, int end, int step, size_t len, uint32_t flags = 0) {
   Accumulators totals(len);
   for (int col = first; col < end; col += step)
-    totals = column(col, len, MATREDUCE_F64, totals);
+    totals = column(col, len, flags, MATREDUCE_F64, totals);
   return totals;
 }
 
-static void check_merges(const World &world, size_t len) {
-  Accumulators own = column(world.rank, len);
+static void check_merges(const World &world, size_t len, uint32_t flags = 0) {
+  Accumulators own = column(world.rank, len, flags);
   check_ok(matreduce_mpi_allreduce(own.data(), len, MPI_COMM_WORLD));
-  CHECK(own == columns(0, world.ranks, 1, len));
+  CHECK(own == columns(0, world.ranks, 1, len, flags));
 }
 
 // Each rank in turn is the one that `spoil`s its arguments. A # in the pattern stands for its number.
@@ -82,7 +87,8 @@ SCENARIO(every_rank_gets_the_bytes_of_the_whole) {
   const World world;
   // MPI libraries change their algorithm with the message's size.
   for (const size_t len : {1u, 2u, 9u, 100u, 3001u})
-    check_merges(world, len);
+    for (const uint32_t flags : {0, MATREDUCE_KEEP_SQUARES})
+      check_merges(world, len, flags);
   CHECK(std::string(matreduce_last_error()).empty());
 }
 
@@ -94,6 +100,23 @@ SCENARIO(ranks_may_have_no_elements_or_no_accumulators) {
   check_ok(matreduce_mpi_allreduce(empty.data(), 2, MPI_COMM_WORLD));
   CHECK(empty == Accumulators(2));
   check_ok(matreduce_mpi_allreduce(nullptr, 0, MPI_COMM_WORLD));
+}
+
+SCENARIO(ranks_with_squares_give_an_exact_variance_also_beside_empty_ranks) {
+  const World world;
+  CHECK(world.ranks >= 5);
+  // In doubles, these squares would lose the whole spread.
+  const double value = 1e15 + world.rank;
+  mr::accumulator_with_squares<double> one;
+  mr::accumulators_with_squares<double> several(1);
+  if (world.rank == 0 || world.rank == 2 || world.rank == 4) {
+    one.add(mr::view(&value, {1, 1}), world.rank);
+    several.add(mr::view(&value, {1, 1}), world.rank);
+  }
+  check_ok(matreduce_mpi_allreduce(&one, 1, MPI_COMM_WORLD));
+  check_ok(matreduce_mpi_allreduce(several.data(), several.size(), MPI_COMM_WORLD));
+  CHECK_THAT(mr::variance(one), ==, 8. / 3);
+  CHECK_THAT(mr::sample_stddev(several[0]), ==, 2);
 }
 
 SCENARIO(only_the_communicators_ranks_take_part) {
@@ -111,7 +134,13 @@ SCENARIO(only_the_communicators_ranks_take_part) {
 SCENARIO(another_element_type_on_one_rank_fails_all) {
   check_refused_everywhere(
       MATREDUCE_ERROR_ARGUMENT, "^accumulators\\[2] of the ranks cannot be merged: .*(f64.*i64|i64.*f64)",
-      [](auto &world, auto &own, auto &, auto &) { own[2] = column(world.rank, 1, MATREDUCE_I64)[0]; });
+      [](auto &world, auto &own, auto &, auto &) { own[2] = column(world.rank, 1, 0, MATREDUCE_I64)[0]; });
+}
+
+SCENARIO(squares_on_one_rank_alone_fail_all) {
+  check_refused_everywhere(
+      MATREDUCE_ERROR_ARGUMENT, "^accumulators\\[1] of the ranks cannot be merged: .*MATREDUCE_KEEP_SQUARES",
+      [](auto &world, auto &own, auto &, auto &) { own[1] = column(world.rank, 1, MATREDUCE_KEEP_SQUARES)[0]; });
 }
 
 SCENARIO(damaged_bytes_on_one_rank_fail_all) {
