@@ -1,4 +1,4 @@
-/* The min, max, sum and mean of a matrix in a raw file of any size. It holds one piece in memory at a time. */
+/* The min, max, sum, mean and deviation of a matrix in a raw file of any size, read one piece at a time. */
 #define _POSIX_C_SOURCE 200809L
 #include <ctype.h>
 #include <errno.h>
@@ -138,7 +138,7 @@ static void print_extreme(const char *label, matreduce_op op, const matrix_file 
                           const matreduce_accumulator *total) {
   int64_t index;
   const number value = finish(op, file->type.widest, total, &index);
-  printf("%-7s", label);
+  printf("%-8s", label);
   print_number(value, file->type.widest);
   if (index >= 0)
     printf(" at row %" PRIu64 ", column %" PRIu64, index / file->cols, index % file->cols);
@@ -150,20 +150,34 @@ static void print_sum(matreduce_dtype widest, const matreduce_accumulator *total
   const number sum = finish(MATREDUCE_SUM, widest, total, NULL);
   const int is_at_limit = (widest == MATREDUCE_U64 && sum.u64 == UINT64_MAX) ||
                           (widest == MATREDUCE_I64 && (sum.i64 == INT64_MAX || sum.i64 == INT64_MIN));
-  printf("sum:   ");
+  printf("sum:    ");
   print_number(sum, widest);
   if (is_at_limit)
     printf(" or beyond: about %.17g", finish(MATREDUCE_SUM, MATREDUCE_F64, total, NULL).f64);
   putchar('\n');
 }
 
-/* From 2^53 on, the nearest integer is closer to a mean of integers than the nearest double is. */
+/* From 2^53 on, the nearest integer is closer to a result of integers than the nearest double is. */
+static void print_nearest(matreduce_op op, matreduce_dtype widest, const matreduce_accumulator *total) {
+  const double value = finish(op, MATREDUCE_F64, total, NULL).f64;
+  const matreduce_dtype dtype = value >= 0x1p53 || value <= -0x1p53 ? widest : MATREDUCE_F64;
+  print_number(finish(op, dtype, total, NULL), dtype);
+}
+
 static void print_mean(matreduce_dtype widest, const matreduce_accumulator *total) {
-  const double mean = finish(MATREDUCE_MEAN, MATREDUCE_F64, total, NULL).f64;
-  const matreduce_dtype dtype = mean >= 0x1p53 || mean <= -0x1p53 ? widest : MATREDUCE_F64;
-  printf("mean:  ");
-  print_number(finish(MATREDUCE_MEAN, dtype, total, NULL), dtype);
+  printf("mean:   ");
+  print_nearest(MATREDUCE_MEAN, widest, total);
   putchar('\n');
+}
+
+/* A deviation of 64-bit integers may pass 2^63, but stays below their range of 2^64. */
+static void print_deviations(matreduce_dtype widest, const matreduce_accumulator *total) {
+  const matreduce_dtype dtype = widest == MATREDUCE_I64 ? MATREDUCE_U64 : widest;
+  printf("stddev: ");
+  print_nearest(MATREDUCE_STDDEV, dtype, total);
+  printf(" (divisor n), ");
+  print_nearest(MATREDUCE_SAMPLE_STDDEV, dtype, total);
+  printf(" (divisor n - 1)\n");
 }
 
 int main(int argc, char **argv) {
@@ -185,17 +199,18 @@ int main(int argc, char **argv) {
   if (!is_stdin && S_ISREG(about.st_mode) && (uint64_t)about.st_size != file.bytes)
     wrong_size(&file, "", about.st_size);
 
-  const matreduce_options options = {.flags = skip_nan ? MATREDUCE_SKIP_NAN : 0};
+  const matreduce_options options = {.flags = MATREDUCE_KEEP_SQUARES | (skip_nan ? MATREDUCE_SKIP_NAN : 0)};
   const matreduce_accumulator total = accumulate(&file, stream, &options);
   fclose(stream);
 
   uint64_t count;
   check(matreduce_accumulator_count(&total, &count));
-  printf("count: %" PRIu64 "\n", count);
+  printf("count:  %" PRIu64 "\n", count);
   print_extreme("min:", MATREDUCE_MIN, &file, &total);
   print_extreme("max:", MATREDUCE_MAX, &file, &total);
   print_sum(file.type.widest, &total);
   print_mean(file.type.widest, &total);
+  print_deviations(file.type.widest, &total);
   if (fflush(stdout) != 0)
     stop("the results cannot be written: %s", strerror(errno));
   return 0;
