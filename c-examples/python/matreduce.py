@@ -10,7 +10,8 @@ from ctypes import POINTER, c_char_p, c_int32, c_size_t, c_ssize_t, c_uint32, c_
 from pathlib import Path
 from typing import Any
 
-MAX, MIN, SUM, MEAN, MAX_ABS = range(1, 6)
+MAX, MIN, SUM, MEAN, MAX_ABS, COUNT = range(1, 7)
+VARIANCE, STDDEV, SAMPLE_VARIANCE, SAMPLE_STDDEV, SUM_SQUARES, NORM, RMS = range(7, 14)
 INPUT_LITERAL, ASYNC = 0x10000, 0x20
 DTYPES = {
     "<f4": 1,

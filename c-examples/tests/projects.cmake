@@ -40,4 +40,5 @@ add_project_test(inference replays_its_graph gpu inference/step)
 
 add_project(python)
 add_project_test(python takes_a_numpy_array cpu "'${PYTHON}' python/row_maxima.py" NumPy_FOUND)
+add_project_test(python names_the_ops_on_squares cpu "'${PYTHON}' python/row_spreads.py" NumPy_FOUND)
 add_project_test(python takes_a_gpu_tensor gpu "'${PYTHON}' python/row_maxima.py --gpu" PyTorch_FOUND)
