@@ -21,10 +21,14 @@ add_executable(find_gpu demo/find_gpu.c)
 add_executable(large_matrix demo/large_matrix.c demo/jobs.c)
 find_path(STB_INCLUDE_DIR stb_image_write.h PATH_SUFFIXES stb)
 if(STB_INCLUDE_DIR)
-  add_executable(photograph demo/photograph.c demo/jobs.c demo/stb.c)
-  target_include_directories(photograph SYSTEM PRIVATE ${STB_INCLUDE_DIR})
-  target_link_libraries(photograph PRIVATE m)
-  set_source_files_properties(demo/stb.c PROPERTIES COMPILE_OPTIONS -w) # not our code
+  add_library(picture STATIC picture/picture.c picture/stb.c)
+  target_include_directories(picture SYSTEM PRIVATE ${STB_INCLUDE_DIR})
+  target_link_libraries(picture PRIVATE m)
+  set_source_files_properties(picture/stb.c PROPERTIES COMPILE_OPTIONS -w) # not our code
+  add_executable(photograph demo/photograph.c demo/jobs.c)
+  add_executable(sauvola sauvola.c)
+  target_link_libraries(photograph PRIVATE picture)
+  target_link_libraries(sauvola PRIVATE picture)
 endif()
 
 if(MATREDUCE_TESTS)

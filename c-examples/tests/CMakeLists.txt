@@ -64,13 +64,15 @@ add_file_test(names_a_missing_file "$0 missing.png /dev/null")
 add_file_test(names_a_folder "$0 images /dev/null")
 add_file_test(refuses_text "echo words >text.png && $0 text.png /dev/null")
 add_file_test(refuses_half_an_image "head -c 80 images/grey.png >half.png && $0 half.png /dev/null")
+add_file_test(never_overwrites_its_input "cp images/grey.png own.png && $0 own.png ./own.png")
 add_file_test(reports_a_full_disk "$0 images/grey.png /dev/full >/dev/null")
 
 foreach(name takes_more_than_fits_in_memory reads_each_type skips_nans_on_request shows_progress_on_a_terminal
-             names_what_is_wrong keeps_every_digit_of_integers)
+             names_what_is_wrong keeps_every_digit_of_integers keeps_every_digit_of_deviations)
   add_output_test(raw_file_${name} cpu raw_file_${name} "${on_cpu};LC_ALL=C"
     ${CMAKE_CURRENT_SOURCE_DIR}/raw_files ${name} $<TARGET_FILE:raw_file>)
 endforeach()
 
 include(mpi_field.cmake)
 include(projects.cmake)
+include(sauvola.cmake)
