@@ -35,8 +35,8 @@ impl<const N: usize, const UNIT: usize> LongSum<N, UNIT> {
     /// A term takes three digits.
     const GREATEST_EXPONENT: i32 = Self::LEAST_EXPONENT + (N as i32 - 2) * DIGIT_BITS as i32 - 1;
 
-    /// Adds `multiple * 2^exponent`, which is a whole number of the lowest digit's units. Where the exponent lies in
-    /// the top two digits, the multiple must fit 64 bits once it is shifted down from there.
+    /// Adds `multiple * 2^exponent`, with an exponent from the lowest digit's on. Where it lies in the top two digits,
+    /// the magnitude must be below `2^(GREATEST_EXPONENT + 64)`.
     #[inline]
     pub fn add_scaled(&mut self, multiple: i64, exponent: i32) {
         let place = exponent.min(Self::GREATEST_EXPONENT);

@@ -34,7 +34,7 @@ impl Moments {
     pub fn finish(&self, op: Op, elements: u64, positions: u64, output: Dtype) -> u64 {
         let n = positions - self.sum.skipped;
         match Quadratic::of(op) {
-            Some(op) if self.sum.is_finite() => Sums::of(&self.sum, &self.squares).finish(op, n, output),
+            Some(op) if self.sum.is_finite() => Sums::of(self).finish(op, n, output),
             Some(op) => op.of_special(self.sum.saw_nan, output),
             None if op == Op::Count => Number::from(i128::from(elements - self.sum.skipped)).to_bits(output),
             None if op.divides() && n == 0 => Number::undefined(output),
@@ -47,7 +47,7 @@ impl Moments {
     pub(super) fn are_possible(&self, count: u64, largest: Number) -> bool {
         let mut square = SquareSum::ZERO;
         square.add_square(largest);
-        let sums = Sums::of(&self.sum, &self.squares);
+        let sums = Sums::of(self);
         // Any digits fit here: 63 + 134 * 32 - 1 and 2 * (68 * 32 - 1) are both below 4352.
         let totals: Longest = sums.totals(-(KulischSum::UNIT_DIGIT as i32 * 32));
         let least = square.carried().in_units(2 * totals.exponent);
@@ -57,18 +57,18 @@ impl Moments {
 }
 
 /// Finite moments, with their carries passed on.
-struct Sums {
+pub(super) struct Sums {
     sum: Carried<{ KulischSum::DIGITS }, { KulischSum::UNIT_DIGIT }>,
     squares: Carried<{ SquareSum::DIGITS }, { SquareSum::UNIT_DIGIT }>,
 }
 
 impl Sums {
-    fn of(sum: &KulischSum, squares: &SquareSum) -> Self {
+    pub fn of(Moments { sum, squares }: &Moments) -> Self {
         Self { sum: sum.finite().carried(), squares: squares.carried() }
     }
 
     /// Works in 512 bits where the digits in use allow it, as they do unless the elements' sizes differ greatly.
-    fn finish(&self, op: Quadratic, n: u64, output: Dtype) -> u64 {
+    pub fn finish(&self, op: Quadratic, n: u64, output: Dtype) -> u64 {
         let squares = self.squares.exponents().unwrap_or(0..0);
         let of_squares = squares.start.div_euclid(64) * 32..squares.end / 2;
         let sum = self.sum.exponents().unwrap_or(of_squares.clone());

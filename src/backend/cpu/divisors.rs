@@ -6,7 +6,7 @@ use super::arithmetic::RunDivisors;
 use super::memory::Position;
 use super::tuning::SHORTEST_EVEN_RUN;
 use crate::error::Result;
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::problem::{Axis, INNER, OUTER, Op, Problem};
 
 /// The positions that count for one result, real or padding. `None` for an op that does not divide.
 #[inline(always)]
@@ -20,7 +20,7 @@ pub fn most_positions(problem: &Problem) -> usize {
     problem.axes[INNER].most_counted().saturating_mul(problem.axes[OUTER].most_counted())
 }
 
-/// The divisors of some rows of packed results, prepared once for them all.
+/// The divisors of some rows of packed results, prepared once for them all. For a count they are the real taps.
 pub struct Divisors<'a> {
     /// No divisor is larger. 1 for an op that does not divide.
     pub largest: u64,
@@ -67,7 +67,7 @@ impl Widths {
 impl<'a> Divisors<'a> {
     #[inline]
     pub fn of(problem: &'a Problem, rows: Range<usize>, widths: &'a mut Widths) -> Result<Self> {
-        if !problem.op.divides() {
+        if !problem.op.divides() && problem.op != Op::Count {
             return Ok(Self { largest: 1, uneven: None });
         }
         let ([channels, x, y, _], largest) = (&problem.axes, most_positions(problem) as u64);

@@ -44,6 +44,15 @@ impl<'a> Line<'a> {
         Self { bytes: &self.bytes[states * self.layout.field_bytes..], ..self }
     }
 
+    #[inline(always)]
+    pub fn skip_planes(self, planes: usize) -> Self {
+        Self {
+            bytes: self.plane(planes),
+            layout: Layout { planes: self.layout.planes - planes, ..self.layout },
+            ..self
+        }
+    }
+
     /// The bytes from a plane's first field on.
     #[inline(always)]
     pub fn plane(self, plane: usize) -> &'a [u8] {
@@ -81,6 +90,12 @@ impl<'a> LineMut<'a> {
     #[inline(always)]
     pub fn skip(&mut self, states: usize) -> LineMut<'_> {
         LineMut { bytes: &mut self.bytes[states * self.layout.field_bytes..], ..*self }
+    }
+
+    #[inline(always)]
+    pub fn skip_planes(&mut self, planes: usize) -> LineMut<'_> {
+        let layout = Layout { planes: self.layout.planes - planes, ..self.layout };
+        LineMut { bytes: &mut self.bytes[planes * self.plane_stride..], layout, plane_stride: self.plane_stride }
     }
 
     /// The bytes from a plane's first field on.

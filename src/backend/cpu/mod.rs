@@ -2,14 +2,15 @@
 //!
 //! 1. [`tuning`], [`isa`] and the work space: [`buffer`], [`line`] and [`state`];
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
-//! 3. [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
+//! 3. [`staged`] and [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
-//! 5. the traversals: [`scalar`], [`tiled`], [`running`] and [`mod@accumulate`], and what rearranges a
+//! 5. the traversals: [`scalar`], [`tiled`], [`running`], [`counts`] and [`mod@accumulate`], and what rearranges a
 //!    problem for them: [`dilation`] and [`small_maps`].
 
 mod accumulate;
 mod arithmetic;
 mod buffer;
+mod counts;
 mod dilation;
 mod divisors;
 mod isa;
@@ -20,6 +21,7 @@ mod running;
 mod scalar;
 mod sheet;
 mod small_maps;
+mod staged;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -34,7 +36,7 @@ use std::num::NonZeroUsize;
 pub use accumulate::accumulate;
 
 use crate::error::Result;
-use crate::problem::{Bundle, Problem};
+use crate::problem::Bundle;
 use isa::InstructionSet;
 use memory::HostProblem;
 use tuning::{MOST_SCALAR_COST, Tuning};
@@ -43,19 +45,11 @@ use tuning::{MOST_SCALAR_COST, Tuning};
 ///
 /// # Safety
 /// The members' buffers are host memory. During the call nothing writes the input, and nothing else uses the results.
-#[inline]
 pub unsafe fn run(bundle: Bundle, threads: Option<NonZeroUsize>) -> Result<&'static str> {
-    // SAFETY: the caller makes the same promise for each member.
-    let run = |problem: &Problem| unsafe { run_one(problem, threads) };
-    if bundle.followers.is_empty() { run(bundle.lead) } else { bundle.members().try_fold("", |_, member| run(&member)) }
-}
-
-/// # Safety
-/// As for [`run`].
-unsafe fn run_one(problem: &Problem, threads: Option<NonZeroUsize>) -> Result<&'static str> {
     // SAFETY: the caller makes the same promise.
-    let mut problem = unsafe { HostProblem::new(problem) };
-    if scalar::cost(&problem, problem.results()) > MOST_SCALAR_COST && problem.has_elements() {
+    let mut problem = unsafe { HostProblem::new(bundle) };
+    let results = problem.results().saturating_mul(1 + bundle.followers.len());
+    if scalar::cost(&problem, results) > MOST_SCALAR_COST && problem.has_elements() {
         return run_in_vectors(&mut problem, InstructionSet::fastest(), &Tuning::DEFAULT, threads);
     }
     scalar::run(&mut problem, threads)?;
@@ -69,13 +63,17 @@ fn run_in_vectors(
     tuning: &Tuning,
     threads: Option<NonZeroUsize>,
 ) -> Result<&'static str> {
-    let normalised = problem.normalised();
+    let (normalised, bundle) = (problem.normalised(), problem.bundle());
     // SAFETY: it has the elements and results of `problem`, which stays borrowed meanwhile.
-    let problem = &mut unsafe { HostProblem::new(&normalised) };
+    let problem = &mut unsafe { HostProblem::new(bundle.over(&normalised)) };
+    if !problem.reads_input() {
+        return counts::run(problem, instructions, tuning, threads).and(Ok("counts"));
+    }
     if let Some(axis) = dilation::axis_to_part(problem, tuning) {
         return problem.phases(axis).try_fold("phases", |name, part| {
             // SAFETY: the part has some of the elements and results of `problem`, which stays borrowed meanwhile.
-            run_in_vectors(&mut unsafe { HostProblem::new(&part) }, instructions, tuning, threads).and(Ok(name))
+            run_in_vectors(&mut unsafe { HostProblem::new(bundle.over(&part)) }, instructions, tuning, threads)
+                .and(Ok(name))
         });
     }
     if let Some(tiles) = small_maps::tiles(problem, tuning) {
@@ -83,7 +81,8 @@ fn run_in_vectors(
             |staged: &mut HostProblem| run_in_vectors(staged, instructions, tuning, Some(NonZeroUsize::MIN)).map(drop);
         let per_task = tuning.task / (tiles.shape.iter().product::<usize>() * problem.dtype.size());
         // SAFETY: the tiles have the elements and results of `problem`, which stays borrowed meanwhile.
-        return unsafe { tiles.run(per_task, tuning, threads, || small_maps::Worker::new(reduce)) }.and(Ok("maps"));
+        return unsafe { tiles.run(bundle.followers, per_task, tuning, threads, || small_maps::Worker::new(reduce)) }
+            .and(Ok("maps"));
     }
     if let Some(outcome) = running::run(problem, instructions, tuning, threads) {
         return outcome;
@@ -91,6 +90,10 @@ fn run_in_vectors(
     if tiled::can_run(problem) {
         return tiled::run(problem, instructions, tuning, threads);
     }
-    scalar::run(problem, threads)?;
+    if problem.followers().is_empty() {
+        scalar::run(problem, threads)?;
+    } else {
+        problem.for_each_member(|member| run_in_vectors(member, instructions, tuning, threads).map(drop))?;
+    }
     Ok("scalar")
 }

@@ -38,21 +38,26 @@ pub fn run_listed(problem: &mut HostProblem, positions: &[Position], threads: Op
     if cost(problem, 1) >= 2 * EXACT_TAPS_PER_TASK {
         return run_at(problem, positions.iter().copied(), threads);
     }
-    let (per_task, problem) = (EXACT_TAPS_PER_TASK.div_ceil(redo_cost(problem, 1)), problem.problem());
+    let (per_task, bundle) = (EXACT_TAPS_PER_TASK.div_ceil(redo_cost(problem, 1)), problem.bundle());
     share(positions.len().div_ceil(per_task), threads, &|tasks| {
-        let ours = tasks.flat_map(|task| positions[task * per_task..].iter().take(per_task).copied());
-        // SAFETY: the problem stays borrowed, and each thread uses only the results of its own tasks.
-        run_at(&mut unsafe { HostProblem::new(problem) }, ours, Some(NonZeroUsize::MIN))
+        for task in tasks {
+            let ours = positions[task * per_task..].iter().take(per_task).copied();
+            // SAFETY: the problem stays borrowed, and each thread uses only the results of its own tasks.
+            run_at(&mut unsafe { HostProblem::new(bundle) }, ours, Some(NonZeroUsize::MIN))?;
+        }
+        Ok(())
     })
 }
 
-/// Works out and stores the results at these positions.
+/// Works out and stores each member's results at these positions.
 pub fn run_at(
     problem: &mut HostProblem,
-    positions: impl Iterator<Item = Position>,
+    positions: impl Iterator<Item = Position> + Clone,
     threads: Option<NonZeroUsize>,
 ) -> Result<()> {
-    exact::traverse(problem.problem(), Results { problem, positions, threads })
+    problem.for_each_member(|problem| {
+        exact::traverse(problem.problem(), Results { problem, positions: positions.clone(), threads })
+    })
 }
 
 struct Results<'a, 'b, P> {
@@ -105,6 +110,7 @@ fn reduce_in_shares<R: ExactReducer>(
 }
 
 /// Counts like an odometer, the first axis fastest.
+#[derive(Clone)]
 struct AllPositions {
     next: Position,
     counts: [usize; 4],

@@ -5,6 +5,7 @@
 
 use super::buffer::Buffer;
 use super::memory::{Grid, GridMut, HostProblem};
+use super::staged::StagedResults;
 use super::tiles::{TileWorker, Tiles, overlap};
 use super::tuning::{LEAST_TRANSPOSED_SIDE, SMALL_CALL_BYTES, TRANSPOSED_RUN_BYTES, Tuning};
 use crate::error::Result;
@@ -27,7 +28,7 @@ pub fn tiles(problem: &HostProblem, tuning: &Tuning) -> Option<Tiles> {
 pub struct Worker<R> {
     reduce: R,
     elements: Buffer,
-    results: [Buffer; 2],
+    results: StagedResults,
 }
 
 impl<R> Worker<R> {
@@ -45,27 +46,17 @@ impl<R: Fn(&mut HostProblem) -> Result<()>> TileWorker for Worker<R> {
 
         let spaced = |axis: Axis, items: usize| Axis { stride: (items * size) as isize, ..axis };
         let axes = [spaced(batch, 1), spaced(x, maps), spaced(y, maps * x.len), Axis::UNIT];
-        let (sizes, mut origins) = ([tile.output_dtype.size(), size_of::<i64>()], [tile.values, tile.indices]);
-        for (side, origin) in origins.iter_mut().enumerate() {
-            if let Some(origin) = origin {
-                *origin =
-                    self.results[side].items::<u8>(results * maps * sizes[side])?.as_mut_ptr().expose_provenance();
-            }
-        }
         let staged = Problem { data: elements.as_ptr().expose_provenance(), axes, ..**tile };
-        let staged = Problem { values: origins[0], ..staged.with_packed_results(0, tile.output_dtype, origins[1]) };
-        // SAFETY: its elements and its results lie in the work space, which stays borrowed.
-        (self.reduce)(&mut unsafe { HostProblem::new(&staged) })?;
-
-        for (side, to) in tile.results_of_matrices().iter_mut().enumerate() {
-            if let Some(to) = to {
-                to.transpose_from(
-                    Grid::within(self.results[side].contents(), sizes[side], [maps, results, 1], [1, maps, 0]),
-                    0,
-                    1,
-                );
+        let staged = Problem { values: tile.values, ..staged.with_packed_results(0, tile.output_dtype, tile.indices) };
+        let store = |member: &mut HostProblem, staged: [&[u8]; 2]| {
+            let sizes = [member.output_dtype.size(), size_of::<i64>()];
+            for (side, to) in member.results_of_matrices().iter_mut().enumerate() {
+                if let Some(to) = to {
+                    to.transpose_from(Grid::within(staged[side], sizes[side], [maps, results, 1], [1, maps, 0]), 0, 1);
+                }
             }
-        }
-        Ok(())
+        };
+        // SAFETY: its elements lie in the work space, which stays borrowed, and its results are packed.
+        unsafe { self.results.reduce(tile, staged, [results * maps; 2], &self.reduce, store) }
     }
 }

@@ -3,6 +3,7 @@
 use std::ops::Add;
 
 use bytemuck::{Pod, Zeroable};
+use num_traits::WrappingAdd;
 
 use super::isa::Isa;
 use super::line::{Layout, Line, LineMut};
@@ -46,7 +47,11 @@ macro_rules! fields {
 
 fields!(1: 0);
 fields!(2: 0 1);
+fields!(3: 0 1 2);
 fields!(4: 0 1 2 3);
+fields!(5: 0 1 2 3 4);
+fields!(6: 0 1 2 3 4 5);
+fields!(7: 0 1 2 3 4 5 6);
 
 /// The greatest key.
 #[derive(Clone, Copy)]
@@ -70,6 +75,31 @@ impl<K: Pod + Ord> State for Greatest<K> {
     #[inline(always)]
     fn merge(self, other: Self) -> Self {
         Self(self.0.max(other.0))
+    }
+}
+
+/// The greatest keys in two orders.
+#[derive(Clone, Copy)]
+pub struct GreatestPair<K>([K; 2]);
+
+impl<K: Pod + Ord> State for GreatestPair<K> {
+    type Field = K;
+    type Fields<T> = [T; 2];
+    const IDEMPOTENT: bool = true;
+
+    #[inline(always)]
+    fn from_fields(keys: [K; 2]) -> Self {
+        Self(keys)
+    }
+
+    #[inline(always)]
+    fn into_fields(self) -> [K; 2] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn merge(self, other: Self) -> Self {
+        Self([self.0[0].max(other.0[0]), self.0[1].max(other.0[1])])
     }
 }
 
@@ -97,6 +127,36 @@ impl<N: Pod + Add<Output = N>> State for Total<N> {
     }
 }
 
+/// Several sums of integers, which may wrap around.
+#[derive(Clone, Copy)]
+pub struct Totals<W, const COUNT: usize>(pub [W; COUNT]);
+
+macro_rules! totals {
+    ($($count:literal)+) => {$(
+        impl<W: Pod + WrappingAdd> State for Totals<W, $count> {
+            type Field = W;
+            type Fields<T> = [T; $count];
+
+            #[inline(always)]
+            fn from_fields(totals: [W; $count]) -> Self {
+                Self(totals)
+            }
+
+            #[inline(always)]
+            fn into_fields(self) -> [W; $count] {
+                self.0
+            }
+
+            #[inline(always)]
+            fn merge(self, other: Self) -> Self {
+                Self(Fields::from_fn(|i| self.0[i].wrapping_add(&other.0[i])))
+            }
+        }
+    )+};
+}
+
+totals!(1 2 3 6);
+
 /// `N` states in local variables, with an array for each field, which the compiler keeps in vectors.
 pub struct Chunk<S: State, const N: usize>(S::Fields<[S::Field; N]>);
 
@@ -117,6 +177,18 @@ impl<S: State, const N: usize> Chunk<S, N> {
         for plane in 0..S::LAYOUT.planes {
             self.0.as_mut()[plane][lane] = fields.as_ref()[plane];
         }
+    }
+}
+
+impl<K: Pod + Ord, const N: usize> Chunk<GreatestPair<K>, N> {
+    #[inline(always)]
+    pub fn halves(&self) -> [Chunk<Greatest<K>, N>; 2] {
+        [Chunk([self.0[0]]), Chunk([self.0[1]])]
+    }
+
+    #[inline(always)]
+    pub fn of_halves([first, second]: [Chunk<Greatest<K>, N>; 2]) -> Self {
+        Self([first.0[0], second.0[0]])
     }
 }
 

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::tuning::LeastOverlaps;
 use super::*;
 use crate::exact::Number;
-use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
+use crate::problem::{Dtype, Input, Layout, Members, Op, Output, Problem, Scope, Window, WindowAxis};
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -24,6 +24,10 @@ fn element(random: &mut Rng, dtype: Dtype, kind: u32) -> u64 {
     let ordinary = random.f64() - 0.5;
     let value = match kind {
         0 => return any,
+        // Flat, or within a few last places of one level, at which any type's bits are a finite number.
+        8 => return (0x3a5b_c6d7_e8f9_1234 >> (64 - dtype.bits())) + u64::from(random.u8(..) == 0),
+        9 => return (0xc6ea_60b1_2345_6789 >> (64 - dtype.bits())) + random.u64(..4),
+        10 => return (0x46ea_60b1_2345_6789 >> (64 - dtype.bits())) ^ any >> (dtype.bits() * 5 / 8),
         _ if !dtype.is_float() => return any >> random.u32(..dtype.bits()) >> (kind % 2 * (dtype.bits() - 2)),
         1 => ordinary,
         2 => (ordinary * 4.0).round(),
@@ -33,6 +37,9 @@ fn element(random: &mut Rng, dtype: Dtype, kind: u32) -> u64 {
         }
         5 => return any & (1 << (dtype.bits() - 1) | 7),
         6 => pick(random, &[f64::MAX, f64::MIN, f64::NAN, 1.0]),
+        11 => ordinary * pick(random, &[1e-300, 1e-300, 1e-115, 0.0]),
+        12 if random.u8(..) > 2 => ordinary * 1e115,
+        12 => ordinary * pick(random, &[1e-160, 1e117, 1e200]),
         _ if random.u8(..) > 2 => ordinary,
         _ => pick(random, &[f64::NAN, f64::INFINITY, f64::NEG_INFINITY, 1e30, 1e-30]),
     };
@@ -99,16 +106,29 @@ fn tuning(random: &mut Rng) -> Tuning {
     pick(random, &[small, small, Tuning::DEFAULT])
 }
 
+/// Ops that may make a bundle, at least where the windows do not overlap.
+fn ops(random: &mut Rng) -> Vec<Op> {
+    use Op::*;
+    let on_sums = [Sum, Mean, Count, Variance, Stddev, SampleVariance, SampleStddev, SumSquares, Norm, Rms];
+    match random.u8(..8) {
+        0 | 1 => vec![pick(random, &[Max, Min, MaxAbs])],
+        2 | 3 => vec![pick(random, &[Sum, Mean, Mean])],
+        4 => pick(random, &[[Max, Min], [Min, Max]]).to_vec(),
+        5 | 6 => vec![pick(random, &on_sums[2..])],
+        _ => (0..random.usize(2..4)).map(|_| pick(random, &on_sums)).collect(),
+    }
+}
+
 #[test]
 fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
-    let cases = std::env::var("MATREDUCE_TEST_CASES").map_or(8000, |cases| cases.parse().unwrap());
+    let cases = std::env::var("MATREDUCE_TEST_CASES").map_or(12_000, |cases| cases.parse().unwrap());
     let mut plans = BTreeSet::new();
     for seed in 0..cases {
         let random = &mut Rng::with_seed(seed);
         let dtype = pick(random, &[&Dtype::ALL[..], &[Dtype::F32, Dtype::F32, Dtype::F64]].concat());
         let (layout, first, bytes) = layout(random, dtype);
         let mut data = vec![0u64; bytes.div_ceil(8)];
-        let kind = random.u32(..8);
+        let kind = random.u32(..13);
         for offset in (0..bytes).step_by(dtype.size()) {
             let bits = element(random, dtype, kind).to_le_bytes();
             bytemuck::cast_slice_mut(&mut data)[offset..][..dtype.size()].copy_from_slice(&bits[..dtype.size()]);
@@ -121,41 +141,53 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         let Ok((result_rows, result_cols)) = window.shape(layout.rows, layout.cols) else { continue };
         let windows = Scope::PerWindow(window);
         let scope = pick(random, &[Scope::Global, Scope::PerRow, Scope::PerCol, windows, windows, windows]);
-        let op = pick(random, &[Op::Max, Op::Min, Op::MaxAbs, Op::Sum, Op::Mean, Op::Mean]);
-        let other_dtype = pick(random, &Dtype::ALL[..if dtype.is_float() { 4 } else { 12 }]);
-        let (output_dtype, skip_nan, indexed) = (pick(random, &[dtype, other_dtype]), random.bool(), random.bool());
+        let asked = ops(random);
+        let with_dtype = |op| {
+            let other_dtype = pick(random, &Dtype::ALL[..if dtype.is_float() && op != Op::Count { 4 } else { 12 }]);
+            (op, pick(random, &[dtype, other_dtype]))
+        };
+        let ops: Vec<_> = asked.into_iter().map(with_dtype).collect();
+        let (skip_nan, indexed) = (random.bool(), random.bool());
         let row = result_cols.max(layout.cols) * layout.channels;
         let len = row * result_rows.max(layout.rows) * layout.batch;
-        let (row_stride, first_index) =
-            ((random.u8(..4) == 0).then_some(8 * row as isize), pick(random, &[0, 0, 1 << 40]));
+        let (has_gaps, first_index) = (random.u8(..4) == 0, pick(random, &[0, 0, 1 << 40]));
 
-        let outputs = |reduce: &mut dyn FnMut(&mut HostProblem)| {
-            let (mut values, mut indices) = (vec![0x5a5a_5a5a_5a5a_5a5au64; len], vec![-2i64; len]);
-            let output = Output {
-                values: Some(values.as_mut_ptr() as usize),
-                dtype: Some(output_dtype),
-                len,
-                indices: (indexed && op.reduction().selects()).then_some(indices.as_mut_ptr() as usize),
-                row_stride,
-            };
-            let problem =
-                Problem { first_index, ..Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap() };
-            // SAFETY: the problem's buffers are the vectors above, which nothing else uses during the call.
-            reduce(&mut unsafe { HostProblem::new(&problem) });
-            (values, indices)
+        let outputs = |reduce: &mut dyn FnMut(&[Problem])| {
+            let mut buffers = vec![(vec![0x5a5a_5a5a_5a5a_5a5au64; len], vec![-2i64; len]); ops.len()];
+            let mut members = Vec::new();
+            for (&(op, dtype), (values, indices)) in ops.iter().zip(&mut buffers) {
+                let output = Output {
+                    values: Some(values.as_mut_ptr() as usize),
+                    dtype: Some(dtype),
+                    len,
+                    indices: (indexed && op.reduction().selects()).then_some(indices.as_mut_ptr() as usize),
+                    row_stride: has_gaps.then_some((dtype.size() * row) as isize),
+                };
+                let problem = Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap();
+                members.extend(problem.may_join(&members).then_some(Problem { first_index, ..problem }));
+            }
+            reduce(&members);
+            buffers
         };
-        let expected = outputs(&mut |problem| scalar::run(problem, None).unwrap());
+        // SAFETY: each bundle's buffers are the vectors above, which nothing else uses during the call.
+        let run =
+            |bundle: Bundle, reduce: &mut dyn FnMut(&mut HostProblem)| reduce(&mut unsafe { HostProblem::new(bundle) });
+        let expected = outputs(&mut |members| {
+            members.iter().for_each(|member| run(Bundle::single(member), &mut |one| scalar::run(one, None).unwrap()));
+        });
         for instructions in InstructionSet::available() {
             let tuning = tuning(random);
-            let actual = outputs(&mut |problem| {
-                let threads = NonZeroUsize::new(1 + seed as usize % 2);
-                plans.insert(run_in_vectors(problem, instructions, &tuning, threads).unwrap());
+            let actual = outputs(&mut |members| {
+                run(Members::new(members).bundle(), &mut |problem| {
+                    let threads = NonZeroUsize::new(1 + seed as usize % 2);
+                    plans.insert(run_in_vectors(problem, instructions, &tuning, threads).unwrap());
+                });
             });
             assert!(
                 actual == expected,
-                "seed {seed}: {op} {dtype} to {output_dtype} {instructions:?} {layout:?} {scope:?} {tuning:?}"
+                "seed {seed}: {ops:?} of {dtype}, kind {kind}, {instructions:?} {layout:?} {scope:?} {tuning:?}"
             );
         }
     }
-    assert_eq!(plans.len(), 12, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 13, "only {plans:?} were reached");
 }

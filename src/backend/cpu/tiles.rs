@@ -8,7 +8,7 @@ use super::transposed::Bands;
 use super::tuning::{MOST_TASKS, Tuning};
 use crate::backend::threads::share;
 use crate::error::Result;
-use crate::problem::{Axis, Problem};
+use crate::problem::{Axis, Bundle, Follower, Problem};
 
 pub struct Tiles {
     pub problem: Problem,
@@ -55,15 +55,16 @@ impl Tiles {
     /// Has each tile reduced once. A thread takes at least `per_task` of them at a time.
     ///
     /// # Safety
-    /// The problem is fit for [`HostProblem::new`] during the call.
+    /// The problem with these followers is fit for [`HostProblem::new`] during the call.
     pub unsafe fn run<W: TileWorker>(
         &self,
+        followers: &[Follower],
         per_task: usize,
         tuning: &Tuning,
         threads: Option<NonZeroUsize>,
         new_worker: impl Fn() -> W + Sync,
     ) -> Result<()> {
-        let bands = Bands::new(&self.problem, self.shape, tuning);
+        let bands = Bands::new(Bundle { lead: &self.problem, followers }, self.shape, tuning);
         let banded = bands.map(|bands| {
             Self::new(
                 self.problem,
@@ -79,7 +80,7 @@ impl Tiles {
             for number in tasks.flat_map(|task| (task * per_task..count).take(per_task)) {
                 let piece = pieces.get(number);
                 // SAFETY: each task is handed out once, and no two pieces have a result in common.
-                let piece = &mut unsafe { HostProblem::new(&piece) };
+                let piece = &mut unsafe { HostProblem::new(Bundle { lead: &piece, followers }) };
                 match bands {
                     Some(bands) => {
                         bands.reduce(piece, &mut staged, |band| self.reduce_band(band, bands.target, &mut worker))?

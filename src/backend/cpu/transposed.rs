@@ -3,11 +3,11 @@
 //! Stored as they come, each would touch a cache line of its own. So a band of tiles writes to work space, which is
 //! then transposed into place.
 
-use super::buffer::Buffer;
 use super::memory::{Grid, HostProblem};
+use super::staged::StagedResults;
 use super::tuning::{CACHE_LINE, LEAST_TRANSPOSED_SIDE, TRANSPOSED_RUN_BYTES, Tuning};
 use crate::error::Result;
-use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
+use crate::problem::{Axis, BATCH, Bundle, CHANNELS, INNER, OUTER};
 
 #[derive(Clone, Copy)]
 pub struct Bands {
@@ -21,7 +21,8 @@ pub struct Bands {
 
 impl Bands {
     /// For tiles with so many results along each axis. `None` where they do as well to store their results themselves.
-    pub fn new(problem: &Problem, shape: [usize; 4], tuning: &Tuning) -> Option<Self> {
+    pub fn new(bundle: Bundle, shape: [usize; 4], tuning: &Tuning) -> Option<Self> {
+        let problem = bundle.lead;
         let (size, stride): (usize, fn(&Axis) -> isize) = match problem.values {
             Some(_) => (problem.output_dtype.size(), |axis| axis.values_stride),
             None => (size_of::<i64>(), |axis| axis.indices_stride),
@@ -36,7 +37,8 @@ impl Bands {
         } else {
             (shape[target] / run).max(1) * run
         };
-        let bytes = shape.iter().product::<usize>() / shape[target] * len * (size + problem.indices.map_or(0, |_| 8));
+        let sizes = bundle.outputs().map(|output| output.dtype.size() + problem.indices.map_or(0, |_| 8));
+        let bytes = shape.iter().product::<usize>() / shape[target] * len * sizes.sum::<usize>();
         let are_long = shape[source].min(problem.axes[target].results) >= LEAST_TRANSPOSED_SIDE;
         (item < CACHE_LINE && are_long && shape[BATCH] == 1 && bytes <= tuning.sheet).then_some(Self {
             source,
@@ -49,33 +51,28 @@ impl Bands {
     pub fn reduce(
         self,
         band: &mut HostProblem,
-        space: &mut [Buffer; 2],
+        space: &mut StagedResults,
         reduce: impl FnOnce(&mut HostProblem) -> Result<()>,
     ) -> Result<()> {
         let (mut staged, rows) = (**band, band.axes[OUTER].results);
         let counts = [CHANNELS, INNER, OUTER].map(|axis| band.axes[axis].results);
         let sizes = [band.output_dtype.size(), size_of::<i64>()];
         let strides = sizes.map(|size| self.strides(counts, size));
-        for (side, origin) in [&mut staged.values, &mut staged.indices].into_iter().enumerate() {
-            if let Some(origin) = origin {
-                let bytes = space[side].items::<u8>(strides[side][OUTER] * rows * sizes[side])?;
-                *origin = bytes.as_mut_ptr().expose_provenance();
-            }
-        }
         for (i, axis) in staged.axes[..=OUTER].iter_mut().enumerate() {
             [axis.values_stride, axis.indices_stride] = [0, 1].map(|side| (strides[side][i] * sizes[side]) as isize);
         }
         assert!(band.results() == counts.iter().product::<usize>());
-        // SAFETY: it has the elements of the band, and its results lie in the work space, which stays borrowed.
-        reduce(&mut unsafe { HostProblem::new(&staged) })?;
-
-        for (side, results) in band.results_in(0..rows).iter_mut().enumerate() {
-            if let Some(results) = results {
-                let from = Grid::within(space[side].contents(), sizes[side], counts, strides[side]);
-                results.transpose_from(from, self.source, self.target);
+        let store = |member: &mut HostProblem, staged: [&[u8]; 2]| {
+            let sizes = [member.output_dtype.size(), size_of::<i64>()];
+            for (side, results) in member.results_in(0..rows).iter_mut().enumerate() {
+                if let Some(results) = results {
+                    let from = Grid::within(staged[side], sizes[side], counts, strides[side]);
+                    results.transpose_from(from, self.source, self.target);
+                }
             }
-        }
-        Ok(())
+        };
+        // SAFETY: it has the elements of the band, and each of its rows of results has a stride of its own.
+        unsafe { space.reduce(band, staged, strides.map(|strides| strides[OUTER] * rows), reduce, store) }
     }
 
     /// In items. An odd number of cache lines along the target keeps its neighbours in different sets of the cache.

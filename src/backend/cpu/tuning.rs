@@ -36,6 +36,10 @@ pub const EXACT_COST: usize = 8;
 pub const FALLBACK_RESULT_COST: usize = 2;
 /// An interval sum settles a double only where it is exact, which a sum of more floats than this seldom is.
 pub const MOST_INTERVAL_TAPS_TO_F64: usize = 1 << 10;
+/// What a level of a cascade adds to the precision of a result, after the growth of its error bound.
+pub const BITS_PER_LEVEL: u32 = 44;
+/// With this many bits more than a result has, about one in a thousand is unsettled.
+pub const SPARE_BITS_TO_SETTLE: u32 = 10;
 
 // Plans.
 

@@ -19,7 +19,14 @@ pub const MOST_TERMS: usize = 1 << 30;
 /// With its sign. A [`Shifter`] converts a number of this many bits.
 const WIDEST_LIMB: i32 = 51;
 /// A band of `w >= 53` bits has at most `w / 32 + 2` digits, and the bands of doubles share fewer than 2200 bits.
-const MOST_DIGITS: usize = 2200 / 32 + 2 * (2200 / 53);
+pub const MOST_DIGITS: usize = 2200 / 32 + 2 * (2200 / 53);
+pub const ZONES: usize = 3;
+/// Each zone has the magnitudes below `2^end`, and multiplies them by `2^shift`. Their bits then lie from 2^-435 to
+/// 2^385. A guess reaches less than 60 bits further down, so each square is the exact sum of two doubles. The ends are
+/// those of groups of a [`Spread`].
+const ZONE_ENDS_AND_SHIFTS: [(i32, i32); ZONES] = [(-383, 700), (385, 0), (f64::MAX_EXP, -700)];
+/// The squares of a zone span fewer than 1700 bits, in at most 32 bands, with limbs of at least 31 bits.
+pub const MOST_ZONE_LIMBS: usize = 1700 / 31 + 32;
 
 /// Which magnitudes occur among some floats, as bits of their type.
 #[derive(Clone, Copy)]
@@ -131,7 +138,20 @@ pub struct Digit {
     pub bits: u32,
 }
 
-/// How the terms of some sums are cut. The planes of a sum are its limbs, and then its counts.
+/// The squares of doubles span twice the exponents that doubles have. So the tiny, the ordinary and the huge are scaled
+/// apart before they are squared, as in Blue's norm. Narrower floats are all ordinary.
+pub struct Zone {
+    pub magnitudes: Range<f64>,
+    /// They are multiplied by 2 to this power.
+    pub shift: i32,
+    /// Those of the squares, lowest first. None is huge.
+    pub limbs: ArrayVec<Limb, MOST_ZONE_LIMBS>,
+    /// What the rounding of a square loses fits this many of them.
+    pub limbs_for_losses: usize,
+}
+
+/// How the terms of some sums are cut. The planes of a sum are its limbs, then its counts, and then the limbs of its
+/// squares.
 #[derive(Default)]
 pub struct Scale {
     /// These two have the lowest first.
@@ -143,10 +163,17 @@ pub struct Scale {
     pub nans: Option<usize>,
     /// The plane that counts positive infinities. The next counts negative ones.
     pub infinities: Option<usize>,
+    /// The lowest comes first. Empty where no squares are kept.
+    pub zones: ArrayVec<Zone, ZONES>,
 }
 
 impl Scale {
     pub fn planes(&self) -> usize {
+        self.sum_planes() + self.zones.iter().map(|zone| zone.limbs.len()).sum::<usize>()
+    }
+
+    /// Those before the squares.
+    pub fn sum_planes(&self) -> usize {
         self.limbs.len() + usize::from(self.nans.is_some()) + 2 * usize::from(self.infinities.is_some())
     }
 
@@ -163,22 +190,8 @@ impl Scale {
     /// Becomes a scale for sums of so many terms with this spread. A guess leaves room for some that were not seen.
     pub fn fit<F: Float>(&mut self, spread: &Spread, terms: usize, is_guess: bool) {
         let widths = Widths::new(terms);
-        let (below, above) = if is_guess { (GUESS_BITS_BELOW, GUESS_BITS_ABOVE) } else { (0, 0) };
         let possible = exponents_of::<F>(0, F::INFINITY - 1);
-        let mut bands = ArrayVec::<Range<i32>, 64>::new();
-        for seen in spread.exponents::<F>() {
-            let next = (seen.start - below).max(possible.start)..(seen.end + above).min(possible.end);
-            match bands.last_mut() {
-                // A band stands apart only if each sum in the bands below it is at most half of its unit.
-                Some(band) if next.start <= band.end + widths.growth => band.end = next.end,
-                Some(_) | None => bands.push(next),
-            }
-        }
-        let whole = bands.first().zip(bands.last()).map_or(0..1, |(first, last)| first.start..last.end);
-        if bands.is_empty() || widths.limbs(&whole) <= bands.iter().map(|band| widths.limbs(band)).sum() {
-            bands.clear();
-            bands.push(whole);
-        }
+        let mut bands = widths.bands(spread.exponents::<F>().map(|seen| with_room::<F>(seen, is_guess)));
         // Narrower limbs have sums that need no carry, which is worth having where no more of them are needed.
         let narrow = Widths { limb: widths.whole_digit, ..widths };
         let stays_short = bands.len() == 1 && widths.limbs(&bands[0]) == 2 && narrow.limbs(&bands[0]) == 2;
@@ -194,20 +207,52 @@ impl Scale {
         self.infinities = spread.has_infinities.then_some(self.limbs.len() + usize::from(spread.has_nans));
     }
 
-    fn add_band(&mut self, band: &Range<i32>, widths: &Widths) {
-        let mut unit = band.start;
-        for _ in 0..widths.limbs(band) {
-            let top = band.end.min(unit + widths.limb - 1);
-            let limit = if top < f64::MAX_EXP { power_of_two(top) } else { f64::MAX };
-            self.digits.push(Digit { unit, limb: Some(self.limbs.len()), bits: widths.limb as u32 });
-            self.limbs.push(Limb { unit, limit });
-            unit += widths.limb;
+    /// Adds the squares of the same terms to a scale that [`Self::fit`] has made.
+    pub fn fit_squares<F: Float>(&mut self, spread: &Spread, terms: usize, is_guess: bool) {
+        // The square of a double is two terms.
+        let widths = Widths::new(terms << usize::from(F::DTYPE == Dtype::F64));
+        let (least_unit, mut start) = (exponents_of::<F>(0, 0).start, i32::MIN);
+        self.zones.clear();
+        for (end, shift) in ZONE_ENDS_AND_SHIFTS {
+            let members = spread.exponents::<F>().filter(move |seen| start < seen.end && seen.end <= end);
+            let doubled = |bits: Range<i32>| 2 * (bits.start + shift)..2 * (bits.end + shift);
+            let mut squares = members.map(|seen| doubled(with_room::<F>(seen, is_guess))).peekable();
+            if squares.peek().is_some() || (spread.groups == 0 && shift == 0) {
+                let mut bands = widths.bands(squares);
+                bands[0].start = (2 * (least_unit + shift)).max(bands[0].start - widths.spare_bits(&bands[0]));
+                // A zone reaches up to the next one that is in use, so that each finite element is checked in one.
+                let least = self.zones.last_mut().map_or(0.0, |below| {
+                    below.magnitudes.end = power_of_two(start);
+                    below.magnitudes.end
+                });
+                let limbs: ArrayVec<Limb, MOST_ZONE_LIMBS> = bands.iter().flat_map(|band| widths.cut(band)).collect();
+                // A square of at most 2^end loses at most 2^(end - 54), which a limb of a greater unit does not touch.
+                let greatest_loss = bands[bands.len() - 1].end - 54;
+                let limbs_for_losses = limbs.partition_point(|limb| limb.unit <= greatest_loss).max(1);
+                self.zones.push(Zone { magnitudes: least..f64::INFINITY, shift, limbs, limbs_for_losses });
+            }
+            start = end;
         }
+    }
+
+    fn add_band(&mut self, band: &Range<i32>, widths: &Widths) {
+        for limb in widths.cut(band) {
+            self.digits.push(Digit { unit: limb.unit, limb: Some(self.limbs.len()), bits: widths.limb as u32 });
+            self.limbs.push(limb);
+        }
+        let unit = band.start + widths.limbs(band) * widths.limb;
         if widths.top_limb(band) > widths.whole_digit {
             self.digits.push(Digit { unit, limb: None, bits: 0 });
         }
         self.digits.last_mut().expect("a band has a limb").bits = i64::BITS - 1;
     }
+}
+
+/// A guess leaves room for bits that were not seen, as far as the type has them.
+fn with_room<F: Float>(seen: Range<i32>, is_guess: bool) -> Range<i32> {
+    let (below, above) = if is_guess { (GUESS_BITS_BELOW, GUESS_BITS_ABOVE) } else { (0, 0) };
+    let possible = exponents_of::<F>(0, F::INFINITY - 1);
+    (seen.start - below).max(possible.start)..(seen.end + above).min(possible.end)
 }
 
 /// In bits, with the sign.
@@ -223,9 +268,35 @@ struct Widths {
 
 impl Widths {
     fn new(terms: usize) -> Self {
-        assert!(terms <= MOST_TERMS);
+        assert!(terms <= 2 * MOST_TERMS);
         let growth = terms.next_power_of_two().ilog2() as i32;
         Self { growth, limb: WIDEST_LIMB.min(62 - growth), whole_digit: WIDEST_LIMB - growth }
+    }
+
+    /// At least one band, for these bits of the groups that occur, the lowest first.
+    fn bands(&self, groups: impl Iterator<Item = Range<i32>>) -> ArrayVec<Range<i32>, 64> {
+        let mut bands = ArrayVec::<Range<i32>, 64>::new();
+        for next in groups {
+            match bands.last_mut() {
+                // A band stands apart only if each sum in the bands below it is at most half of its unit.
+                Some(band) if next.start <= band.end + self.growth => band.end = next.end,
+                Some(_) | None => bands.push(next),
+            }
+        }
+        let whole = bands.first().zip(bands.last()).map_or(0..1, |(first, last)| first.start..last.end);
+        if bands.is_empty() || self.limbs(&whole) <= bands.iter().map(|band| self.limbs(band)).sum() {
+            bands.clear();
+            bands.push(whole);
+        }
+        bands
+    }
+
+    /// The limbs of a band, lowest first.
+    fn cut(&self, band: &Range<i32>) -> impl Iterator<Item = Limb> {
+        (0..self.limbs(band)).map(|limb| band.start + limb * self.limb).map(|unit| {
+            let top = band.end.min(unit + self.limb - 1);
+            Limb { unit, limit: if top < f64::MAX_EXP { power_of_two(top) } else { f64::MAX } }
+        })
     }
 
     fn limbs(&self, band: &Range<i32>) -> i32 {

@@ -22,7 +22,6 @@ pub const fn digit_counts(dtype: Dtype) -> [usize; 2] {
 
 /// The most integers whose digits add up to less than 2^63. A digit is below 2^16 for bytes, below `3 * 2^32` for
 /// 64-bit types, and below 2^32 for the others.
-#[expect(dead_code)]
 pub const fn most_integers(dtype: Dtype) -> usize {
     match dtype.size() {
         1 => 1 << 47,
@@ -32,7 +31,8 @@ pub const fn most_integers(dtype: Dtype) -> usize {
 }
 
 pub trait Integer: Element + Word + AsPrimitive<i32> + AsPrimitive<i64> {
-    /// Its own digits and then those of its square, each lowest first, and then zeros.
+    /// Its own digits and then those of its square, each lowest first, and then zeros. All the digits of a number have
+    /// its sign.
     ///
     /// Nothing overflows. Wrapping only keeps the checks of a debug build out of the loops.
     #[inline(always)]
@@ -50,9 +50,10 @@ pub trait Integer: Element + Word + AsPrimitive<i32> + AsPrimitive<i64> {
                 let (upper, lower) = (high(magnitude), low(magnitude));
                 let (top, middle, bottom) =
                     (upper.wrapping_mul(upper), upper.wrapping_mul(lower), lower.wrapping_mul(lower));
+                let signed = |digit: u64| if self < Self::zero() { digit.wrapping_neg() } else { digit }.cast_signed();
                 [
-                    wide & 0xffff_ffff,
-                    (self >> DIGIT_BITS as usize).as_(),
+                    signed(lower),
+                    signed(upper),
                     low(bottom) as i64,
                     high(bottom).wrapping_add(low(middle) << 1) as i64,
                     low(top).wrapping_add(high(middle) << 1) as i64,

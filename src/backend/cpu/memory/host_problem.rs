@@ -1,4 +1,4 @@
-//! A problem together with the right to read its input and to write its results.
+//! A bundle of problems together with the right to read their input and to write their results.
 
 use std::marker::PhantomData;
 use std::ops::{Deref, Range};
@@ -6,28 +6,58 @@ use std::ptr;
 
 use super::grid::Shape;
 use super::{Elements, Grid, GridMut, Place, Region, Steps};
+use crate::error::Result;
 use crate::exact::Outcome;
-use crate::problem::{Axis, BATCH, CHANNELS, INNER, OUTER, Problem};
+use crate::problem::{Axis, BATCH, Bundle, CHANNELS, Follower, INNER, OUTER, Problem, Reduction};
 
 /// A result's position along each axis.
 pub type Position = [usize; 4];
 
-pub struct HostProblem<'a>(&'a Problem);
+/// It stands for the lead, but in [`Self::for_each_member`].
+pub struct HostProblem<'a>(Bundle<'a>);
 
 impl Deref for HostProblem<'_> {
     type Target = Problem;
 
     #[inline(always)]
     fn deref(&self) -> &Problem {
-        self.0
+        self.0.lead
     }
 }
 
 impl<'a> HostProblem<'a> {
     /// # Safety
-    /// The problem's buffers are host memory. During `'a` nothing writes its input, and nothing else uses its results.
-    pub unsafe fn new(problem: &'a Problem) -> Self {
-        Self(problem)
+    /// The members' buffers are host memory. During `'a` nothing writes the input, and nothing else uses the results.
+    pub unsafe fn new(bundle: Bundle<'a>) -> Self {
+        Self(bundle)
+    }
+
+    #[inline(always)]
+    pub fn bundle(&self) -> Bundle<'a> {
+        self.0
+    }
+
+    #[inline(always)]
+    pub fn followers(&self) -> &'a [Follower] {
+        self.0.followers
+    }
+
+    /// What serves all the members; for a max with a min, that of the lead.
+    pub fn reduction(&self) -> Reduction {
+        let needs_moments = self.followers().iter().any(|follower| follower.op.reduction() == Reduction::Moments);
+        if needs_moments { Reduction::Moments } else { self.op.reduction() }
+    }
+
+    /// Lets `work` have each member as a problem of its own, the lead first.
+    #[inline(always)]
+    pub fn for_each_member(&mut self, mut work: impl FnMut(&mut HostProblem) -> Result<()>) -> Result<()> {
+        // A lead without followers is not copied, and `work` is called in one place, so that its code is not there twice.
+        let mut members = (!self.followers().is_empty()).then(|| self.0.members());
+        for _ in 0..=self.followers().len() {
+            let member = members.as_mut().and_then(Iterator::next);
+            work(&mut HostProblem(Bundle::single(member.as_ref().unwrap_or(self.0.lead))))?;
+        }
+        Ok(())
     }
 
     #[inline(always)]
@@ -43,19 +73,19 @@ impl<'a> HostProblem<'a> {
         reduce: impl FnOnce(&mut HostProblem) -> T,
     ) -> T {
         assert!(results.start < results.end && results.end <= self.axes[axis].results);
-        reduce(&mut HostProblem(&self.select(axis, results)))
+        reduce(&mut HostProblem(self.0.over(&self.select(axis, results))))
     }
 
     /// Unlike a dereference, this does not keep `self` borrowed.
     #[inline(always)]
     pub fn problem(&self) -> &'a Problem {
-        self.0
+        self.0.lead
     }
 
     #[inline(always)]
     pub fn elements(&self) -> Elements<'a> {
         // SAFETY: `new` was promised these very elements for `'a`.
-        unsafe { Elements::new(self.data, self.first_index, self.dtype, &self.0.axes) }
+        unsafe { Elements::new(self.data, self.first_index, self.dtype, &self.0.lead.axes) }
     }
 
     /// The elements of one result. An axis's real taps are among its elements, so only the position needs a check.

@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use super::{Evidence, Fragment, Reducer};
 use crate::backend::cpu::arithmetic::{Float, Interval, two_sum};
 use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
@@ -14,13 +15,12 @@ use crate::problem::{Dtype, Problem};
 #[derive(Clone, Copy)]
 pub struct CompensatedSum<M, F> {
     skip_nan: bool,
-    divides: bool,
     terms: PhantomData<(M, F)>,
 }
 
 impl<M, F> CompensatedSum<M, F> {
     pub fn new(problem: &Problem) -> Self {
-        Self { skip_nan: problem.skip_nan, divides: problem.op.divides(), terms: PhantomData }
+        Self { skip_nan: problem.skip_nan, terms: PhantomData }
     }
 }
 
@@ -41,13 +41,14 @@ impl<M: Summand, F: Float> Reducer for CompensatedSum<M, F> {
         }
     }
 
-    fn finish(self, isa: impl Isa, states: &States<Compensated>, _: Evidence, writer: &mut Writer) -> Result<()> {
-        write(isa, states, self.divides, writer)
+    fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
+        write(isa, states, writer)
     }
 }
 
 /// Apart from the reducer, so that all element types share its code.
-fn write(isa: impl Isa, states: &States<Compensated>, divides: bool, writer: &mut Writer) -> Result<()> {
+fn write(isa: impl Isa, states: Line, writer: &mut Writer) -> Result<()> {
+    let (states, divides) = (&States::<Compensated>::new(states, writer.results()), writer.op().divides());
     let counted = move |sum: Compensated, positions: f64| if divides { positions - sum.special } else { positions };
     if writer.output_dtype() == Dtype::F64 {
         writer.intervals(

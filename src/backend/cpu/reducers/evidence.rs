@@ -4,16 +4,16 @@
 #[derive(Clone, Copy)]
 pub struct Evidence {
     /// The bits of the greatest finite magnitude.
-    pub(super) largest: u32,
+    pub(super) largest: u64,
     /// The bits of the value just below the least magnitude that is not zero.
-    pub(super) smallest: u32,
+    pub(super) smallest: u64,
     /// The most merges on the way from any element to its state.
     pub(super) depth: usize,
 }
 
 impl Evidence {
     /// That of no elements, and so of states that are exact.
-    pub const NONE: Self = Self { largest: 0, smallest: u32::MAX, depth: 0 };
+    pub const NONE: Self = Self { largest: 0, smallest: u64::MAX, depth: 0 };
 
     pub fn merge(self, other: Self) -> Self {
         Self {

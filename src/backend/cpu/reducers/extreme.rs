@@ -9,6 +9,7 @@ use num_traits::{AsPrimitive, PrimInt};
 
 use super::{Evidence, Fragment, Fragments, Reducer};
 use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, Greatest, State, States};
 use crate::backend::cpu::tuning::LEAST_FRAGMENTS_FOR_LEADERS;
 use crate::backend::cpu::writer::Writer;
@@ -59,7 +60,8 @@ impl<W: Word> Reducer for KeyMax<W> {
         }
     }
 
-    fn finish(self, isa: impl Isa, states: &States<Self::State>, _: Evidence, writer: &mut Writer) -> Result<()> {
+    fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
+        let states = &States::<Self::State>::new(states, writer.results());
         self.write_values(isa, states, |Greatest(key)| key, writer)
     }
 }
@@ -132,7 +134,8 @@ impl<W: Word, K: Pod + Sync + PrimInt + From<u64> + AsPrimitive<u64>> Reducer fo
         }
     }
 
-    fn finish(self, isa: impl Isa, states: &States<Self::State>, _: Evidence, writer: &mut Writer) -> Result<()> {
+    fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
+        let states = &States::<Self::State>::new(states, writer.results());
         let order = self.keys.order;
         let key = |Greatest(state): Self::State| -> u64 { (state >> Self::HALF_BITS).as_() };
         writer.indices(isa, states, move |state| {

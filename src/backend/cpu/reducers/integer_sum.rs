@@ -8,7 +8,8 @@ use num_traits::Signed;
 
 use super::{Evidence, Fragment, Reducer};
 use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
-use crate::backend::cpu::state::{Chunk, State, States, Total};
+use crate::backend::cpu::line::Line;
+use crate::backend::cpu::state::{Chunk, State, States, Total, Totals};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
@@ -24,13 +25,12 @@ pub fn sum_bits(problem: &Problem) -> u32 {
 pub struct IntegerSum<M, E, T> {
     bits: u32,
     dtype: Dtype,
-    divides: bool,
     terms: PhantomData<(M, E, T)>,
 }
 
 impl<M, E, T> IntegerSum<M, E, T> {
     pub fn new(problem: &Problem) -> Self {
-        Self { bits: sum_bits(problem), dtype: problem.dtype, divides: problem.op.divides(), terms: PhantomData }
+        Self { bits: sum_bits(problem), dtype: problem.dtype, terms: PhantomData }
     }
 }
 
@@ -48,20 +48,30 @@ impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer
         }
     }
 
-    fn finish(self, isa: impl Isa, states: &States<Total<T>>, _: Evidence, writer: &mut Writer) -> Result<()> {
-        if const { size_of::<E>() == size_of::<i64>() } && self.divides && writer.takes_long_means(self.dtype) {
+    fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
+        if const { size_of::<E>() == size_of::<i64>() } && writer.takes_long_means(self.dtype) {
+            let states = &States::new(states, writer.results());
             let halves = |Total(sum): Total<T>| [(sum.into() >> 32) as i64, (sum.into() as u32).into()];
             // The states fit no lane, but their halves do, so here the instruction set is worth finding out.
             return with_isa!(InstructionSet::fastest(), |isa| writer.long_means(isa, states, halves));
         }
-        write(isa, states, self.bits, writer)
+        write::<T>(isa, states, self.bits, writer)
     }
 }
 
 /// Apart from the reducer, so that all element types share its code.
-pub fn write<T>(isa: impl Isa, states: &States<Total<T>>, bits: u32, writer: &mut Writer) -> Result<()>
+pub fn write<T>(isa: impl Isa, states: Line, bits: u32, writer: &mut Writer) -> Result<()>
 where
     T: Pod + Add<Output = T> + Into<i128>,
 {
-    writer.integers(isa, states, bits, |Total(sum)| sum.into())
+    writer.integers(isa, &States::<Total<T>>::new(states, writer.results()), bits, |Total(sum)| sum.into())
+}
+
+/// As [`write`], for 64-bit elements of this type, whose lower and upper halves were summed apart.
+pub fn write_halves(isa: impl Isa, sums: Line, dtype: Dtype, bits: u32, writer: &mut Writer) -> Result<()> {
+    let sums = &States::<Totals<i64, 2>>::new(sums, writer.results());
+    if writer.takes_long_means(dtype) {
+        return writer.long_means(isa, sums, |Totals([lower, upper])| [upper, lower]);
+    }
+    writer.integers(isa, sums, bits, |Totals([lower, upper])| (i128::from(upper) << 32) + i128::from(lower))
 }

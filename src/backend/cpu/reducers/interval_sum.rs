@@ -3,14 +3,12 @@
 //! A double has so many bits to spare that nearly all results of ordinary data settle.
 #![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
 
-use std::hint::black_box;
 use std::marker::PhantomData;
 
-use num_traits::{AsPrimitive, Bounded, One, WrappingAdd, WrappingSub};
-
-use super::{Evidence, Fragment, Reducer, Witness};
+use super::{Evidence, Fragment, Magnitudes, Reducer};
 use crate::backend::cpu::arithmetic::{Float, Interval, SMALL_DIVISOR};
 use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States, Total};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
@@ -31,7 +29,7 @@ impl<M, F: Float> IntervalSum<M, F> {
 
     /// How far to either side of a sum the ends must lie. Zero where the sum is exact, and may be divided as it is.
     fn margin(&self, evidence: Evidence, largest_divisor: f64) -> f64 {
-        let magnitude = |bits: u32| F::native(Word::truncated(bits.into())).into();
+        let magnitude = |bits: u64| F::native(Word::truncated(bits)).into();
         let reach = magnitude(evidence.largest) * self.most_taps as f64;
         // Every partial sum is at most `reach`, and a multiple of the smallest element's last place `u`. It is exact
         // up to 2^53 * u, and `smallest * 2^(52 - FRACTION_BITS) < 2^53 * u`.
@@ -69,7 +67,8 @@ impl<M: Summand, F: Float> Reducer for IntervalSum<M, F> {
         }
     }
 
-    fn finish(self, isa: impl Isa, states: &States<Total<f64>>, evidence: Evidence, writer: &mut Writer) -> Result<()> {
+    fn finish(self, isa: impl Isa, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()> {
+        let states = &States::<Total<f64>>::new(states, writer.results());
         let (margin, skip_nan) = (self.margin(evidence, writer.largest_divisor()), self.skip_nan);
         // These sums skip nothing, so a NaN that should have been skipped leaves its result unsettled.
         if margin == 0.0 && !(skip_nan && states.any(isa, |Total(sum)| sum.is_nan())) {
@@ -78,47 +77,5 @@ impl<M: Summand, F: Float> Reducer for IntervalSum<M, F> {
         writer.intervals(isa, states, move |Total(sum), divisor| {
             Interval::quotient(sum, margin, divisor).provided(!(skip_nan & sum.is_nan()))
         })
-    }
-}
-
-/// The greatest and the least magnitude in each lane. The bits are doubled to drop the sign. They are then offset, so
-/// that values that are not finite drop out of the greatest, and zeros out of the least, by wrapping around.
-pub struct Magnitudes<F: Float, const N: usize> {
-    largest: [F::Bits; N],
-    smallest: [F::Bits; N],
-}
-
-impl<F: Float, const N: usize> Magnitudes<F, N> {
-    /// One step of the exponent field, doubled.
-    #[inline(always)]
-    fn offset() -> F::Bits {
-        Word::truncated(2 << F::FRACTION_BITS)
-    }
-
-    #[inline(always)]
-    fn see(&mut self, elements: &[F::Bits; N]) {
-        for lane in 0..N {
-            let doubled = elements[lane] << 1;
-            self.largest[lane] = self.largest[lane].max(doubled.wrapping_add(&Self::offset()));
-            self.smallest[lane] = self.smallest[lane].min(doubled.wrapping_sub(&One::one()));
-        }
-    }
-}
-
-impl<F: Float, const N: usize> Witness for Magnitudes<F, N> {
-    #[inline(always)]
-    fn new() -> Self {
-        Self { largest: [Self::offset(); N], smallest: [Bounded::max_value(); N] }
-    }
-
-    #[inline(always)]
-    fn evidence(&self) -> Evidence {
-        // Otherwise the compiler orders the lanes to suit the loop below, and shuffles every element into that order.
-        let lanes = black_box((self.largest, self.smallest));
-        let (mut largest, mut smallest) = (Self::offset(), F::Bits::max_value());
-        for lane in 0..N {
-            (largest, smallest) = (largest.max(lanes.0[lane]), smallest.min(lanes.1[lane]));
-        }
-        Evidence { largest: (largest - Self::offset()).as_() as u32 / 2, smallest: smallest.as_() as u32 / 2, depth: 0 }
     }
 }

@@ -3,22 +3,31 @@
 //! A reducer knows no geometry and no address, and a traversal never asks which reducer it has. A result that a reducer
 //! leaves unsettled is redone by the op's [`ExactReducer`](crate::exact::ExactReducer).
 
+mod cascade_moments;
 mod compensated_sum;
 mod evidence;
 mod extreme;
 mod fragment;
+mod integer_moments;
 mod integer_sum;
 mod interval_sum;
+mod magnitudes;
+mod max_and_min;
 
+pub use cascade_moments::CascadeMoments;
 pub use compensated_sum::CompensatedSum;
 pub use evidence::{Evidence, Witness};
 pub use extreme::{IndexedKeyMax, KeyMax};
 pub use fragment::{Fragment, Fragments};
-pub use integer_sum::{IntegerSum, sum_bits, write as write_integers};
+pub use integer_moments::{DigitSums, IntegerMoments};
+pub use integer_sum::{IntegerSum, sum_bits, write as write_integers, write_halves};
 pub use interval_sum::IntervalSum;
+use magnitudes::Magnitudes;
+pub use max_and_min::MaxAndMin;
 
 use super::isa::Isa;
-use super::state::{Chunk, State, States};
+use super::line::Line;
+use super::state::{Chunk, State};
 use super::writer::Writer;
 use crate::error::Result;
 use crate::exact::Word;
@@ -54,7 +63,6 @@ pub trait Reducer: Copy + Sync {
         }
     }
 
-    /// Gives the writer each state's result, or an interval around it.
-    fn finish(self, isa: impl Isa, states: &States<Self::State>, evidence: Evidence, writer: &mut Writer)
-    -> Result<()>;
+    /// Gives the writer each state's result for the writer's op, or an interval around it.
+    fn finish(self, isa: impl Isa, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()>;
 }

@@ -1,23 +1,35 @@
 //! Which terms serve each type.
 
 use super::floats::Floats;
-use super::integers::{Halves, Integers};
+use super::integers::{Digits, Halves, Integers};
 use super::terms::Terms;
 use crate::backend::cpu::arithmetic::{Bf16, F16};
 use crate::backend::cpu::isa::Isa;
-use crate::backend::cpu::reducers::sum_bits;
+use crate::backend::cpu::memory::HostProblem;
+use crate::backend::cpu::reducers::{DigitSums, sum_bits};
 use crate::exact::Summand;
-use crate::problem::{Dtype, Problem};
+use crate::problem::{Dtype, Reduction};
 
 /// The terms are lent rather than returned, so that they can live on the stack. Integers take the narrowest lanes that
-/// a window's sum fits.
-pub fn with_terms<M: Summand, T>(isa: impl Isa, problem: &Problem, then: &dyn Fn(&dyn Terms) -> T) -> T {
-    let bits = sum_bits(problem);
+/// a window's sum fits; that of the squares of bytes has 8 bits more.
+pub fn with_terms<M: Summand, T>(isa: impl Isa, problem: &HostProblem, then: &dyn Fn(&dyn Terms) -> T) -> T {
+    let (bits, has_moments) = (sum_bits(problem), problem.reduction() == Reduction::Moments);
+    let digits = || DigitSums::new(problem);
     match (problem.dtype, bits) {
         (Dtype::F32, _) => then(&Floats::<_, M, f32>::new(isa, problem)),
         (Dtype::F64, _) => then(&Floats::<_, M, f64>::new(isa, problem)),
         (Dtype::F16, _) => then(&Floats::<_, M, F16>::new(isa, problem)),
         (Dtype::Bf16, _) => then(&Floats::<_, M, Bf16>::new(isa, problem)),
+        (Dtype::U8, ..24) if has_moments => then(&Digits::<_, u8, i32>::new(isa, digits())),
+        (Dtype::I8, ..24) if has_moments => then(&Digits::<_, i8, i32>::new(isa, digits())),
+        (Dtype::U8, _) if has_moments => then(&Digits::<_, u8, i64>::new(isa, digits())),
+        (Dtype::I8, _) if has_moments => then(&Digits::<_, i8, i64>::new(isa, digits())),
+        (Dtype::U16, _) if has_moments => then(&Digits::<_, u16, i64>::new(isa, digits())),
+        (Dtype::I16, _) if has_moments => then(&Digits::<_, i16, i64>::new(isa, digits())),
+        (Dtype::U32, _) if has_moments => then(&Digits::<_, u32, i64>::new(isa, digits())),
+        (Dtype::I32, _) if has_moments => then(&Digits::<_, i32, i64>::new(isa, digits())),
+        (Dtype::U64, _) if has_moments => then(&Digits::<_, u64, i64>::new(isa, digits())),
+        (Dtype::I64, _) if has_moments => then(&Digits::<_, i64, i64>::new(isa, digits())),
         (Dtype::U8, ..=16) => then(&Integers::<_, M, u8, u16>::new(isa, bits)),
         (Dtype::I8, ..16) => then(&Integers::<_, M, i8, i16>::new(isa, bits)),
         (Dtype::U8, ..32) => then(&Integers::<_, M, u8, i32>::new(isa, bits)),

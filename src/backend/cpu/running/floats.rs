@@ -2,29 +2,39 @@
 
 use std::marker::PhantomData;
 
+use super::misfit::{Misfit, add};
 use super::prefix::{Lanes, Prefixes};
-use super::rounding;
 use super::terms::{Change, Nans, Scaling, Terms, with_pairs};
+use super::{rounding, squares};
 use crate::backend::cpu::arithmetic::{Float, Limb, Scale, Spread, widen_halves};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
+use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::tuning::{HALVES_PER_PASS, TERMS_PER_PASS};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
-use crate::exact::Summand;
-use crate::problem::{Dtype, Problem};
+use crate::exact::{Quadratic, Summand};
+use crate::problem::{Dtype, Op};
 
 pub struct Floats<I, M, F> {
     lanes: Lanes<I, i64>,
     most_taps: usize,
-    nans: Nans,
+    skip_nan: bool,
+    keeps_squares: bool,
     terms: PhantomData<(M, F)>,
 }
 
 impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
-    pub fn new(isa: I, problem: &Problem) -> Self {
-        Self { lanes: Lanes::new(isa), most_taps: problem.most_taps(), nans: Nans::of(problem), terms: PhantomData }
+    pub fn new(isa: I, problem: &HostProblem) -> Self {
+        let keeps_squares = problem.bundle().outputs().any(|output| output.op.uses_squares());
+        Self {
+            lanes: Lanes::new(isa),
+            most_taps: problem.most_taps(),
+            skip_nan: problem.skip_nan,
+            keeps_squares,
+            terms: PhantomData,
+        }
     }
 
     #[inline(always)]
@@ -33,7 +43,10 @@ impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
     }
 
     fn slide_elements(&self, scale: &Scale, change: Change, mut sums: LineMut, rests: &mut [f64]) -> bool {
-        let misfit = match (&scale.limbs[..], scale.planes()) {
+        if self.keeps_squares && !squares::slide::<F>(self.lanes.isa, scale, change, sums.reborrow(), rests) {
+            return false;
+        }
+        let misfit = match (&scale.limbs[..], scale.sum_planes()) {
             (&[limb], 1) if !limb.is_huge() => self.slide_one_limb(limb, change, sums.fields(0)),
             (&[limb], 2) if !limb.is_huge() => {
                 self.slide_two_planes(limb, |terms, nans, _| count(terms, nans, f64::is_nan), change, sums)
@@ -58,9 +71,9 @@ impl<I: Isa, M: Summand, F: Float> Floats<I, M, F> {
         rests: &mut [f64],
         singles: &mut [f32],
     ) -> bool {
-        let (isa, Self { most_taps, nans, .. }) = (self.lanes.isa, self);
+        let (isa, &Self { most_taps, skip_nan, keeps_squares, .. }) = (self.lanes.isa, self);
         let loops =
-            Floats::<I, M, f32> { lanes: Lanes::new(isa), most_taps: *most_taps, nans: *nans, terms: PhantomData };
+            Floats::<I, M, f32> { lanes: Lanes::new(isa), most_taps, skip_nan, keeps_squares, terms: PhantomData };
         let sides: [&[u16]; 2] = change.sides();
         let (len, (entering, leaving)) = (sides[0].len().max(sides[1].len()), singles.split_at_mut(HALVES_PER_PASS));
         (0..len).step_by(HALVES_PER_PASS).all(|first| {
@@ -158,7 +171,7 @@ impl<I: Isa, M: Summand, F: Float> Terms for Floats<I, M, F> {
 
     fn slide(&self, scale: &Scale, change: Change, sums: LineMut, spare: &mut Buffer) -> Result<bool> {
         let (rests, singles) =
-            spare.items::<f64>(2 * TERMS_PER_PASS + HALVES_PER_PASS)?.split_at_mut(2 * TERMS_PER_PASS);
+            spare.items::<f64>(squares::SPARE_DOUBLES + HALVES_PER_PASS)?.split_at_mut(squares::SPARE_DOUBLES);
         Ok(if const { matches!(F::DTYPE, Dtype::F16) } {
             self.slide_halves(scale, change, sums, rests, bytemuck::cast_slice_mut(singles))
         } else {
@@ -167,7 +180,12 @@ impl<I: Isa, M: Summand, F: Float> Terms for Floats<I, M, F> {
     }
 
     fn finish(&self, scale: &Scale, sums: Line, writer: &mut Writer, spare: &mut Buffer) -> Result<()> {
-        rounding::write(self.lanes.isa, scale, sums, self.nans, writer, spare)
+        let (isa, op) = (self.lanes.isa, writer.op());
+        match Quadratic::of(op) {
+            Some(op) => squares::write(isa, op, (F::DTYPE, self.skip_nan), scale, sums, writer),
+            None if op == Op::Count => writer.counts(isa, scale.nans.map(|plane| sums.fields(plane))),
+            None => rounding::write(isa, scale, sums, Nans::of(op, self.skip_nan), writer, spare),
+        }
     }
 }
 
@@ -181,38 +199,10 @@ impl<I: Isa, M: Summand, F: Float> Scaling for Floats<I, M, F> {
 
     fn fit(&self, scale: &mut Scale, spread: &Spread, is_guess: bool) {
         scale.fit::<F>(spread, self.most_taps, is_guess);
+        if self.keeps_squares {
+            scale.fit_squares::<F>(spread, self.most_taps, is_guess);
+        }
     }
-}
-
-/// Whether some entering term did not fit the scale, in a form that a loop gathers without a branch.
-#[derive(Clone, Copy)]
-struct Misfit {
-    /// As [`Limb::excess`].
-    excess: u64,
-    /// The bits of what no limb took.
-    rests: u64,
-}
-
-impl Misfit {
-    const NONE: Self = Self { excess: 0, rests: 0 };
-
-    #[inline(always)]
-    fn see_rest(&mut self, rest: f64) {
-        self.rests |= rest.to_bits();
-    }
-
-    fn is_none(self) -> bool {
-        self.excess >> 63 == 0 && self.rests << 1 == 0
-    }
-}
-
-/// Adds one limb of an entering term to a sum, and takes that of a leaving term out. Returns the rests of both.
-#[inline(always)]
-fn add<const SCALED: bool>(limb: Limb, [entering, leaving]: [f64; 2], sum: &mut u64, misfit: &mut Misfit) -> [f64; 2] {
-    misfit.excess |= limb.excess(entering);
-    let (entering, leaving) = (limb.cut::<SCALED>(entering), limb.cut::<SCALED>(leaving));
-    *sum = sum.wrapping_add(entering.0.wrapping_sub(leaving.0));
-    [entering.1, leaving.1]
 }
 
 /// As [`add`], for a count of some terms, which leave no rest.

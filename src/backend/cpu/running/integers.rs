@@ -5,12 +5,11 @@ use std::marker::PhantomData;
 use super::prefix::{Lanes, Prefixes};
 use super::rounding;
 use super::terms::{Change, Nans, Scaling, Terms, with_pairs};
-use crate::backend::cpu::arithmetic::Scale;
+use crate::backend::cpu::arithmetic::{Integer, MOST_INTEGER_DIGITS, Scale, digit_counts};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
-use crate::backend::cpu::reducers::write_integers;
-use crate::backend::cpu::state::{State, States};
+use crate::backend::cpu::reducers::{DigitSums, sum_bits, write_halves, write_integers};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
@@ -50,7 +49,7 @@ impl<I: Isa, M: Summand, E: Word + Into<i64>, T: Word + Into<i128>> Terms for In
     }
 
     fn finish(&self, _: &Scale, sums: Line, writer: &mut Writer, _: &mut Buffer) -> Result<()> {
-        write_integers::<T>(self.lanes.isa, &States::new(sums, writer.results()), self.bits, writer)
+        write_integers::<T>(self.lanes.isa, sums, self.bits, writer)
     }
 }
 
@@ -58,7 +57,8 @@ impl<I: Isa, M: Summand, E: Word + Into<i64>, T: Word + Into<i128>> Terms for In
 pub struct Halves<I, M, E> {
     lanes: Lanes<I, i64>,
     dtype: Dtype,
-    divides: bool,
+    /// As [`sum_bits`].
+    bits: u32,
     /// Results that are floats are rounded as the sums of floats are.
     scale: Scale,
     terms: PhantomData<(M, E)>,
@@ -67,7 +67,7 @@ pub struct Halves<I, M, E> {
 impl<I, M, E> Halves<I, M, E> {
     pub fn new(isa: I, problem: &Problem) -> Self {
         let scale = Scale::of_halves(problem.most_taps());
-        Self { lanes: Lanes::new(isa), dtype: problem.dtype, divides: problem.op.divides(), scale, terms: PhantomData }
+        Self { lanes: Lanes::new(isa), dtype: problem.dtype, bits: sum_bits(problem), scale, terms: PhantomData }
     }
 }
 
@@ -95,36 +95,61 @@ impl<I: Isa, M: Summand, E: Word + Into<i128>> Terms for Halves<I, M, E> {
         if writer.output_dtype().is_float() {
             return rounding::write(self.lanes.isa, &self.scale, sums, Nans::ChangeNothing, writer, spare);
         }
-        let sums = States::<HalfSums>::new(sums, writer.results());
-        if self.divides && writer.takes_long_means(self.dtype) {
-            return writer.long_means(self.lanes.isa, &sums, |HalfSums([lower, upper])| [upper, lower]);
-        }
-        writer.numbers(&sums, |HalfSums([lower, upper])| ((i128::from(upper) << 32) + i128::from(lower)).into());
-        Ok(())
+        write_halves(self.lanes.isa, sums, self.dtype, self.bits, writer)
     }
 }
 
-/// The sums of the lower and of the upper halves.
-#[derive(Clone, Copy)]
-struct HalfSums([i64; 2]);
+/// Elements of the type `E` and their squares, with a plane of the type `T` for each of their digits.
+pub struct Digits<I, E, T> {
+    lanes: Lanes<I, T>,
+    sums: DigitSums,
+    elements: PhantomData<E>,
+}
 
-impl State for HalfSums {
-    type Field = i64;
-    type Fields<T> = [T; 2];
+impl<I: Isa, E: Integer, T: Word> Digits<I, E, T> {
+    const PLANES: usize = digit_counts(E::DTYPE)[0] + digit_counts(E::DTYPE)[1];
 
-    #[inline(always)]
-    fn from_fields(fields: [i64; 2]) -> Self {
-        Self(fields)
+    pub fn new(isa: I, sums: DigitSums) -> Self {
+        Self { lanes: Lanes::new(isa), sums, elements: PhantomData }
     }
 
-    #[inline(always)]
-    fn into_fields(self) -> [i64; 2] {
-        self.0
+    /// The digit is a constant, so that its loop works out no other.
+    fn slide_digit<const DIGIT: usize>(&self, change: Change, sums: &mut LineMut) {
+        if const { DIGIT < Self::PLANES } {
+            let term = |element: E| T::truncated(element.digits()[DIGIT].cast_unsigned());
+            slide(self.lanes.isa, change, sums.fields(DIGIT), term);
+        }
+    }
+}
+
+impl<I: Isa, E: Integer, T: Word + Into<i64> + Into<i128>> Terms for Digits<I, E, T> {
+    fn prefixes(&self) -> &dyn Prefixes {
+        &self.lanes
     }
 
-    #[inline(always)]
-    fn merge(self, other: Self) -> Self {
-        Self([self.0[0] + other.0[0], self.0[1] + other.0[1]])
+    fn scaling(&self) -> Option<&dyn Scaling> {
+        None
+    }
+
+    fn layout(&self, _: &Scale) -> Layout {
+        Layout { field_bytes: size_of::<T>(), planes: Self::PLANES }
+    }
+
+    fn slide(&self, _: &Scale, change: Change, mut sums: LineMut, _: &mut Buffer) -> Result<bool> {
+        let digits: [_; MOST_INTEGER_DIGITS] = [
+            Self::slide_digit::<0>,
+            Self::slide_digit::<1>,
+            Self::slide_digit::<2>,
+            Self::slide_digit::<3>,
+            Self::slide_digit::<4>,
+            Self::slide_digit::<5>,
+        ];
+        digits[..Self::PLANES].iter().for_each(|slide| slide(self, change, &mut sums));
+        Ok(true)
+    }
+
+    fn finish(&self, _: &Scale, sums: Line, writer: &mut Writer, _: &mut Buffer) -> Result<()> {
+        self.sums.write::<T>(self.lanes.isa, sums, writer)
     }
 }
 

@@ -1,7 +1,9 @@
 //! Cuts a problem into tiles for running sums. A pure function of the problem and its terms.
 
 use super::terms::Terms;
-use crate::backend::cpu::arithmetic::{MOST_TERMS, Scale};
+use crate::backend::cpu::arithmetic::{DIVISOR_LIMIT, MOST_TERMS, Scale, most_integers};
+use crate::backend::cpu::divisors::most_positions;
+use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::sum_bits;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
@@ -9,7 +11,7 @@ use crate::backend::cpu::tuning::{
     ENOUGH_TILES, LEAST_RUN_STEP, LEAST_RUNNING_CHANNELS, LEAST_SPANS_PER_SIGNAL, LEAST_STACK, LeastOverlaps,
     MOST_IDLE_POSITIONS, MOST_REREADS_ACROSS, SPANS_PER_RUNNING_TILE, SPANS_PER_TILE, Tuning,
 };
-use crate::problem::{Axis, Dtype, INNER, OUTER, Problem};
+use crate::problem::{Axis, Dtype, INNER, OUTER, Problem, Reduction};
 
 pub struct Plan<'a> {
     /// The windows run along [`OUTER`], which is not dilated.
@@ -23,7 +25,7 @@ pub struct Plan<'a> {
 }
 
 /// Whether the windows overlap enough, and their sums fit the terms' integers.
-pub fn pays(problem: &Problem, tuning: &Tuning) -> bool {
+pub fn pays(problem: &HostProblem, tuning: &Tuning) -> bool {
     let [_, x, y, _] = &problem.axes;
     let LeastOverlaps { costly_states, costly_elements, others, strided } = tuning.running_overlaps;
     let least = match problem.dtype {
@@ -37,7 +39,9 @@ pub fn pays(problem: &Problem, tuning: &Tuning) -> bool {
     };
     // The tiled traversal's sums of integers are exact too, and it adds up a long run of them in registers.
     let adds_runs = !problem.dtype.is_float() && overlap(x) <= MOST_REREADS_ACROSS && x.most_taps() >= LEAST_RUN_STEP;
-    overlap(x) * overlap(y) >= least && !adds_runs && problem.most_taps() <= MOST_TERMS
+    let fits_moments = most_positions(problem) < DIVISOR_LIMIT && problem.most_taps() <= most_integers(problem.dtype);
+    let fits = problem.most_taps() <= MOST_TERMS && (problem.reduction() != Reduction::Moments || fits_moments);
+    overlap(x) * overlap(y) >= least && !adds_runs && fits
 }
 
 impl<'a> Plan<'a> {

@@ -8,7 +8,7 @@ use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
-use crate::problem::Problem;
+use crate::problem::Op;
 
 /// Packed elements, for the first sums of a line. Where some enter and some leave, they are equally many.
 #[derive(Clone, Copy)]
@@ -61,8 +61,8 @@ pub enum Nans {
 }
 
 impl Nans {
-    pub fn of(problem: &Problem) -> Self {
-        match (problem.skip_nan, problem.op.divides()) {
+    pub fn of(op: Op, skip_nan: bool) -> Self {
+        match (skip_nan, op.divides()) {
             (false, _) => Self::Decide,
             (true, true) => Self::ShrinkDivisor,
             (true, false) => Self::ChangeNothing,

@@ -54,7 +54,7 @@ pub const fn lanes<I: Isa, S: State>() -> usize {
     match (S::LAYOUT.field_bytes, S::LAYOUT.planes) {
         // A field of 128 bits fits no lane, so each counts as a vector.
         (16, _) => VECTORS_IN_FLIGHT,
-        (_, 2..) => LANES_OF_WIDE_STATES,
+        (_, 2..) if !S::IDEMPOTENT => LANES_OF_WIDE_STATES,
         (field_bytes, _) => VECTORS_IN_FLIGHT * I::VECTOR_BYTES / field_bytes,
     }
 }
@@ -109,7 +109,9 @@ macro_rules! with_filled_lanes {
 impl<I: Isa, R: Reducer> Loops for (I, R) {
     fn absorb(&self, block: &Block, seed: Seed, to: &mut LineMut) -> Evidence {
         let (isa, reducer, len) = (self.0, &self.1, block.runs.bytes() / size_of::<R::Element>());
-        if const { R::State::LAYOUT.planes > 1 && I::VECTOR_BYTES < 64 } && len >= NARROW_LANES_OF_WIDE_STATES {
+        if const { R::State::LAYOUT.planes > 1 && !R::State::IDEMPOTENT && I::VECTOR_BYTES < 64 }
+            && len >= NARROW_LANES_OF_WIDE_STATES
+        {
             return absorb::<R, NARROW_LANES_OF_WIDE_STATES>(isa, reducer, block, seed, to);
         }
         with_filled_lanes!(lanes::<I, R::State>(), len, |isa, N| absorb::<R, N>(isa, reducer, block, seed, to))
@@ -149,7 +151,7 @@ impl<I: Isa, R: Reducer> Loops for (I, R) {
     }
 
     fn finish(&self, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()> {
-        self.1.finish(self.0, &States::new(states, writer.results()), evidence, writer)
+        self.1.finish(self.0, states, evidence, writer)
     }
 }
 

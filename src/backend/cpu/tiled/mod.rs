@@ -35,8 +35,10 @@ pub fn run(
         // SAFETY: the plan's problem has the elements and results of `problem`, which stays borrowed meanwhile.
         unsafe {
             match plan.split {
-                Some(split) => split::run(&plan, split, threads)?,
-                None => plan.tiles.run(plan.tiles_per_task, tuning, threads, || Worker::new(&plan))?,
+                Some(split) => split::run(&plan, problem.followers(), split, threads)?,
+                None => {
+                    plan.tiles.run(problem.followers(), plan.tiles_per_task, tuning, threads, || Worker::new(&plan))?
+                }
             }
         }
         Ok(plan.name())

@@ -14,10 +14,11 @@ use crate::backend::cpu::reducers::Evidence;
 use crate::backend::cpu::scalar;
 use crate::backend::threads::{lock, share};
 use crate::error::Result;
+use crate::problem::{Bundle, Follower};
 
 /// # Safety
-/// The plan's problem is fit for [`HostProblem::new`] during the call.
-pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> Result<()> {
+/// The plan's problem with these followers is fit for [`HostProblem::new`] during the call.
+pub unsafe fn run(plan: &Plan, followers: &[Follower], split: Split, threads: Option<NonZeroUsize>) -> Result<()> {
     let mut buffer = Buffer::default();
     for (tier, fallback) in [(Some(plan.tiers.first), plan.tiers.fallback), (plan.tiers.fallback, None)] {
         let Some(tier) = &tier else { break };
@@ -51,7 +52,7 @@ pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> R
             merge_parts(tier, partials, partial_bytes, plan.tiles.count(), split.parts, tile.results());
             let states = (Line::packed(&partials[..partial_bytes], tier.layout), evidence);
             // SAFETY: the tile's results are among the plan's, and no other thread is at work on them.
-            let mut tile = unsafe { HostProblem::new(&tile) };
+            let mut tile = unsafe { HostProblem::new(Bundle { lead: &tile, followers }) };
             let (positions, origin) = (worker.write(tier, &mut tile, states)?, plan.tiles.origin(number));
             unsettled.try_reserve(positions.len())?;
             unsettled.extend(positions.map(|at| array::from_fn(|axis| origin[axis] + at[axis])));
@@ -60,7 +61,8 @@ pub unsafe fn run(plan: &Plan, split: Split, threads: Option<NonZeroUsize>) -> R
         let problem = &plan.tiles.problem;
         if scalar::redo_cost(problem, unsettled.len()) <= allowance(problem, fallback.is_some()) {
             // SAFETY: the caller promises this, and the tiles are done with.
-            return scalar::run_listed(&mut unsafe { HostProblem::new(problem) }, &unsettled, threads);
+            let mut problem = unsafe { HostProblem::new(Bundle { lead: problem, followers }) };
+            return scalar::run_listed(&mut problem, &unsettled, threads);
         }
     }
     Ok(())

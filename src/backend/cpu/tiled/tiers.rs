@@ -1,14 +1,18 @@
 //! The catalog: which reducers serve each op and type, the cheapest first.
 
+use bytemuck::Pod;
+
 use super::loops::{self, Loops};
-use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, Float};
+use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, Float, bits_to_settle, levels_for, most_integers};
 use crate::backend::cpu::divisors::most_positions;
 use crate::backend::cpu::isa::{Isa, Portable};
 use crate::backend::cpu::line::Layout;
+use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::{
-    CompensatedSum, IndexedKeyMax, IntegerSum, IntervalSum, KeyMax, Reducer, sum_bits,
+    CascadeMoments, CompensatedSum, IndexedKeyMax, IntegerMoments, IntegerSum, IntervalSum, KeyMax, MaxAndMin, Reducer,
+    sum_bits,
 };
-use crate::backend::cpu::state::State;
+use crate::backend::cpu::state::{Greatest, State};
 use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
 use crate::exact::{Identity, Summand};
 use crate::problem::{Dtype, Extreme, Problem, Reduction};
@@ -45,21 +49,24 @@ impl Tiers<'_> {
 }
 
 /// Whether some reducer here serves the problem. Only padding or a broadcast gives a sum too many positions.
-pub fn can_run(problem: &Problem) -> bool {
-    match problem.op.reduction() {
+pub fn can_run(problem: &HostProblem) -> bool {
+    match problem.reduction() {
         Reduction::Extreme(_) => true,
         Reduction::Sum => most_positions(problem) < DIVISOR_LIMIT,
-        Reduction::Moments => false,
+        Reduction::Moments => {
+            let fits_digits = problem.dtype.is_float() || problem.most_taps() <= most_integers(problem.dtype);
+            most_positions(problem) < DIVISOR_LIMIT && fits_digits
+        }
     }
 }
 
 /// What to do with the tiers. They are lent rather than returned, so that reducers of any size can live on the stack.
 type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 
-pub fn with_tiers<T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
-    match problem.op.reduction() {
+pub fn with_tiers<T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+    match problem.reduction() {
         Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
-        Reduction::Moments => unreachable!("the scalar traversal takes moments"),
+        Reduction::Moments => moments(isa, problem, then),
         Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }
@@ -68,22 +75,41 @@ fn only<T>(isa: impl Isa, reducer: impl Reducer, then: Then<T>) -> T {
     then(Tiers { first: Tier::of(&(isa, reducer)), fallback: None })
 }
 
+fn in_turn<T>(isa: impl Isa, first: impl Reducer, fallback: impl Reducer, then: Then<T>) -> T {
+    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))) })
+}
+
+/// The follower of an extreme is its opposite.
+fn keys<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
+    isa: impl Isa,
+    new: fn(Extreme, &Problem) -> R,
+    extreme: Extreme,
+    problem: &HostProblem,
+    then: Then<T>,
+) -> T {
+    if problem.followers().is_empty() {
+        only(isa, new(extreme, problem), then)
+    } else {
+        only(isa, MaxAndMin { max: new(Extreme::Max, problem), min: new(Extreme::Min, problem) }, then)
+    }
+}
+
 /// A state of 128 bits fits no lane, so here and for sums the portable loops serve it on every processor.
-fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &Problem, then: Then<T>) -> T {
+fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: Then<T>) -> T {
     let reach: i64 = problem.axes.iter().map(|axis| (axis.len as i64 - 1) * axis.index_weight.max(0)).sum();
     let index_bits = problem.indices.map(|_| if problem.first_index + reach <= u32::MAX.into() { 32 } else { 64 });
     match (problem.dtype.bits(), index_bits) {
-        (8, None) => only(isa, KeyMax::<u8>::new(extreme, problem), then),
-        (16, None) => only(isa, KeyMax::<u16>::new(extreme, problem), then),
-        (32, None) => only(isa, KeyMax::<u32>::new(extreme, problem), then),
-        (_, None) => only(isa, KeyMax::<u64>::new(extreme, problem), then),
-        (8, Some(32)) => only(isa, IndexedKeyMax::<u8, u64>::new(extreme, problem), then),
-        (16, Some(32)) => only(isa, IndexedKeyMax::<u16, u64>::new(extreme, problem), then),
-        (32, Some(32)) => only(isa, IndexedKeyMax::<u32, u64>::new(extreme, problem), then),
-        (8, _) => only(Portable, IndexedKeyMax::<u8, u128>::new(extreme, problem), then),
-        (16, _) => only(Portable, IndexedKeyMax::<u16, u128>::new(extreme, problem), then),
-        (32, _) => only(Portable, IndexedKeyMax::<u32, u128>::new(extreme, problem), then),
-        _ => only(Portable, IndexedKeyMax::<u64, u128>::new(extreme, problem), then),
+        (8, None) => keys(isa, KeyMax::<u8>::new, extreme, problem, then),
+        (16, None) => keys(isa, KeyMax::<u16>::new, extreme, problem, then),
+        (32, None) => keys(isa, KeyMax::<u32>::new, extreme, problem, then),
+        (_, None) => keys(isa, KeyMax::<u64>::new, extreme, problem, then),
+        (8, Some(32)) => keys(isa, IndexedKeyMax::<u8, u64>::new, extreme, problem, then),
+        (16, Some(32)) => keys(isa, IndexedKeyMax::<u16, u64>::new, extreme, problem, then),
+        (32, Some(32)) => keys(isa, IndexedKeyMax::<u32, u64>::new, extreme, problem, then),
+        (8, _) => keys(Portable, IndexedKeyMax::<u8, u128>::new, extreme, problem, then),
+        (16, _) => keys(Portable, IndexedKeyMax::<u16, u128>::new, extreme, problem, then),
+        (32, _) => keys(Portable, IndexedKeyMax::<u32, u128>::new, extreme, problem, then),
+        _ => keys(Portable, IndexedKeyMax::<u64, u128>::new, extreme, problem, then),
     }
 }
 
@@ -117,6 +143,37 @@ fn sums<M: Summand, T>(isa: impl Isa, problem: &Problem, then: Then<T>) -> T {
 }
 
 fn narrow_floats<M: Summand, F: Float, T>(isa: impl Isa, problem: &Problem, taps: usize, then: Then<T>) -> T {
-    let (first, fallback) = (IntervalSum::<M, F>::new(problem, taps), CompensatedSum::<M, F>::new(problem));
-    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))) })
+    in_turn(isa, IntervalSum::<M, F>::new(problem, taps), CompensatedSum::<M, F>::new(problem), then)
+}
+
+/// Floats start with the levels that settle data of any level and spread. But an `f32` needs three only for a double
+/// result of values within a few last places of each other, so it starts with two.
+fn moments<T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+    let bits = problem.bundle().outputs().map(|output| bits_to_settle(output.op, problem.dtype, output.dtype));
+    match (problem.dtype, levels_for(bits.fold(0, u32::max))) {
+        (Dtype::F16, 1) => {
+            in_turn(isa, CascadeMoments::<F16, 1>::new(problem), CascadeMoments::<F16, 2>::new(problem), then)
+        }
+        (Dtype::F16, _) => only(isa, CascadeMoments::<F16, 2>::new(problem), then),
+        (Dtype::Bf16, 1) => {
+            in_turn(isa, CascadeMoments::<Bf16, 1>::new(problem), CascadeMoments::<Bf16, 2>::new(problem), then)
+        }
+        (Dtype::Bf16, _) => only(isa, CascadeMoments::<Bf16, 2>::new(problem), then),
+        (Dtype::F32, 1) => {
+            in_turn(isa, CascadeMoments::<f32, 1>::new(problem), CascadeMoments::<f32, 2>::new(problem), then)
+        }
+        (Dtype::F32, _) => {
+            in_turn(isa, CascadeMoments::<f32, 2>::new(problem), CascadeMoments::<f32, 3>::new(problem), then)
+        }
+        (Dtype::F64, ..3) => only(isa, CascadeMoments::<f64, 2>::new(problem), then),
+        (Dtype::F64, _) => only(isa, CascadeMoments::<f64, 3>::new(problem), then),
+        (Dtype::U8, _) => only(isa, IntegerMoments::<u8, 2>::new(problem), then),
+        (Dtype::I8, _) => only(isa, IntegerMoments::<i8, 2>::new(problem), then),
+        (Dtype::U16, _) => only(isa, IntegerMoments::<u16, 2>::new(problem), then),
+        (Dtype::I16, _) => only(isa, IntegerMoments::<i16, 2>::new(problem), then),
+        (Dtype::U32, _) => only(isa, IntegerMoments::<u32, 3>::new(problem), then),
+        (Dtype::I32, _) => only(isa, IntegerMoments::<i32, 3>::new(problem), then),
+        (Dtype::U64, _) => only(isa, IntegerMoments::<u64, 6>::new(problem), then),
+        (Dtype::I64, _) => only(isa, IntegerMoments::<i64, 6>::new(problem), then),
+    }
 }

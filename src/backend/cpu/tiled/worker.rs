@@ -119,7 +119,7 @@ impl TileWorker for Worker<'_> {
 }
 
 /// The positions of some of a tile's results, from their numbers in the packed rows from `first_row` on.
-fn positions(tile: &Problem, first_row: usize, numbers: &[usize]) -> impl ExactSizeIterator<Item = Position> {
+fn positions(tile: &Problem, first_row: usize, numbers: &[usize]) -> impl ExactSizeIterator<Item = Position> + Clone {
     let [channels, columns, ..] = tile.axes.each_ref().map(|axis| axis.results);
     numbers.iter().map(move |i| [i % channels, i / channels % columns, first_row + i / channels / columns, 0])
 }

@@ -77,9 +77,12 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Whether [`Self::long_means`] serves means of elements of this type.
+    /// Whether [`Self::long_means`] serves elements of this type.
     pub fn takes_long_means(&self, dtype: Dtype) -> bool {
-        dtype == self.dtype && dtype.size() == size_of::<i64>() && self.divisors.largest < LONG_DIVISOR_LIMIT
+        self.op.divides()
+            && dtype == self.dtype
+            && dtype.size() == size_of::<i64>()
+            && self.divisors.largest < LONG_DIVISOR_LIMIT
     }
 
     /// Takes each sum of 64-bit integers as `upper * 2^32 + lower`, with both below 2^62 in magnitude. A mean fits its

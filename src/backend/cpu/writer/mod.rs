@@ -1,49 +1,72 @@
 //! The writer: divides what a reducer has found, rounds it to the output type, and notes the unsettled results.
 
+mod cascades;
 mod integers;
+mod limbs;
 
 use std::ops::Range;
 
-use super::arithmetic::{Interval, RunDivisors, round, widen};
+pub use limbs::{Limbs, Place};
+
+use super::arithmetic::{Interval, RunDivisors, Shifter, round, widen};
 use super::buffer::Buffer;
 use super::divisors::{Divisors, Widths};
 use super::isa::{Isa, prefetch};
+use super::line::LineBuffer;
 use super::memory::{GridMut, HostProblem};
 use super::state::{State, States};
 use super::tuning::{CACHE_LINE, ENDS_PER_COMPARISON, RESULTS_PER_PASS};
 use crate::error::Result;
 use crate::exact::{Number, Word};
-use crate::problem::Dtype;
+use crate::problem::{Dtype, Op};
 
 #[derive(Default)]
 pub struct Space {
     values: Buffer,
     indices: Buffer,
     doubles: Buffer,
+    spare: LineBuffer,
     widths: Widths,
     unsettled: Vec<usize>,
 }
 
-/// Lets `finish` write some rows of a tile's results. Returns those that it left unsettled, by their numbers in the
-/// packed rows; their values are then arbitrary.
+/// Lets `finish` write some rows of a tile's results, for each member in turn. Returns those that it left unsettled for
+/// any member, by their numbers in the packed rows; their values are then arbitrary.
 #[inline]
 pub fn write<'a>(
     tile: &mut HostProblem,
     rows: Range<usize>,
     space: &'a mut Space,
-    finish: impl FnOnce(&mut Writer) -> Result<()>,
+    mut finish: impl FnMut(&mut Writer) -> Result<()>,
 ) -> Result<&'a [usize]> {
+    space.unsettled.clear();
+    tile.for_each_member(|member| write_member(member, rows.clone(), space, &mut finish))?;
+    if !tile.followers().is_empty() {
+        space.unsettled.sort_unstable();
+        space.unsettled.dedup();
+    }
+    Ok(&space.unsettled)
+}
+
+#[inline]
+fn write_member(
+    tile: &mut HostProblem,
+    rows: Range<usize>,
+    space: &mut Space,
+    finish: impl FnOnce(&mut Writer) -> Result<()>,
+) -> Result<()> {
     let problem = tile.problem();
     let [channels, x, ..] = &problem.axes;
     let [mut values, mut indices] = tile.results_in(rows.clone());
-    space.unsettled.clear();
     finish(&mut Writer {
+        op: problem.op,
         dtype: problem.output_dtype,
         len: channels.results * x.results * rows.len(),
         divisors: Divisors::of(problem, rows, &mut space.widths)?,
         values: packed(&mut values, &mut space.values)?,
         indices: bytemuck::cast_slice_mut(packed(&mut indices, &mut space.indices)?),
         doubles: &mut space.doubles,
+        spare: &mut space.spare,
         unsettled: &mut space.unsettled,
     })?;
     for (grid, buffer) in [(&mut values, &space.values), (&mut indices, &space.indices)] {
@@ -51,7 +74,7 @@ pub fn write<'a>(
             grid.scatter(buffer.contents());
         }
     }
-    Ok(&space.unsettled)
+    Ok(())
 }
 
 /// Where results are written packed: in the caller's buffer if that is packed itself.
@@ -64,6 +87,7 @@ fn packed<'a>(grid: &'a mut Option<GridMut>, buffer: &'a mut Buffer) -> Result<&
 
 /// Takes the values of all its results through one of its methods, and their indices, if wanted, through another.
 pub struct Writer<'a> {
+    op: Op,
     dtype: Dtype,
     len: usize,
     divisors: Divisors<'a>,
@@ -71,12 +95,20 @@ pub struct Writer<'a> {
     values: &'a mut [u8],
     indices: &'a mut [i64],
     doubles: &'a mut Buffer,
+    spare: &'a mut LineBuffer,
     unsettled: &'a mut Vec<usize>,
 }
+
+/// Gets the number of a run's first result, its divisors and some work space, and fills the lower and the upper ends.
+type Bound<'a> = dyn FnMut(usize, &[f64], [&mut [f64]; 2], &mut LineBuffer) -> Result<()> + 'a;
 
 impl Writer<'_> {
     pub fn results(&self) -> usize {
         self.len
+    }
+
+    pub fn op(&self) -> Op {
+        self.op
     }
 
     pub fn output_dtype(&self) -> Dtype {
@@ -161,6 +193,23 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// Takes how many of each result's real taps were skipped, if any were.
+    #[inline(never)]
+    pub fn counts(&mut self, isa: impl Isa, skipped: Option<&[i64]>) -> Result<()> {
+        self.quotients(isa, |first, taps, counts| {
+            isa.run(
+                #[inline(always)]
+                move || {
+                    taps.for_each::<_, f64>(isa, counts.len(), |i, taps| counts[i] = taps.value);
+                    for (count, &skipped) in counts.iter_mut().zip(skipped.map_or(&[][..], |skipped| &skipped[first..]))
+                    {
+                        *count -= Shifter::INTEGERS.value(skipped);
+                    }
+                },
+            );
+        })
+    }
+
     /// Takes exact sums as doubles, which are of no type with a wider range than `f32`. The divisors must be below
     /// [`SMALL_DIVISOR`](super::arithmetic::SMALL_DIVISOR).
     pub fn sums<S: State>(&mut self, isa: impl Isa, states: &States<S>, sum: impl Fn(S) -> f64 + Copy) -> Result<()> {
@@ -199,7 +248,17 @@ impl Writer<'_> {
         states: &States<S>,
         quotient: impl Fn(S, f64) -> Interval + Copy,
     ) -> Result<()> {
-        let Self { dtype, len, ref divisors, ref mut values, ref mut doubles, ref mut unsettled, .. } = *self;
+        self.bounded(isa, &mut |first, divisors, ends, _| {
+            divide(isa, &states.slice(first, divisors.len()), divisors, ends, quotient);
+            Ok(())
+        })
+    }
+
+    /// As [`Self::intervals`], a run at a time.
+    fn bounded(&mut self, isa: impl Isa, bound: &mut Bound) -> Result<()> {
+        let Self {
+            dtype, len, ref divisors, ref mut values, ref mut doubles, ref mut spare, ref mut unsettled, ..
+        } = *self;
         let most = len.min(RESULTS_PER_PASS);
         let (list, doubles) = doubles.items::<f64>(3 * most)?.split_at_mut(most);
         let (lows, highs) = doubles.split_at_mut(most);
@@ -210,7 +269,7 @@ impl Writer<'_> {
             if let RunDivisors::Same(divisor) = divisors {
                 list[..count].fill(divisor);
             }
-            divide(isa, &states.slice(first, count), &list[..count], lows, highs, quotient);
+            bound(first, &list[..count], [lows, highs], spare)?;
             let values = &mut values[first * dtype.size()..][..count * dtype.size()];
             round(isa, &lows[..count], values, dtype);
             let high_values = &mut bytemuck::cast_slice_mut(lows)[..values.len()];
@@ -227,8 +286,7 @@ fn divide<S: State>(
     isa: impl Isa,
     states: &States<S>,
     divisors: &[f64],
-    lows: &mut [f64],
-    highs: &mut [f64],
+    [lows, highs]: [&mut [f64]; 2],
     quotient: impl Fn(S, f64) -> Interval,
 ) {
     isa.run(

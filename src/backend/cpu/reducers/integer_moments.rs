@@ -1,0 +1,126 @@
+//! Sums of integers and of their squares, digit by digit, which are exact.
+#![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
+
+use std::marker::PhantomData;
+use std::ops::Add;
+
+use arrayvec::ArrayVec;
+
+use super::{Evidence, Fragment, Fragments, MOST_FRAGMENTS, Reducer, sum_bits, write_halves, write_integers};
+use crate::backend::cpu::arithmetic::{DIGIT_BITS, Integer, MOST_INTEGER_DIGITS, SMALL_INTEGER, digit_counts};
+use crate::backend::cpu::divisors::most_positions;
+use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::line::Line;
+use crate::backend::cpu::state::{Chunk, State, Totals};
+use crate::backend::cpu::writer::{Limbs, Place, Writer};
+use crate::error::Result;
+use crate::exact::{Quadratic, Word};
+use crate::problem::{Dtype, Problem};
+
+/// Elements of the type `E`, which with their squares have `DIGITS` digits. A sum has at most
+/// [`most_integers`](crate::backend::cpu::arithmetic::most_integers).
+#[derive(Clone, Copy)]
+pub struct IntegerMoments<E, const DIGITS: usize> {
+    sums: DigitSums,
+    elements: PhantomData<E>,
+}
+
+impl<E: Integer, const DIGITS: usize> IntegerMoments<E, DIGITS> {
+    pub fn new(problem: &Problem) -> Self {
+        const { assert!(DIGITS == digit_counts(E::DTYPE)[0] + digit_counts(E::DTYPE)[1]) };
+        Self { sums: DigitSums::new(problem), elements: PhantomData }
+    }
+}
+
+impl<E: Integer, const DIGITS: usize> Reducer for IntegerMoments<E, DIGITS>
+where
+    Totals<i64, DIGITS>: State,
+{
+    type Element = E;
+    type State = Totals<i64, DIGITS>;
+    type Witness<const N: usize> = ();
+
+    #[inline(always)]
+    fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<E, N>) {
+        let elements = fragment.terms(|element| element);
+        for lane in 0..N {
+            let (Totals(mut totals), digits) = (states.get(lane), elements[lane].digits());
+            for digit in 0..DIGITS {
+                totals[digit] = totals[digit].wrapping_add(digits[digit]);
+            }
+            states.set(lane, Totals(totals));
+        }
+    }
+
+    /// Bytes are added up in 32 bits first, where a vector holds twice as many.
+    #[inline(always)]
+    fn add_all<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragments: Fragments<E, N>) {
+        const { assert!(MOST_FRAGMENTS <= 1 << 15, "the square of a byte is below 2^16") };
+        if size_of::<E>() > 1 {
+            for step in 0..fragments.count() {
+                self.add(states, &mut (), fragments.get(step));
+            }
+            return;
+        }
+        let (mut sums, mut squares) = ([0_i32; N], [0_i32; N]);
+        for step in 0..fragments.count() {
+            let values: [i32; N] = fragments.get(step).all_terms(|element| element.as_());
+            for lane in 0..N {
+                sums[lane] = sums[lane].wrapping_add(values[lane]);
+                squares[lane] = squares[lane].wrapping_add(values[lane].wrapping_mul(values[lane]));
+            }
+        }
+        for lane in 0..N {
+            let Totals(mut totals) = states.get(lane);
+            totals[0] = totals[0].wrapping_add(sums[lane].into());
+            totals[1] = totals[1].wrapping_add(squares[lane].into());
+            states.set(lane, Totals(totals));
+        }
+    }
+
+    fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
+        self.sums.write::<i64>(isa, states, writer)
+    }
+}
+
+/// Tells what planes hold that add up the [digits](Integer::digits) of a problem's elements.
+#[derive(Clone, Copy)]
+pub struct DigitSums {
+    dtype: Dtype,
+    /// As [`sum_bits`].
+    sum_bits: u32,
+    /// There are at most 2 to this power positions.
+    position_bits: u32,
+}
+
+impl DigitSums {
+    pub fn new(problem: &Problem) -> Self {
+        let position_bits = most_positions(problem).next_power_of_two().ilog2();
+        Self { dtype: problem.dtype, sum_bits: sum_bits(problem), position_bits }
+    }
+
+    /// Apart from the reducer, so that all element types share its code.
+    #[inline(never)]
+    pub fn write<T>(self, isa: impl Isa, sums: Line, writer: &mut Writer) -> Result<()>
+    where
+        T: Word + Add<Output = T> + Into<i64> + Into<i128>,
+    {
+        let [own, of_square] = digit_counts(self.dtype);
+        let Some(op) = Quadratic::of(writer.op()) else {
+            return match own {
+                1 => write_integers::<T>(isa, sums, self.sum_bits, writer),
+                _ => write_halves(isa, sums, self.dtype, self.sum_bits, writer),
+            };
+        };
+        // No digit reaches 2^34.
+        let digit_bits = (2 * self.dtype.bits()).min(34);
+        let is_short = digit_bits + self.sum_bits - self.dtype.bits() <= SMALL_INTEGER.ilog2();
+        let place = |(plane, digit)| Place { plane, unit: DIGIT_BITS * digit as i32, is_short };
+        let places: ArrayVec<Place, MOST_INTEGER_DIGITS> =
+            (0..own).chain(0..of_square).enumerate().map(place).collect();
+        let ((sum, squares), bits) =
+            (places.split_at(own), Some(self.sum_bits + self.dtype.bits() + self.position_bits));
+        let limbs = Limbs { dtype: self.dtype, sum, squares, bits, skipped: None, nans: None, infinities: None };
+        writer.limbs::<T>(isa, op, sums, &limbs)
+    }
+}

@@ -1,0 +1,55 @@
+//! A max and a min from one read.
+
+use bytemuck::Pod;
+
+use super::{Evidence, Fragment, Fragments, Reducer};
+use crate::backend::cpu::isa::Isa;
+use crate::backend::cpu::line::Line;
+use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair};
+use crate::backend::cpu::writer::Writer;
+use crate::error::Result;
+use crate::problem::Op;
+
+/// The two reducers take the same fragments in turn, so the second finds them in the nearest cache.
+#[derive(Clone, Copy)]
+pub struct MaxAndMin<R> {
+    pub max: R,
+    pub min: R,
+}
+
+impl<K: Pod + Ord, R: Reducer<State = Greatest<K>>> Reducer for MaxAndMin<R> {
+    type Element = R::Element;
+    type State = GreatestPair<K>;
+    type Witness<const N: usize> = R::Witness<N>;
+
+    #[inline(always)]
+    fn add<const N: usize>(
+        self,
+        states: &mut Chunk<Self::State, N>,
+        witness: &mut R::Witness<N>,
+        fragment: Fragment<R::Element, N>,
+    ) {
+        let [mut max, mut min] = states.halves();
+        self.max.add(&mut max, witness, fragment);
+        self.min.add(&mut min, witness, fragment);
+        *states = Chunk::of_halves([max, min]);
+    }
+
+    #[inline(always)]
+    fn add_all<const N: usize>(
+        self,
+        states: &mut Chunk<Self::State, N>,
+        witness: &mut R::Witness<N>,
+        fragments: Fragments<R::Element, N>,
+    ) {
+        let [mut max, mut min] = states.halves();
+        self.max.add_all(&mut max, witness, fragments);
+        self.min.add_all(&mut min, witness, fragments);
+        *states = Chunk::of_halves([max, min]);
+    }
+
+    fn finish(self, isa: impl Isa, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()> {
+        let (reducer, plane) = if writer.op() == Op::Max { (self.max, 0) } else { (self.min, 1) };
+        reducer.finish(isa, states.skip_planes(plane), evidence, writer)
+    }
+}
