@@ -3,7 +3,8 @@
 use crate::buffer::Buffer;
 use crate::call::Call;
 use crate::case::{Case, Op, Scope, Spelling};
-use crate::dtype::Dtype::{self, F16, F32, I64, U8, U32, U64};
+use crate::dtype::ALL;
+use crate::dtype::Dtype::{self, F16, F32, F64, I64, U8, U16, U32, U64};
 use crate::library::{assert_ok, multiprocessors};
 use crate::region::Layout;
 use crate::settings::{SETTINGS, Size};
@@ -22,8 +23,10 @@ pub fn trials() -> Vec<Trial> {
         large.test(one_of_many_long_rows_may_cancel),
         large.test(a_mean_of_very_many_elements_rounds_a_tie_to_even),
         large.test(a_sum_may_pass_64_bits),
+        large.test(a_variance_may_have_more_than_2_to_the_32_values),
         large.test(skipped_nans_may_pass_32_bits),
         large.test(the_smallest_half_counts_where_rows_end_in_part_of_a_vector),
+        Needs::Size(Size::Normal).test(millions_of_the_largest_squares_do_not_overflow),
         Needs::Size(Size::Normal).test(a_mean_of_more_than_2_to_the_24_ones_is_one),
     ]
 }
@@ -115,7 +118,7 @@ fn a_line_may_pass_32_bits() {
         input.check(Case::new(Op::Max, scope, U8, rows, cols), 1, all(9), Some(all(FAR)));
         input.check(Case { output: Some(I64), ..Case::new(Op::Sum, scope, U8, rows, cols) }, 1, all(LEN + 16), None);
     }
-    let mean = Case { output: Some(Dtype::F64), ..Case::new(Op::Mean, Scope::Global, U8, 1, LEN) };
+    let mean = Case { output: Some(F64), ..Case::new(Op::Mean, Scope::Global, U8, 1, LEN) };
     input.check(mean, 1, Sparse(((LEN + 16) as f64 / LEN as f64).to_bits(), &[]), None);
 }
 
@@ -180,6 +183,28 @@ fn a_sum_may_pass_64_bits() {
         let input = Input::new(dtype, SIDE, Sparse(value, &[]));
         let case = Case::new(Op::Mean, Scope::Global, dtype, SIDE, SIDE);
         input.check(with_one_row_repeated(case), 1, Sparse(value, &[]), None);
+    }
+}
+
+/// A quarter of each row is 0, and the rest the largest value v. The variance is 3 v^2 / 16, and a wrap of the count,
+/// of its square or of either sum would change it.
+fn a_variance_may_have_more_than_2_to_the_32_values() {
+    let zeros: Vec<_> = (0..SIDE).step_by(4).map(|at| (at, 0)).collect();
+    for (dtype, bits, value) in [(U8, 255, 255.0), (U16, 65535, 65535.0), (F32, F32.largest(), f32::MAX.into())] {
+        let case = Case { output: Some(F64), ..Case::new(Op::Variance, Scope::Global, dtype, SIDE, SIDE) };
+        let variance = Sparse(F64.of(3.0 * value * value / 16.0), &[]);
+        Input::new(dtype, SIDE, Sparse(bits, &zeros)).check(with_one_row_repeated(case), 1, variance, None);
+    }
+}
+
+fn millions_of_the_largest_squares_do_not_overflow() {
+    let len = 1 << 22;
+    for dtype in ALL {
+        let input = Input::new(dtype, len, Sparse(dtype.largest(), &[]));
+        let (whole, columns) =
+            (Case::new(Op::Rms, Scope::Global, dtype, 1, len), Case::new(Op::Stddev, Scope::PerCol, dtype, len / 2, 2));
+        input.check(whole, 1, Sparse(dtype.largest(), &[]), None);
+        input.check(columns, 2, all(0), None);
     }
 }
 
