@@ -370,6 +370,11 @@ struct InterleavedParams {
   uint64_t aligned;
 };
 
+struct Linear {
+  float slope;
+  float offset;
+};
+
 struct Member {
   Format format;
   uint64_t values_offset;
@@ -382,6 +387,7 @@ struct Member {
   uint32_t is_sample;
   uint32_t takes_root;
   uint32_t padding;
+  Linear factors[2];
 };
 
 struct Members {

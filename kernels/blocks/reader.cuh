@@ -12,6 +12,13 @@ template <class T, Caching CACHING = Caching::KEEP> DEVICE T load(const char *at
     return bit_cast<T>(CACHING == Caching::KEEP ? __ldg(from) : __ldcs(from));
 }
 
+// Starts to bring memory into the L2 cache. It takes no register, and any address will do.
+DEVICE void prefetch([[maybe_unused]] const char *at) {
+#ifdef __CUDACC__
+  asm volatile("prefetch.global.L2 [%0];" : : "l"(at));
+#endif
+}
+
 template <class E> DEVICE OneElement<E> read_element(const char *at) { return element_in<E>(load<E>(at)); }
 
 // Reads N elements, all in flight together, and puts PACKED of them into each word. `address_of(i)` is called for each

@@ -62,7 +62,7 @@ DEVICE Dividend<float> short_dividend(i64 number) {
   return {head, fused(high, HIGH_UNIT, -head) + low, 0};
 }
 
-// The product of two positive counts, as head + tail.
+// The product of two counts, as head + tail.
 template <class Real> struct CountProduct {
   // Counts up to this are Reals.
   static constexpr u64 MOST = u64(2) << FormatOf<Real>::FRACTION_BITS;
@@ -78,7 +78,7 @@ template <class Real> struct CountProduct {
 
   // Whether it has at most 18 or 32 significant bits, for which a SplitQuotient rounds as the exact one does.
   DEVICE bool is_short() const {
-    return (tail == 0) & (u32(bit_cast<BitsOf<Real>>(head)) % (IS_DOUBLE<Real> ? 1 << 21 : 1 << 6) == 0);
+    return (bit_cast<BitsOf<Real>>(head) % (IS_DOUBLE<Real> ? 1 << 21 : 1 << 6) | bit_cast<BitsOf<Real>>(tail)) == 0;
   }
 };
 
@@ -129,6 +129,12 @@ template <class Real> struct Estimate {
     return settled([&](SplitQuotient<Real> end) { return end.rounded(two_to<Real>(exponent), fraction_bits); });
   }
 
+  // The same for Real itself.
+  DEVICE Rounded to_real() const {
+    const Real high = estimate + (correction + error), low = estimate + (correction - error);
+    return {bit_cast<BitsOf<Real>>(times(high, two_to<Real>(exponent))), bool(is_in_range() & (low == high))};
+  }
+
   // To an integer format that is no wider than Real. Rounded to odd, a number must have two bits of fraction.
   DEVICE Rounded to_integer(const Format &format) const {
     using Signed = std::make_signed_t<BitsOf<Real>>;
@@ -146,10 +152,15 @@ template <class Real> struct Estimate {
 private:
   // An estimate other than 0 is at least 2^-48 in size, or 2^-64 in doubles, so with these exponents the value is no
   // subnormal.
-  template <class Round> DEVICE Rounded settled(Round round) const {
+  DEVICE bool is_in_range() const {
     constexpr int LEAST_EXPONENT = (IS_DOUBLE<Real> ? 66 : 50) - BIAS_OF<Real>;
-    const auto bits = round({estimate, correction + error});
-    const bool is_in_range = (exponent >= LEAST_EXPONENT) & (exponent <= BIAS_OF<Real>)&(error == error);
-    return {bits, bool(is_in_range & (bits == round({estimate, correction - error})))};
+    return u32(exponent - LEAST_EXPONENT) <= u32(BIAS_OF<Real> - LEAST_EXPONENT);
+  }
+
+  // A divisor of 0, like a doubt that is too large, has left a NaN.
+  template <class Round> DEVICE Rounded settled(Round round) const {
+    const Real high = correction + error;
+    const auto bits = round({estimate, high});
+    return {bits, bool(is_in_range() & (high == high) & (bits == round({estimate, correction - error})))};
   }
 };

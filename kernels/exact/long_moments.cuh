@@ -50,7 +50,8 @@ template <int FIRST, int END> struct LongMomentsOf {
   template <class Use>
   DEVICE void finish(const Members &members, u64 elements, u64 positions, bool skips_nan, Use use) {
     const u64 skipped = skips_nan ? nans : 0;
-    const Census<u64> census = {elements - skipped, positions - skipped, specials | (nans > skipped ? SAW_NAN : 0)};
+    const Census<u64, true> census = {elements - skipped, positions - skipped,
+                                      specials | (nans > skipped ? SAW_NAN : 0)};
     ROLLED for (u32 i = 0; i < members.count; i++) use(members.at[i], round(census, members.at[i]));
   }
 
@@ -91,7 +92,7 @@ private:
     }
   }
 
-  OUT_OF_LINE u64 round(Census<u64> census, Member member) {
+  OUT_OF_LINE u64 round(Census<u64, true> census, Member member) {
     if (census.decides(member))
       return census.decision(member);
     const bool is_negative = int(sum[WORDS - 1]) < 0, deviates = member.numerator == DEVIATIONS;

@@ -2,8 +2,10 @@
 #pragma once
 #include "exact/long_ratio.cuh"
 
-// What is known of a result's elements besides their sums.
-template <class Count> struct Census {
+// What is known of a result's elements besides their sums. A Count of 32 bits is at most 2^24.
+template <class C, bool MAY_HAVE_SPECIALS> struct Census {
+  using Count = C;
+  static constexpr bool HAS_SPECIALS = MAY_HAVE_SPECIALS;
   // How many are values; and those with the padding that counts.
   Count values, divisor;
   // Any of the SAW_* bits.
@@ -34,18 +36,22 @@ struct NoDoubts {};
 // The finite values add up to sum * 2^unit, and their squares to squares * 2^(2 * unit).
 //
 // WORDS hold each numerator with its sign. One that IS_SHORT is an integer below 2^44 in size.
-template <u32 SUM_WORDS, u32 SQUARE_WORDS, class Count, class Doubt = NoDoubts,
-          u32 WORDS = SQUARE_WORDS + sizeof(Count) / sizeof(u32), bool IS_SHORT = false>
+template <u32 SUM_WORDS, u32 SQUARE_WORDS, class Tally, class Doubt = NoDoubts,
+          u32 WORDS = SQUARE_WORDS + sizeof(typename Tally::Count) / sizeof(u32), bool IS_SHORT = false>
 struct Moments {
   static constexpr bool IS_EXACT = std::is_same_v<Doubt, NoDoubts>;
   using Numerator = Wide<WORDS>;
   Wide<SUM_WORDS> sum;
   Wide<SQUARE_WORDS> squares;
   int unit;
-  Census<Count> census;
+  Tally census;
   Doubt doubt = {};
 
   DEVICE Numerator numerator(u32 kind) const {
+    if constexpr (SUM_WORDS == 1 && WORDS == 2) {
+      if (kind == DEVIATIONS)
+        return Numerator::of(multiply_add(-sum.words[0], sum.words[0], product<2>(squares, as_wide(census.divisor)).value()));
+    }
     if (kind == DEVIATIONS)
       return product<WORDS>(squares, as_wide(census.divisor)) - square<WORDS>(magnitude(sum));
     if (kind == SUM)
@@ -91,51 +97,63 @@ template <class M> OUT_OF_LINE u64 round_statistic(M moments, Member member) {
   return round_ratio(ratio, moments.template doubt_of<double>(member.numerator), member.format);
 }
 
-// The same for a run of results, in the arithmetic of Real, with each branch taken once for all. Returns a bit for each
-// that it leaves to `round_statistic`.
-template <class Real, u32 N, class M>
-DEVICE u32 round_statistics(const M (&moments)[N], const Member &member, BitsOf<Real> (&values)[N]) {
-  if (member.format.bytes > sizeof(Real))
-    return (1 << N) - 1;
+// The same for a run of results, in the arithmetic of Real, with each branch taken once for all. It calls
+// `use(i, bits, is_settled)`, and leaves those that are not settled to `round_statistic`.
+template <class Real, u32 N, class M, class Use>
+DEVICE void round_statistics(const M (&moments)[N], const Member &member, Use use) {
+  using Tally = decltype(M::census);
+  if (member.format.bytes > sizeof(Real)) {
+    UNROLLED for (u32 i = 0; i < N; i++) use(i, 0, false);
+    return;
+  }
   typename M::Numerator numerators[N];
   const auto take = [&](u32 kind) { UNROLLED for (u32 i = 0; i < N; i++) numerators[i] = moments[i].numerator(kind); };
-  member.numerator == DEVIATIONS ? take(DEVIATIONS)
-  : member.numerator == SUM      ? take(SUM)
-                                 : take(member.numerator == SQUARES ? SQUARES : VALUES);
+  if (member.numerator == DEVIATIONS)
+    take(DEVIATIONS);
+  else if (member.numerator == SUM)
+    take(SUM);
+  else
+    take(member.numerator == SQUARES ? SQUARES : VALUES);
 
   Estimate<Real> estimates[N];
   UNROLLED for (u32 i = 0; i < N; i++) {
-    const auto &census = moments[i].census;
-    const CountProduct<Real> divisor(BitsOf<Real>(census.first_factor(member)),
-                                     BitsOf<Real>(census.second_factor(member)));
+    const Real count = std::conditional_t<IS_DOUBLE<Real>, typename Tally::Count, u32>(moments[i].census.divisor);
+    const auto factor = [&](const Linear &of) { return fused(count, Real(of.slope), Real(of.offset)); };
     const auto dividend = moments[i].template dividend<Real>(numerators[i], member.numerator);
-    estimates[i] = Estimate<Real>::template of<M::IS_EXACT>(dividend, divisor, member.takes_root);
+    estimates[i] = Estimate<Real>::template of<M::IS_EXACT>(
+        dividend, {factor(member.factors[0]), factor(member.factors[1])}, member.takes_root);
   }
   if (member.takes_root) {
     UNROLLED for (auto &estimate : estimates) estimate = estimate.root();
   }
 
-  u32 left = 0;
   const auto round_each = [&](auto round) {
     UNROLLED for (u32 i = 0; i < N; i++) {
-      const auto &census = moments[i].census;
+      const Tally &census = moments[i].census;
       const Rounded rounded = round(estimates[i]);
-      const bool is_decided = census.decides(member);
-      values[i] = is_decided ? census.decision(member) : rounded.bits;
-      left |= u32(!is_decided & !(rounded.is_settled & (census.divisor <= CountProduct<Real>::MOST))) << i;
+      const bool fits = sizeof census.divisor == sizeof(u32) || census.divisor <= CountProduct<Real>::MOST;
+      // Without special values, an undefined result is so rare that it may as well be left.
+      const bool is_decided = Tally::HAS_SPECIALS && census.decides(member);
+      use(i, is_decided ? census.decision(member) : rounded.bits, is_decided | (rounded.is_settled & fits));
     }
   };
   if (member.format.fraction_bits == FormatOf<Real>::FRACTION_BITS)
-    round_each([](const auto &estimate) { return estimate.to_float(FormatOf<Real>::FRACTION_BITS); });
+    round_each([](const auto &estimate) { return estimate.to_real(); });
+  else if (!IS_DOUBLE<Real> && N > 1 && member.format.fraction_bits == F16::FRACTION_BITS)
+    round_each([&](const auto &estimate) { return estimate.to_float(F16::FRACTION_BITS); });
   else if (member.format.fraction_bits)
-    round_each([&](const auto &estimate) { return estimate.to_float(member.format.fraction_bits); });
+    round_each([&](const auto &estimate) {
+      return estimate.to_float(IS_DOUBLE<Real> || N == 1 ? member.format.fraction_bits : Bf16::FRACTION_BITS);
+    });
   else
     round_each([&](const auto &estimate) { return estimate.to_integer(member.format); });
-  return left;
 }
 
 // Both in turn, for one result.
 template <class Real, class M> DEVICE u64 finish_statistic(const M &moments, const Member &member) {
-  BitsOf<Real> values[1];
-  return round_statistics<Real, 1, M>({moments}, member, values) ? round_statistic(moments, member) : values[0];
+  Rounded rounded;
+  round_statistics<Real, 1, M>({moments}, member, [&](u32, BitsOf<Real> bits, bool is_settled) {
+    rounded = {bits, is_settled};
+  });
+  return rounded.is_settled ? rounded.bits : round_statistic(moments, member);
 }

@@ -30,20 +30,70 @@ template <class Unsigned> DEVICE Wide<sizeof(Unsigned) / sizeof(u32)> as_wide(Un
   return Wide<sizeof(Unsigned) / sizeof(u32)>::of(number);
 }
 
+// Adds a * b to the two words at `sum`, or to the one that is left of them. In a chain, each takes the carry of the one
+// before, which `carried` holds on the host. On the GPU, the two halves become one instruction.
+DEVICE void add_product(u32 *sum, u32 room, u32 a, u32 b, bool is_first, [[maybe_unused]] u64 &carried) {
+#ifdef __CUDACC__
+  if (is_first)
+    asm volatile("mad.lo.cc.u32 %0,%1,%2,%0;" : "+r"(sum[0]) : "r"(a), "r"(b));
+  else
+    asm volatile("madc.lo.cc.u32 %0,%1,%2,%0;" : "+r"(sum[0]) : "r"(a), "r"(b));
+  if (room > 1)
+    asm volatile("madc.hi.cc.u32 %0,%1,%2,%0;" : "+r"(sum[1]) : "r"(a), "r"(b));
+#else
+  sum[0] = carried = u64(a) * b + sum[0] + (is_first ? 0 : carried >> 32);
+  if (room > 1)
+    sum[1] = carried = sum[1] + (carried >> 32);
+#endif
+}
+
+DEVICE void add_last_carry(u32 &word, [[maybe_unused]] u64 carried) {
+#ifdef __CUDACC__
+  asm volatile("addc.u32 %0,%0,0;" : "+r"(word));
+#else
+  word += carried >> 32;
+#endif
+}
+
 // The lowest M words of the product of two unsigned numbers.
+//
+// The partial products that start at even words are summed apart from the others, so that each stays in a pair of
+// registers. A chain that ends above all before it cannot carry out, and another carries into a word of carries alone.
 template <u32 M, u32 A, u32 B> DEVICE Wide<M> product(const Wide<A> &a, const Wide<B> &b) {
-  Wide<M> result = {};
-  UNROLLED for (u32 i = 0; i < lesser(B, M); i++) {
-    u64 carried = 0;
-    UNROLLED for (u32 j = 0; j <= A; j++) {
-      if (i + j < M) {
-        carried += (j < A ? u64(a.words[j]) * b.words[i] : 0) + result.words[i + j];
-        result.words[i + j] = carried;
-        carried >>= 32;
+  Wide<M> sums[2] = {};
+  u32 reached[2] = {};
+  UNROLLED for (u32 i = 0; i < B; i++) {
+    UNROLLED for (u32 first = 0; first < lesser(A, 2u); first++) {
+      const u32 parity = (i + first) % 2, end = i + first + (A - first + 1) / 2 * 2;
+      u64 carried = 0;
+      UNROLLED for (u32 j = first; j < A; j += 2) {
+        if (i + j < M)
+          add_product(sums[parity].words + i + j, M - i - j, a.words[j], b.words[i], j == first, carried);
       }
+      if (end <= reached[parity] && end < M)
+        add_last_carry(sums[parity].words[end], carried);
+      reached[parity] = end;
     }
   }
-  return result;
+  if constexpr (M > 1 && A * B > 1) {
+    const auto upper = [](const Wide<M> &sum) {
+      Wide<M - 1> words;
+      UNROLLED for (u32 i = 1; i < M; i++) words.words[i - 1] = sum.words[i];
+      return words;
+    };
+    const u32 lowest = sums[0].words[0];
+    (sums[0] = resized<M, 1>(upper(sums[0]) + upper(sums[1]))).words[0] = lowest;
+  }
+  return sums[0];
+}
+
+// The whole product of two signed numbers. Taken as unsigned, a negative one is too large by 2^(32 * N).
+template <u32 N> DEVICE Wide<2 * N> signed_product(const Wide<N> &a, const Wide<N> &b) {
+  const auto if_negative = [](const Wide<N> &one, Wide<N> other) {
+    UNROLLED for (u32 &word : other.words) word &= int(one.words[N - 1]) >> 31;
+    return other;
+  };
+  return product<2 * N>(a, b) - resized<2 * N, N>(if_negative(a, b) + if_negative(b, a));
 }
 
 // Of an unsigned number.

@@ -9,13 +9,13 @@
 
 template <class Working> struct alignas(16) BlockSums {
   static constexpr bool IS_WIDE = std::is_same_v<Working, F64>;
-  // A scaled element is below 2^TOP in size, and the sum keeps FRACTION more bits. With 2^47 elements and a sign, the
-  // sums then take 94 and 108 bits, or 158 and 172.
-  static constexpr int TOP = IS_WIDE ? 62 : 30, FRACTION = IS_WIDE ? 48 : 16;
+  // A new scale brings the elements below 2^TOP in size, and later ones may be 5 times as large. The sum keeps FRACTION
+  // more bits. With 2^47 elements and a sign, the sums then take 95 and 109 bits, or 157 and 169.
+  static constexpr int TOP = IS_WIDE ? 58 : 28, FRACTION = IS_WIDE ? 48 : 16;
   static constexpr u32 SUM_WORDS = IS_WIDE ? 5 : 3, SQUARE_WORDS = IS_WIDE ? 6 : 4;
   Wide<SUM_WORDS> sum;
   Wide<SQUARE_WORDS> squares;
-  // Every element's exponent field is below this multiple of SCALE_STEP.
+  // The exponent field that is scaled to 2^TOP: a multiple of SCALE_STEP.
   int top_field;
   Doubts<float> doubts;
   // Any of the SAW_* bits.
@@ -28,7 +28,7 @@ template <class Float, class Working>
 struct BlockMoments : Reducer<BlockMoments<Float, Working>, typename Float::Bits, BlockSums<Working>> {
   using State = BlockSums<Working>;
   using Fallback = KulischMoments<std::conditional_t<sizeof(typename Float::Bits) == sizeof(u16), Any16, Float>>;
-  static constexpr bool USES_COUNTS = true, HAS_MEMBERS = true;
+  static constexpr bool USES_COUNTS = true, HAS_MEMBERS = true, IS_COSTLY = true;
   static constexpr u32 CAPACITY_LOG2 = 47;
 
   DEVICE static State identity() { return {{}, {}, LOWEST_TOP_FIELD, {0, 0}, 0, 0}; }
@@ -50,17 +50,14 @@ struct BlockMoments : Reducer<BlockMoments<Float, Working>, typename Float::Bits
   template <class F> DEVICE static void add(const Job &job, State &state, const F &fragment, Indices) {
     constexpr int N = lesser(F::SIZE, MOST_TERMS);
     static_assert(F::SIZE % N == 0);
-    UNROLLED for (int first = 0; first < F::SIZE; first += N) {
-      Real terms[N];
-      UNROLLED for (int i = 0; i < N; i++) terms[i] = ScaledTerms<Float, Real>::term(job, fragment, first + i);
-      add_terms(job, state, terms);
-    }
+    UNROLLED for (int first = 0; first < F::SIZE; first += N)
+        add_terms<N>(job, state, [&](int i) { return ScaledTerms<Float, Real>::term(job, fragment, first + i); });
   }
 
   DEVICE static Outcome finish(const Job &, const State &state, Counts counts, const Member &member) {
     // The squares' last place must be that of the sum's square.
     constexpr u32 UP = 2 * FRACTION / 32, SQUARE_WORDS = State::SQUARE_WORDS + UP;
-    const Moments<State::SUM_WORDS, SQUARE_WORDS, u64, Doubts<Real>> moments = {
+    const Moments<State::SUM_WORDS, SQUARE_WORDS, Census<u64, true>, Doubts<Real>> moments = {
         state.sum,
         resized<SQUARE_WORDS, UP>(state.squares),
         state.top_field - BIAS - TOP - FRACTION,
@@ -76,16 +73,17 @@ private:
   using Parts = ::Parts<Working>;
   using Whole = std::make_signed_t<typename Working::Bits>;
   using Total = std::conditional_t<State::IS_WIDE, i128, i64>;
-  using SquareTotal = std::conditional_t<State::IS_WIDE, u128, u64>;
   static constexpr int TOP = State::TOP, FRACTION = State::FRACTION, BIAS = Parts::BIAS;
-  // The squares of this many terms add up to less than 2^(2 * TOP + 4), which fits their total.
+  // A scale holds up to this many terms at once, whose squares add up to less than that. Any three terms then add up to
+  // less than root(3 * 1.25) * 2^(TOP + 2) < 2^(TOP + 3).
   static constexpr int MOST_TERMS = 16;
+  static constexpr Real MOST_SQUARES = State::IS_WIDE ? 0x1.4p120 : 0x1.4p60;
   // Neighbours mostly share a scale that moves in such steps. The largest element still has all its bits before the
   // point.
   static constexpr int SCALE_STEP = 4;
   // Then the factor that scales the elements is a Real.
-  static constexpr int LOWEST_TOP_FIELD = TOP + 2;
-  static_assert(LOWEST_TOP_FIELD % SCALE_STEP == 0 && TOP - SCALE_STEP >= Parts::DIGITS);
+  static constexpr int LOWEST_TOP_FIELD = (TOP + SCALE_STEP - 1) / SCALE_STEP * SCALE_STEP;
+  static_assert(TOP - SCALE_STEP >= Parts::DIGITS);
 
   // The significant bits of an element.
   DEVICE static constexpr int digits() {
@@ -132,41 +130,83 @@ private:
     return highest;
   }
 
-  template <int N> DEVICE static void add_terms(const Job &job, State &state, Real (&terms)[N]) {
+  // Moves to a scale that holds the elements, and leaves their terms at that scale.
+  template <int N> DEVICE static void rescale(const Job &job, State &state, Real (&terms)[N]) {
+    u32 highest = 0;
+    UNROLLED for (const Real term : terms) highest = greater(highest, key_of(term));
+    if (highest >= Parts::INFINITE_KEY)
+      highest = take_specials(job, state, terms);
+    state = raised(state, greater(state.top_field, int(highest >> Parts::KEY_SHIFT | (SCALE_STEP - 1)) + 1));
+    UNROLLED for (Real &term : terms) term = times(term, factor_of(state));
+  }
+
+  DEVICE static Real factor_of(const State &state) { return two_to<Real>(BIAS + TOP - state.top_field); }
+
+  template <int N, class ElementAt> DEVICE static void add_terms(const Job &job, State &state, ElementAt element_at) {
+    // One rough sum of squares finds the elements that are too large, and those that are not finite.
+    Real terms[N], rough[2] = {};
     // Less one, the key of a zero wraps round, and so does not count.
-    u32 highest = 0, below_lowest = ~0u;
-    UNROLLED for (const Real term : terms) {
-      highest = greater(highest, key_of(term));
-      below_lowest = lesser(below_lowest, key_of(term) - 1);
+    u32 below_lowest = ~0u;
+    UNROLLED for (int i = 0; i < N; i++) {
+      terms[i] = times(element_at(i), factor_of(state));
+      rough[N > 4 && i % 2] = fused(terms[i], terms[i], rough[N > 4 && i % 2]);
+      below_lowest =
+          lesser<u32>(below_lowest, (2 * bit_cast<BitsOf<Real>>(element_at(i)) - 1) >> (8 * sizeof(Real) - 32));
     }
-    if (int(highest >> Parts::KEY_SHIFT) >= lesser(state.top_field, Parts::HIGHEST_FIELD + 1)) {
-      if (highest >= Parts::INFINITE_KEY)
-        highest = take_specials(job, state, terms);
-      state = raised(state, greater(state.top_field, int(highest >> Parts::KEY_SHIFT | (SCALE_STEP - 1)) + 1));
+    if (!((N > 4 ? rough[0] + rough[1] : rough[0]) < MOST_SQUARES)) {
+      UNROLLED for (int i = 0; i < N; i++) terms[i] = element_at(i);
+      rescale(job, state, terms);
     }
 
-    const Real factor = two_to<Real>(BIAS + TOP - state.top_field);
-    Total total = 0;
-    SquareTotal squares = 0;
-    UNROLLED for (Real &term : terms) {
-      const Whole whole = nearest_integer(term = times(term, factor));
-      if constexpr (State::IS_WIDE) {
-        const u64 size = whole < 0 ? -whole : whole;
-        total += whole;
-        squares += SquareTotal(size) * size;
-      } else {
-        total = multiply_add(whole, 1, total);
-        squares = multiply_add(whole, whole, squares);
-      }
-    }
-    auto sum = shifted_up(Wide<sizeof total / sizeof(u32)>::of(total), FRACTION % 32);
-    state.sum = state.sum + resized<State::SUM_WORDS, FRACTION / 32>(sum);
-
+    auto [total, squares] = total_of_wholes(terms);
     // An element with this exponent field, or a higher one, is whole.
     const int whole_field = state.top_field - TOP + digits() - 1;
     if (const int lowest_field = below_lowest >> Parts::KEY_SHIFT; lowest_field < whole_field)
       squares += add_fractions(state, terms, lowest_field < whole_field - FRACTION);
-    state.squares = state.squares + resized<State::SQUARE_WORDS>(as_wide(squares));
+    const auto sum = shifted_up(Wide<sizeof total / sizeof(u32)>::of(total), FRACTION % 32);
+    state.sum = state.sum + resized<State::SUM_WORDS, FRACTION / 32>(sum);
+    state.squares = state.squares + Wide<State::SQUARE_WORDS>::of(squares);
+  }
+
+  struct Totals {
+    Total sum, squares;
+  };
+
+  // Any three of them add up to an int.
+  template <int N> DEVICE static i64 sum_of(const int (&terms)[N]) {
+    u64 sum = 0;
+    UNROLLED for (int i = 0; i < N; i += 3) sum =
+        multiply_add(terms[i] + (i + 1 < N ? terms[(i + 1) % N] : 0) + (i + 2 < N ? terms[(i + 2) % N] : 0), 1, sum);
+    return sum;
+  }
+
+  template <int N> DEVICE static i64 dot_product(const int (&a)[N], const int (&b)[N]) {
+    u64 sum = 0;
+    UNROLLED for (int i = 0; i < N; i++) sum = multiply_add(a[i], b[i], sum);
+    return sum;
+  }
+
+  // Of the integers nearest to the terms.
+  template <int N> DEVICE static Totals total_of_wholes(const float (&terms)[N]) {
+    int wholes[N];
+    UNROLLED for (int i = 0; i < N; i++) wholes[i] = __float2int_rn(terms[i]);
+    return {sum_of(wholes), dot_product(wholes, wholes)};
+  }
+
+  // Each is cut into high * 2^30 + low, with |low| <= 2^29. Adding 1.5 * 2^52 units to a much smaller double rounds it
+  // to whole units, and leaves their number in its low word.
+  template <int N> DEVICE static Totals total_of_wholes(const double (&terms)[N]) {
+    constexpr double ROUNDER = 0x1.8p52, HIGH_ROUNDER = 0x1.8p82;
+    int highs[N], lows[N];
+    UNROLLED for (int i = 0; i < N; i++) {
+      const double high = terms[i] + HIGH_ROUNDER;
+      highs[i] = __double2loint(high);
+      lows[i] = __double2loint(terms[i] - (high - HIGH_ROUNDER) + ROUNDER);
+    }
+    const auto shifted = [](i64 number, u32 bits) { return u128(i128(number)) << bits; };
+    return {Total(shifted(sum_of(highs), 30) + sum_of(lows)),
+            Total(shifted(dot_product(highs, highs), 60) + shifted(dot_product(highs, lows), 31) +
+                  dot_product(lows, lows))};
   }
 
   // Adds the terms' fractions to the sum, and returns what they add to the squares: t^2 - w^2 = (t - w) * (t + w).

@@ -1,16 +1,19 @@
 // Moments as exact fixed-point integers: FixedPointSum's tiers, each with a sum of squares beside its sum.
 //
-// Its contract is that reducer's, but a tier finishes nothing. It has instead:
+// Its contract is that reducer's, but a tier neither adds, subtracts nor finishes. It has instead:
 //
+//   exchange(sum, entering, leaving)   adds one element and subtracts another, which share a multiplication
 //   Count                              holds a window's positions
 //   moments(job, sum, positions)       the Moments, for a window all of whose positions are elements or zeros
-//   Real, RUN                          the arithmetic that rounds those, and how many it takes at once
+//   Real                               the arithmetic that rounds those
+//   IS_UNROLLED                        whether it is common enough for a thread to round all its windows at once
 #pragma once
 #include "reducers/fixed_point/banded_moments.cuh"
 #include "reducers/fixed_point/integer_squares_tier.cuh"
 #include "reducers/fixed_point/product_tier.cuh"
 #include "reducers/fixed_point/shift_tier.cuh"
 #include "reducers/fixed_point/squares_tier.cuh"
+#include "reducers/fixed_point/whole_squares_tier.cuh"
 
 template <class Float> struct FixedPointMoments {
   using Element = typename Float::Bits;
@@ -25,16 +28,27 @@ template <class Float> struct FixedPointMoments {
       use(tier);
       return true;
     };
-    if (job.full_elements > MOST_NARROW_POSITIONS)
-      return false;
-    constexpr bool IS_DOUBLE = std::is_same_v<Float, F64>;
-    if constexpr (!IS_DOUBLE) {
-      if (use_if_it_holds(SquaresTier<Float, ProductTier<Float, false>, true>(spread, capacity)))
-        return true;
+    constexpr bool IS_DOUBLE = std::is_same_v<Float, F64>, IS_HALF = std::is_same_v<Float, F16>;
+    if (job.full_elements <= CountProduct<float>::MOST) {
+      const Capacity positions = {greater<int>(ceil_log2(job.full_elements), 1)};
+      if constexpr (IS_HALF) {
+        if (use_if_it_holds(WholeSquaresTier(spread, positions)))
+          return true;
+      }
+      if constexpr (!IS_DOUBLE) {
+        if (use_if_it_holds(SquaresTier < Float, ProductTier<Float, false>,
+                            IS_HALF ? Usage::RARE : Usage::COMMON > (spread, positions)))
+          return true;
+      }
+      // The widest tier of f16 is hardly wider.
+      if constexpr (!IS_HALF) {
+        using Wider = ShiftTier<Float, WIDER_MOMENT_WORDS, Breadth::NARROW>;
+        if (use_if_it_holds(SquaresTier < Float, Wider, IS_DOUBLE ? Usage::COMMON : Usage::RARE > (spread, positions)))
+          return true;
+      }
     }
-    using Wider = SquaresTier<Float, ShiftTier<Float, WIDER_MOMENT_WORDS, Breadth::NARROW>, false>;
-    using Widest = SquaresTier<Float, ShiftTier<Float, WIDEST_MOMENT_WORDS, Breadth::WIDEST>, false>;
-    return use_if_it_holds(Wider(spread, capacity)) || use_if_it_holds(Widest(spread, capacity));
+    using Widest = ShiftTier<Float, WIDEST_MOMENT_WORDS - IS_HALF, Breadth::WIDEST>;
+    return use_if_it_holds(SquaresTier<Float, Widest, Usage::ANY_WINDOW>(spread, {greater(capacity.log2, 1)}));
   }
 };
 

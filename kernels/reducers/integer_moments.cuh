@@ -47,7 +47,7 @@ struct IntegerMoments : Reducer<IntegerMoments<Type>, typename Type::Bits, Integ
       state.sum = state.sum - product<SUM_WORDS>(as_wide(counts.elements), bias);
       state.squares = state.squares - product<SQUARE_WORDS>(biased + sign_extended<SQUARE_WORDS>(state.sum), bias);
     }
-    const Moments<SUM_WORDS, SQUARE_WORDS, u64> moments = {
+    const Moments<SUM_WORDS, SQUARE_WORDS, Census<u64, false>> moments = {
         state.sum, state.squares, 0, {counts.elements, counts.divisor}};
     return {finish_statistic<float>(moments, member)};
   }

@@ -87,8 +87,13 @@ KERNEL(const __grid_constant__ SerialParams params, char *, const __grid_constan
   const u32 number = blockIdx.x * u32(WIDE_BLOCK) + threadIdx.x;
   Unsettled<R, bool> unsettled(members);
   if (number < u32(job.results)) {
-    const auto [region, target] = result_of(job, place_of(job, number));
-    unsettled.write(job, params.unit_bytes ? reduce(params, region) : R::identity(), target);
+    const Place place = place_of(job, number);
+    const Taps inner = taps_of(job.inner, place.inner), outer = taps_of(job.outer, place.outer);
+    const R::State state = params.unit_bytes ? reduce(params, region_of(job, place, inner, outer)) : R::identity();
+    // Worked out again, since what the registers cannot keep meanwhile would go all the way to memory.
+    const Place again = R::IS_COSTLY ? place_of(job, pinned(number)) : place;
+    unsettled.write(job, state,
+                    R::IS_COSTLY ? result_of(job, again).target : target_of(job, place, counts_of(job, inner, outer)));
   }
   unsettled.redo(job, [&] { return number; });
 }

@@ -12,17 +12,16 @@ template <class Float> class BandedMoments {
 public:
   struct Band {
     using Sum = Wide<WORDS>;
-    static constexpr bool IS_BRIEF = false, ALWAYS_SUBTRACTS = false;
+    static constexpr bool IS_BRIEF = false;
     static constexpr u32 ROWS = 1, GROUP = 1;
     u32 number;
 
     DEVICE explicit Band(u32 number) : number(number) {}
 
-    DEVICE void add(Sum &sum, typename Parts<Float>::Element element) const {
-      sum = sum + term(Parts<Float>(element), number);
-    }
-    DEVICE void subtract(Sum &sum, typename Parts<Float>::Element element) const {
-      sum = sum - term(Parts<Float>(element), number);
+    DEVICE void exchange(Sum &sum, typename Parts<Float>::Element entering,
+                         typename Parts<Float>::Element leaving) const {
+      const Sum change = term(Parts<Float>(entering), number);
+      sum = sum + change - term(Parts<Float>(leaving), number);
     }
 
     DEVICE static bool has_misfit() { return false; }

@@ -16,19 +16,29 @@ public:
   using Sum = SumAndSquares<SUM_WORDS, SQUARE_WORDS>;
   using Count = std::conditional_t<IS_COMMON, u32, u64>;
   using Real = float;
-  static constexpr bool IS_BRIEF = IS_NARROW, ALWAYS_SUBTRACTS = IS_NARROW;
+  static constexpr bool IS_BRIEF = IS_NARROW, IS_UNROLLED = IS_COMMON && sizeof(E) < sizeof(u64);
   static constexpr u32 ROWS = IS_NARROW ? 4 / sizeof(E) : 1, GROUP = IS_NARROW ? 2 / sizeof(E) : 1;
-  static constexpr u32 RUN = IS_COMMON ? SLIDING_SUM_RUN : 1;
 
   DEVICE explicit IntegerSquaresTier(const Job &job) : is_signed(job.input.lowest != 0) {}
 
   DEVICE static bool has_misfit() { return false; }
 
-  DEVICE void add(Sum &sum, OneElement<E> element) const { sum = plus<1>(sum, element); }
-  DEVICE void subtract(Sum &sum, OneElement<E> element) const { sum = plus<-1>(sum, element); }
+  DEVICE void exchange(Sum &sum, OneElement<E> entering, OneElement<E> leaving) const {
+    if constexpr (IS_NARROW) {
+      const int a = widened(entering), b = widened(leaving);
+      sum.sum.words[0] += a - b;
+      if constexpr (sizeof(E) == 1)
+        sum.squares.words[0] += (a - b) * (a + b);
+      else
+        sum.squares = Wide<2>::of(multiply_add(a - b, a + b, sum.squares.value()));
+    } else {
+      sum = sum + term(entering) - term(leaving);
+    }
+  }
 
   DEVICE static auto moments(const Job &, Sum sum, Count positions) {
-    using Own = Moments<SUM_WORDS, SQUARE_WORDS, Count, NoDoubts, NUMERATOR_WORDS, IS_COMMON && sizeof(E) == 1>;
+    using Own =
+        Moments<SUM_WORDS, SQUARE_WORDS, Census<Count, false>, NoDoubts, NUMERATOR_WORDS, IS_COMMON && sizeof(E) == 1>;
     return Own{sum.sum, sum.squares, 0, {positions, positions}};
   }
 
@@ -48,20 +58,9 @@ private:
 #endif
   }
 
-  template <int SIGN> DEVICE Sum plus(Sum sum, OneElement<E> element) const {
-    if constexpr (IS_NARROW) {
-      const int value = widened(element);
-      sum.sum.words[0] += SIGN * value;
-      if constexpr (sizeof(E) == 1)
-        sum.squares.words[0] += SIGN * value * value;
-      else
-        sum.squares = Wide<2>::of(multiply_add(SIGN * value, value, sum.squares.value()));
-      return sum;
-    } else {
-      const bool is_negative = is_signed && element.bits(0) >> (BITS - 1);
-      const auto size = as_wide(WordOf<E>(E(is_negative ? -element.bits(0) : element.bits(0))));
-      const Sum term = {negated_by(resized<SUM_WORDS>(size), is_negative ? ~0u : 0), square<SQUARE_WORDS>(size)};
-      return SIGN > 0 ? sum + term : sum - term;
-    }
+  DEVICE Sum term(OneElement<E> element) const {
+    const bool is_negative = is_signed && element.bits(0) >> (BITS - 1);
+    const auto size = as_wide(WordOf<E>(E(is_negative ? -element.bits(0) : element.bits(0))));
+    return {negated_by(resized<SUM_WORDS>(size), is_negative ? ~0u : 0), square<SQUARE_WORDS>(size)};
   }
 };

@@ -30,6 +30,7 @@ public:
   DEVICE bool has_misfit() const { return scale.has_misfit(); }
 
   // What SquaresTier needs: an element's term, and a sum without the counts, with the exponent of its last place.
+  static constexpr bool HAS_COUNTS = COUNTS_NANS;
   template <bool ENTERS> DEVICE Sum term(Element element) {
     Sum term = {};
     ENTERS ? add(term, element) : void(term = plus<1>(term, element));

@@ -14,6 +14,7 @@ template <class Float, u32 WORDS, Breadth BREADTH> class ShiftTier : public Tier
 
 public:
   using Sum = Wide<WORDS>;
+  static constexpr bool HAS_COUNTS = true;
 
   DEVICE ShiftTier(const Spread<Float> &spread, Capacity capacity)
       : kinds(spread.kinds), count_bits(capacity.log2 + 1),
@@ -52,7 +53,7 @@ public:
   }
 
   // Leaves the sum of the finite elements, whose last place has the exponent `unit()`.
-  DEVICE Counted take_counts(const Job &job, Sum &sum, u32 positions) const {
+  DEVICE Counted take_counts(const Job &job, Sum &sum, u64 positions) const {
     const auto count = [&, counts = counts_in(sum)](Special kind) -> Counts {
       return kind < MOST_KINDS && kind < kinds ? counts >> kind * count_bits & ~(~Counts(0) << count_bits) : 0;
     };

@@ -87,9 +87,10 @@ template <class Float> class Scale {
 public:
   const Range<int> fields;
 
-  DEVICE explicit Scale(Range<int> fields)
+  // Elements below the `finest` field have its last place.
+  DEVICE explicit Scale(Range<int> fields, int finest = 1)
       : fields(fields), end_key(pinned(u32(fields.end) << SHIFT)),
-        below_first_key(pinned(fields.first == 1 ? 0 : (u32(fields.first) << SHIFT) - 1)) {}
+        below_first_key(pinned(fields.first == finest ? 0 : (u32(fields.first) << SHIFT) - 1)) {}
 
   // The exponent of that last place.
   DEVICE int unit() const { return fields.first - Parts<Float>::UNIT_FIELD; }

@@ -78,6 +78,9 @@ private:
         at = opaque(i + 1 < count || i + 1 == LOADS_IN_FLIGHT ? at + params.step : at);
         return span;
       });
+      if (R::IS_COSTLY && left > count) {
+        UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) prefetch(at + i * params.step);
+      }
       const LeadingValues<> values = {count};
       if (!values.has(LOADS_IN_FLIGHT - 1)) {
         UNROLLED for (int i = 1; i < int(LOADS_IN_FLIGHT); i++) loaded[i] =

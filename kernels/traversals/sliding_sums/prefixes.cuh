@@ -75,11 +75,17 @@ public:
     Column columns[RUN] = {};
     bool has_misfit;
     ROLLED for (bool continues = true; continues; exchange.request(params, source, schedule)) {
-      exchange.template take_entering<Tier::IS_BRIEF>(
-          [&](u32 row, u32 i, auto element) { tier.add(columns[i].rows[row], element); });
-      if (Tier::ALWAYS_SUBTRACTS || !schedule.is_filling)
-        exchange.template take_leaving<Tier::IS_BRIEF>(
-            [&](u32 row, u32 i, auto element) { tier.subtract(columns[i].rows[row], element); });
+      if constexpr (R::HAS_MEMBERS) {
+        exchange.template take_both<Tier::IS_BRIEF>([&](u32 row, u32 i, auto entering, auto leaving) {
+          tier.exchange(columns[i].rows[row], entering, leaving);
+        });
+      } else {
+        exchange.template take_both<Tier::IS_BRIEF>(
+            [&](u32 row, u32 i, auto element, auto) { tier.add(columns[i].rows[row], element); });
+        if (Tier::ALWAYS_SUBTRACTS || !schedule.is_filling)
+          exchange.template take_both<Tier::IS_BRIEF>(
+              [&](u32 row, u32 i, auto, auto element) { tier.subtract(columns[i].rows[row], element); });
+      }
       // Anything that comes from memory for this would otherwise wait behind the next loads.
       has_misfit = pinned(tier.has_misfit());
       continues = schedule.advance(params);

@@ -60,4 +60,12 @@ protected:
     sum = is_line ? sum + low : ahead - low;
     return is_line ? ahead : sum;
   }
+
+  template <bool IS_LINE> DEVICE void slide(const Window (&windows)[RUN], u32 group, Sum (&of_rows)[Tier::GROUP][RUN]) {
+    UNROLLED for (u32 i = 0; i < RUN; i++) {
+      const auto low = prefixes.group_at(group, windows[i].low), high = prefixes.group_at(group, windows[i].high);
+      UNROLLED for (u32 row = 0; row < Tier::GROUP; row++) of_rows[row][i] =
+          slid(IS_LINE, sums[i], low.rows[row], high.rows[row]);
+    }
+  }
 };

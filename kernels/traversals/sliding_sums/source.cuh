@@ -160,18 +160,11 @@ public:
     UNROLLED for (u32 row = 0; row < ROWS; row++) read(leaving[row], position(row) - params.reach, leaves >> RUN * row);
   }
 
-  // Calls `use(row, pixel, element)` for each that enters. A `use` that IS_BRIEF is compiled for each slot.
-  template <bool IS_BRIEF, class Use> DEVICE void take_entering(Use use) const { take<IS_BRIEF>(entering, use); }
-  template <bool IS_BRIEF, class Use> DEVICE void take_leaving(Use use) const { take<IS_BRIEF>(leaving, use); }
-
-private:
-  Loaded<E, RUN> entering[ROWS] = {}, leaving[ROWS] = {};
-  bool are_packed = false;
-
-  template <bool IS_BRIEF, class Use> DEVICE void take(const Loaded<E, RUN> (&runs)[ROWS], Use use) const {
+  // Calls `use(row, pixel, entering, leaving)` for each. A `use` that IS_BRIEF is compiled for each slot.
+  template <bool IS_BRIEF, class Use> DEVICE void take_both(Use use) const {
     const auto use_all = [&](auto element_of) {
       UNROLLED for (u32 row = 0; row < ROWS; row++) {
-        UNROLLED for (u32 i = 0; i < RUN; i++) use(row, i, element_of(runs[row], i));
+        UNROLLED for (u32 i = 0; i < RUN; i++) use(row, i, element_of(entering[row], i), element_of(leaving[row], i));
       }
     };
     if constexpr (!IS_BRIEF || SLOTS_PER_WORD<E> == 1)
@@ -181,4 +174,8 @@ private:
     else
       use_all([](const auto &run, u32 i) { return run.element(i, false); });
   }
+
+private:
+  Loaded<E, RUN> entering[ROWS] = {}, leaving[ROWS] = {};
+  bool are_packed = false;
 };

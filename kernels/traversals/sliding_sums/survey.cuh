@@ -16,7 +16,7 @@ DEVICE Survey survey(const Params &params, const Work &work, Range<u32> results,
   Exchange<ROWS> exchange;
   ROLLED for (bool continues = true; continues; continues = coverage == Coverage::ALL && schedule.advance(params)) {
     exchange.request(params, work.source, schedule);
-    exchange.template take_entering<false>([&](u32, u32, auto element) { found.add(element); });
+    exchange.template take_both<false>([&](u32, u32, auto element, auto) { found.add(element); });
   }
 
   found = merge_over_lanes<Survey>(found, WARP);

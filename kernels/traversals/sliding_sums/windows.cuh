@@ -8,7 +8,6 @@ template <class Tier> class Windows : RunningWindows<Tier> {
   using Base::job, Base::output, Base::params, Base::prefixes, Base::sums, Base::tier, Base::work;
   using Sum = typename Tier::Sum;
   using Prefixes = ::Prefixes<Tier>;
-  using Group = typename Prefixes::Group;
   static constexpr u32 GROUP = Tier::GROUP;
 
 public:
@@ -43,14 +42,6 @@ private:
       return false;
   }
 
-  template <bool IS_LINE> DEVICE void slide(const Window (&windows)[RUN], u32 group, Sum (&of_rows)[GROUP][RUN]) {
-    UNROLLED for (u32 i = 0; i < RUN; i++) {
-      const Group low = prefixes.group_at(group, windows[i].low), high = prefixes.group_at(group, windows[i].high);
-      UNROLLED for (u32 row = 0; row < GROUP; row++) of_rows[row][i] =
-          slid(IS_LINE, sums[i], low.rows[row], high.rows[row]);
-    }
-  }
-
   template <class Rounding> DEVICE void write_directly(u32 first) {
     if constexpr (EXISTS<Rounding>) {
       Window windows[RUN];
@@ -62,7 +53,8 @@ private:
       UNROLLED for (u32 i = 0; i < RUN; i++) inner_factors[i] = greater(windows[i].counted * job.divides, 1u);
       ROLLED for (u32 group = 0; group < Tier::ROWS / GROUP; group++, first += GROUP * params.row_results) {
         Sum of_rows[GROUP][RUN];
-        is_line(params) ? slide<true>(windows, group, of_rows) : slide<false>(windows, group, of_rows);
+        is_line(params) ? Base::template slide<true>(windows, group, of_rows)
+                        : Base::template slide<false>(windows, group, of_rows);
         typename Rounding::Value rounded[GROUP][RUN];
         const auto result = [&](u32 row) { return first + row * params.row_results; };
         UNROLLED for (u32 row = 0; row < GROUP; row++) {

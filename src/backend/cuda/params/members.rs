@@ -15,6 +15,13 @@ pub const DEVIATIONS: u32 = 3;
 /// How many digits the squares of an [`ExactMoments`] have: enough for 2^63 times the largest double's.
 pub const SQUARE_DIGITS: usize = 134;
 
+#[repr(C)]
+#[derive(Pod, Zeroable, Clone, Copy, Debug)]
+pub struct Linear {
+    pub slope: f32,
+    pub offset: f32,
+}
+
 /// Where the job has a value at v and an index at i, this output has them at v * ratio + values_offset and
 /// i + indices_offset.
 #[repr(C)]
@@ -34,6 +41,8 @@ pub struct Member {
     pub is_sample: u32,
     pub takes_root: u32,
     pub padding: u32,
+    /// Those two divisors again, as functions of n.
+    pub factors: [Linear; 2],
 }
 
 #[repr(C)]

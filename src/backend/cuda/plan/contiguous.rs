@@ -32,8 +32,11 @@ pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Pl
     let most = if problem.axes[CHANNELS].len > 1 { threads_for(busy_threads, results, WIDE_BLOCK) } else { WIDE_BLOCK };
     let most = most.min(1 << (MAX_BLOCKS * WIDE_BLOCK / results).max(1).ilog2());
     let loads = run_loads * outer.most_taps();
-    let fills_gpu = loads.saturating_mul(results) >= busy_threads * tuning::LOADS_PER_THREAD;
-    let team = threads_for(loads, if fills_gpu { tuning::LOADS_PER_THREAD * together } else { LOADS_IN_FLIGHT }, most);
+    let fills_gpu = |each: usize| loads.saturating_mul(results) >= busy_threads * each;
+    let each = [tuning::contiguous_loads(kernel.state().bytes), tuning::LOADS_PER_THREAD]
+        .into_iter()
+        .find(|&each| fills_gpu(each));
+    let team = threads_for(loads, each.map_or(LOADS_IN_FLIGHT, |each| each * together), most);
     let group = threads_for(run_loads, LOADS_IN_FLIGHT * together, team);
 
     let resident_threads = kernel.bounds().resident_blocks * WIDE_BLOCK;

@@ -3,7 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::format::format;
-use crate::backend::cuda::params::{DEVIATIONS, MOST_MEMBERS, Member, Members, SQUARES, SUM, VALUES};
+use crate::backend::cuda::params::{DEVIATIONS, Linear, MOST_MEMBERS, Member, Members, SQUARES, SUM, VALUES};
 use crate::problem::{Bundle, MOST_OPS, Op};
 
 const _: () = assert!(MOST_MEMBERS == MOST_OPS);
@@ -30,7 +30,17 @@ pub fn members(bundle: Bundle) -> Members {
             is_sample: is_sample.into(),
             takes_root: output.op.takes_root().into(),
             padding: 0,
+            factors: [factor(output.op.divides(), false), factor(numerator == DEVIATIONS, is_sample)],
         };
     }
     members
+}
+
+/// n, n - 1 or 1.
+fn factor(divides: bool, is_sample: bool) -> Linear {
+    if divides {
+        Linear { slope: 1.0, offset: if is_sample { -1.0 } else { 0.0 } }
+    } else {
+        Linear { slope: 0.0, offset: 1.0 }
+    }
 }

@@ -2,6 +2,10 @@
 
 /// A thread's work should be this many loads, to outweigh finding its result and merging its state.
 pub const LOADS_PER_THREAD: usize = 16;
+/// In `contiguous`, large states take more, as long as that fills the GPU.
+pub fn contiguous_loads(state_bytes: usize) -> usize {
+    if state_bytes > 32 { 64 } else { LOADS_PER_THREAD }
+}
 pub const INTERLEAVED_LOADS_PER_THREAD: usize = 32;
 /// A team of `interleaved` that takes several taps in a chunk has more states to fold.
 pub const WRAPPED_LOADS_PER_THREAD: usize = 64;
