@@ -124,12 +124,20 @@ template <class Real> struct Estimate {
     return own;
   }
 
-  // To a float format that is no wider than Real.
-  DEVICE Rounded to_float(u32 fraction_bits) const {
-    return settled([&](SplitQuotient<Real> end) { return end.rounded(two_to<Real>(exponent), fraction_bits); });
+  // To a float format that is narrower than Real.
+  DEVICE Rounded to_narrower(u32 fraction_bits) const {
+    const auto bits_of = [&](Real end) -> BitsOf<Real> {
+      if constexpr (IS_DOUBLE<Real>)
+        return round_to_float(times(end, two_to<Real>(exponent)), fraction_bits);
+      else
+        return round_odd_float(times(end, two_to<Real>(exponent)), fraction_bits);
+    };
+    // Adding 0 turns the -0 that a sum rounded down may be into +0.
+    const Real high = add_up(estimate, correction + error), low = add_down(estimate, correction - error) + Real(0);
+    return {bits_of(high), bool(is_in_range() & (high == high) & (bits_of(high) == bits_of(low)))};
   }
 
-  // The same for Real itself.
+  // To Real itself. A divisor of 0, like a doubt that is too large, has left a NaN, which settles nothing.
   DEVICE Rounded to_real() const {
     const Real high = estimate + (correction + error), low = estimate + (correction - error);
     return {bit_cast<BitsOf<Real>>(times(high, two_to<Real>(exponent))), bool(is_in_range() & (low == high))};
@@ -141,12 +149,14 @@ template <class Real> struct Estimate {
     constexpr Real MOST = u64(1) << (FormatOf<Real>::FRACTION_BITS - 2);
     constexpr Real ROUNDER = 6 * MOST;
     const Signed highest = lesser<u64>(format.highest, MOST);
-    const Rounded rounded = settled([&](SplitQuotient<Real> end) -> BitsOf<Real> {
-      const Real shifted = fused(sum_to_odd(end.estimate, end.correction), two_to<Real>(exponent), ROUNDER);
-      const Signed nearest = bit_cast<BitsOf<Real>>(shifted) - bit_cast<BitsOf<Real>>(ROUNDER);
-      return greater<Signed>(lesser(nearest, highest), format.lowest);
-    });
-    return {rounded.bits, bool(rounded.is_settled & (times(fabs(estimate), two_to<Real>(exponent)) < MOST / 2))};
+    const auto nearest_with = [&](Real rest) {
+      const Real shifted = fused(sum_to_odd(estimate, rest), two_to<Real>(exponent), ROUNDER);
+      return Signed(bit_cast<BitsOf<Real>>(shifted) - bit_cast<BitsOf<Real>>(ROUNDER));
+    };
+    const Signed nearest = nearest_with(correction + error);
+    const bool is_small = times(fabs(estimate) + error, two_to<Real>(exponent)) < MOST / 2;
+    return {BitsOf<Real>(greater<Signed>(lesser(nearest, highest), format.lowest)),
+            bool(is_in_range() & is_small & (nearest == nearest_with(correction - error)))};
   }
 
 private:
@@ -155,12 +165,5 @@ private:
   DEVICE bool is_in_range() const {
     constexpr int LEAST_EXPONENT = (IS_DOUBLE<Real> ? 66 : 50) - BIAS_OF<Real>;
     return u32(exponent - LEAST_EXPONENT) <= u32(BIAS_OF<Real> - LEAST_EXPONENT);
-  }
-
-  // A divisor of 0, like a doubt that is too large, has left a NaN.
-  template <class Round> DEVICE Rounded settled(Round round) const {
-    const Real high = correction + error;
-    const auto bits = round({estimate, high});
-    return {bits, bool(is_in_range() & (high == high) & (bits == round({estimate, correction - error})))};
   }
 };

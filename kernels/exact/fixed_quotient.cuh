@@ -111,8 +111,8 @@ struct Leading {
     UNROLLED for (u32 i = 0; i < N; i++) words[i + 3] = number.words[i];
     exponent = unit + 32 * (N - 1);
     // Drops the words that only repeat the sign, by halving.
-    UNROLLED for (u32 count = 8; count > 0; count /= 2) {
-      if (count < N) {
+    UNROLLED for (int step = 3; step >= 0; step--) {
+      if (const u32 count = 1 << step; count < N) {
         bool are_spare = true;
         UNROLLED for (u32 i = 0; i < count; i++) are_spare &= int(words[TOP - i]) == int(words[TOP - count]) >> 31;
         UNROLLED for (u32 i = TOP; i >= 3; i--) words[i] = !are_spare ? words[i] : i >= count ? words[i - count] : 0;

@@ -65,7 +65,9 @@ DEVICE u64 candidate(const Estimate<double> &value, bool upward, const Format &f
 OUT_OF_LINE u64 round_ratio(Ratio ratio, double doubt, Format format) {
   ROLLED while (ratio.number.end > 0 && ratio.number.digit(ratio.number.end - 1) == 0) ratio.number.end--;
   const Estimate<double> value = ratio.estimate(doubt);
-  const Rounded rounded = format.fraction_bits ? value.to_float(format.fraction_bits) : Rounded{0, false};
+  const Rounded rounded = format.fraction_bits == F64::FRACTION_BITS ? value.to_real()
+                          : format.fraction_bits                     ? value.to_narrower(format.fraction_bits)
+                                                                     : Rounded{0, false};
   u64 low = rounded.bits;
   if (!rounded.is_settled) {
     if (doubt != 0)

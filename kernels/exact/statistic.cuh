@@ -50,7 +50,8 @@ struct Moments {
   DEVICE Numerator numerator(u32 kind) const {
     if constexpr (SUM_WORDS == 1 && WORDS == 2) {
       if (kind == DEVIATIONS)
-        return Numerator::of(multiply_add(-sum.words[0], sum.words[0], product<2>(squares, as_wide(census.divisor)).value()));
+        return Numerator::of(
+            multiply_add(-sum.words[0], sum.words[0], product<2>(squares, as_wide(census.divisor)).value()));
     }
     if (kind == DEVIATIONS)
       return product<WORDS>(squares, as_wide(census.divisor)) - square<WORDS>(magnitude(sum));
@@ -59,7 +60,10 @@ struct Moments {
     return kind == SQUARES ? resized<WORDS>(squares) : resized<WORDS>(as_wide(census.values));
   }
 
-  DEVICE int unit_of(u32 kind) const { return kind == VALUES ? 0 : kind == SUM ? unit : 2 * unit; }
+  DEVICE int unit_of(u32 kind) const {
+    static_assert(VALUES == 0 && SUM == 1 && SQUARES >= 2 && DEVIATIONS >= 2, "each is the degree, or above it");
+    return lesser(kind, 2u) * unit;
+  }
 
   // That of n * Q - S^2 is n * dQ + (2 * |S| + dS) * dS. It may overflow, and then settles nothing.
   template <class Real> DEVICE Real doubt_of(u32 kind) const {
@@ -140,10 +144,10 @@ DEVICE void round_statistics(const M (&moments)[N], const Member &member, Use us
   if (member.format.fraction_bits == FormatOf<Real>::FRACTION_BITS)
     round_each([](const auto &estimate) { return estimate.to_real(); });
   else if (!IS_DOUBLE<Real> && N > 1 && member.format.fraction_bits == F16::FRACTION_BITS)
-    round_each([&](const auto &estimate) { return estimate.to_float(F16::FRACTION_BITS); });
+    round_each([&](const auto &estimate) { return estimate.to_narrower(F16::FRACTION_BITS); });
   else if (member.format.fraction_bits)
     round_each([&](const auto &estimate) {
-      return estimate.to_float(IS_DOUBLE<Real> || N == 1 ? member.format.fraction_bits : Bf16::FRACTION_BITS);
+      return estimate.to_narrower(IS_DOUBLE<Real> || N == 1 ? member.format.fraction_bits : Bf16::FRACTION_BITS);
     });
   else
     round_each([&](const auto &estimate) { return estimate.to_integer(member.format); });

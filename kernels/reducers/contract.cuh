@@ -60,8 +60,8 @@ template <class Self, class E, class S> struct Reducer {
   static constexpr bool USES_COUNTS = false, HAS_INDEX = false;
   static constexpr bool HAS_MEMBERS = false;
 
-  // Whether it takes so many registers and instructions that too few warps wait for memory at any time. A traversal
-  // then asks for its next round early.
+  // Whether it takes so many registers and instructions that too few warps wait for memory at any time. Where a warp's
+  // loads fill whole cache lines, a traversal may then ask for its next round early.
   static constexpr bool IS_COSTLY = false;
 
   // A state holds at most 2^CAPACITY_LOG2 elements.

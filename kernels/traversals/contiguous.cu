@@ -36,12 +36,9 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
   // With the loads at the loop's end, ptxas cannot save registers by waiting for some before it starts the others.
   R::Sequence sequence(job);
   ROLLED for (auto round = read_round(); left > 0; round = read_round()) {
+    sequence.add(job, state, round);
     at = stepped(at, LOADS_IN_FLIGHT, stride);
     left -= LOADS_IN_FLIGHT * group.size;
-    // Each thread asks for as many bytes as it will load, but for neighbouring ones.
-    if (R::IS_COSTLY && left > i64(LOADS_IN_FLIGHT - 1) * group.member)
-      prefetch(at + group.member * (LOADS_IN_FLIGHT - 1) * CHUNK_BYTES);
-    sequence.add(job, state, round);
   }
   const auto index_of = [&](u64 chunk) {
     return index + i64(head + (group.member + chunk * group.size) * SLOTS) * weight;

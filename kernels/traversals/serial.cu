@@ -31,20 +31,24 @@ private:
   u32 left_in_row;
 };
 
-// Loads the next units, of which `left` words remain.
+// Loads a round's units, as far as `left` words remain.
 template <class Unit> DEVICE void load_round(Word (&words)[2 * WORDS], Walk &walk, int left, Word filler) {
   constexpr int PER_UNIT = greater<int>(sizeof(Unit) / sizeof(Word), 1);
-  UNROLLED for (int i = 0; i < 2 * WORDS; i += PER_UNIT) {
-    const char *const at = walk.next();
-    UNROLLED for (int w = 0; w < PER_UNIT; w++) words[i + w] = filler;
-    if constexpr (PER_UNIT == 1) {
-      if (i < left)
-        words[i] = load<Unit>(at);
-    } else if (i < left) {
-      const Unit unit = load<Unit>(at);
-      memcpy(words + i, &unit, sizeof unit);
+  const auto load_where = [&](auto values) {
+    UNROLLED for (int i = 0; i < 2 * WORDS; i += PER_UNIT) {
+      const char *const at = walk.next();
+      UNROLLED for (int w = 0; w < PER_UNIT; w++) words[i + w] = filler;
+      if constexpr (PER_UNIT == 1) {
+        if (values.has(i))
+          words[i] = load<Unit>(at);
+      } else if (values.has(i)) {
+        const Unit unit = load<Unit>(at);
+        memcpy(words + i, &unit, sizeof unit);
+      }
     }
-  }
+  };
+  // A full round needs no fillers, which would cost more instructions than its few vectors do.
+  sizeof(Unit) == CHUNK_BYTES &&left >= 2 * WORDS ? load_where(AllValues()) : load_where(LeadingValues<>{left});
 }
 
 // Each word has TAKEN elements. `load(words, left)` fills a round.
@@ -90,10 +94,12 @@ KERNEL(const __grid_constant__ SerialParams params, char *, const __grid_constan
     const Place place = place_of(job, number);
     const Taps inner = taps_of(job.inner, place.inner), outer = taps_of(job.outer, place.outer);
     const R::State state = params.unit_bytes ? reduce(params, region_of(job, place, inner, outer)) : R::identity();
-    // Worked out again, since what the registers cannot keep meanwhile would go all the way to memory.
-    const Place again = R::IS_COSTLY ? place_of(job, pinned(number)) : place;
+    constexpr bool IS_LARGE = sizeof state > 2 * CHUNK_BYTES;
+    // Beside a large state this is worked out again, since what the registers cannot keep meanwhile would go all the
+    // way to memory.
+    const Place again = IS_LARGE ? place_of(job, pinned(number)) : place;
     unsettled.write(job, state,
-                    R::IS_COSTLY ? result_of(job, again).target : target_of(job, place, counts_of(job, inner, outer)));
+                    IS_LARGE ? result_of(job, again).target : target_of(job, place, counts_of(job, inner, outer)));
   }
   unsettled.redo(job, [&] { return number; });
 }

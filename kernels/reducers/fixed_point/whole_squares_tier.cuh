@@ -11,7 +11,7 @@ public:
   using Sum = SumAndSquares<2, 2>;
   using Count = u32;
   using Real = float;
-  static constexpr bool IS_BRIEF = false, IS_UNROLLED = true;
+  static constexpr bool IS_BRIEF = true, IS_UNROLLED = true;
   static constexpr u32 ROWS = 2, GROUP = 1;
 
   // The squares of a window must fit 64 bits, and the sum of two terms an int.

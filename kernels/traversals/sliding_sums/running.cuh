@@ -54,6 +54,12 @@ protected:
         1);
   }
 
+  // Whether all the results of a step exist, and have the full factor. Windows are at most BAND_LIMIT / 2 high.
+  DEVICE bool is_whole_step(u32 first) const {
+    const u32 last = first + Tier::ROWS * params.row_results - 1;
+    return last < output.end && lesser(factor_of(first), factor_of(last)) == params.divisor_factor;
+  }
+
   // Moves a window on by one row, and returns its sum there.
   DEVICE static Sum slid(bool is_line, Sum &sum, Sum low, Sum high) {
     const Sum ahead = sum + high;

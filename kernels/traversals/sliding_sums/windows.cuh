@@ -22,10 +22,7 @@ public:
   DEVICE void take_step(int first) {
     const bool fills = first < int(output.first);
     // In a line, the results of a row share their divisor only if none is clipped.
-    const u32 last = first + Tier::ROWS * params.row_results - 1;
-    const bool is_direct =
-        !fills && output.rounds_directly &&
-        (!is_line(params) || (last < output.end && lesser(factor_of(first), factor_of(last)) == params.divisor_factor));
+    const bool is_direct = !fills && output.rounds_directly && (!is_line(params) || Base::is_whole_step(first));
     if (!is_direct)
       write_each(first, fills);
     else if (!EXISTS<typename Tier::ToFloat> || !job.converts)

@@ -152,7 +152,9 @@ impl Kernel {
             Traversal::Stencil => Bounds::stencil(method == Method::Extreme, self.state().bytes),
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
             Traversal::Filter => Bounds::filter(method.selects() && element != Type::U64),
-            Traversal::SlidingSums => Bounds::SLIDING_SUMS,
+            Traversal::SlidingSums => {
+                Bounds::sliding_sums(method.has_members() && matches!(element, Type::F16 | Type::F64 | Type::U64))
+            }
             Traversal::Merge if method.has_members() => Bounds::MERGE_OF_MEMBERS,
             Traversal::Merge | Traversal::Transpose => Bounds::MERGE,
             Traversal::Exact => Bounds::EXACT,

@@ -121,7 +121,6 @@ impl Candidate {
         let between_strips = if strip.is_line { inner.values_stride } else { 0 };
         // A run of several vectors would fill only part of a sector with each store.
         let stores_vectors = values_are_packed
-            && !self.kernel.reducer().method.has_members()
             && RUN * problem.output_dtype.size() <= CHUNK_BYTES
             && ((strip.windows * strip.channels).is_multiple_of(RUN) || strip.count * strip.maps == 1)
             && are_aligned(

@@ -56,7 +56,7 @@ pub fn choose(problem: &Problem, kernel: Kernel, unsplit: &Unsplit, device: &Dev
 pub fn most_parts(problem: &Problem, kernel: Kernel) -> usize {
     let state = kernel.state();
     let room = ((MAX_SCRATCH_BYTES - RESERVED_BYTES) / problem.results()).saturating_sub(deferred_bytes(kernel));
-    let worthwhile = problem.most_taps() / tuning::INPUT_BYTES_PER_STATE_BYTE * problem.dtype.size();
+    let worthwhile = problem.most_taps() / tuning::input_bytes_per_state_byte(state.bytes) * problem.dtype.size();
     (room.min(worthwhile) / state.bytes).max(1)
 }
 

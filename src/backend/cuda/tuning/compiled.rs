@@ -90,9 +90,6 @@ impl Bounds {
     /// 80 registers, for a cascade beside twice the loads.
     pub const EXACT: Self = Self::new(WIDE_BLOCK, 3);
 
-    /// 128 registers, for a step's sums, the next one's loads and the windows. The plan chooses the block's size.
-    pub const SLIDING_SUMS: Self = Self::new(512, 1);
-
     const fn new(most_threads: usize, resident_blocks: usize) -> Self {
         Self { most_threads, resident_blocks }
     }
@@ -141,6 +138,12 @@ impl Bounds {
     /// totals. The plan chooses the block's size.
     pub const fn filter(has_narrow_keys: bool) -> Self {
         Self::new(if has_narrow_keys { 1024 } else { 640 }, 1)
+    }
+
+    /// 128 registers, for a step's sums, the next one's loads and the windows; or 168, where the common tier's sums take
+    /// eight words or more in each column. The plan chooses the block's size.
+    pub const fn sliding_sums(has_wide_cells: bool) -> Self {
+        Self::new(if has_wide_cells { 384 } else { 512 }, 1)
     }
 
     /// 64 or 96 registers, for a step's states. The plan chooses the block's size.

@@ -28,8 +28,11 @@ pub const CONTIGUOUS_TAPER: usize = 8;
 /// Splitting costs scratch memory and more launches: as long as a thread takes for about this many loads.
 pub const LOADS_WORTH_SPLITTING: usize = 24;
 
-/// The parts' states are written and read again, so they may take at most this fraction of the input's bytes.
-pub const INPUT_BYTES_PER_STATE_BYTE: usize = 64;
+/// The parts' states are written and read again, so they may take at most this fraction of the input's bytes. Large
+/// ones need more, or their parts would not fill the GPU.
+pub fn input_bytes_per_state_byte(state_bytes: usize) -> usize {
+    if state_bytes > 32 { 32 } else { 64 }
+}
 
 /// Up to this many elements, a split sum that is unsettled is redone by one warp. That is slow, but it is rare, and it
 /// spares every small call the launch of `exact`.
