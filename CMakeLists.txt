@@ -4,7 +4,7 @@ set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS Cargo.toml)
 file(STRINGS Cargo.toml version REGEX "^version = " LIMIT_COUNT 1)
 string(REGEX MATCH "[0-9.]+" version "${version}")
 project(matreduce VERSION ${version} LANGUAGES C
-  DESCRIPTION "Exact max, min, sum and mean of a matrix, on GPUs and CPUs")
+  DESCRIPTION "Exact max, min, mean, variance and other statistics of a matrix, on GPUs and CPUs")
 
 set(MATREDUCE_PREBUILT "" CACHE FILEPATH "A libmatreduce.so built elsewhere, to use instead of running cargo")
 option(MATREDUCE_EXAMPLES "Build the C examples" OFF)

@@ -1,4 +1,4 @@
-//! Exact max, min, sum and mean of a matrix, for C and C++ programs.
+//! Exact max, min, mean, variance and other statistics of a matrix, for C and C++ programs.
 //!
 //! The product is the C interface in [`ffi`]. Imports go one way: `ffi` → `backend` → `problem`, `exact`.
 

@@ -110,6 +110,22 @@ DEVICE void round_statistics(const M (&moments)[N], const Member &member, Use us
     UNROLLED for (u32 i = 0; i < N; i++) use(i, 0, false);
     return;
   }
+  // The common running sums are below 2^62, at a scale that leaves every mean normal. They divide in a third of the
+  // steps.
+  if constexpr (N > 1 && !Tally::HAS_SPECIALS && sizeof(M::sum) <= sizeof(i64)) {
+    if (member.numerator == SUM && member.format.fraction_bits) {
+      const auto round_each = [&](u32 fraction_bits) {
+        UNROLLED for (u32 i = 0; i < N; i++) {
+          const u32 divisor = moments[i].census.first_factor(member);
+          const float scale = two_to<float>(moments[i].unit + PIECES_EXPONENT);
+          use(i, divide_in_pieces(moments[i].sum.value(), divisor).rounded(scale, fraction_bits),
+              divisor <= FloatDivisor::MOST);
+        }
+      };
+      return member.format.bytes == sizeof(float) ? round_each(F32::FRACTION_BITS)
+                                                  : round_each(member.format.fraction_bits);
+    }
+  }
   typename M::Numerator numerators[N];
   const auto take = [&](u32 kind) { UNROLLED for (u32 i = 0; i < N; i++) numerators[i] = moments[i].numerator(kind); };
   if (member.numerator == DEVIATIONS)

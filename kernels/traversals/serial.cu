@@ -31,24 +31,29 @@ private:
   u32 left_in_row;
 };
 
+template <class Unit, class Values>
+DEVICE void load_units(Word (&words)[2 * WORDS], Walk &walk, Values values, Word filler) {
+  constexpr int PER_UNIT = greater<int>(sizeof(Unit) / sizeof(Word), 1);
+  UNROLLED for (int i = 0; i < 2 * WORDS; i += PER_UNIT) {
+    const char *const at = walk.next();
+    UNROLLED for (int w = 0; w < PER_UNIT; w++) words[i + w] = filler;
+    if constexpr (PER_UNIT == 1) {
+      if (values.has(i))
+        words[i] = load<Unit>(at);
+    } else if (values.has(i)) {
+      const Unit unit = load<Unit>(at);
+      memcpy(words + i, &unit, sizeof unit);
+    }
+  }
+}
+
 // Loads a round's units, as far as `left` words remain.
 template <class Unit> DEVICE void load_round(Word (&words)[2 * WORDS], Walk &walk, int left, Word filler) {
-  constexpr int PER_UNIT = greater<int>(sizeof(Unit) / sizeof(Word), 1);
-  const auto load_where = [&](auto values) {
-    UNROLLED for (int i = 0; i < 2 * WORDS; i += PER_UNIT) {
-      const char *const at = walk.next();
-      UNROLLED for (int w = 0; w < PER_UNIT; w++) words[i + w] = filler;
-      if constexpr (PER_UNIT == 1) {
-        if (values.has(i))
-          words[i] = load<Unit>(at);
-      } else if (values.has(i)) {
-        const Unit unit = load<Unit>(at);
-        memcpy(words + i, &unit, sizeof unit);
-      }
-    }
-  };
   // A full round needs no fillers, which would cost more instructions than its few vectors do.
-  sizeof(Unit) == CHUNK_BYTES &&left >= 2 * WORDS ? load_where(AllValues()) : load_where(LeadingValues<>{left});
+  if (sizeof(Unit) == CHUNK_BYTES && left >= 2 * WORDS)
+    load_units<Unit>(words, walk, AllValues(), filler);
+  else
+    load_units<Unit>(words, walk, LeadingValues<>{left}, filler);
 }
 
 // Each word has TAKEN elements. `load(words, left)` fills a round.
