@@ -80,7 +80,7 @@ impl<K: Pod + Ord> State for Greatest<K> {
 
 /// The greatest keys in two orders.
 #[derive(Clone, Copy)]
-pub struct GreatestPair<K>([K; 2]);
+pub struct GreatestPair<K>(pub [K; 2]);
 
 impl<K: Pod + Ord> State for GreatestPair<K> {
     type Field = K;

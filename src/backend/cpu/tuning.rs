@@ -183,6 +183,8 @@ pub const LONG_LAG_BYTES: usize = 128;
 
 /// The most rows for one call of a loop. Fewer would add calls; more would loosen a sum's error bound.
 pub const ROWS_PER_CALL: usize = 32;
+/// The same for a reducer that works long on its states at the end of a call, where the rows lie close together.
+pub const ROWS_PER_LONG_CALL: usize = 128;
 /// The most rows on different pages for one call: about as many streams as a processor prefetches well.
 pub const STREAMS: usize = 8;
 /// The loops prefetch a page ahead, since the processor's own prefetcher stops at a page's end.
@@ -191,11 +193,15 @@ pub const PREFETCH_BYTES: usize = PAGE;
 pub const SHORTEST_RUN: usize = 16;
 /// With fewer fragments, finding each lane's leader before widening it saves nothing.
 pub const LEAST_FRAGMENTS_FOR_LEADERS: usize = 4;
+/// With fewer, adding squares to an anchor saves less than setting it and taking it off again cost.
+pub const LEAST_FRAGMENTS_FOR_ANCHORS: usize = 4;
 
 // Writing.
 
 /// Results are divided and rounded this many at a time, so that their doubles stay in the first-level cache.
 pub const RESULTS_PER_PASS: usize = 512;
+/// The same for the ops that use the squares, which have up to 14 doubles each.
+pub const MOMENTS_PER_PASS: usize = 256;
 /// Doubles pass through this many `f32`s on the stack on their way to 16 bits. More would take longer to clear.
 pub const SINGLES_PER_PASS: usize = 256;
 /// Fewer results in a row with the same divisor do not repay a run of their own.

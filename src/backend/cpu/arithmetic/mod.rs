@@ -11,6 +11,7 @@ mod formats;
 mod integer_digits;
 mod interval;
 mod moments;
+mod numerator;
 
 pub use cascade::Cascade;
 pub use division::{Divisor, RunDivisors};
@@ -21,3 +22,4 @@ pub use formats::{Bf16, F16, Float, round, widen, widen_halves};
 pub use integer_digits::{DIGIT_BITS, Integer, MOST_INTEGER_DIGITS, digit_counts, most_integers};
 pub use interval::{DIVISOR_LIMIT, Interval, SMALL_DIVISOR};
 pub use moments::{Accuracy, FloatMoments, Formula, NEGLIGIBLE, bits_to_settle, levels_for};
+pub use numerator::{Denominator, Numerator};

@@ -1,11 +1,11 @@
-//! A sum and a sum of squares as [`Cascade`]s, and intervals around the results that they give.
+//! A sum and a sum of squares as [`Cascade`]s, and the numerators that they give.
 //!
 //! `nQ - S²` cancels where the spread is small beside the level, but never by more than twice the elements' precision
 //! and the bits of `n`. The cascades are chosen so long that such data settles like any other.
 
 use super::cascade::{Cascade, ROUNDING, growth};
 use super::error_free::power_of_two;
-use super::interval::Interval;
+use super::numerator::{Denominator, Numerator};
 use crate::backend::cpu::state::State;
 use crate::backend::cpu::tuning::{BITS_PER_LEVEL, SPARE_BITS_TO_SETTLE};
 use crate::exact::{Fraction, Quadratic};
@@ -20,6 +20,8 @@ const UNDERFLOW: f64 = power_of_two(-700);
 pub const NEGLIGIBLE: i32 = -830;
 /// Below this `nQ`, no step overflows.
 const GREATEST_REACH: f64 = power_of_two(900);
+/// A numerator and its error, whose ends no output type rounds alike.
+const UNSETTLED: (f64, f64) = (1.0, f64::INFINITY);
 
 /// The significant bits of a type's values.
 pub const fn precision(dtype: Dtype) -> u32 {
@@ -106,7 +108,8 @@ impl Accuracy {
 /// An op that uses the squares, prepared for a loop.
 #[derive(Clone, Copy)]
 pub struct Formula {
-    fraction: Fraction,
+    divides: bool,
+    denominator: Denominator,
     /// The numerator is off by at most this share of `nQ`, or of `Q` if it is not centred, and by `underflow`.
     relative_error: f64,
     underflow: f64,
@@ -115,11 +118,9 @@ pub struct Formula {
     /// A numerator that is not zero is at least twice this share of `Q`, and twice `n - 1` times `least_step`.
     least_share: f64,
     least_step: f64,
-    /// The results where the divisor is zero, and where the squares are infinite.
+    /// The result where the divisor is zero, and the numerator with its error where the squares are infinite.
     undefined: f64,
-    infinite: Interval,
-    /// Results from here on are beyond the rounding of doubles to integers.
-    limit: f64,
+    infinite: (f64, f64),
 }
 
 impl Formula {
@@ -129,52 +130,56 @@ impl Formula {
         // at most 1, 4 g or 10 g² times B, and are rounded at most 3, 6 or 12 times.
         let (growth, roundings) = (growth(accuracy.depth), [4.0, 32.0, 128.0][K - 1]);
         let may_underflow = accuracy.unit < LEAST_UNIT;
-        let infinite = Interval::point(if op.is_centred() { f64::NAN } else { f64::INFINITY });
+        let infinite = (if op.is_centred() { f64::NAN } else { f64::INFINITY }, 0.0);
         Self {
-            fraction: op.fraction,
+            divides: op.fraction != Fraction::SumOfSquares,
+            denominator: Denominator::new(op.fraction, output),
             relative_error: (6.0 * growth + roundings * ROUNDING) * growth.powi(K as i32 - 1),
             underflow: if may_underflow { UNDERFLOW } else { 0.0 },
             unit: if may_underflow { 0.0 } else { power_of_two(2 * accuracy.unit.min(f64::MAX_EXP / 2 - 1)) },
             // nQ - S² is the sum of (x - y)² over all pairs. Unless it is zero, n - 1 pairs differ in the element M of
             // the greatest magnitude, each by at least the gap and by M / 2^precision; and M² (n - 1) >= Q / 2.
-            least_share: power_of_two(-2 * precision(accuracy.dtype) as i32 - 2),
-            least_step: accuracy.gap * accuracy.gap / 2.0,
+            least_share: if op.is_centred() { power_of_two(-2 * precision(accuracy.dtype) as i32 - 2) } else { 0.0 },
+            least_step: if op.is_centred() { accuracy.gap * accuracy.gap / 2.0 } else { 0.0 },
             undefined: if output.is_float() { f64::NAN } else { 0.0 },
-            infinite: infinite.provided(!accuracy.may_overflow),
-            limit: if output.is_float() || output.size() < size_of::<i64>() { f64::MAX } else { power_of_two(50) },
+            infinite: if accuracy.may_overflow { UNSETTLED } else { infinite },
         }
     }
 
-    /// `CENTRED` and `ROOT` are the op's. `WIDE` is for a result that is a double; its ends are then rounded already.
-    /// The positions are below 2^47, and include the skipped NaNs.
+    pub fn denominator(&self) -> Denominator {
+        self.denominator
+    }
+
+    /// `CENTRED` is the op's. The positions are below 2^47, and include the skipped NaNs. The result must be
+    /// [decided](Self::decide) unless it [is clear](Numerator::is_clear).
     #[inline(always)]
-    pub fn interval<const K: usize, const CENTRED: bool, const ROOT: bool, const WIDE: bool>(
+    pub fn numerator<const K: usize, const CENTRED: bool>(
         &self,
         moments: FloatMoments<K>,
         positions: f64,
-    ) -> Interval {
-        let n = if self.fraction == Fraction::SumOfSquares { 1.0 } else { positions - moments.skipped };
-        let other = match CENTRED {
-            true if self.fraction == Fraction::SampleVariance => n - 1.0,
-            true => n,
-            false => 1.0,
-        };
+    ) -> Numerator {
+        let n = if CENTRED | self.divides { positions - moments.skipped } else { 1.0 };
         let squares = moments.squares.0[0];
         let (numerator, reach) = if CENTRED { (moments.spread(n), n * squares) } else { (moments.squares, squares) };
         let (high, low, lost) = numerator.condensed();
         let error = reach * self.relative_error + self.underflow;
-        let numerator = Numerator { high, low, error: lost + if error < self.unit { 0.0 } else { error } };
+        let error = if reach < GREATEST_REACH { if error < self.unit { 0.0 } else { error } } else { f64::INFINITY };
+        Numerator { high, low, error: error + lost, n }
+    }
 
-        let interval = if WIDE { numerator.wide::<ROOT>(n, other) } else { numerator.narrow::<ROOT>(n * other) };
-        let interval = interval.provided((high > 0.0) & (interval.high < self.limit));
-        let most = high + numerator.error;
-        let is_flat = CENTRED & ((most < squares * self.least_share) | (most < (n - 1.0) * self.least_step));
-        let is_zero = is_flat | ((high == 0.0) & (numerator.error == 0.0));
-        let interval = if is_zero { Interval::point(0.0) } else { interval }.provided(reach < GREATEST_REACH);
-
-        let interval = if squares == f64::INFINITY { self.infinite } else { interval };
-        let interval = if squares.is_nan() { Interval::point(f64::NAN) } else { interval };
-        if n * other == 0.0 { Interval::point(self.undefined) } else { interval }
+    /// Leaves a numerator that is clear as it is. Any other is that of flat data, of too few values, or of values that
+    /// are not finite; or it stays unsettled. `squares` is the first level of their cascade.
+    #[inline(always)]
+    pub fn decide(&self, numerator: Numerator, squares: f64) -> Numerator {
+        let (Numerator { high, error, n, .. }, most) = (numerator, numerator.high + numerator.error);
+        let (by_share, by_step) = (squares * self.least_share, (n - 1.0) * self.least_step);
+        let is_zero = (most < if by_share > by_step { by_share } else { by_step }) | ((high == 0.0) & (error == 0.0));
+        // Each case overrules those before it.
+        let other = if is_zero { (0.0, 0.0) } else { UNSETTLED };
+        let other = if squares == f64::INFINITY { self.infinite } else { other };
+        let other = if squares.is_nan() { (f64::NAN, 0.0) } else { other };
+        let (high, error) = if n * self.denominator.cofactor(n) == 0.0 { (self.undefined, 0.0) } else { other };
+        if numerator.is_clear() { numerator } else { Numerator { high, low: 0.0, error, n: 2.0 } }
     }
 }
 
@@ -191,57 +196,5 @@ impl<const K: usize> FloatMoments<K> {
             .plus_product(2, n, q.level(2))
             .plus_product(2, -2.0 * s.0[0], s.level(2))
             .plus_product(2, -s.level(1), s.level(1))
-    }
-}
-
-/// `high + low ± error`, where `low` is at most half of the last place of `high`, which is positive.
-///
-/// Both methods carry a margin `m` around `v` through the root by `|sqrt(v ± m) - sqrt(v)| <= m / sqrt(v)`.
-#[derive(Clone, Copy)]
-struct Numerator {
-    high: f64,
-    low: f64,
-    error: f64,
-}
-
-impl Numerator {
-    /// Leaving out `low`, and rounding the divisor, its reciprocal, the quotient, the root and each end, are six errors
-    /// of 2^-53. A result that is exact has no margin, so that a tie settles.
-    #[inline(always)]
-    fn narrow<const ROOT: bool>(self, divisor: f64) -> Interval {
-        let reciprocal = divisor.recip();
-        let quotient = self.high * reciprocal;
-        let margin = 2.0 * self.error * reciprocal + 8.0 * ROUNDING * quotient;
-        let is_whole = (self.error == 0.0) & (self.low == 0.0) & (divisor < 1.0 / ROUNDING);
-        let is_exact = is_whole & (quotient.mul_add(divisor, -self.high) == 0.0);
-        let (value, margin, is_exact) = if ROOT {
-            let root = quotient.sqrt();
-            (root, margin / root, is_exact & (root.mul_add(root, -quotient) == 0.0))
-        } else {
-            (quotient, margin, is_exact)
-        };
-        let margin = if is_exact { 0.0 } else { margin };
-        Interval { low: if value > margin { value - margin } else { 0.0 }, high: value + margin }
-    }
-
-    /// With `e = 2^-53`, the quotient's correction is at most `4.1 e` of it, and seven roundings put it off by less
-    /// than `32 e²`. The root's is at most `3.1 e`, and its four roundings and second-order term add less than `32 e²`.
-    /// Dividing by a power of two is exact, so there a tie settles.
-    #[inline(always)]
-    fn wide<const ROOT: bool>(self, n: f64, other: f64) -> Interval {
-        let divisor = n * other;
-        let (divisor_rest, reciprocal) = (n.mul_add(other, -divisor), divisor.recip());
-        let quotient = self.high * reciprocal;
-        let correction = ((-quotient).mul_add(divisor, self.high) + self.low - quotient * divisor_rest) * reciprocal;
-        let margin = 2.0 * self.error * reciprocal + 128.0 * ROUNDING * ROUNDING * quotient;
-        let (value, correction, margin) = if ROOT {
-            let root = quotient.sqrt();
-            let reciprocal = root.recip();
-            (root, ((-root).mul_add(root, quotient) + correction) * (0.5 * reciprocal), margin * reciprocal)
-        } else {
-            let is_exact = (self.error == 0.0) & (divisor_rest == 0.0) & (divisor.to_bits() << 12 == 0);
-            (quotient, correction, if is_exact { 0.0 } else { margin })
-        };
-        Interval { low: value + (correction - margin), high: value + (correction + margin) }
     }
 }

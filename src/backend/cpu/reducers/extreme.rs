@@ -7,10 +7,10 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 use num_traits::{AsPrimitive, PrimInt};
 
-use super::{Evidence, Fragment, Fragments, Reducer};
+use super::{Evidence, Fragment, Fragments, MaxAndMin, Reducer};
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
-use crate::backend::cpu::state::{Chunk, Greatest, State, States};
+use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair, State, States};
 use crate::backend::cpu::tuning::LEAST_FRAGMENTS_FOR_LEADERS;
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
@@ -63,6 +63,43 @@ impl<W: Word> Reducer for KeyMax<W> {
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
         let states = &States::<Self::State>::new(states, writer.results());
         self.write_values(isa, states, |Greatest(key)| key, writer)
+    }
+}
+
+/// A max and a min without their indices. The two orders are each other's reverse, so an element's two keys always have
+/// the same sum, and the second costs one subtraction.
+#[derive(Clone, Copy)]
+pub struct OppositeKeyMax<W> {
+    both: MaxAndMin<KeyMax<W>>,
+    sum_of_keys: W,
+}
+
+impl<W: Word> OppositeKeyMax<W> {
+    pub fn new(problem: &Problem) -> Self {
+        let both = MaxAndMin::new(KeyMax::<W>::new, problem);
+        Self {
+            both,
+            sum_of_keys: both.max.order.loose_key(W::zero()).wrapping_add(&both.min.order.loose_key(W::zero())),
+        }
+    }
+}
+
+impl<W: Word> Reducer for OppositeKeyMax<W> {
+    type Element = W;
+    type State = GreatestPair<W>;
+    type Witness<const N: usize> = ();
+
+    #[inline(always)]
+    fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<W, N>) {
+        let keys = fragment.all_terms(|element| self.both.max.order.loose_key(element));
+        for lane in 0..N {
+            let pair = GreatestPair([keys[lane], self.sum_of_keys.wrapping_sub(&keys[lane])]);
+            states.set(lane, states.get(lane).merge(pair));
+        }
+    }
+
+    fn finish(self, isa: impl Isa, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()> {
+        self.both.finish(isa, states, evidence, writer)
     }
 }
 

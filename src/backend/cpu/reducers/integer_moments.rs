@@ -1,10 +1,12 @@
 //! Sums of integers and of their squares, digit by digit, which are exact.
 #![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
 
+use std::hint::black_box;
 use std::marker::PhantomData;
 use std::ops::Add;
 
 use arrayvec::ArrayVec;
+use num_traits::AsPrimitive;
 
 use super::{Evidence, Fragment, Fragments, MOST_FRAGMENTS, Reducer, sum_bits, write_halves, write_integers};
 use crate::backend::cpu::arithmetic::{DIGIT_BITS, Integer, MOST_INTEGER_DIGITS, SMALL_INTEGER, digit_counts};
@@ -12,6 +14,7 @@ use crate::backend::cpu::divisors::most_positions;
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, Totals};
+use crate::backend::cpu::tuning::{ROWS_PER_CALL, ROWS_PER_LONG_CALL};
 use crate::backend::cpu::writer::{Limbs, Place, Writer};
 use crate::error::Result;
 use crate::exact::{Quadratic, Word};
@@ -40,6 +43,8 @@ where
     type State = Totals<i64, DIGITS>;
     type Witness<const N: usize> = ();
 
+    const FRAGMENTS_PER_CALL: usize = if size_of::<E>() == 1 { ROWS_PER_LONG_CALL } else { ROWS_PER_CALL };
+
     #[inline(always)]
     fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<E, N>) {
         let elements = fragment.terms(|element| element);
@@ -52,28 +57,35 @@ where
         }
     }
 
-    /// Bytes are added up in 32 bits first, where a vector holds twice as many.
+    /// Bytes are added up in 16 bits first, where a vector holds four times as many. The squares wrap around there, but
+    /// the sum of their upper bytes does not, and neither does that of their lower bytes, which is the difference.
     #[inline(always)]
     fn add_all<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragments: Fragments<E, N>) {
-        const { assert!(MOST_FRAGMENTS <= 1 << 15, "the square of a byte is below 2^16") };
+        const { assert!(MOST_FRAGMENTS <= 256, "a sum of bytes fits 16 bits") };
         if size_of::<E>() > 1 {
             for step in 0..fragments.count() {
                 self.add(states, &mut (), fragments.get(step));
             }
             return;
         }
-        let (mut sums, mut squares) = ([0_i32; N], [0_i32; N]);
+        let (mut sums, mut squares, mut uppers) = ([0_u16; N], [0_u16; N], [0_u16; N]);
         for step in 0..fragments.count() {
-            let values: [i32; N] = fragments.get(step).all_terms(|element| element.as_());
+            let values = fragments.get(step).all_terms(|element| AsPrimitive::<i32>::as_(element) as u16);
             for lane in 0..N {
+                let square = values[lane].wrapping_mul(values[lane]);
                 sums[lane] = sums[lane].wrapping_add(values[lane]);
-                squares[lane] = squares[lane].wrapping_add(values[lane].wrapping_mul(values[lane]));
+                squares[lane] = squares[lane].wrapping_add(square);
+                uppers[lane] = uppers[lane].wrapping_add(square >> 8);
             }
         }
+        // Otherwise the compiler narrows the loop above to the lanes of the one below.
+        let (sums, squares, uppers) = black_box((sums, squares, uppers));
         for lane in 0..N {
+            let sum: i64 = if E::min_value().is_zero() { sums[lane].into() } else { sums[lane].cast_signed().into() };
+            let square =
+                (u32::from(uppers[lane]) << 8).wrapping_add(squares[lane].wrapping_sub(uppers[lane] << 8).into());
             let Totals(mut totals) = states.get(lane);
-            totals[0] = totals[0].wrapping_add(sums[lane].into());
-            totals[1] = totals[1].wrapping_add(squares[lane].into());
+            (totals[0], totals[1]) = (totals[0].wrapping_add(sum), totals[1].wrapping_add(square.into()));
             states.set(lane, Totals(totals));
         }
     }

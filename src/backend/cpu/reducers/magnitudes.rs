@@ -1,8 +1,9 @@
 //! The witness of the sums of floats whose error bounds follow from their elements' sizes.
+#![expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
 
 use std::hint::black_box;
 
-use num_traits::{AsPrimitive, Bounded, One, WrappingAdd, WrappingSub};
+use num_traits::{AsPrimitive, Bounded, One, Saturating, WrappingAdd, WrappingSub, Zero};
 
 use super::{Evidence, Witness};
 use crate::backend::cpu::arithmetic::Float;
@@ -23,13 +24,36 @@ impl<F: Float, const N: usize> Magnitudes<F, N> {
     }
 
     #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
     pub fn see(&mut self, elements: &[F::Bits; N]) {
         for lane in 0..N {
             let doubled = elements[lane] << 1;
             self.largest[lane] = self.largest[lane].max(doubled.wrapping_add(&Self::offset()));
             self.smallest[lane] = self.smallest[lane].min(doubled.wrapping_sub(&One::one()));
         }
+    }
+
+    #[inline(always)]
+    pub fn merge(&mut self, other: &Self) {
+        for lane in 0..N {
+            self.largest[lane] = self.largest[lane].max(other.largest[lane]);
+            self.smallest[lane] = self.smallest[lane].min(other.smallest[lane]);
+        }
+    }
+
+    /// The bits of a lane's greatest finite magnitude.
+    #[inline(always)]
+    pub fn largest(&self, lane: usize) -> F::Bits {
+        self.largest[lane].wrapping_sub(&Self::offset()) >> 1
+    }
+
+    /// Whether in each lane, the exponents of the finite elements that are not zero differ by at most this many.
+    #[inline(always)]
+    pub fn lie_within(&self, binades: u32) -> bool {
+        let mut widest = F::Bits::zero();
+        for lane in 0..N {
+            widest = widest.max(self.largest(lane).saturating_sub(self.smallest[lane] >> 1));
+        }
+        widest.as_() <= u64::from(binades) << F::FRACTION_BITS
     }
 }
 

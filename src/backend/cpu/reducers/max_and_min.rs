@@ -8,13 +8,19 @@ use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair};
 use crate::backend::cpu::writer::Writer;
 use crate::error::Result;
-use crate::problem::Op;
+use crate::problem::{Extreme, Op, Problem};
 
 /// The two reducers take the same fragments in turn, so the second finds them in the nearest cache.
 #[derive(Clone, Copy)]
 pub struct MaxAndMin<R> {
     pub max: R,
     pub min: R,
+}
+
+impl<R> MaxAndMin<R> {
+    pub fn new(new: fn(Extreme, &Problem) -> R, problem: &Problem) -> Self {
+        Self { max: new(Extreme::Max, problem), min: new(Extreme::Min, problem) }
+    }
 }
 
 impl<K: Pod + Ord, R: Reducer<State = Greatest<K>>> Reducer for MaxAndMin<R> {

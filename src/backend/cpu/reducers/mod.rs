@@ -17,7 +17,7 @@ mod max_and_min;
 pub use cascade_moments::CascadeMoments;
 pub use compensated_sum::CompensatedSum;
 pub use evidence::{Evidence, Witness};
-pub use extreme::{IndexedKeyMax, KeyMax};
+pub use extreme::{IndexedKeyMax, KeyMax, OppositeKeyMax};
 pub use fragment::{Fragment, Fragments};
 pub use integer_moments::{DigitSums, IntegerMoments};
 pub use integer_sum::{IntegerSum, sum_bits, write as write_integers, write_halves};
@@ -28,6 +28,7 @@ pub use max_and_min::MaxAndMin;
 use super::isa::Isa;
 use super::line::Line;
 use super::state::{Chunk, State};
+use super::tuning::ROWS_PER_CALL;
 use super::writer::Writer;
 use crate::error::Result;
 use crate::exact::Word;
@@ -41,6 +42,9 @@ pub trait Reducer: Copy + Sync {
     type State: State;
     /// What it notes about all the elements of a call, beside their states; `()` for nothing.
     type Witness<const N: usize>: Witness;
+
+    /// How many fragments it would have for one call of [`Self::add_all`], up to [`MOST_FRAGMENTS`].
+    const FRAGMENTS_PER_CALL: usize = ROWS_PER_CALL;
 
     /// Adds each value of a fragment to the state in its lane.
     fn add<const N: usize>(

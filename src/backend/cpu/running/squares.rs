@@ -23,17 +23,27 @@ const LIMBS_PER_PASS: usize = 3;
 pub fn slide<F: Float>(isa: impl Isa, scale: &Scale, change: Change, mut sums: LineMut, spare: &mut [f64]) -> bool {
     let sides: [&[F::Bits]; 2] = change.sides();
     let (len, mut misfit) = (sides[0].len().max(sides[1].len()), Misfit::NONE);
+    let leaves = !sides[1].is_empty();
+    let [entering, entering_lost, leaving, leaving_lost] = spare.as_chunks_mut::<TERMS_PER_PASS>().0 else {
+        unreachable!("there are SPARE_DOUBLES")
+    };
+    if sides[0].is_empty() {
+        // Their rests are zeros again, so they serve every pass.
+        [*entering, *entering_lost] = [[0.0; _]; 2];
+    }
     for first in (0..len).step_by(TERMS_PER_PASS) {
         let (count, mut plane) = (TERMS_PER_PASS.min(len - first), scale.sum_planes());
-        let [entering, leaving, entering_lost, leaving_lost] = spare.as_chunks_mut::<TERMS_PER_PASS>().0 else {
-            unreachable!("there are SPARE_DOUBLES")
-        };
         for zone in &scale.zones {
             for (side, to) in sides.iter().zip([[&mut *entering, entering_lost], [leaving, leaving_lost]]) {
-                square::<F>(isa, zone, side.get(first..first + count), to.map(|to| &mut to[..count]));
+                if !side.is_empty() {
+                    square::<F>(isa, zone, &side[first..][..count], to.map(|to| &mut to[..]));
+                }
             }
             let mut sums = sums.skip(first);
-            let mut take = |limbs: &[Limb], terms| share_out(isa, limbs, terms, sums.skip_planes(plane), &mut misfit);
+            let mut take = |limbs: &[Limb], terms| {
+                let share_out = if leaves { share_out::<true> } else { share_out::<false> };
+                share_out(isa, limbs, terms, sums.skip_planes(plane), &mut misfit);
+            };
             take(&zone.limbs, [&mut entering[..count], &mut leaving[..count]]);
             if const { matches!(F::DTYPE, Dtype::F64) } {
                 take(&zone.limbs[..zone.limbs_for_losses], [&mut entering_lost[..count], &mut leaving_lost[..count]]);
@@ -44,16 +54,9 @@ pub fn slide<F: Float>(isa: impl Isa, scale: &Scale, change: Change, mut sums: L
     misfit.is_none()
 }
 
-/// Fills the squares of the zone's elements, and zeros for the others and for a side that is missing. Only doubles lose
-/// something in squaring, so only they fill `lost`.
-fn square<F: Float>(isa: impl Isa, zone: &Zone, elements: Option<&[F::Bits]>, [squares, lost]: [&mut [f64]; 2]) {
-    let is_double = const { matches!(F::DTYPE, Dtype::F64) };
-    let Some(elements) = elements else {
-        squares.fill(0.0);
-        return if is_double {
-            lost.fill(0.0)
-        };
-    };
+/// Fills the squares of the zone's elements, and zeros for the others. Only doubles lose something in squaring, so only
+/// they fill `lost`.
+fn square<F: Float>(isa: impl Isa, zone: &Zone, elements: &[F::Bits], [squares, lost]: [&mut [f64]; 2]) {
     let (magnitudes, factor) = (zone.magnitudes.clone(), power_of_two(zone.shift));
     isa.run(
         #[inline(always)]
@@ -73,15 +76,21 @@ fn square<F: Float>(isa: impl Isa, zone: &Zone, elements: Option<&[F::Bits]>, [s
     );
 }
 
-/// Takes the limbs out of the entering and the leaving terms, from the highest on.
+/// Takes the limbs out of the entering terms and, with `LEAVES`, the leaving ones, from the highest on.
 #[inline(never)]
-fn share_out(isa: impl Isa, limbs: &[Limb], mut terms: [&mut [f64]; 2], mut sums: LineMut, misfit: &mut Misfit) {
+fn share_out<const LEAVES: bool>(
+    isa: impl Isa,
+    limbs: &[Limb],
+    mut terms: [&mut [f64]; 2],
+    mut sums: LineMut,
+    misfit: &mut Misfit,
+) {
     for (pass, limbs) in limbs.chunks(LIMBS_PER_PASS).enumerate().rev() {
         let (sums, terms) = (sums.skip_planes(pass * LIMBS_PER_PASS), terms.each_mut().map(|terms| &mut **terms));
         let found = match *limbs {
-            [a] => take(isa, [a], terms, sums),
-            [a, b] => take(isa, [a, b], terms, sums),
-            [a, b, c] => take(isa, [a, b, c], terms, sums),
+            [a] => take::<1, LEAVES>(isa, [a], terms, sums),
+            [a, b] => take::<2, LEAVES>(isa, [a, b], terms, sums),
+            [a, b, c] => take::<3, LEAVES>(isa, [a, b, c], terms, sums),
             _ => unreachable!("a pass has at most LIMBS_PER_PASS limbs"),
         };
         // The rests of an earlier pass are for the next to take.
@@ -90,7 +99,12 @@ fn share_out(isa: impl Isa, limbs: &[Limb], mut terms: [&mut [f64]; 2], mut sums
 }
 
 #[inline(always)]
-fn take<const N: usize>(isa: impl Isa, limbs: [Limb; N], [entering, leaving]: [&mut [f64]; 2], sums: LineMut) -> Misfit
+fn take<const N: usize, const LEAVES: bool>(
+    isa: impl Isa,
+    limbs: [Limb; N],
+    [entering, leaving]: [&mut [f64]; 2],
+    sums: LineMut,
+) -> Misfit
 where
     Totals<u64, N>: State,
 {
@@ -101,12 +115,17 @@ where
             let (entering, leaving) = (&mut entering[..len], &mut leaving[..len]);
             let mut sums = StatesMut::<Totals<u64, N>>::new(sums, len);
             for i in 0..len {
-                let (Totals(mut totals), mut rests) = (sums.as_states().get(i), [entering[i], leaving[i]]);
+                let Totals(mut totals) = sums.as_states().get(i);
+                let mut rests = [entering[i], leaving[i]];
                 for limb in (0..N).rev() {
-                    rests = add::<false>(limbs[limb], rests, &mut totals[limb], &mut misfit);
+                    let terms = [rests[0], if LEAVES { rests[1] } else { 0.0 }];
+                    rests = add::<false>(limbs[limb], terms, &mut totals[limb], &mut misfit);
                 }
                 misfit.see_rest(rests[0]);
-                [entering[i], leaving[i]] = rests;
+                entering[i] = rests[0];
+                if LEAVES {
+                    leaving[i] = rests[1];
+                }
                 sums.set(i, Totals(totals));
             }
             misfit

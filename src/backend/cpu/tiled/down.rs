@@ -10,11 +10,14 @@ use crate::backend::cpu::line::{Line, LineBuffer, LineMut};
 use crate::backend::cpu::memory::{Elements, Runs, Steps};
 use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS};
 use crate::backend::cpu::sheet::{Loading, Sheet};
-use crate::backend::cpu::tuning::{PAGE, PREFETCH_BYTES, ROWS_PER_CALL, SHORTEST_RUN, STREAMS};
+use crate::backend::cpu::tuning::{
+    BLOCK_BYTES, PAGE, PREFETCH_BYTES, ROWS_PER_CALL, ROWS_PER_LONG_CALL, SHORTEST_RUN, STREAMS,
+};
 use crate::error::Result;
 use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Problem};
 
-const _: () = assert!(ROWS_PER_CALL <= MOST_FRAGMENTS && STREAMS <= ROWS_PER_CALL);
+const _: () =
+    assert!(ROWS_PER_LONG_CALL <= MOST_FRAGMENTS && ROWS_PER_CALL <= ROWS_PER_LONG_CALL && STREAMS <= ROWS_PER_CALL);
 
 #[derive(Default)]
 pub struct Space {
@@ -291,9 +294,14 @@ impl Reader<'_> {
 
     fn absorb_runs(&mut self, runs: Runs, mut seed: Seed, mut to: LineMut) -> usize {
         let [near, far] = runs.rows();
-        let most = |rows: Steps| if rows.stride.unsigned_abs() < PAGE { ROWS_PER_CALL } else { STREAMS };
+        // A call is longer only as far as its rows fit the first-level cache.
+        let close_rows = match self.tier.rows_per_call {
+            ROWS_PER_CALL => ROWS_PER_CALL,
+            rows => (BLOCK_BYTES / near.stride.unsigned_abs().max(1)).clamp(ROWS_PER_CALL, rows),
+        };
+        let most = |rows: Steps| if rows.stride.unsigned_abs() < PAGE { close_rows } else { STREAMS };
         let near_at_once = near.count.min(most(near));
-        let far_at_once = if far.count == 1 { 1 } else { most(far).min(ROWS_PER_CALL / near_at_once) };
+        let far_at_once = if far.count == 1 { 1 } else { most(far).min(close_rows / near_at_once) };
         let next_tile =
             if self.plan.group > 1 { self.tile.axes[OUTER].stride } else { PREFETCH_BYTES.max(runs.bytes()) as isize };
         let is_dense = near.stride.unsigned_abs() < PAGE;

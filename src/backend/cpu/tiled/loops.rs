@@ -59,6 +59,11 @@ pub const fn lanes<I: Isa, S: State>() -> usize {
     }
 }
 
+/// Whether adding elements keeps several wide fields in registers. Bytes are added up in narrower lanes first.
+const fn has_wide_states<R: Reducer>() -> bool {
+    R::State::LAYOUT.planes > 1 && !R::State::IDEMPOTENT && size_of::<R::Element>() > 1
+}
+
 /// The widths that [`Loops::wrap`] is compiled for, the wider first.
 pub fn wrap_widths(lanes: usize) -> [usize; 2] {
     [lanes.div_ceil(2), lanes.div_ceil(8)]
@@ -109,9 +114,7 @@ macro_rules! with_filled_lanes {
 impl<I: Isa, R: Reducer> Loops for (I, R) {
     fn absorb(&self, block: &Block, seed: Seed, to: &mut LineMut) -> Evidence {
         let (isa, reducer, len) = (self.0, &self.1, block.runs.bytes() / size_of::<R::Element>());
-        if const { R::State::LAYOUT.planes > 1 && !R::State::IDEMPOTENT && I::VECTOR_BYTES < 64 }
-            && len >= NARROW_LANES_OF_WIDE_STATES
-        {
+        if const { has_wide_states::<R>() && I::VECTOR_BYTES < 64 } && len >= NARROW_LANES_OF_WIDE_STATES {
             return absorb::<R, NARROW_LANES_OF_WIDE_STATES>(isa, reducer, block, seed, to);
         }
         with_filled_lanes!(lanes::<I, R::State>(), len, |isa, N| absorb::<R, N>(isa, reducer, block, seed, to))

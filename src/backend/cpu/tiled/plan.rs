@@ -9,8 +9,8 @@ use crate::backend::cpu::sheet::Loading;
 use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
     CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_COILED_LINES, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS,
-    MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, SHORTEST_RUN, SPANS_PER_TILE, SPARSE_RATIO,
-    TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
+    MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, ROWS_PER_CALL, SHORTEST_RUN, SPANS_PER_TILE,
+    SPARSE_RATIO, TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
 };
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
@@ -58,7 +58,7 @@ impl<'a> Plan<'a> {
             (loading, tile_channels, columns, positions) = (Loading::Rows(width), 1, 1, width);
         } else if !fits || is_better_wrapped(&problem, tuning) {
             tile_channels = even_share(usable_channels, line);
-            let width = wrap_width(&problem, tile_channels, tiers.first.lanes);
+            let width = wrap_width(&problem, tile_channels, &tiers.first);
             let window = problem.most_taps() * tile_channels;
             columns = even_share(x.results, (line / (width * tile_channels)).min(task / window));
             (loading, positions) = (Loading::Wrapped(width), columns * width);
@@ -169,13 +169,16 @@ fn is_better_wrapped(problem: &Problem, tuning: &Tuning) -> bool {
 }
 
 /// Enough positions to fill the vectors, and few enough that a window wraps several times.
-fn wrap_width(problem: &Problem, channels: usize, lanes: usize) -> usize {
+fn wrap_width(problem: &Problem, channels: usize, tier: &Tier) -> usize {
     let x = &problem.axes[INNER];
     let is_contiguous = x.dilation == 1 && x.stride == (channels * problem.dtype.size()) as isize;
     if !is_contiguous && channels >= SHORTEST_RUN {
         return 1;
     }
-    let filling = lanes / gcd(channels, lanes);
-    let long = (CHUNKS_PER_WRAP * lanes).div_ceil(channels).next_power_of_two();
+    let filling = tier.lanes / gcd(channels, tier.lanes);
+    // Calls of more rows take narrower ones, as far as the vectors stay full.
+    let long =
+        |rows: usize| (CHUNKS_PER_WRAP * tier.lanes * ROWS_PER_CALL / rows).div_ceil(channels).next_power_of_two();
+    let long = long(ROWS_PER_CALL).min(long(tier.rows_per_call).max(filling));
     long.min(1 << (x.most_taps() / WRAPS_PER_WINDOW).max(filling.min(x.most_taps() / 2)).max(1).ilog2())
 }

@@ -9,12 +9,12 @@ use crate::backend::cpu::isa::{Isa, Portable};
 use crate::backend::cpu::line::Layout;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::{
-    CascadeMoments, CompensatedSum, IndexedKeyMax, IntegerMoments, IntegerSum, IntervalSum, KeyMax, MaxAndMin, Reducer,
-    sum_bits,
+    CascadeMoments, CompensatedSum, IndexedKeyMax, IntegerMoments, IntegerSum, IntervalSum, KeyMax, MaxAndMin,
+    OppositeKeyMax, Reducer, sum_bits,
 };
 use crate::backend::cpu::state::{Greatest, State};
 use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
-use crate::exact::{Identity, Summand};
+use crate::exact::{Identity, Summand, Word};
 use crate::problem::{Dtype, Extreme, Problem, Reduction};
 
 /// One reducer, as the traversal knows it.
@@ -26,11 +26,19 @@ pub struct Tier<'a> {
     pub lanes: usize,
     /// Whether an element may be merged in twice.
     pub idempotent: bool,
+    /// The most rows that lie close together for one call.
+    pub rows_per_call: usize,
 }
 
 impl<'a> Tier<'a> {
     fn of<I: Isa, R: Reducer>(loops: &'a (I, R)) -> Self {
-        Self { loops, layout: R::State::LAYOUT, lanes: loops::lanes::<I, R::State>(), idempotent: R::State::IDEMPOTENT }
+        Self {
+            loops,
+            layout: R::State::LAYOUT,
+            lanes: loops::lanes::<I, R::State>(),
+            idempotent: R::State::IDEMPOTENT,
+            rows_per_call: R::FRAGMENTS_PER_CALL,
+        }
     }
 }
 
@@ -80,7 +88,15 @@ fn in_turn<T>(isa: impl Isa, first: impl Reducer, fallback: impl Reducer, then: 
 }
 
 /// The follower of an extreme is its opposite.
-fn keys<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
+fn keys<W: Word, T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: Then<T>) -> T {
+    if problem.followers().is_empty() {
+        only(isa, KeyMax::<W>::new(extreme, problem), then)
+    } else {
+        only(isa, OppositeKeyMax::<W>::new(problem), then)
+    }
+}
+
+fn indexed<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
     isa: impl Isa,
     new: fn(Extreme, &Problem) -> R,
     extreme: Extreme,
@@ -90,7 +106,7 @@ fn keys<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
     if problem.followers().is_empty() {
         only(isa, new(extreme, problem), then)
     } else {
-        only(isa, MaxAndMin { max: new(Extreme::Max, problem), min: new(Extreme::Min, problem) }, then)
+        only(isa, MaxAndMin::new(new, problem), then)
     }
 }
 
@@ -99,17 +115,17 @@ fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: The
     let reach: i64 = problem.axes.iter().map(|axis| (axis.len as i64 - 1) * axis.index_weight.max(0)).sum();
     let index_bits = problem.indices.map(|_| if problem.first_index + reach <= u32::MAX.into() { 32 } else { 64 });
     match (problem.dtype.bits(), index_bits) {
-        (8, None) => keys(isa, KeyMax::<u8>::new, extreme, problem, then),
-        (16, None) => keys(isa, KeyMax::<u16>::new, extreme, problem, then),
-        (32, None) => keys(isa, KeyMax::<u32>::new, extreme, problem, then),
-        (_, None) => keys(isa, KeyMax::<u64>::new, extreme, problem, then),
-        (8, Some(32)) => keys(isa, IndexedKeyMax::<u8, u64>::new, extreme, problem, then),
-        (16, Some(32)) => keys(isa, IndexedKeyMax::<u16, u64>::new, extreme, problem, then),
-        (32, Some(32)) => keys(isa, IndexedKeyMax::<u32, u64>::new, extreme, problem, then),
-        (8, _) => keys(Portable, IndexedKeyMax::<u8, u128>::new, extreme, problem, then),
-        (16, _) => keys(Portable, IndexedKeyMax::<u16, u128>::new, extreme, problem, then),
-        (32, _) => keys(Portable, IndexedKeyMax::<u32, u128>::new, extreme, problem, then),
-        _ => keys(Portable, IndexedKeyMax::<u64, u128>::new, extreme, problem, then),
+        (8, None) => keys::<u8, T>(isa, extreme, problem, then),
+        (16, None) => keys::<u16, T>(isa, extreme, problem, then),
+        (32, None) => keys::<u32, T>(isa, extreme, problem, then),
+        (_, None) => keys::<u64, T>(isa, extreme, problem, then),
+        (8, Some(32)) => indexed(isa, IndexedKeyMax::<u8, u64>::new, extreme, problem, then),
+        (16, Some(32)) => indexed(isa, IndexedKeyMax::<u16, u64>::new, extreme, problem, then),
+        (32, Some(32)) => indexed(isa, IndexedKeyMax::<u32, u64>::new, extreme, problem, then),
+        (8, _) => indexed(Portable, IndexedKeyMax::<u8, u128>::new, extreme, problem, then),
+        (16, _) => indexed(Portable, IndexedKeyMax::<u16, u128>::new, extreme, problem, then),
+        (32, _) => indexed(Portable, IndexedKeyMax::<u32, u128>::new, extreme, problem, then),
+        _ => indexed(Portable, IndexedKeyMax::<u64, u128>::new, extreme, problem, then),
     }
 }
 
@@ -148,25 +164,25 @@ fn narrow_floats<M: Summand, F: Float, T>(isa: impl Isa, problem: &Problem, taps
 
 /// Floats start with the levels that settle data of any level and spread. But an `f32` needs three only for a double
 /// result of values within a few last places of each other, so it starts with two.
-fn moments<T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+fn moments<I: Isa, T>(isa: I, problem: &HostProblem, then: Then<T>) -> T {
     let bits = problem.bundle().outputs().map(|output| bits_to_settle(output.op, problem.dtype, output.dtype));
     match (problem.dtype, levels_for(bits.fold(0, u32::max))) {
         (Dtype::F16, 1) => {
-            in_turn(isa, CascadeMoments::<F16, 1>::new(problem), CascadeMoments::<F16, 2>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, F16, 1>::new(problem), CascadeMoments::<I, F16, 2>::new(problem), then)
         }
-        (Dtype::F16, _) => only(isa, CascadeMoments::<F16, 2>::new(problem), then),
+        (Dtype::F16, _) => only(isa, CascadeMoments::<I, F16, 2>::new(problem), then),
         (Dtype::Bf16, 1) => {
-            in_turn(isa, CascadeMoments::<Bf16, 1>::new(problem), CascadeMoments::<Bf16, 2>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, Bf16, 1>::new(problem), CascadeMoments::<I, Bf16, 2>::new(problem), then)
         }
-        (Dtype::Bf16, _) => only(isa, CascadeMoments::<Bf16, 2>::new(problem), then),
+        (Dtype::Bf16, _) => only(isa, CascadeMoments::<I, Bf16, 2>::new(problem), then),
         (Dtype::F32, 1) => {
-            in_turn(isa, CascadeMoments::<f32, 1>::new(problem), CascadeMoments::<f32, 2>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, f32, 1>::new(problem), CascadeMoments::<I, f32, 2>::new(problem), then)
         }
         (Dtype::F32, _) => {
-            in_turn(isa, CascadeMoments::<f32, 2>::new(problem), CascadeMoments::<f32, 3>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, f32, 2>::new(problem), CascadeMoments::<I, f32, 3>::new(problem), then)
         }
-        (Dtype::F64, ..3) => only(isa, CascadeMoments::<f64, 2>::new(problem), then),
-        (Dtype::F64, _) => only(isa, CascadeMoments::<f64, 3>::new(problem), then),
+        (Dtype::F64, ..3) => only(isa, CascadeMoments::<I, f64, 2>::new(problem), then),
+        (Dtype::F64, _) => only(isa, CascadeMoments::<I, f64, 3>::new(problem), then),
         (Dtype::U8, _) => only(isa, IntegerMoments::<u8, 2>::new(problem), then),
         (Dtype::I8, _) => only(isa, IntegerMoments::<i8, 2>::new(problem), then),
         (Dtype::U16, _) => only(isa, IntegerMoments::<u16, 2>::new(problem), then),

@@ -1,10 +1,12 @@
 //! Rounds the ops that are built on sums from [`FloatMoments`].
+#![expect(clippy::needless_range_loop, reason = "with one index for all sides, the compiler drops the bounds checks")]
 
 use super::{Writer, divide};
-use crate::backend::cpu::arithmetic::{Accuracy, FloatMoments, Formula, Interval};
+use crate::backend::cpu::arithmetic::{Accuracy, Denominator, FloatMoments, Formula, Interval, Numerator};
 use crate::backend::cpu::isa::Isa;
-use crate::backend::cpu::line::Line;
-use crate::backend::cpu::state::{State, States};
+use crate::backend::cpu::line::{Line, LineBuffer, LineMut};
+use crate::backend::cpu::state::{State, States, StatesMut};
+use crate::backend::cpu::tuning::MOMENTS_PER_PASS;
 use crate::error::Result;
 use crate::exact::Quadratic;
 use crate::problem::{Dtype, Op};
@@ -24,9 +26,8 @@ impl Writer<'_> {
     {
         if let Some(op) = Quadratic::of(self.op) {
             let bounder = Bounder::<K>::new(op, accuracy, self.dtype);
-            return self.bounded(isa, &mut |first, divisors, ends, _| {
-                bounder.bound(isa, states.skip(first), divisors, ends);
-                Ok(())
+            return self.bounded(isa, MOMENTS_PER_PASS, &mut |first, divisors, ends, [spare, _]| {
+                bounder.bound(isa, states.skip(first), divisors, ends, spare)
             });
         }
         let states = &States::<FloatMoments<K>>::new(states, self.len);
@@ -74,7 +75,7 @@ impl Sums {
     }
 }
 
-/// Chooses the loop for an op that uses the squares.
+/// Chooses the loops for an op that uses the squares.
 pub(super) struct Bounder<const K: usize> {
     op: Quadratic,
     formula: Formula,
@@ -89,36 +90,99 @@ where
         Self { op, formula: Formula::new::<K>(op, accuracy, output), is_wide: output == Dtype::F64 }
     }
 
-    /// Fills the lower and the upper ends for as many states as there are divisors.
+    /// Fills the lower and the upper ends for as many states as there are divisors. It takes a few passes, since the steps
+    /// of one result depend on each other, and in a single loop would be too many for the processor to overlap.
     #[inline(never)]
-    pub fn bound(&self, isa: impl Isa, states: Line, divisors: &[f64], ends: [&mut [f64]; 2]) {
-        let bound = match (self.op.is_centred(), self.op.takes_root, self.is_wide) {
-            (false, false, false) => Self::bound_as::<false, false, false>,
-            (false, false, true) => Self::bound_as::<false, false, true>,
-            (false, true, false) => Self::bound_as::<false, true, false>,
-            (false, true, true) => Self::bound_as::<false, true, true>,
-            (true, false, false) => Self::bound_as::<true, false, false>,
-            (true, false, true) => Self::bound_as::<true, false, true>,
-            (true, true, false) => Self::bound_as::<true, true, false>,
-            (true, true, true) => Self::bound_as::<true, true, true>,
-        };
-        bound(self.formula, isa, states, divisors, ends);
-    }
-
-    fn bound_as<const CENTRED: bool, const ROOT: bool, const WIDE: bool>(
-        formula: Formula,
+    pub fn bound(
+        &self,
         isa: impl Isa,
         states: Line,
         divisors: &[f64],
         ends: [&mut [f64]; 2],
-    ) {
-        divide(
-            isa,
-            &States::new(states, divisors.len()),
-            divisors,
-            ends,
+        spare: &mut LineBuffer,
+    ) -> Result<()> {
+        let mut numerators = spare.fresh(Numerator::LAYOUT, divisors.len())?;
+        let are_clear = if self.op.is_centred() {
+            Self::numerators::<true>(isa, self.formula, states, divisors, numerators.reborrow())
+        } else {
+            Self::numerators::<false>(isa, self.formula, states, divisors, numerators.reborrow())
+        };
+        if !are_clear {
+            decide(isa, self.formula, &states.fields(K)[..divisors.len()], numerators);
+        }
+        let numerators = &States::new(spare.line(), divisors.len());
+        quotients(isa, self.formula.denominator(), (self.op.takes_root, self.is_wide), numerators, divisors, ends);
+        Ok(())
+    }
+
+    /// Returns whether all are clear.
+    #[inline(always)]
+    fn numerators<const CENTRED: bool>(
+        isa: impl Isa,
+        formula: Formula,
+        states: Line,
+        divisors: &[f64],
+        to: LineMut,
+    ) -> bool {
+        isa.run(
             #[inline(always)]
-            move |moments, positions| formula.interval::<K, CENTRED, ROOT, WIDE>(moments, positions),
-        );
+            move || {
+                let (formula, divisors, len) = (formula, divisors, divisors.len());
+                let (states, mut to) = (States::<FloatMoments<K>>::new(states, len), StatesMut::new(to, len));
+                let mut unclear = 0;
+                for i in 0..len {
+                    let numerator = formula.numerator::<K, CENTRED>(states.get(i), divisors[i]);
+                    // A flag as wide as a lane needs no packing.
+                    unclear |= if numerator.is_clear() { 0 } else { u64::MAX };
+                    to.set(i, numerator);
+                }
+                unclear == 0
+            },
+        )
+    }
+}
+
+#[inline(never)]
+fn decide(isa: impl Isa, formula: Formula, squares: &[f64], numerators: LineMut) {
+    isa.run(
+        #[inline(always)]
+        move || {
+            let (formula, squares) = (formula, squares);
+            let mut numerators = StatesMut::new(numerators, squares.len());
+            for i in 0..squares.len() {
+                let numerator = numerators.as_states().get(i);
+                numerators.set(i, formula.decide(numerator, squares[i]));
+            }
+        },
+    );
+}
+
+/// Apart from the [`Bounder`], so that cascades of all lengths share its code.
+#[inline(never)]
+fn quotients(
+    isa: impl Isa,
+    denominator: Denominator,
+    (takes_root, is_wide): (bool, bool),
+    numerators: &States<Numerator>,
+    divisors: &[f64],
+    ends: [&mut [f64]; 2],
+) {
+    macro_rules! each {
+        ($method:expr) => {
+            divide(
+                isa,
+                numerators,
+                divisors,
+                ends,
+                #[inline(always)]
+                move |numerator, _| $method(denominator, numerator),
+            )
+        };
+    }
+    match (takes_root, is_wide) {
+        (false, false) => each!(Denominator::narrow::<false>),
+        (true, false) => each!(Denominator::narrow::<true>),
+        (false, true) => each!(Denominator::wide::<false>),
+        (true, true) => each!(Denominator::wide::<true>),
     }
 }

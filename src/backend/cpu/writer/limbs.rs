@@ -2,6 +2,7 @@
 //!
 //! The integers are joined into cascades, which settle nearly all results. The others are worked out from the integers
 //! themselves, so no element is read again.
+#![expect(clippy::needless_range_loop, reason = "with one index for all sides, the compiler drops the bounds checks")]
 
 use super::Writer;
 use super::cascades::Bounder;
@@ -11,6 +12,7 @@ use crate::backend::cpu::arithmetic::{
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Line, LineMut};
 use crate::backend::cpu::state::{State, StatesMut};
+use crate::backend::cpu::tuning::MOMENTS_PER_PASS;
 use crate::error::Result;
 use crate::exact::{Quadratic, Word, finish_multiples};
 use crate::problem::Dtype;
@@ -91,9 +93,9 @@ impl Writer<'_> {
         let (unit, depth) = (limbs.sum[0].unit, LIMB_GROWTH * limbs.sum.len().max(limbs.squares.len()));
         let accuracy = Accuracy { dtype: limbs.dtype, depth, unit, gap: power_of_two(unit), may_overflow: false };
         let bounder = Bounder::<K>::new(op, &accuracy, self.dtype);
-        self.bounded(isa, &mut |first, divisors, ends, spare| {
+        self.bounded(isa, MOMENTS_PER_PASS, &mut |first, divisors, ends, [spare, joined]| {
             let (sums, len) = (sums.skip(first), divisors.len());
-            let mut moments = spare.fresh(FloatMoments::<K>::LAYOUT, len)?;
+            let mut moments = joined.fresh(FloatMoments::<K>::LAYOUT, len)?;
             if op.is_centred() {
                 join::<T, K>(isa, limbs.sum, sums, moments.reborrow(), len);
             }
@@ -101,8 +103,7 @@ impl Writer<'_> {
             let (squares, mut others) = moments.skip_planes(K).split_first_plane();
             let (squares, skipped) = (&mut bytemuck::cast_slice_mut(squares)[..len], &mut others.fields(K - 1)[..len]);
             limbs.note_counts::<T>(isa, sums, squares, skipped);
-            bounder.bound(isa, moments.as_line(), divisors, ends);
-            Ok(())
+            bounder.bound(isa, moments.as_line(), divisors, ends, spare)
         })
     }
 }
@@ -157,9 +158,9 @@ where
             #[inline(always)]
             move || {
                 let (from, add, mut to) = (from, add, StatesMut::<S>::new(to, from.len()));
-                for (i, &units) in from.iter().enumerate() {
+                for i in 0..from.len() {
                     let sum = to.as_states().get(i);
-                    to.set(i, add(sum, units));
+                    to.set(i, add(sum, from[i]));
                 }
             },
         );

@@ -25,7 +25,7 @@ pub struct Space {
     values: Buffer,
     indices: Buffer,
     doubles: Buffer,
-    spare: LineBuffer,
+    spare: [LineBuffer; 2],
     widths: Widths,
     unsettled: Vec<usize>,
 }
@@ -95,12 +95,12 @@ pub struct Writer<'a> {
     values: &'a mut [u8],
     indices: &'a mut [i64],
     doubles: &'a mut Buffer,
-    spare: &'a mut LineBuffer,
+    spare: &'a mut [LineBuffer; 2],
     unsettled: &'a mut Vec<usize>,
 }
 
 /// Gets the number of a run's first result, its divisors and some work space, and fills the lower and the upper ends.
-type Bound<'a> = dyn FnMut(usize, &[f64], [&mut [f64]; 2], &mut LineBuffer) -> Result<()> + 'a;
+type Bound<'a> = dyn FnMut(usize, &[f64], [&mut [f64]; 2], &mut [LineBuffer; 2]) -> Result<()> + 'a;
 
 impl Writer<'_> {
     pub fn results(&self) -> usize {
@@ -248,18 +248,18 @@ impl Writer<'_> {
         states: &States<S>,
         quotient: impl Fn(S, f64) -> Interval + Copy,
     ) -> Result<()> {
-        self.bounded(isa, &mut |first, divisors, ends, _| {
+        self.bounded(isa, RESULTS_PER_PASS, &mut |first, divisors, ends, _| {
             divide(isa, &states.slice(first, divisors.len()), divisors, ends, quotient);
             Ok(())
         })
     }
 
-    /// As [`Self::intervals`], a run at a time.
-    fn bounded(&mut self, isa: impl Isa, bound: &mut Bound) -> Result<()> {
+    /// As [`Self::intervals`], for runs of at most `most` results.
+    fn bounded(&mut self, isa: impl Isa, most: usize, bound: &mut Bound) -> Result<()> {
         let Self {
             dtype, len, ref divisors, ref mut values, ref mut doubles, ref mut spare, ref mut unsettled, ..
         } = *self;
-        let most = len.min(RESULTS_PER_PASS);
+        let most = len.min(most);
         let (list, doubles) = doubles.items::<f64>(3 * most)?.split_at_mut(most);
         let (lows, highs) = doubles.split_at_mut(most);
         let mut first = 0;
