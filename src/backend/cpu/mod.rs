@@ -93,6 +93,7 @@ fn run_in_vectors(
     if problem.followers().is_empty() {
         scalar::run(problem, threads)?;
     } else {
+        // Some members may have no divisors, or running sums of their own.
         problem.for_each_member(|member| run_in_vectors(member, instructions, tuning, threads).map(drop))?;
     }
     Ok("scalar")

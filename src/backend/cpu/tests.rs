@@ -101,6 +101,7 @@ fn tuning(random: &mut Rng) -> Tuning {
         longest_running_row: up_to(random, 1 << 15),
         sample: up_to(random, 64),
         running_overlaps: LeastOverlaps { costly_states: least, costly_elements: least, others: least, strided: least },
+        most_short_digit_taps: pick(random, &[8, usize::MAX]),
         ..Tuning::DEFAULT
     };
     pick(random, &[small, small, Tuning::DEFAULT])

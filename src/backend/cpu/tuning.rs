@@ -71,6 +71,8 @@ pub struct Tuning {
     /// No size, but the elements at each end of a tile that its scale is guessed from.
     pub sample: usize,
     pub running_overlaps: LeastOverlaps,
+    /// No size, but the most integers whose digits are added up in 64 bits, where those hold more.
+    pub most_short_digit_taps: usize,
 }
 
 /// How many windows must hold each element for running sums to pay, by what the tiled traversal would cost instead.
@@ -112,6 +114,8 @@ impl Tuning {
         sample: 512,
         // Below these, a redo in the tiled traversal costs each element only that many exact additions.
         running_overlaps: LeastOverlaps { costly_states: 2, costly_elements: 4, others: 8, strided: 16 },
+        // They are always faster than 128.
+        most_short_digit_taps: usize::MAX,
     };
 }
 

@@ -198,3 +198,57 @@ impl<const K: usize> FloatMoments<K> {
             .plus_product(2, -s.level(1), s.level(1))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::exact::{Moments, Number};
+
+    /// Whether the deviation as a double settles, which it must then do on the exact result. The values are added in
+    /// runs of 32, whose moments are merged in turn.
+    fn settles<const K: usize>(dtype: Dtype, values: &[f64]) -> bool
+    where
+        FloatMoments<K>: State,
+    {
+        let empty = FloatMoments { sum: Cascade([0.0; K]), squares: Cascade([0.0; K]), skipped: 0.0 };
+        let add = |moments: FloatMoments<K>, &value| FloatMoments {
+            sum: moments.sum.plus(0, value),
+            squares: moments.squares.plus_product(0, value, value),
+            ..moments
+        };
+        let moments = values.chunks(32).map(|run| run.iter().fold(empty, add)).fold(empty, State::merge);
+        let accuracy = Accuracy { dtype, depth: 32 + values.len() / 32, unit: -200, gap: 0.0, may_overflow: false };
+        let formula = Formula::new::<K>(Quadratic::of(Op::Stddev).unwrap(), &accuracy, Dtype::F64);
+        let numerator = formula.numerator::<K, true>(moments, values.len() as f64);
+        let ends = formula.denominator().wide::<true>(formula.decide(numerator, moments.squares.0[0]));
+
+        let (mut exact, n) = (Moments::ZERO, values.len() as u64);
+        values.iter().for_each(|value| exact.add(Number::from_bits(Dtype::F64, value.to_bits()), false));
+        let exact = f64::from_bits(exact.finish(Op::Stddev, n, n, Dtype::F64));
+        assert!(ends.low <= exact && exact <= ends.high, "{exact:e} is not in {:e}..={:e}", ends.low, ends.high);
+        ends.low == ends.high
+    }
+
+    #[test]
+    fn an_interval_holds_the_exact_result_however_much_cancels() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut settled = [0; 3];
+        for _ in 0..3000 {
+            let (level, spread) = (1.0 + random.f64(), 0.5f64.powi(random.i32(0..54)));
+            let values: Vec<f64> = (0..random.usize(1..200)).map(|_| level + spread * random.f64()).collect();
+            let found = [settles::<1>, settles::<2>, settles::<3>].map(|settles| settles(Dtype::F64, &values));
+            settled.iter_mut().zip(found).for_each(|(count, settles)| *count += usize::from(settles));
+        }
+        assert!(settled[0] < 100 && (500..1500).contains(&settled[1]) && settled[2] > 2000, "{settled:?}");
+    }
+
+    #[test]
+    fn flat_data_and_a_small_spread_on_a_large_level_settle() {
+        let mut random = fastrand::Rng::with_seed(2);
+        for spread in [0.0, 10.0] {
+            let doubles: Vec<f64> = (0..2000).map(|_| 30000.1 + spread * random.f64()).collect();
+            let singles: Vec<f64> = doubles.iter().map(|&value| f64::from(value as f32)).collect();
+            assert!(settles::<3>(Dtype::F64, &doubles) && settles::<2>(Dtype::F32, &singles), "{spread}");
+        }
+    }
+}

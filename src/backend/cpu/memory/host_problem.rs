@@ -51,13 +51,12 @@ impl<'a> HostProblem<'a> {
     /// Lets `work` have each member as a problem of its own, the lead first.
     #[inline(always)]
     pub fn for_each_member(&mut self, mut work: impl FnMut(&mut HostProblem) -> Result<()>) -> Result<()> {
-        // A lead without followers is not copied, and `work` is called in one place, so that its code is not there twice.
-        let mut members = (!self.followers().is_empty()).then(|| self.0.members());
-        for _ in 0..=self.followers().len() {
-            let member = members.as_mut().and_then(Iterator::next);
-            work(&mut HostProblem(Bundle::single(member.as_ref().unwrap_or(self.0.lead))))?;
+        /// Out of line, so that a lead without followers pays nothing for the copies.
+        #[inline(never)]
+        fn each(bundle: Bundle, work: &mut dyn FnMut(&mut HostProblem) -> Result<()>) -> Result<()> {
+            bundle.members().try_for_each(|member| work(&mut HostProblem(Bundle::single(&member))))
         }
-        Ok(())
+        if self.followers().is_empty() { work(self) } else { each(self.0, &mut work) }
     }
 
     #[inline(always)]

@@ -17,30 +17,30 @@ use crate::backend::cpu::state::{Chunk, State, Totals};
 use crate::backend::cpu::tuning::{ROWS_PER_CALL, ROWS_PER_LONG_CALL};
 use crate::backend::cpu::writer::{Limbs, Place, Writer};
 use crate::error::Result;
-use crate::exact::{Quadratic, Word};
+use crate::exact::{Number, Quadratic, Word, finish_multiples};
 use crate::problem::{Dtype, Problem};
 
-/// Elements of the type `E`, which with their squares have `DIGITS` digits. A sum has at most
-/// [`most_integers`](crate::backend::cpu::arithmetic::most_integers).
+/// Elements of the type `E`, which with their squares have `DIGITS` digits. Those are added up in the type `T`: an `i64`
+/// for up to [`most_integers`](crate::backend::cpu::arithmetic::most_integers), and an `i128` for more.
 #[derive(Clone, Copy)]
-pub struct IntegerMoments<E, const DIGITS: usize> {
+pub struct IntegerMoments<E, T, const DIGITS: usize> {
     sums: DigitSums,
-    elements: PhantomData<E>,
+    elements: PhantomData<(E, T)>,
 }
 
-impl<E: Integer, const DIGITS: usize> IntegerMoments<E, DIGITS> {
+impl<E: Integer, T, const DIGITS: usize> IntegerMoments<E, T, DIGITS> {
     pub fn new(problem: &Problem) -> Self {
         const { assert!(DIGITS == digit_counts(E::DTYPE)[0] + digit_counts(E::DTYPE)[1]) };
         Self { sums: DigitSums::new(problem), elements: PhantomData }
     }
 }
 
-impl<E: Integer, const DIGITS: usize> Reducer for IntegerMoments<E, DIGITS>
+impl<E: Integer, T: Word + From<i64>, const DIGITS: usize> Reducer for IntegerMoments<E, T, DIGITS>
 where
-    Totals<i64, DIGITS>: State,
+    Totals<T, DIGITS>: State,
 {
     type Element = E;
-    type State = Totals<i64, DIGITS>;
+    type State = Totals<T, DIGITS>;
     type Witness<const N: usize> = ();
 
     const FRAGMENTS_PER_CALL: usize = if size_of::<E>() == 1 { ROWS_PER_LONG_CALL } else { ROWS_PER_CALL };
@@ -51,7 +51,7 @@ where
         for lane in 0..N {
             let (Totals(mut totals), digits) = (states.get(lane), elements[lane].digits());
             for digit in 0..DIGITS {
-                totals[digit] = totals[digit].wrapping_add(digits[digit]);
+                totals[digit] = totals[digit].wrapping_add(&digits[digit].into());
             }
             states.set(lane, Totals(totals));
         }
@@ -85,13 +85,18 @@ where
             let square =
                 (u32::from(uppers[lane]) << 8).wrapping_add(squares[lane].wrapping_sub(uppers[lane] << 8).into());
             let Totals(mut totals) = states.get(lane);
-            (totals[0], totals[1]) = (totals[0].wrapping_add(sum), totals[1].wrapping_add(square.into()));
+            totals[0] = totals[0].wrapping_add(&sum.into());
+            totals[1] = totals[1].wrapping_add(&i64::from(square).into());
             states.set(lane, Totals(totals));
         }
     }
 
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
-        self.sums.write::<i64>(isa, states, writer)
+        if const { size_of::<T>() == size_of::<i64>() } {
+            return self.sums.write::<i64>(isa, states, writer);
+        }
+        self.sums.write_long(states, writer);
+        Ok(())
     }
 }
 
@@ -109,6 +114,32 @@ impl DigitSums {
     pub fn new(problem: &Problem) -> Self {
         let position_bits = most_positions(problem).next_power_of_two().ilog2();
         Self { dtype: problem.dtype, sum_bits: sum_bits(problem), position_bits }
+    }
+
+    /// Takes planes of `i128`. Sums of so many elements are few, so they are rounded one by one.
+    fn write_long(self, sums: Line, writer: &mut Writer) {
+        /// A digit's sum is below `2^(34 + 47)`, so both of its parts fit an `i64`.
+        const PART_BITS: i32 = 48;
+        let ([own, of_square], op, output) = (digit_counts(self.dtype), writer.op(), writer.output_dtype());
+        writer.one_by_one(|result, positions| {
+            let digits = |first: usize, count: usize| {
+                (0..count).map(move |digit| (sums.fields::<i128>(first + digit)[result], DIGIT_BITS * digit as i32))
+            };
+            let Some(op) = Quadratic::of(op) else {
+                let sum: i128 = digits(0, own).map(|(sum, unit)| sum << unit).sum();
+                return Number::from(sum).divided_by(positions).to_bits(output);
+            };
+            let parts = |(sum, unit): (i128, i32)| {
+                [((sum % (1 << PART_BITS)) as i64, unit), ((sum / (1 << PART_BITS)) as i64, unit + PART_BITS)]
+            };
+            finish_multiples(
+                op,
+                digits(0, own).flat_map(parts),
+                digits(own, of_square).flat_map(parts),
+                positions,
+                output,
+            )
+        });
     }
 
     /// Apart from the reducer, so that all element types share its code.

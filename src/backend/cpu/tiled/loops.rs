@@ -4,7 +4,7 @@
 //! The traversal calls them a line at a time through [`Loops`], so it is compiled once and knows neither types nor ops.
 
 use crate::backend::cpu::isa::{Isa, Portable};
-use crate::backend::cpu::line::{Line, LineMut};
+use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::memory::Runs;
 use crate::backend::cpu::reducers::{Evidence, Fragment, Fragments, Reducer, Witness};
 use crate::backend::cpu::state::{Chunk, State, States, StatesMut};
@@ -61,7 +61,8 @@ pub const fn lanes<I: Isa, S: State>() -> usize {
 
 /// Whether adding elements keeps several wide fields in registers. Bytes are added up in narrower lanes first.
 const fn has_wide_states<R: Reducer>() -> bool {
-    R::State::LAYOUT.planes > 1 && !R::State::IDEMPOTENT && size_of::<R::Element>() > 1
+    let Layout { field_bytes, planes } = R::State::LAYOUT;
+    planes > 1 && field_bytes <= 8 && !R::State::IDEMPOTENT && size_of::<R::Element>() > 1
 }
 
 /// The widths that [`Loops::wrap`] is compiled for, the wider first.

@@ -43,5 +43,5 @@ pub fn run(
         }
         Ok(plan.name())
     };
-    with_isa!(instructions, |isa| with_tiers(isa, problem, &run))
+    with_isa!(instructions, |isa| with_tiers(isa, problem, tuning, &run))
 }

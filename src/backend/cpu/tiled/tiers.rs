@@ -13,7 +13,7 @@ use crate::backend::cpu::reducers::{
     OppositeKeyMax, Reducer, sum_bits,
 };
 use crate::backend::cpu::state::{Greatest, State};
-use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
+use crate::backend::cpu::tuning::{MOST_INTERVAL_TAPS_TO_F64, Tuning};
 use crate::exact::{Identity, Summand, Word};
 use crate::problem::{Dtype, Extreme, Problem, Reduction};
 
@@ -58,23 +58,16 @@ impl Tiers<'_> {
 
 /// Whether some reducer here serves the problem. Only padding or a broadcast gives a sum too many positions.
 pub fn can_run(problem: &HostProblem) -> bool {
-    match problem.reduction() {
-        Reduction::Extreme(_) => true,
-        Reduction::Sum => most_positions(problem) < DIVISOR_LIMIT,
-        Reduction::Moments => {
-            let fits_digits = problem.dtype.is_float() || problem.most_taps() <= most_integers(problem.dtype);
-            most_positions(problem) < DIVISOR_LIMIT && fits_digits
-        }
-    }
+    problem.reduction().selects() || most_positions(problem) < DIVISOR_LIMIT
 }
 
 /// What to do with the tiers. They are lent rather than returned, so that reducers of any size can live on the stack.
 type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 
-pub fn with_tiers<T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+pub fn with_tiers<T>(isa: impl Isa, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
     match problem.reduction() {
         Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
-        Reduction::Moments => moments(isa, problem, then),
+        Reduction::Moments => moments(isa, problem, tuning, then),
         Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }
@@ -164,7 +157,8 @@ fn narrow_floats<M: Summand, F: Float, T>(isa: impl Isa, problem: &Problem, taps
 
 /// Floats start with the levels that settle data of any level and spread. But an `f32` needs three only for a double
 /// result of values within a few last places of each other, so it starts with two.
-fn moments<I: Isa, T>(isa: I, problem: &HostProblem, then: Then<T>) -> T {
+fn moments<I: Isa, T>(isa: I, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
+    let is_long = problem.most_taps() > most_integers(problem.dtype).min(tuning.most_short_digit_taps);
     let bits = problem.bundle().outputs().map(|output| bits_to_settle(output.op, problem.dtype, output.dtype));
     match (problem.dtype, levels_for(bits.fold(0, u32::max))) {
         (Dtype::F16, 1) => {
@@ -183,13 +177,19 @@ fn moments<I: Isa, T>(isa: I, problem: &HostProblem, then: Then<T>) -> T {
         }
         (Dtype::F64, ..3) => only(isa, CascadeMoments::<I, f64, 2>::new(problem), then),
         (Dtype::F64, _) => only(isa, CascadeMoments::<I, f64, 3>::new(problem), then),
-        (Dtype::U8, _) => only(isa, IntegerMoments::<u8, 2>::new(problem), then),
-        (Dtype::I8, _) => only(isa, IntegerMoments::<i8, 2>::new(problem), then),
-        (Dtype::U16, _) => only(isa, IntegerMoments::<u16, 2>::new(problem), then),
-        (Dtype::I16, _) => only(isa, IntegerMoments::<i16, 2>::new(problem), then),
-        (Dtype::U32, _) => only(isa, IntegerMoments::<u32, 3>::new(problem), then),
-        (Dtype::I32, _) => only(isa, IntegerMoments::<i32, 3>::new(problem), then),
-        (Dtype::U64, _) => only(isa, IntegerMoments::<u64, 6>::new(problem), then),
-        (Dtype::I64, _) => only(isa, IntegerMoments::<i64, 6>::new(problem), then),
+        (Dtype::U8, _) => only(isa, IntegerMoments::<u8, i64, 2>::new(problem), then),
+        (Dtype::I8, _) => only(isa, IntegerMoments::<i8, i64, 2>::new(problem), then),
+        (Dtype::U16, _) if is_long => only(Portable, IntegerMoments::<u16, i128, 2>::new(problem), then),
+        (Dtype::U16, _) => only(isa, IntegerMoments::<u16, i64, 2>::new(problem), then),
+        (Dtype::I16, _) if is_long => only(Portable, IntegerMoments::<i16, i128, 2>::new(problem), then),
+        (Dtype::I16, _) => only(isa, IntegerMoments::<i16, i64, 2>::new(problem), then),
+        (Dtype::U32, _) if is_long => only(Portable, IntegerMoments::<u32, i128, 3>::new(problem), then),
+        (Dtype::U32, _) => only(isa, IntegerMoments::<u32, i64, 3>::new(problem), then),
+        (Dtype::I32, _) if is_long => only(Portable, IntegerMoments::<i32, i128, 3>::new(problem), then),
+        (Dtype::I32, _) => only(isa, IntegerMoments::<i32, i64, 3>::new(problem), then),
+        (Dtype::U64, _) if is_long => only(Portable, IntegerMoments::<u64, i128, 6>::new(problem), then),
+        (Dtype::U64, _) => only(isa, IntegerMoments::<u64, i64, 6>::new(problem), then),
+        (Dtype::I64, _) if is_long => only(Portable, IntegerMoments::<i64, i128, 6>::new(problem), then),
+        (Dtype::I64, _) => only(isa, IntegerMoments::<i64, i64, 6>::new(problem), then),
     }
 }
