@@ -154,8 +154,8 @@ typedef struct matreduce_window {
 // Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
 typedef int32_t matreduce_scope;
 
-// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type; and with
-// `MATREDUCE_KEEP_SQUARES` the exact sum of their squares.
+// The max and the min with their indices, the exact sum and the count of fewer than 2^63 elements of one type; and
+// with `MATREDUCE_KEEP_SQUARES` the exact sum of their squares.
 //
 // It lives in host memory, and is empty when all zero. It is plain bytes: copy, send and store them. They are the
 // same however the elements were split, carry a format version and a checksum, and every later release reads them.

@@ -96,8 +96,8 @@ pub struct Accuracy {
 }
 
 impl Accuracy {
-    /// How far a sum is off, where its terms' magnitudes add up to at most `reach`. The last level adds multiples of the
-    /// unit, so it is exact while it stays below 2^53 of them.
+    /// How far a sum is off, where its terms' magnitudes add up to at most `reach`. The last level adds multiples of
+    /// the unit, so it is exact while it stays below 2^53 of them.
     pub fn sum_error<const K: usize>(&self, reach: f64) -> f64 {
         let last_level = growth(self.depth).powi(K as i32 - 1) * reach;
         // A bound that underflows is too small only by less than the least double, of which the error is a multiple.
@@ -126,8 +126,8 @@ pub struct Formula {
 impl Formula {
     pub fn new<const K: usize>(op: Quadratic, accuracy: &Accuracy, output: Dtype) -> Self {
         // With the growth g and B = nQ, which bounds the square of the sum of magnitudes: the cascades bring errors of
-        // 3.1 g^K B, and the products beyond the last level are at most 2.1 g^K B. The terms at the last level add up to
-        // at most 1, 4 g or 10 g² times B, and are rounded at most 3, 6 or 12 times.
+        // 3.1 g^K B, and the products beyond the last level are at most 2.1 g^K B. The terms at the last level add up
+        // to at most 1, 4 g or 10 g² times B, and are rounded at most 3, 6 or 12 times.
         let (growth, roundings) = (growth(accuracy.depth), [4.0, 32.0, 128.0][K - 1]);
         let may_underflow = accuracy.unit < LEAST_UNIT;
         let infinite = (if op.is_centred() { f64::NAN } else { f64::INFINITY }, 0.0);

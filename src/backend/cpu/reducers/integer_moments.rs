@@ -20,8 +20,8 @@ use crate::error::Result;
 use crate::exact::{Number, Quadratic, Word, finish_multiples};
 use crate::problem::{Dtype, Problem};
 
-/// Elements of the type `E`, which with their squares have `DIGITS` digits. Those are added up in the type `T`: an `i64`
-/// for up to [`most_integers`](crate::backend::cpu::arithmetic::most_integers), and an `i128` for more.
+/// Elements of the type `E`, which with their squares have `DIGITS` digits. Those are added up in the type `T`: an
+/// `i64` for up to [`most_integers`](crate::backend::cpu::arithmetic::most_integers), and an `i128` for more.
 #[derive(Clone, Copy)]
 pub struct IntegerMoments<E, T, const DIGITS: usize> {
     sums: DigitSums,

@@ -1,9 +1,9 @@
 //! The traversal for sums whose windows overlap: exact running sums, whose cost does not depend on a window's size.
 //!
 //! Each element becomes a few integers, its [`terms`]: as they are for [`integers`], and on a scale for [`floats`] and
-//! their [`squares`]. A [`worker`] keeps their sum for each column, which gains and loses a row as the windows move down. A window's sum is
-//! then the difference of two [`prefix`] sums along that row. The integers may wrap around on the way, since each
-//! window's sum fits. No result is ever unsettled.
+//! their [`squares`]. A [`worker`] keeps their sum for each column, which gains and loses a row as the windows move
+//! down. A window's sum is then the difference of two [`prefix`] sums along that row. The integers may wrap around on
+//! the way, since each window's sum fits. No result is ever unsettled.
 
 mod across;
 mod catalog;

@@ -90,8 +90,8 @@ where
         Self { op, formula: Formula::new::<K>(op, accuracy, output), is_wide: output == Dtype::F64 }
     }
 
-    /// Fills the lower and the upper ends for as many states as there are divisors. It takes a few passes, since the steps
-    /// of one result depend on each other, and in a single loop would be too many for the processor to overlap.
+    /// Fills the lower and the upper ends for as many states as there are divisors. It takes a few passes, since the
+    /// steps of one result depend on each other, and in a single loop would be too many for the processor to overlap.
     #[inline(never)]
     pub fn bound(
         &self,

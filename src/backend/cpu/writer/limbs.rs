@@ -22,8 +22,8 @@ use crate::problem::Dtype;
 const LEAST_JOINED_UNIT: i32 = NEGLIGIBLE - 70;
 /// 2^64 units of up to this size are finite with room to spare.
 const GREATEST_JOINED_UNIT: i32 = 900;
-/// The magnitudes of an element's limbs add up to at most this many times its own. Its first limb that is not zero is at
-/// most twice the element, the next at most twice the rest, which is no larger, and the others are far smaller.
+/// The magnitudes of an element's limbs add up to at most this many times its own. Its first limb that is not zero is
+/// at most twice the element, the next at most twice the rest, which is no larger, and the others are far smaller.
 const LIMB_GROWTH: usize = 5;
 
 /// A plane that holds a part of each sum.
