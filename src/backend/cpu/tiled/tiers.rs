@@ -9,12 +9,12 @@ use crate::backend::cpu::isa::{Isa, Portable};
 use crate::backend::cpu::line::Layout;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::{
-    CascadeMoments, CompensatedSum, IndexedKeyMax, IntegerMoments, IntegerSum, IntervalSum, KeyMax, MaxAndMin, Reducer,
-    sum_bits,
+    CascadeMoments, CompensatedSum, IndexedKeyMax, IntegerMoments, IntegerSum, IntervalSum, KeyMax, MaxAndMin,
+    OppositeKeyMax, Reducer, sum_bits,
 };
 use crate::backend::cpu::state::{Greatest, State};
-use crate::backend::cpu::tuning::MOST_INTERVAL_TAPS_TO_F64;
-use crate::exact::{Identity, Summand};
+use crate::backend::cpu::tuning::{MOST_INTERVAL_TAPS_TO_F64, Tuning};
+use crate::exact::{Identity, Summand, Word};
 use crate::problem::{Dtype, Extreme, Problem, Reduction};
 
 /// One reducer, as the traversal knows it.
@@ -26,11 +26,19 @@ pub struct Tier<'a> {
     pub lanes: usize,
     /// Whether an element may be merged in twice.
     pub idempotent: bool,
+    /// The most rows that lie close together for one call.
+    pub rows_per_call: usize,
 }
 
 impl<'a> Tier<'a> {
     fn of<I: Isa, R: Reducer>(loops: &'a (I, R)) -> Self {
-        Self { loops, layout: R::State::LAYOUT, lanes: loops::lanes::<I, R::State>(), idempotent: R::State::IDEMPOTENT }
+        Self {
+            loops,
+            layout: R::State::LAYOUT,
+            lanes: loops::lanes::<I, R::State>(),
+            idempotent: R::State::IDEMPOTENT,
+            rows_per_call: R::FRAGMENTS_PER_CALL,
+        }
     }
 }
 
@@ -50,23 +58,16 @@ impl Tiers<'_> {
 
 /// Whether some reducer here serves the problem. Only padding or a broadcast gives a sum too many positions.
 pub fn can_run(problem: &HostProblem) -> bool {
-    match problem.reduction() {
-        Reduction::Extreme(_) => true,
-        Reduction::Sum => most_positions(problem) < DIVISOR_LIMIT,
-        Reduction::Moments => {
-            let fits_digits = problem.dtype.is_float() || problem.most_taps() <= most_integers(problem.dtype);
-            most_positions(problem) < DIVISOR_LIMIT && fits_digits
-        }
-    }
+    problem.reduction().selects() || most_positions(problem) < DIVISOR_LIMIT
 }
 
 /// What to do with the tiers. They are lent rather than returned, so that reducers of any size can live on the stack.
 type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 
-pub fn with_tiers<T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+pub fn with_tiers<T>(isa: impl Isa, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
     match problem.reduction() {
         Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
-        Reduction::Moments => moments(isa, problem, then),
+        Reduction::Moments => moments(isa, problem, tuning, then),
         Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }
@@ -80,7 +81,15 @@ fn in_turn<T>(isa: impl Isa, first: impl Reducer, fallback: impl Reducer, then: 
 }
 
 /// The follower of an extreme is its opposite.
-fn keys<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
+fn keys<W: Word, T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: Then<T>) -> T {
+    if problem.followers().is_empty() {
+        only(isa, KeyMax::<W>::new(extreme, problem), then)
+    } else {
+        only(isa, OppositeKeyMax::<W>::new(problem), then)
+    }
+}
+
+fn indexed<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
     isa: impl Isa,
     new: fn(Extreme, &Problem) -> R,
     extreme: Extreme,
@@ -90,7 +99,7 @@ fn keys<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
     if problem.followers().is_empty() {
         only(isa, new(extreme, problem), then)
     } else {
-        only(isa, MaxAndMin { max: new(Extreme::Max, problem), min: new(Extreme::Min, problem) }, then)
+        only(isa, MaxAndMin::new(new, problem), then)
     }
 }
 
@@ -99,17 +108,17 @@ fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: The
     let reach: i64 = problem.axes.iter().map(|axis| (axis.len as i64 - 1) * axis.index_weight.max(0)).sum();
     let index_bits = problem.indices.map(|_| if problem.first_index + reach <= u32::MAX.into() { 32 } else { 64 });
     match (problem.dtype.bits(), index_bits) {
-        (8, None) => keys(isa, KeyMax::<u8>::new, extreme, problem, then),
-        (16, None) => keys(isa, KeyMax::<u16>::new, extreme, problem, then),
-        (32, None) => keys(isa, KeyMax::<u32>::new, extreme, problem, then),
-        (_, None) => keys(isa, KeyMax::<u64>::new, extreme, problem, then),
-        (8, Some(32)) => keys(isa, IndexedKeyMax::<u8, u64>::new, extreme, problem, then),
-        (16, Some(32)) => keys(isa, IndexedKeyMax::<u16, u64>::new, extreme, problem, then),
-        (32, Some(32)) => keys(isa, IndexedKeyMax::<u32, u64>::new, extreme, problem, then),
-        (8, _) => keys(Portable, IndexedKeyMax::<u8, u128>::new, extreme, problem, then),
-        (16, _) => keys(Portable, IndexedKeyMax::<u16, u128>::new, extreme, problem, then),
-        (32, _) => keys(Portable, IndexedKeyMax::<u32, u128>::new, extreme, problem, then),
-        _ => keys(Portable, IndexedKeyMax::<u64, u128>::new, extreme, problem, then),
+        (8, None) => keys::<u8, T>(isa, extreme, problem, then),
+        (16, None) => keys::<u16, T>(isa, extreme, problem, then),
+        (32, None) => keys::<u32, T>(isa, extreme, problem, then),
+        (_, None) => keys::<u64, T>(isa, extreme, problem, then),
+        (8, Some(32)) => indexed(isa, IndexedKeyMax::<u8, u64>::new, extreme, problem, then),
+        (16, Some(32)) => indexed(isa, IndexedKeyMax::<u16, u64>::new, extreme, problem, then),
+        (32, Some(32)) => indexed(isa, IndexedKeyMax::<u32, u64>::new, extreme, problem, then),
+        (8, _) => indexed(Portable, IndexedKeyMax::<u8, u128>::new, extreme, problem, then),
+        (16, _) => indexed(Portable, IndexedKeyMax::<u16, u128>::new, extreme, problem, then),
+        (32, _) => indexed(Portable, IndexedKeyMax::<u32, u128>::new, extreme, problem, then),
+        _ => indexed(Portable, IndexedKeyMax::<u64, u128>::new, extreme, problem, then),
     }
 }
 
@@ -148,32 +157,39 @@ fn narrow_floats<M: Summand, F: Float, T>(isa: impl Isa, problem: &Problem, taps
 
 /// Floats start with the levels that settle data of any level and spread. But an `f32` needs three only for a double
 /// result of values within a few last places of each other, so it starts with two.
-fn moments<T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+fn moments<I: Isa, T>(isa: I, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
+    let is_long = problem.most_taps() > most_integers(problem.dtype).min(tuning.most_short_digit_taps);
     let bits = problem.bundle().outputs().map(|output| bits_to_settle(output.op, problem.dtype, output.dtype));
     match (problem.dtype, levels_for(bits.fold(0, u32::max))) {
         (Dtype::F16, 1) => {
-            in_turn(isa, CascadeMoments::<F16, 1>::new(problem), CascadeMoments::<F16, 2>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, F16, 1>::new(problem), CascadeMoments::<I, F16, 2>::new(problem), then)
         }
-        (Dtype::F16, _) => only(isa, CascadeMoments::<F16, 2>::new(problem), then),
+        (Dtype::F16, _) => only(isa, CascadeMoments::<I, F16, 2>::new(problem), then),
         (Dtype::Bf16, 1) => {
-            in_turn(isa, CascadeMoments::<Bf16, 1>::new(problem), CascadeMoments::<Bf16, 2>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, Bf16, 1>::new(problem), CascadeMoments::<I, Bf16, 2>::new(problem), then)
         }
-        (Dtype::Bf16, _) => only(isa, CascadeMoments::<Bf16, 2>::new(problem), then),
+        (Dtype::Bf16, _) => only(isa, CascadeMoments::<I, Bf16, 2>::new(problem), then),
         (Dtype::F32, 1) => {
-            in_turn(isa, CascadeMoments::<f32, 1>::new(problem), CascadeMoments::<f32, 2>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, f32, 1>::new(problem), CascadeMoments::<I, f32, 2>::new(problem), then)
         }
         (Dtype::F32, _) => {
-            in_turn(isa, CascadeMoments::<f32, 2>::new(problem), CascadeMoments::<f32, 3>::new(problem), then)
+            in_turn(isa, CascadeMoments::<I, f32, 2>::new(problem), CascadeMoments::<I, f32, 3>::new(problem), then)
         }
-        (Dtype::F64, ..3) => only(isa, CascadeMoments::<f64, 2>::new(problem), then),
-        (Dtype::F64, _) => only(isa, CascadeMoments::<f64, 3>::new(problem), then),
-        (Dtype::U8, _) => only(isa, IntegerMoments::<u8, 2>::new(problem), then),
-        (Dtype::I8, _) => only(isa, IntegerMoments::<i8, 2>::new(problem), then),
-        (Dtype::U16, _) => only(isa, IntegerMoments::<u16, 2>::new(problem), then),
-        (Dtype::I16, _) => only(isa, IntegerMoments::<i16, 2>::new(problem), then),
-        (Dtype::U32, _) => only(isa, IntegerMoments::<u32, 3>::new(problem), then),
-        (Dtype::I32, _) => only(isa, IntegerMoments::<i32, 3>::new(problem), then),
-        (Dtype::U64, _) => only(isa, IntegerMoments::<u64, 6>::new(problem), then),
-        (Dtype::I64, _) => only(isa, IntegerMoments::<i64, 6>::new(problem), then),
+        (Dtype::F64, ..3) => only(isa, CascadeMoments::<I, f64, 2>::new(problem), then),
+        (Dtype::F64, _) => only(isa, CascadeMoments::<I, f64, 3>::new(problem), then),
+        (Dtype::U8, _) => only(isa, IntegerMoments::<u8, i64, 2>::new(problem), then),
+        (Dtype::I8, _) => only(isa, IntegerMoments::<i8, i64, 2>::new(problem), then),
+        (Dtype::U16, _) if is_long => only(Portable, IntegerMoments::<u16, i128, 2>::new(problem), then),
+        (Dtype::U16, _) => only(isa, IntegerMoments::<u16, i64, 2>::new(problem), then),
+        (Dtype::I16, _) if is_long => only(Portable, IntegerMoments::<i16, i128, 2>::new(problem), then),
+        (Dtype::I16, _) => only(isa, IntegerMoments::<i16, i64, 2>::new(problem), then),
+        (Dtype::U32, _) if is_long => only(Portable, IntegerMoments::<u32, i128, 3>::new(problem), then),
+        (Dtype::U32, _) => only(isa, IntegerMoments::<u32, i64, 3>::new(problem), then),
+        (Dtype::I32, _) if is_long => only(Portable, IntegerMoments::<i32, i128, 3>::new(problem), then),
+        (Dtype::I32, _) => only(isa, IntegerMoments::<i32, i64, 3>::new(problem), then),
+        (Dtype::U64, _) if is_long => only(Portable, IntegerMoments::<u64, i128, 6>::new(problem), then),
+        (Dtype::U64, _) => only(isa, IntegerMoments::<u64, i64, 6>::new(problem), then),
+        (Dtype::I64, _) if is_long => only(Portable, IntegerMoments::<i64, i128, 6>::new(problem), then),
+        (Dtype::I64, _) => only(isa, IntegerMoments::<i64, i64, 6>::new(problem), then),
     }
 }
