@@ -69,11 +69,10 @@ template <class Real> struct CountProduct {
   Real head, tail, reciprocal;
 
   CountProduct() = default;
-  DEVICE CountProduct(Real a, Real b)
-      : head(times(a, b)), tail(fused(a, b, -head)), reciprocal(rough_reciprocal(head)) {
-    if constexpr (IS_DOUBLE<Real>) {
-      UNROLLED for (int i = 0; i < 2; i++) reciprocal = fused(fused(-head, reciprocal, 1), reciprocal, reciprocal);
-    }
+  DEVICE CountProduct(Real a, Real b) : head(times(a, b)), tail(fused(a, b, -head)) {
+    // The reciprocal of 2^126 would be at the edge of the floats, and might be flushed to 0.
+    constexpr Real SCALE = IS_DOUBLE<Real> ? 0x1p-32 : 1;
+    reciprocal = refined_reciprocal<Real>(head, rough_reciprocal(head * SCALE) * SCALE);
   }
 
   // Whether it has at most 18 or 32 significant bits, for which a SplitQuotient rounds as the exact one does.
@@ -126,15 +125,11 @@ template <class Real> struct Estimate {
 
   // To a float format that is narrower than Real.
   DEVICE Rounded to_narrower(u32 fraction_bits) const {
-    const auto bits_of = [&](Real end) -> BitsOf<Real> {
-      if constexpr (IS_DOUBLE<Real>)
-        return round_to_float(times(end, two_to<Real>(exponent)), fraction_bits);
-      else
-        return round_odd_float(times(end, two_to<Real>(exponent)), fraction_bits);
+    const auto bits_with = [&](Real rest) {
+      return SplitQuotient<Real>{estimate, rest}.rounded(two_to<Real>(exponent), fraction_bits);
     };
-    // Adding 0 turns the -0 that a sum rounded down may be into +0.
-    const Real high = add_up(estimate, correction + error), low = add_down(estimate, correction - error) + Real(0);
-    return {bits_of(high), bool(is_in_range() & (high == high) & (bits_of(high) == bits_of(low)))};
+    const Real high = correction + error;
+    return {bits_with(high), bool(is_in_range() & (high == high) & (bits_with(high) == bits_with(correction - error)))};
   }
 
   // To Real itself. A divisor of 0, like a doubt that is too large, has left a NaN, which settles nothing.

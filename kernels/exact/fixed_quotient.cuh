@@ -22,6 +22,14 @@ DEVICE float rough_reciprocal(float value) {
 #endif
 }
 
+// Brings a float's reciprocal to the precision of Real.
+template <class Real> DEVICE Real refined_reciprocal([[maybe_unused]] Real value, Real reciprocal) {
+  if constexpr (sizeof(Real) == sizeof(double)) {
+    UNROLLED for (int i = 0; i < 2; i++) reciprocal = fused(fused(-value, reciprocal, 1), reciprocal, reciprocal);
+  }
+  return reciprocal;
+}
+
 // A divisor that costs few instructions to prepare, so each result may have its own.
 template <class Real> struct RealDivisor {
   // The arithmetic in floats, and that in doubles, take divisors up to this.
@@ -30,11 +38,8 @@ template <class Real> struct RealDivisor {
   Real value, reciprocal;
 
   RealDivisor() = default;
-  DEVICE RealDivisor(decltype(count) count) : count(count), value(count), reciprocal(rough_reciprocal(count)) {
-    if constexpr (sizeof(Real) == sizeof(double)) {
-      UNROLLED for (int i = 0; i < 2; i++) reciprocal = fused(fused(-value, reciprocal, 1), reciprocal, reciprocal);
-    }
-  }
+  DEVICE RealDivisor(decltype(count) count)
+      : count(count), value(count), reciprocal(refined_reciprocal<Real>(value, rough_reciprocal(count))) {}
 };
 using FloatDivisor = RealDivisor<float>;
 using DoubleDivisor = RealDivisor<double>;

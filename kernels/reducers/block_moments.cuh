@@ -74,8 +74,8 @@ private:
   using Whole = std::make_signed_t<typename Working::Bits>;
   using Total = std::conditional_t<State::IS_WIDE, i128, i64>;
   static constexpr int TOP = State::TOP, FRACTION = State::FRACTION, BIAS = Parts::BIAS;
-  // A scale holds up to this many terms at once, whose squares add up to less than that. Any three terms then add up to
-  // less than root(3 * 1.25) * 2^(TOP + 2) < 2^(TOP + 3).
+  // A scale holds up to MOST_TERMS at once if their squares add up to less than MOST_SQUARES = 1.25 * 2^(2 * TOP + 4).
+  // Any three of them then add up to less than root(3 * MOST_SQUARES) < 2^(TOP + 3).
   static constexpr int MOST_TERMS = 16;
   static constexpr Real MOST_SQUARES = State::IS_WIDE ? 0x1.4p120 : 0x1.4p60;
   // Neighbours mostly share a scale that moves in such steps. The largest element still has all its bits before the

@@ -22,33 +22,28 @@ template <class Float> struct FixedPointMoments {
   static constexpr bool HAS_MEMBERS = true;
 
   template <class Use> DEVICE static bool with_tier(const Job &job, const Survey &spread, Capacity capacity, Use use) {
-    const auto use_if_it_holds = [&](auto tier) {
-      if (!tier.holds(spread))
-        return false;
-      use(tier);
-      return true;
-    };
+    const auto takes = [&](auto tier) { return use_if_it_holds(tier, spread, use); };
     constexpr bool IS_DOUBLE = std::is_same_v<Float, F64>, IS_HALF = std::is_same_v<Float, F16>;
     if (job.full_elements <= CountProduct<float>::MOST) {
       const Capacity positions = {greater<int>(ceil_log2(job.full_elements), 1)};
       if constexpr (IS_HALF) {
-        if (use_if_it_holds(WholeSquaresTier(spread, positions)))
+        if (takes(WholeSquaresTier(spread, positions)))
           return true;
       }
       if constexpr (!IS_DOUBLE) {
-        if (use_if_it_holds(SquaresTier < Float, ProductTier<Float, false>,
-                            IS_HALF ? Usage::RARE : Usage::COMMON > (spread, positions)))
+        if (takes(SquaresTier < Float, ProductTier<Float, false>,
+                  IS_HALF ? Usage::RARE : Usage::COMMON > (spread, positions)))
           return true;
       }
       // The widest tier of f16 is hardly wider.
       if constexpr (!IS_HALF) {
         using Wider = ShiftTier<Float, WIDER_MOMENT_WORDS, Breadth::NARROW>;
-        if (use_if_it_holds(SquaresTier < Float, Wider, IS_DOUBLE ? Usage::COMMON : Usage::RARE > (spread, positions)))
+        if (takes(SquaresTier < Float, Wider, IS_DOUBLE ? Usage::COMMON : Usage::RARE > (spread, positions)))
           return true;
       }
     }
     using Widest = ShiftTier<Float, WIDEST_MOMENT_WORDS - IS_HALF, Breadth::WIDEST>;
-    return use_if_it_holds(SquaresTier<Float, Widest, Usage::ANY_WINDOW>(spread, {greater(capacity.log2, 1)}));
+    return takes(SquaresTier<Float, Widest, Usage::ANY_WINDOW>(spread, {greater(capacity.log2, 1)}));
   }
 };
 

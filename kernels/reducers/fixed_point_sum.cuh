@@ -36,25 +36,20 @@ template <class Float> struct FixedPointSum {
   static constexpr bool HAS_MEMBERS = false;
 
   template <class Use> DEVICE static bool with_tier(const Job &job, const Survey &spread, Capacity capacity, Use use) {
-    const auto use_if_it_holds = [&](auto tier) {
-      if (!tier.holds(spread))
-        return false;
-      use(tier);
-      return true;
-    };
+    const auto takes = [&](auto tier) { return use_if_it_holds(tier, spread, use); };
     if (job.full_divisor.value > UINT32_MAX)
       return false;
     constexpr bool IS_DOUBLE = std::is_same_v<Float, F64>;
-    if (use_if_it_holds(std::conditional_t<IS_DOUBLE, LimbTier, ProductTier<Float, false>>(spread, capacity)))
+    if (takes(std::conditional_t<IS_DOUBLE, LimbTier, ProductTier<Float, false>>(spread, capacity)))
       return true;
     // NaNs in 16-bit data are too rare to be worth the code.
     if constexpr (std::is_same_v<Float, F32>) {
-      if (use_if_it_holds(ProductTier<Float, true>(spread, capacity)))
+      if (takes(ProductTier<Float, true>(spread, capacity)))
         return true;
     }
     using Wider = ShiftTier<Float, IS_DOUBLE ? WIDER_F64_WORDS : WIDER_WORDS, Breadth::NARROW>;
     using Widest = ShiftTier<Float, IS_DOUBLE ? WIDEST_F64_WORDS : WIDEST_WORDS, Breadth::WIDEST>;
-    return use_if_it_holds(Wider(spread, capacity)) || use_if_it_holds(Widest(spread, capacity));
+    return takes(Wider(spread, capacity)) || takes(Widest(spread, capacity));
   }
 };
 

@@ -36,6 +36,11 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
   // With the loads at the loop's end, ptxas cannot save registers by waiting for some before it starts the others.
   R::Sequence sequence(job);
   ROLLED for (auto round = read_round(); left > 0; round = read_round()) {
+    // With more blocks, other warps hide the wait. Requests that lie apart cost more than they save.
+    if (R::IS_COSTLY && RESIDENT_BLOCKS <= 2 && group.size >= WARP &&
+        left > i64(2 * LOADS_IN_FLIGHT - 1) * group.size) {
+      UNROLLED for (u32 i = 0; i < LOADS_IN_FLIGHT; i++) prefetch(stepped(at, LOADS_IN_FLIGHT + i, stride));
+    }
     sequence.add(job, state, round);
     at = stepped(at, LOADS_IN_FLIGHT, stride);
     left -= LOADS_IN_FLIGHT * group.size;

@@ -57,7 +57,7 @@ template <class Unit> DEVICE void load_round(Word (&words)[2 * WORDS], Walk &wal
 }
 
 // Each word has TAKEN elements. `load(words, left)` fills a round.
-template <int TAKEN, class Load> DEVICE void add_words(const Job &job, R::State &state, int left, Load load) {
+template <int TAKEN, class Load> DEVICE void add_rounds(const Job &job, R::State &state, int left, Load load) {
   ROLLED for (; left > 0; left -= 2 * WORDS) {
     Word words[2 * WORDS];
     load(words, left);
@@ -76,7 +76,7 @@ DEVICE R::State reduce(const SerialParams &params, const Region &region) {
   Walk walk(job, region, row_bytes >> (__ffs(unit) - 1), unit > sizeof(E) ? unit : job.inner.tap_stride);
   R::State state = R::identity();
   if (unit >= sizeof(Word)) {
-    add_words<SLOTS_PER_WORD<E>>(job, state, rows * row_bytes / sizeof(Word), [&](auto &words, int left) {
+    add_rounds<SLOTS_PER_WORD<E>>(job, state, rows * row_bytes / sizeof(Word), [&](auto &words, int left) {
       if (unit == sizeof(uint4))
         load_round<uint4>(words, walk, left, job.filler);
       else if (unit > sizeof(Word))
@@ -85,8 +85,8 @@ DEVICE R::State reduce(const SerialParams &params, const Region &region) {
         load_round<Word>(words, walk, left, job.filler);
     });
   } else if constexpr (sizeof(E) < sizeof(Word)) {
-    add_words<1>(job, state, rows * u32(region.inner),
-                 [&](auto &words, int left) { load_round<E>(words, walk, left, job.filler); });
+    add_rounds<1>(job, state, rows * u32(region.inner),
+                  [&](auto &words, int left) { load_round<E>(words, walk, left, job.filler); });
   }
   return state;
 }

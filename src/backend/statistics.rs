@@ -4,10 +4,11 @@ use arrayvec::ArrayVec;
 
 use super::choice::{chosen_backend, runs_on_gpu};
 use super::cuda::{self, Buffers};
+use super::environment;
 use super::options::{Backend, Options};
 use super::reduce::{locate, run_located};
 use crate::error::Result;
-use crate::problem::{MOST_OPS, Members, Problem, Problems, about_output};
+use crate::problem::{MOST_OPS, OwnedBundle, Problem, Problems, about_output};
 
 /// Writes nothing if any of the problems is refused.
 ///
@@ -27,7 +28,7 @@ pub unsafe fn run_several(problems: &[Problem], options: &Options) -> Result<()>
             members.extend(joins.then_some(*problem));
             !joins
         });
-        let members = Members::new(&members);
+        let members = OwnedBundle::new(&members);
         let buffers = buffers.map(|buffers| buffers.moved_to(members.bundle().lead));
         // SAFETY: the caller promises the buffers, and those of all the members are of the same kinds.
         unsafe { run_located(members.bundle(), backend, buffers.as_ref(), options) }?;
@@ -40,6 +41,10 @@ fn checked_buffers(problem: &Problem, backend: Backend, options: &Options) -> Re
     let known = buffers.unwrap_or_else(|| Buffers::pageable(problem));
     if runs_on_gpu(backend, &known, options)? && options.asynchronous {
         cuda::check_asynchronous(&known, options)?;
+    }
+    // An output on the other side may be staged, in a buffer whose size the environment may have spoilt.
+    if known.iter().any(|buffer| buffer.is_on_gpu() != known.first().is_on_gpu()) {
+        environment::staging_bytes()?;
     }
     Ok(buffers)
 }

@@ -32,7 +32,7 @@ pub struct Follower {
 }
 
 /// What a [`Bundle`] borrows.
-pub struct Members {
+pub struct OwnedBundle {
     lead: Problem,
     followers: ArrayVec<Follower, { MOST_OPS - 1 }>,
 }
@@ -95,7 +95,7 @@ impl Follower {
     }
 }
 
-impl Members {
+impl OwnedBundle {
     /// Of 1 to [`MOST_OPS`] problems that may make a bundle. The first of the narrowest leads.
     pub fn new(members: &[Problem]) -> Self {
         let first = (0..members.len()).min_by_key(|&i| members[i].output_dtype.size()).expect("there is a member");

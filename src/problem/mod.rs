@@ -20,7 +20,7 @@ use std::fmt;
 use std::ops::Range;
 
 pub use axis::Axis;
-pub use bundle::{Bundle, Follower, MOST_OPS, Members};
+pub use bundle::{Bundle, Follower, MOST_OPS, OwnedBundle};
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
 pub use op::{Extreme, Op, Reduction};

@@ -65,7 +65,7 @@ impl Window {
         ensure!(
             !counted || count_of(&[rows.counted(0), cols.counted(0)]).is_some(),
             Argument,
-            "window.rows is {} and window.cols is {}, which makes a mean count 2^63 positions or more",
+            "window.rows is {} and window.cols is {}, which makes a result count 2^63 positions or more",
             self.rows.size,
             self.cols.size
         );

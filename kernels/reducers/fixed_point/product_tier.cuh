@@ -33,7 +33,10 @@ public:
   static constexpr bool HAS_COUNTS = COUNTS_NANS;
   template <bool ENTERS> DEVICE Sum term(Element element) {
     Sum term = {};
-    ENTERS ? add(term, element) : void(term = plus<1>(term, element));
+    if constexpr (ENTERS)
+      add(term, element);
+    else
+      term = plus<1>(term, element);
     return term;
   }
   DEVICE static Sum without_counts(Sum term) {

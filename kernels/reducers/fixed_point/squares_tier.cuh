@@ -15,6 +15,7 @@ template <u32 SUM_WORDS, u32 SQUARE_WORDS> struct SumAndSquares {
   }
 };
 
+// A COMMON tier is unrolled. Only the one for ANY_WINDOW counts positions in 64 bits.
 enum class Usage { COMMON, RARE, ANY_WINDOW };
 
 // The magnitudes of a window's terms add up to less than 2^(32 * WORDS - 1), so their squares fit twice the words. So

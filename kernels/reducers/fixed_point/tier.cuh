@@ -7,6 +7,14 @@ struct Capacity {
   int log2;
 };
 
+// Calls `use` with a tier if that holds the elements which were surveyed, and returns whether it does.
+template <class Tier, class Survey, class Use> DEVICE bool use_if_it_holds(Tier tier, const Survey &survey, Use use) {
+  if (!tier.holds(survey))
+    return false;
+  use(tier);
+  return true;
+}
+
 template <class S, class Element> struct Tier {
   using Sum = S;
   static constexpr bool IS_BRIEF = false, ALWAYS_SUBTRACTS = false;

@@ -30,7 +30,8 @@ public:
     ROLLED for (u32 group = 0; group < Tier::ROWS / GROUP; group++, first += GROUP * params.row_results) {
       Sum of_rows[GROUP][RUN];
       if constexpr (GROUP > 1) {
-        is_line(params) ? Base::template slide<true>(windows, group, of_rows) : Base::template slide<false>(windows, group, of_rows);
+        is_line(params) ? Base::template slide<true>(windows, group, of_rows)
+                        : Base::template slide<false>(windows, group, of_rows);
         write(of_rows);
       } else {
         // The registers have no room for a second set of wide sums, so a line's move on in two steps.
@@ -83,7 +84,8 @@ private:
   }
 
   template <class Value>
-  DEVICE void store(const Member &member, const char *lead_row, const Window (&windows)[RUN], const Bits (&rounded)[GROUP][RUN]) const {
+  DEVICE void store(const Member &member, const char *lead_row, const Window (&windows)[RUN],
+                    const Bits (&rounded)[GROUP][RUN]) const {
     constexpr u32 BYTES = RUN * sizeof(Value);
     const bool stores_vectors = params.stores_vectors && member.values_offset % BYTES == 0 && windows[RUN - 1].counted;
     UNROLLED for (u32 row = 0; row < GROUP; row++) {

@@ -7,7 +7,7 @@ use fastrand::Rng;
 use super::tuning::LeastOverlaps;
 use super::*;
 use crate::exact::Number;
-use crate::problem::{Dtype, Input, Layout, Members, Op, Output, Problem, Scope, Window, WindowAxis};
+use crate::problem::{Dtype, Input, Layout, Op, Output, OwnedBundle, Problem, Scope, Window, WindowAxis};
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -179,7 +179,7 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         for instructions in InstructionSet::available() {
             let tuning = tuning(random);
             let actual = outputs(&mut |members| {
-                run(Members::new(members).bundle(), &mut |problem| {
+                run(OwnedBundle::new(members).bundle(), &mut |problem| {
                     let threads = NonZeroUsize::new(1 + seed as usize % 2);
                     plans.insert(run_in_vectors(problem, instructions, &tuning, threads).unwrap());
                 });

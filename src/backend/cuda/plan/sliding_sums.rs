@@ -119,7 +119,9 @@ impl Candidate {
             && (channels.len == 1 || channels.values_stride == value_size)
             && across.values_stride == channels.len as isize * value_size;
         let between_strips = if strip.is_line { inner.values_stride } else { 0 };
-        // A run of several vectors would fill only part of a sector with each store.
+        // A run of several vectors would fill only part of a sector with each store. That also rules out the doubles
+        // that stand for a bundle's narrower lead.
+        const { assert!(RUN * size_of::<f64>() > CHUNK_BYTES) };
         let stores_vectors = values_are_packed
             && RUN * problem.output_dtype.size() <= CHUNK_BYTES
             && ((strip.windows * strip.channels).is_multiple_of(RUN) || strip.count * strip.maps == 1)

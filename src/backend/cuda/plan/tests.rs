@@ -1,7 +1,7 @@
 use super::launch::MAX_SCRATCH_BYTES;
 use super::*;
 use crate::backend::cuda::catalog::Traversal;
-use crate::problem::{Dtype, Input, Layout, Op, Output, Scope, Window, WindowAxis};
+use crate::problem::{Axis, Dtype, Input, Layout, Op, Output, OwnedBundle, Scope, Window, WindowAxis};
 
 fn device(shared_kib: usize) -> DeviceTraits {
     DeviceTraits { multiprocessors: 100, shared_bytes_per_block: shared_kib << 10 }
@@ -54,6 +54,29 @@ fn each_kind_of_window_has_its_traversal() {
         let plan = plan(Bundle::single(&problem), &device(227)).unwrap();
         assert_eq!(plan.launches[0].kernel.traversal(), traversal, "{problem}: {plan}");
     }
+}
+
+#[test]
+fn members_share_a_pass_unless_their_own_are_faster() {
+    let passes = |problem: Problem, ops: &[(Op, Dtype)]| {
+        let member = |(i, &(op, dtype)): (usize, &(Op, Dtype))| {
+            let ratio = (dtype.size() / problem.output_dtype.size()) as isize;
+            let axes = problem.axes.map(|axis| Axis { values_stride: axis.values_stride * ratio, ..axis });
+            Problem { op, output_dtype: dtype, values: Some((i + 1) << 44), axes, ..problem }
+        };
+        let members: Vec<_> = ops.iter().enumerate().map(member).collect();
+        plan(OwnedBundle::new(&members).bundle(), &device(227)).unwrap().launches.len()
+    };
+    let tiles = |size| {
+        let axis = WindowAxis { size, stride: size, pad_before: 0, pad_after: 0, dilation: 1 };
+        windowed(Op::Mean, Dtype::F32, [4096, 4096, 1], [axis; 2])
+    };
+    let slides = sliding(Dtype::F32, [4096, 4096, 1], [15, 15], true);
+    let [mean, deviation, norm, max, min] =
+        [Op::Mean, Op::Stddev, Op::Norm, Op::Max, Op::Min].map(|op| (op, Dtype::F32));
+    assert_eq!([tiles(8), slides, tiles(2)].map(|problem| passes(problem, &[mean, deviation, norm])), [1, 1, 2]);
+    assert_eq!([tiles(8), tiles(64), tiles(2)].map(|problem| passes(problem, &[min, max])), [1, 1, 2]);
+    assert_eq!(passes(slides, &[mean, (Op::Rms, Dtype::F64), deviation, (Op::Norm, Dtype::F64)]), 2);
 }
 
 #[test]

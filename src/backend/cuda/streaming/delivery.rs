@@ -10,7 +10,7 @@ use crate::backend::cuda::memory::{Buffer, Buffers};
 use crate::backend::environment;
 use crate::backend::staging::{Packing, PieceShape, Rows};
 use crate::error::Result;
-use crate::problem::{Bundle, Follower, Members, Problem, Problems};
+use crate::problem::{Bundle, Follower, OwnedBundle, Problem, Problems};
 
 /// Staged values start aligned for any vector store.
 const ALIGNMENT: usize = 256;
@@ -50,7 +50,7 @@ impl Routes {
     }
 
     /// As [`Self::of_member`], for a bundle. `None` where the kernels reach only some of the members' outputs.
-    pub fn from_gpu(session: &Session, buffers: &Buffers, bundle: Bundle) -> Result<Option<(Self, Members)>> {
+    pub fn from_gpu(session: &Session, buffers: &Buffers, bundle: Bundle) -> Result<Option<(Self, OwnedBundle)>> {
         let mut members: Problems = bundle.members().collect();
         let mut common = None;
         for member in &mut members {
@@ -59,7 +59,7 @@ impl Routes {
                 return Ok(None);
             }
         }
-        Ok(common.map(|routes| (routes, Members::new(&members))))
+        Ok(common.map(|routes| (routes, OwnedBundle::new(&members))))
     }
 
     /// For the host. It leaves managed memory to the driver too, since some systems fault if it is touched mid-kernel.
@@ -130,7 +130,7 @@ impl Delivery<'_> {
     }
 
     /// The piece, writing its staged outputs to the buffer at `staging`. Results that lie alike are packed alike.
-    pub fn redirected(&self, staging: usize) -> Members {
+    pub fn redirected(&self, staging: usize) -> OwnedBundle {
         let members = self.parcels().map(|(mut member, [values, indices])| {
             if let Some(Parcel { packing, offset, .. }) = values {
                 member.values = Some(staging + offset + packing.origin);
@@ -142,7 +142,7 @@ impl Delivery<'_> {
             }
             member
         });
-        Members::new(&members.collect::<Problems>())
+        OwnedBundle::new(&members.collect::<Problems>())
     }
 
     /// Returns when the results have arrived.

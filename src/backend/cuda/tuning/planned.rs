@@ -48,10 +48,11 @@ pub const WARP_REDO_BYTES: usize = 64 << 10;
 pub const SERIAL_LOADS: usize = 256;
 pub const SERIAL_ROW_BYTES: usize = 256;
 
-/// Ops with light reducers share a pass of `serial` only where a result has this many bytes of elements.
-pub const fn shared_result_bytes(are_extremes: bool) -> usize {
-    if are_extremes { 16 } else { 128 }
-}
+/// A light reducer's op shares a pass only where a result has this many bytes of elements, and sums alone only where it
+/// has the second number. A max and a min go to `contiguous` where their rows have the third.
+pub const SHARED_RESULT_BYTES: usize = 32;
+pub const SHARED_SUM_BYTES: usize = 128;
+pub const SHARED_RUN_BYTES: usize = 256;
 
 /// `short_rows` takes rows of up to this many bytes. Longer ones pay for the set-up of a team of `contiguous`.
 pub const SHORT_ROW_BYTES: usize = 1024;
