@@ -382,8 +382,8 @@ matreduce_status matreduce_statistics(matreduce_scope scope,
                                       size_t count,
                                       const struct matreduce_options *options);
 
-// Reads a part of a matrix once, in host or GPU memory, and adds it to the accumulators: one for each matrix and
-// channel, in that order. `accumulators` has room for `len`.
+// Reads a part of a matrix, in host or GPU memory, and adds it to the accumulators: one for each matrix and channel,
+// in that order. `accumulators` has room for `len`.
 //
 // The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
 // `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes

@@ -87,14 +87,13 @@ fn run_in_vectors(
     if let Some(outcome) = running::run(problem, instructions, tuning, threads) {
         return outcome;
     }
-    if tiled::can_run(problem) {
+    if tiled::can_run(problem) && tiled::pays_to_share(problem) {
         return tiled::run(problem, instructions, tuning, threads);
     }
     if problem.followers().is_empty() {
-        scalar::run(problem, threads)?;
-    } else {
-        // Some members may have no divisors, or running sums of their own.
-        problem.for_each_member(|member| run_in_vectors(member, instructions, tuning, threads).map(drop))?;
+        return scalar::run(problem, threads).and(Ok("scalar"));
     }
-    Ok("scalar")
+    // Some members may have no divisors, a lighter reducer, or running sums of their own.
+    problem.for_each_member(|member| run_in_vectors(member, instructions, tuning, threads).map(drop))?;
+    Ok("members")
 }

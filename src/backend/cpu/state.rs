@@ -52,6 +52,7 @@ fields!(4: 0 1 2 3);
 fields!(5: 0 1 2 3 4);
 fields!(6: 0 1 2 3 4 5);
 fields!(7: 0 1 2 3 4 5 6);
+fields!(9: 0 1 2 3 4 5 6 7 8);
 
 /// The greatest key.
 #[derive(Clone, Copy)]

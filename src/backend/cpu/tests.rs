@@ -190,5 +190,5 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 13, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 14, "only {plans:?} were reached");
 }

@@ -40,6 +40,12 @@ pub const MOST_INTERVAL_TAPS_TO_F64: usize = 1 << 10;
 pub const BITS_PER_LEVEL: u32 = 44;
 /// With this many bits more than a result has, about one in a thousand is unsettled.
 pub const SPARE_BITS_TO_SETTLE: u32 = 10;
+/// The error bound of a cascade grows with the cube of the terms, and a sum of mixed signs only with their root.
+pub const MOST_TWO_LEVEL_TAPS: usize = 1 << 16;
+/// From this many taps on, a sum gains by sharing the moments' pass.
+pub const LEAST_SHARED_TAPS: usize = 256;
+/// A further level costs as much as working out one of this many results in integers.
+pub const RESULTS_PER_LEVEL_COST: usize = 32;
 
 // Plans.
 
@@ -204,7 +210,7 @@ pub const LEAST_FRAGMENTS_FOR_ANCHORS: usize = 4;
 
 /// Results are divided and rounded this many at a time, so that their doubles stay in the first-level cache.
 pub const RESULTS_PER_PASS: usize = 512;
-/// The same for the ops that use the squares, which have up to 14 doubles each.
+/// The same for the ops that use the squares, which have up to 16 doubles each.
 pub const MOMENTS_PER_PASS: usize = 256;
 /// Doubles pass through this many `f32`s on the stack on their way to 16 bits. More would take longer to clear.
 pub const SINGLES_PER_PASS: usize = 256;

@@ -19,10 +19,12 @@ pub fn trials() -> Vec<Trial> {
         test(a_root_is_not_that_of_a_rounded_variance),
         test(squares_of_64_bit_integers_do_not_wrap),
         test(counted_padding_is_zeros_but_no_values),
+        test(a_huge_value_changes_only_its_own_windows),
     ];
     let topics = [
         typed(&ALL, any_scale_of_data_is_exact),
         typed(&ALL, each_op_has_its_own_divisor),
+        typed(&[F32, F64, U8, I64], nearly_2_to_the_63_positions_may_count),
         typed(&ALL, equal_values_have_a_variance_of_positive_zero),
         typed(&ALL, the_least_spread_shows_on_the_largest_level),
         typed(&ALL, one_value_has_no_sample_variance),
@@ -82,6 +84,14 @@ fn an_outlier_that_has_left_the_window_leaves_no_trace() {
     let case = Case::new(Op::SampleVariance, Scope::PerWindow(along_a_row(3, 0)), F64, 1, 7);
     let variances = case.check(&F64.all_of(&[7e11, 3.0, 5.0, 4.0, 4.0, 4.0, 9.0])).values;
     assert_eq!(variances[1..], F64.all_of(&[1.0, 1.0 / 3.0, 0.0, 25.0 / 3.0]));
+}
+
+fn a_huge_value_changes_only_its_own_windows() {
+    let case = Case::new(Op::Stddev, Scope::PerWindow(along_a_row(32, 0)), F64, 4, 200);
+    let mut elements = F64.all_of(&[1.0, 4.0].repeat(case.len() / 2));
+    elements[0] = F64.of(f64::MIN);
+    let deviations = case.check(&elements).values;
+    assert!(f64::from_bits(deviations[0]) > 1e307 && deviations[1..].iter().all(|&bits| bits == F64.of(1.5)));
 }
 
 fn a_deviation_may_fit_where_its_variance_overflows() {
@@ -205,6 +215,17 @@ fn counted_padding_is_zeros_but_no_values() {
     ] {
         let case = Case { skip_nan: true, ..Case::new(op, Scope::PerWindow(window), F64, 1, 2) };
         assert_eq!(case.check(&F64.all_of(&[nan, 6.0])).values, F64.all_of(&results), "{op:?}");
+    }
+}
+
+/// The divisor is then close to 2^126.
+fn nearly_2_to_the_63_positions_may_count(dtype: Dtype) {
+    let reaching_back = |size| Axis { before: size - 1, ..Axis::sliding(size, 0) };
+    let sizes = [[1 << 24, 1 << 24], [1 << 38, (1 << 25) - 1], [i64::MAX as usize / 49, 49]];
+    for ([rows, cols], op) in sizes.into_iter().zip([Op::SampleStddev, Op::Variance, Op::Variance]) {
+        let window = Window { count_padding: true, ..Window::new(reaching_back(rows), reaching_back(cols)) };
+        let case = Case { output: Some(F64), ..Case::new(op, Scope::PerWindow(window), dtype, 12, 20) };
+        case.check(&Data::Level.generate(&mut Rng::with_seed(1), &case));
     }
 }
 

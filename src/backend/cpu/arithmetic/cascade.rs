@@ -6,6 +6,9 @@ use crate::backend::cpu::state::State;
 /// Half of the distance from 1 to the next double.
 pub const ROUNDING: f64 = f64::EPSILON / 2.0;
 
+/// So many levels hold all that `nQ - S²` can cancel of 64-bit elements, and a double beyond that.
+pub const MOST_LEVELS: usize = 4;
+
 /// Only the last of the `K` levels rounds. It has about `53 * K` bits.
 #[derive(Clone, Copy)]
 pub struct Cascade<const K: usize>(pub [f64; K]);
@@ -37,17 +40,17 @@ macro_rules! state {
     )+};
 }
 
-state!(1 2 3);
+state!(1 2 3 4);
 
 /// For sums that are `depth` merges deep: where the terms' magnitudes add up to `A`, level `j` is at most
 /// `growth^j * A`, and the error at most `growth^K * A`.
 ///
 /// With `e = 2^-53` and `d = depth + 2`, each term passes through fewer than `d` additions at level 0, which with the
-/// low parts of products hand on at most `d * e * A`. A merge makes two additions at level 1 and three at level 2, so
-/// these lose at most `2 (d e)² A` and `6 (d e)³ A`. A growth of `2 d e` leaves room for the factors `1 / (1 - 3 d e)`,
-/// which are below 1.05 since `d < 2^47`.
+/// low parts of products hand on at most `d * e * A`. A merge makes `j + 1` additions at level `j`, so levels 1 to 3 lose
+/// at most `2 (d e)² A`, `6 (d e)³ A` and `24 (d e)⁴ A`. A growth of `2.5 d e` leaves room for the factors
+/// `1 / (1 - 4 d e)`, which are below 1.07 since `d < 2^47`.
 pub fn growth(depth: usize) -> f64 {
-    2.0 * (depth + 2) as f64 * ROUNDING
+    2.5 * (depth + 2) as f64 * ROUNDING
 }
 
 impl<const K: usize> Cascade<K> {
@@ -94,7 +97,7 @@ impl<const K: usize> Cascade<K> {
     /// A double, the rest that its rounding lost, and the magnitude of what fits neither.
     #[inline(always)]
     pub fn condensed(self) -> (f64, f64, f64) {
-        const { assert!(K <= 3) };
+        const { assert!(K <= MOST_LEVELS) };
         if K == 1 {
             return (self.0[0], 0.0, 0.0);
         }
@@ -102,8 +105,14 @@ impl<const K: usize> Cascade<K> {
         if K == 2 {
             return (high, low, 0.0);
         }
-        let (low, lost) = two_sum(low, self.level(2));
+        let (low, rest) = two_sum(low, self.level(2));
         let (high, low) = two_sum(high, low);
-        (high, low, lost.abs())
+        if K == 3 {
+            return (high, low, rest.abs());
+        }
+        let (rest, lost) = two_sum(rest, self.level(3));
+        let (low, rest) = two_sum(low, rest);
+        let (high, low) = two_sum(high, low);
+        (high, low, lost.abs() + rest.abs())
     }
 }

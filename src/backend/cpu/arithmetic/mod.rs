@@ -21,5 +21,5 @@ pub use fixed_point::{Digit, Limb, MOST_DIGITS, MOST_TERMS, MOST_ZONE_LIMBS, Sca
 pub use formats::{Bf16, F16, Float, round, widen, widen_halves};
 pub use integer_digits::{DIGIT_BITS, Integer, MOST_INTEGER_DIGITS, digit_counts, most_integers};
 pub use interval::{DIVISOR_LIMIT, Interval, SMALL_DIVISOR};
-pub use moments::{Accuracy, FloatMoments, Formula, NEGLIGIBLE, bits_to_settle, levels_for};
+pub use moments::{Accuracy, FloatMoments, Formula, GREATEST_REACH, NEGLIGIBLE, bits_to_settle, levels_for};
 pub use numerator::{Denominator, Numerator};

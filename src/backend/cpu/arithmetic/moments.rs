@@ -3,7 +3,7 @@
 //! `nQ - S²` cancels where the spread is small beside the level, but never by more than twice the elements' precision
 //! and the bits of `n`. The cascades are chosen so long that such data settles like any other.
 
-use super::cascade::{Cascade, ROUNDING, growth};
+use super::cascade::{Cascade, MOST_LEVELS, ROUNDING, growth};
 use super::error_free::power_of_two;
 use super::numerator::{Denominator, Numerator};
 use crate::backend::cpu::state::State;
@@ -19,7 +19,7 @@ const LEAST_UNIT: i32 = -350;
 const UNDERFLOW: f64 = power_of_two(-700);
 pub const NEGLIGIBLE: i32 = -830;
 /// Below this `nQ`, no step overflows.
-const GREATEST_REACH: f64 = power_of_two(900);
+pub const GREATEST_REACH: f64 = power_of_two(900);
 /// A numerator and its error, whose ends no output type rounds alike.
 const UNSETTLED: (f64, f64) = (1.0, f64::INFINITY);
 
@@ -37,9 +37,9 @@ pub fn bits_to_settle(op: Op, input: Dtype, output: Dtype) -> u32 {
     if op == Op::Count { 0 } else { cancelled + precision(output) + SPARE_BITS_TO_SETTLE }
 }
 
-/// The levels of a cascade that has so many bits, as far as three levels go.
-pub fn levels_for(bits: u32) -> u32 {
-    bits.div_ceil(BITS_PER_LEVEL).clamp(1, 3)
+/// The levels of a cascade that has so many bits, as far as cascades go.
+pub fn levels_for(bits: u32) -> usize {
+    (bits.div_ceil(BITS_PER_LEVEL) as usize).clamp(1, MOST_LEVELS)
 }
 
 /// Level 0 of each sum is a plain sum, so it tells of the terms that are not finite.
@@ -80,6 +80,7 @@ macro_rules! state {
 state!(1: [s0] [q0]);
 state!(2: [s0 s1] [q0 q1]);
 state!(3: [s0 s1 s2] [q0 q1 q2]);
+state!(4: [s0 s1 s2 s3] [q0 q1 q2 q3]);
 
 /// What is known of the elements behind some [`FloatMoments`], and of how they were added.
 #[derive(Clone, Copy)]
@@ -126,15 +127,15 @@ pub struct Formula {
 impl Formula {
     pub fn new<const K: usize>(op: Quadratic, accuracy: &Accuracy, output: Dtype) -> Self {
         // With the growth g and B = nQ, which bounds the square of the sum of magnitudes: the cascades bring errors of
-        // 3.1 g^K B, and the products beyond the last level are at most 2.1 g^K B. The terms at the last level add up
-        // to at most 1, 4 g or 10 g² times B, and are rounded at most 3, 6 or 12 times.
-        let (growth, roundings) = (growth(accuracy.depth), [4.0, 32.0, 128.0][K - 1]);
+        // 3.1 g^K B, and the products beyond the last level are at most 3.1 g^K B. The terms at the last level add up
+        // to at most 1, 4 g, 10 g² or 32 g³ times B, and are rounded at most 3, 6, 12 or 24 times.
+        let (growth, roundings) = (growth(accuracy.depth), [4.0, 32.0, 128.0, 1024.0][K - 1]);
         let may_underflow = accuracy.unit < LEAST_UNIT;
         let infinite = (if op.is_centred() { f64::NAN } else { f64::INFINITY }, 0.0);
         Self {
             divides: op.fraction != Fraction::SumOfSquares,
             denominator: Denominator::new(op.fraction, output),
-            relative_error: (6.0 * growth + roundings * ROUNDING) * growth.powi(K as i32 - 1),
+            relative_error: (7.0 * growth + roundings * ROUNDING) * growth.powi(K as i32 - 1),
             underflow: if may_underflow { UNDERFLOW } else { 0.0 },
             unit: if may_underflow { 0.0 } else { power_of_two(2 * accuracy.unit.min(f64::MAX_EXP / 2 - 1)) },
             // nQ - S² is the sum of (x - y)² over all pairs. Unless it is zero, n - 1 pairs differ in the element M of
@@ -196,6 +197,9 @@ impl<const K: usize> FloatMoments<K> {
             .plus_product(2, n, q.level(2))
             .plus_product(2, -2.0 * s.0[0], s.level(2))
             .plus_product(2, -s.level(1), s.level(1))
+            .plus_product(3, n, q.level(3))
+            .plus_product(3, -2.0 * s.0[0], s.level(3))
+            .plus_product(3, -2.0 * s.level(1), s.level(2))
     }
 }
 
@@ -232,14 +236,16 @@ mod tests {
     #[test]
     fn an_interval_holds_the_exact_result_however_much_cancels() {
         let mut random = fastrand::Rng::with_seed(1);
-        let mut settled = [0; 3];
+        let mut settled = [0; MOST_LEVELS];
         for _ in 0..3000 {
             let (level, spread) = (1.0 + random.f64(), 0.5f64.powi(random.i32(0..54)));
             let values: Vec<f64> = (0..random.usize(1..200)).map(|_| level + spread * random.f64()).collect();
-            let found = [settles::<1>, settles::<2>, settles::<3>].map(|settles| settles(Dtype::F64, &values));
+            let found =
+                [settles::<1>, settles::<2>, settles::<3>, settles::<4>].map(|settles| settles(Dtype::F64, &values));
             settled.iter_mut().zip(found).for_each(|(count, settles)| *count += usize::from(settles));
         }
         assert!(settled[0] < 100 && (500..1500).contains(&settled[1]) && settled[2] > 2000, "{settled:?}");
+        assert!(settled[3] > 2970, "{settled:?}");
     }
 
     #[test]

@@ -112,7 +112,7 @@ pub struct DigitSums {
 
 impl DigitSums {
     pub fn new(problem: &Problem) -> Self {
-        let position_bits = most_positions(problem).next_power_of_two().ilog2();
+        let position_bits = usize::BITS - most_positions(problem).saturating_sub(1).leading_zeros();
         Self { dtype: problem.dtype, sum_bits: sum_bits(problem), position_bits }
     }
 

@@ -1,8 +1,7 @@
 //! Cuts a problem into tiles for running sums. A pure function of the problem and its terms.
 
 use super::terms::Terms;
-use crate::backend::cpu::arithmetic::{DIVISOR_LIMIT, MOST_TERMS, Scale, most_integers};
-use crate::backend::cpu::divisors::most_positions;
+use crate::backend::cpu::arithmetic::{MOST_TERMS, Scale, most_integers};
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::sum_bits;
 use crate::backend::cpu::sheet::Sheet;
@@ -39,7 +38,7 @@ pub fn pays(problem: &HostProblem, tuning: &Tuning) -> bool {
     };
     // The tiled traversal's sums of integers are exact too, and it adds up a long run of them in registers.
     let adds_runs = !problem.dtype.is_float() && overlap(x) <= MOST_REREADS_ACROSS && x.most_taps() >= LEAST_RUN_STEP;
-    let fits_moments = most_positions(problem) < DIVISOR_LIMIT && problem.most_taps() <= most_integers(problem.dtype);
+    let fits_moments = problem.most_taps() <= most_integers(problem.dtype);
     let fits = problem.most_taps() <= MOST_TERMS && (problem.reduction() != Reduction::Moments || fits_moments);
     overlap(x) * overlap(y) >= least && !adds_runs && fits
 }

@@ -13,7 +13,7 @@ mod worker;
 
 use std::num::NonZeroUsize;
 
-pub use tiers::can_run;
+pub use tiers::{can_run, pays_to_share};
 
 use super::isa::{InstructionSet, with_isa};
 use super::memory::HostProblem;

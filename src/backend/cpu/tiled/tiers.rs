@@ -13,9 +13,9 @@ use crate::backend::cpu::reducers::{
     OppositeKeyMax, Reducer, sum_bits,
 };
 use crate::backend::cpu::state::{Greatest, State};
-use crate::backend::cpu::tuning::{MOST_INTERVAL_TAPS_TO_F64, Tuning};
+use crate::backend::cpu::tuning::{LEAST_SHARED_TAPS, MOST_INTERVAL_TAPS_TO_F64, MOST_TWO_LEVEL_TAPS, Tuning};
 use crate::exact::{Identity, Summand, Word};
-use crate::problem::{Dtype, Extreme, Problem, Reduction};
+use crate::problem::{Dtype, Extreme, Follower, Problem, Reduction};
 
 /// One reducer, as the traversal knows it.
 #[derive(Clone, Copy)]
@@ -156,7 +156,8 @@ fn narrow_floats<M: Summand, F: Float, T>(isa: impl Isa, problem: &Problem, taps
 }
 
 /// Floats start with the levels that settle data of any level and spread. But an `f32` needs three only for a double
-/// result of values within a few last places of each other, so it starts with two.
+/// result of values within a few last places of each other, so it starts with two. An `f64` stops at three, since
+/// a fourth is no faster than the exact redo.
 fn moments<I: Isa, T>(isa: I, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
     let is_long = problem.most_taps() > most_integers(problem.dtype).min(tuning.most_short_digit_taps);
     let bits = problem.bundle().outputs().map(|output| bits_to_settle(output.op, problem.dtype, output.dtype));
@@ -175,7 +176,7 @@ fn moments<I: Isa, T>(isa: I, problem: &HostProblem, tuning: &Tuning, then: Then
         (Dtype::F32, _) => {
             in_turn(isa, CascadeMoments::<I, f32, 2>::new(problem), CascadeMoments::<I, f32, 3>::new(problem), then)
         }
-        (Dtype::F64, ..3) => only(isa, CascadeMoments::<I, f64, 2>::new(problem), then),
+        (Dtype::F64, ..3) if !has_long_sum(problem) => only(isa, CascadeMoments::<I, f64, 2>::new(problem), then),
         (Dtype::F64, _) => only(isa, CascadeMoments::<I, f64, 3>::new(problem), then),
         (Dtype::U8, _) => only(isa, IntegerMoments::<u8, i64, 2>::new(problem), then),
         (Dtype::I8, _) => only(isa, IntegerMoments::<i8, i64, 2>::new(problem), then),
@@ -192,4 +193,20 @@ fn moments<I: Isa, T>(isa: I, problem: &HostProblem, tuning: &Tuning, then: Then
         (Dtype::I64, _) if is_long => only(Portable, IntegerMoments::<i64, i128, 6>::new(problem), then),
         (Dtype::I64, _) => only(isa, IntegerMoments::<i64, i64, 6>::new(problem), then),
     }
+}
+
+/// Whether a member is a sum to a double of so many terms that, where their signs differ, two levels may not settle it.
+fn has_long_sum(problem: &HostProblem) -> bool {
+    let is_wide_sum = |output: Follower| output.op.reduction() == Reduction::Sum && output.dtype == Dtype::F64;
+    problem.most_taps() > MOST_TWO_LEVEL_TAPS && problem.bundle().outputs().any(is_wide_sum)
+}
+
+/// Whether the members cost less together than one after the other. A sum on its own has a lighter reducer, and is
+/// rounded in fewer steps, which is most of the work for a small result.
+pub fn pays_to_share(problem: &HostProblem) -> bool {
+    let has_sum = problem.bundle().outputs().any(|output| output.op.reduction() == Reduction::Sum);
+    problem.reduction() != Reduction::Moments
+        || !has_sum
+        || problem.dtype == Dtype::F64
+        || problem.most_taps() >= LEAST_SHARED_TAPS
 }

@@ -7,12 +7,13 @@
 use super::Writer;
 use super::cascades::Bounder;
 use crate::backend::cpu::arithmetic::{
-    Accuracy, Cascade, FloatMoments, NEGLIGIBLE, Shifter, bits_to_settle, fast_two_sum, levels_for, power_of_two,
+    Accuracy, Cascade, DIVISOR_LIMIT, FloatMoments, GREATEST_REACH, NEGLIGIBLE, Shifter, bits_to_settle, fast_two_sum,
+    levels_for, power_of_two,
 };
 use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Line, LineMut};
 use crate::backend::cpu::state::{State, StatesMut};
-use crate::backend::cpu::tuning::MOMENTS_PER_PASS;
+use crate::backend::cpu::tuning::{MOMENTS_PER_PASS, RESULTS_PER_LEVEL_COST};
 use crate::error::Result;
 use crate::exact::{Quadratic, Word, finish_multiples};
 use crate::problem::Dtype;
@@ -20,7 +21,7 @@ use crate::problem::Dtype;
 /// A plane holds less than 2^63 units, and each unit is at least twice the one before. So those with a smaller unit
 /// than this add up to less than 2^[`NEGLIGIBLE`].
 const LEAST_JOINED_UNIT: i32 = NEGLIGIBLE - 70;
-/// 2^64 units of up to this size are finite with room to spare.
+/// 2^64 units of up to this size are finite with room to spare. A result with any larger ones stays unsettled.
 const GREATEST_JOINED_UNIT: i32 = 900;
 /// The magnitudes of an element's limbs add up to at most this many times its own. Its first limb that is not zero is
 /// at most twice the element, the next at most twice the rest, which is no larger, and the others are far smaller.
@@ -62,7 +63,7 @@ impl Writer<'_> {
     ) -> Result<()> {
         let dtype = self.dtype;
         let exact = |result, positions| limbs.exact::<T>(op, sums.skip(result), positions, dtype);
-        if limbs.squares.iter().any(|place| place.unit > GREATEST_JOINED_UNIT) {
+        if self.divisors.largest >= DIVISOR_LIMIT as u64 {
             self.one_by_one(exact);
             return Ok(());
         }
@@ -70,13 +71,34 @@ impl Writer<'_> {
         match levels_for(bits_to_settle(self.op, limbs.dtype, dtype).min(limbs.bits.unwrap_or(u32::MAX))) {
             1 => self.joined::<T, 1>(isa, op, sums, limbs),
             2 => self.joined::<T, 2>(isa, op, sums, limbs),
-            _ => self.joined::<T, 3>(isa, op, sums, limbs),
+            3 => self.joined::<T, 3>(isa, op, sums, limbs),
+            _ => self.joined_as_needed::<T>(isa, op, sums, limbs),
         }?;
         for result in self.unsettled.drain(others..) {
             let bits = exact(result, self.divisors.at(result)).to_le_bytes();
             self.values[result * dtype.size()..][..dtype.size()].copy_from_slice(&bits[..dtype.size()]);
         }
         Ok(())
+    }
+
+    /// Only values within some last places of each other need the fourth level, so it waits until some are met.
+    fn joined_as_needed<T: Word + Into<i64>>(
+        &mut self,
+        isa: impl Isa,
+        op: Quadratic,
+        sums: Line,
+        limbs: &Limbs,
+    ) -> Result<()> {
+        if !*self.cancels_far {
+            let others = self.unsettled.len();
+            self.joined::<T, 3>(isa, op, sums, limbs)?;
+            if self.unsettled.len() - others <= self.len.div_ceil(RESULTS_PER_LEVEL_COST) {
+                return Ok(());
+            }
+            self.unsettled.truncate(others);
+            *self.cancels_far = true;
+        }
+        self.joined::<T, 4>(isa, op, sums, limbs)
     }
 
     fn joined<T: Word + Into<i64>, const K: usize>(
@@ -122,7 +144,7 @@ impl Limbs<'_> {
         finish_multiples(op, self.sum.iter().map(multiple), self.squares.iter().map(multiple), n, output)
     }
 
-    /// Fills `skipped`, and makes the first level of the squares tell of the elements that are not finite.
+    /// Fills `skipped`, and makes the first level of the squares tell of the elements that are huge or not finite.
     fn note_counts<T: Word + Into<i64>>(&self, isa: impl Isa, sums: Line, squares: &mut [f64], skipped: &mut [f64]) {
         isa.run(
             #[inline(always)]
@@ -136,7 +158,9 @@ impl Limbs<'_> {
                     None => skipped.fill(0.0),
                 }
                 let infinities = self.infinities.into_iter().flatten().map(|plane| (plane, f64::INFINITY));
-                for (plane, special) in infinities.chain(self.nans.map(|plane| (plane, f64::NAN))) {
+                let huge = self.sum.iter().chain(self.squares).filter(|place| place.unit > GREATEST_JOINED_UNIT);
+                let huge = huge.map(|place| (place.plane, GREATEST_REACH));
+                for (plane, special) in huge.chain(infinities).chain(self.nans.map(|plane| (plane, f64::NAN))) {
                     for (square, count) in squares.iter_mut().zip(sums.fields::<T>(plane)) {
                         *square = if count.is_zero() { *square } else { special };
                     }
@@ -166,7 +190,7 @@ where
         );
     }
     let mut is_first = true;
-    for place in places.iter().filter(|place| place.unit >= LEAST_JOINED_UNIT) {
+    for place in places.iter().filter(|place| (LEAST_JOINED_UNIT..=GREATEST_JOINED_UNIT).contains(&place.unit)) {
         let (from, to, shifter) = (&sums.fields::<T>(place.plane)[..len], to.reborrow(), Shifter::new(place.unit));
         let whole = move |units: T| shifter.value(units.into());
         let two = move |units: T| {

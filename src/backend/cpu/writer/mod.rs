@@ -28,6 +28,8 @@ pub struct Space {
     spare: [LineBuffer; 2],
     widths: Widths,
     unsettled: Vec<usize>,
+    /// Whether earlier results have needed the longest cascades.
+    cancels_far: bool,
 }
 
 /// Lets `finish` write some rows of a tile's results, for each member in turn. Returns those that it left unsettled for
@@ -68,6 +70,7 @@ fn write_member(
         doubles: &mut space.doubles,
         spare: &mut space.spare,
         unsettled: &mut space.unsettled,
+        cancels_far: &mut space.cancels_far,
     })?;
     for (grid, buffer) in [(&mut values, &space.values), (&mut indices, &space.indices)] {
         if let Some(grid) = grid.as_mut().filter(|grid| !grid.is_packed()) {
@@ -97,6 +100,7 @@ pub struct Writer<'a> {
     doubles: &'a mut Buffer,
     spare: &'a mut [LineBuffer; 2],
     unsettled: &'a mut Vec<usize>,
+    cancels_far: &'a mut bool,
 }
 
 /// Gets the number of a run's first result, its divisors and some work space, and fills the lower and the upper ends.
