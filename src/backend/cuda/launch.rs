@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrayvec::ArrayVec;
 use cudarc::driver::sys::CUfunction_attribute::*;
+use cudarc::driver::sys::CUresult::{CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNKNOWN};
 use cudarc::driver::sys::{CUfunction, CUkern_st, CUkernel};
 
 use super::driver::{self, Failure, LazyHandle, MOST_DEVICES, Session, written};
 use super::memory::{Scratch, StreamScratch, zero};
 use super::modules::{MODULE_COUNT, MODULES, Module};
 use super::plan::{COUNTER_BYTES, MOST_PARAM_WORDS, Plan};
-use super::tuning::STREAM_SCRATCH_BYTES;
+use super::tuning::{FULL_GPU_BYTES, STREAM_SCRATCH_BYTES};
 use crate::error::Result;
 
 /// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
@@ -75,9 +76,21 @@ unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
                 arguments.as_ptr(),
                 null_mut(),
             )
-        }?;
+        }
+        .map_err(launch_failure)?;
     }
     Ok(())
+}
+
+/// The driver may leave a kernel's code off the GPU until its first launch, and gives no reason if there is no room.
+#[cold]
+fn launch_failure(failure: Failure) -> Failure {
+    // SAFETY: the driver writes two integers.
+    let free_bytes = || written(|free| unsafe { driver::cuMemGetInfo_v2(free, &mut 0) });
+    if failure.is(CUDA_ERROR_UNKNOWN) && free_bytes().is_ok_and(|bytes| bytes < FULL_GPU_BYTES) {
+        return Failure { code: CUDA_ERROR_OUT_OF_MEMORY as u32, ..failure };
+    }
+    failure
 }
 
 /// Loads every kernel into the session's context.

@@ -71,7 +71,7 @@ DRIVER_CALL(cuLibraryLoadData, CUlibrary *library, const char *ptx, void *, void
   try {
     *library = &create(Kernel{name, std::stoi(word_after(ptx, ".target sm_", "0")),
                               static_cast<unsigned>(std::stoul(word_after(ptx, ".maxntid ", "1024"))),
-                              load_host_kernel(host_kernel_path(name))});
+                              load_host_kernel(host_kernel_path(name)), std::string_view(ptx).size()});
   } catch (const std::runtime_error &error) {
     abort_on_misuse(std::string("rebuild the stand-in: ") + error.what());
   }
@@ -121,6 +121,10 @@ DRIVER_CALL(cuLaunchKernel, CUfunction function, unsigned grid_x, unsigned grid_
   require_at_most(*kernel, "blocks", grid_x, INT32_MAX);
   require_at_most(*kernel, "threads", block_x, kernel->max_threads);
   require_at_most(*kernel, "bytes of dynamic shared memory", shared_bytes, function->dynamic_shared_limit);
+  // As on an H100, where only a large kernel's code needs new memory.
+  require(function->has_run || kernel->ptx_bytes < 256 << 10 || free_bytes(context.device) > 0, CUDA_ERROR_UNKNOWN,
+          "there is no room for the kernel's code");
+  function->has_run = true;
 
   std::vector<std::vector<char>> arguments;
   for (size_t i = 0; i < kernel->host.entry->argument_count; i++) {

@@ -24,9 +24,8 @@ size_t mapped_size(const Allocation &allocation) { return allocation.size + getp
 
 Allocation &map(Allocation wanted, size_t bytes) {
   require(bytes > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
-  const size_t used = bytes_in_use([&](const Allocation &a) { return is_on_device(a) && a.device == wanted.device; });
-  require(bytes <= device_memory_bytes() && (!is_on_device(wanted) || used + bytes <= device_memory_bytes()),
-          CUDA_ERROR_OUT_OF_MEMORY, "the GPU's memory is full");
+  require(bytes <= (is_on_device(wanted) ? free_bytes(wanted.device) : device_memory_bytes()), CUDA_ERROR_OUT_OF_MEMORY,
+          "the GPU's memory is full");
   wanted.size = bytes;
   void *start = mmap(nullptr, mapped_size(wanted), is_on_device(wanted) ? PROT_NONE : PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -116,6 +115,16 @@ OpenPages::OpenPages(const Allocation *allocation, const void *start, size_t byt
 OpenPages::~OpenPages() {
   if (pages_.size)
     mprotect(reinterpret_cast<void *>(pages_.start), pages_.size, PROT_NONE);
+}
+
+size_t free_bytes(CUdevice device) {
+  const size_t used = bytes_in_use([&](const Allocation &a) { return is_on_device(a) && a.device == device; });
+  return device_memory_bytes() - std::min(used, device_memory_bytes());
+}
+
+DRIVER_CALL(cuMemGetInfo_v2, size_t *free, size_t *total) {
+  *free = free_bytes(current_context().device);
+  *total = device_memory_bytes();
 }
 
 DRIVER_CALL(cuMemAlloc_v2, CUdeviceptr *pointer, size_t bytes) { *pointer = allocate(MemoryKind::device, bytes); }

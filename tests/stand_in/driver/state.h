@@ -41,6 +41,7 @@ void check_device(CUdevice device);
 int compute_capability(); // 90 for 9.0
 size_t shared_bytes_limit();
 size_t device_memory_bytes();
+size_t free_bytes(CUdevice device);
 bool has_pools();
 
 // ---- contexts.cpp ----
@@ -145,12 +146,14 @@ struct Kernel {
   int architecture;
   unsigned max_threads;
   HostKernel host;
+  size_t ptx_bytes;
 };
 // A kernel in one context.
 struct Function {
   Context *context;
   std::shared_ptr<Kernel> kernel;
   size_t dynamic_shared_limit;
+  bool has_run = false;
 };
 
 } // namespace stand_in

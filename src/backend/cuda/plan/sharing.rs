@@ -1,8 +1,9 @@
 //! Decides which of a bundle's members share a pass. It must never cost more than their single passes.
 
 use super::launch::{DeviceTraits, Plan};
+use super::preference::{in_any_order, in_phases};
 use super::transpose::Transposition;
-use super::{contiguous, in_any_order, in_phases, interleaved, members, reducer, serial};
+use super::{contiguous, interleaved, members, reducer, serial};
 use crate::backend::cuda::catalog::{Kernel, Reducer, Traversal};
 use crate::backend::cuda::tuning;
 use crate::problem::{Axis, Bundle, CHANNELS, Dtype, INNER, Op, OwnedBundle, Problem, Problems, Reduction};
@@ -57,12 +58,15 @@ fn shared(bundle: Bundle, device: &DeviceTraits) -> Option<Plan> {
 
 /// Whether a member would cost the moments more than a pass of its own, which others of its kind may share.
 fn stands_apart(member: &Problem, lead: &Problem, device: &DeviceTraits) -> bool {
-    let is_tiny_sum = member.op.reduction() == Reduction::Sum
-        && (result_bytes(member) < tuning::SHARED_RESULT_BYTES && !slides(member)
-            || first_traversal(&member.normalised(), device) == Some(Traversal::Stencil));
+    let has_light_traversal = || match first_traversal(&member.normalised(), device) {
+        Some(Traversal::Filter) => member.output_dtype.size() == 1,
+        traversal => traversal == Some(Traversal::Stencil),
+    };
+    let is_light_sum = member.op.reduction() == Reduction::Sum
+        && (result_bytes(member) < tuning::SHARED_RESULT_BYTES && !slides(member) || has_light_traversal());
     // Running moments round such results one by one, and then all others too.
     let is_too_wide = slides(member) && member.output_dtype.size() == size_of::<u64>() && member.dtype != Dtype::F64;
-    is_tiny_sum || is_too_wide || miscounts(member, lead)
+    is_light_sum || is_too_wide || miscounts(member, lead)
 }
 
 /// Running sums take counted padding for zeros, and so cannot count the values beside it.

@@ -77,6 +77,8 @@ fn members_share_a_pass_unless_their_own_are_faster() {
     assert_eq!([tiles(8), slides, tiles(2)].map(|problem| passes(problem, &[mean, deviation, norm])), [1, 1, 2]);
     assert_eq!([tiles(8), tiles(64), tiles(2)].map(|problem| passes(problem, &[min, max])), [1, 1, 2]);
     assert_eq!(passes(slides, &[mean, (Op::Rms, Dtype::F64), deviation, (Op::Norm, Dtype::F64)]), 2);
+    let bytes = sliding(Dtype::U8, [4096, 4096, 1], [15, 15], true);
+    assert_eq!([Dtype::U8, Dtype::F32].map(|dtype| passes(bytes, &[(Op::Mean, dtype), (Op::Stddev, dtype)])), [2, 1]);
 }
 
 #[test]
