@@ -74,13 +74,19 @@ typedef struct matreduce_input {
   ptrdiff_t channel_stride_bytes;
   // Default: rows * |the row stride|.
   ptrdiff_t batch_stride_bytes;
+  // Optional: a byte for each element, of which 0 leaves that element out. It has the type `MATREDUCE_U8` or `_I8`,
+  // strides of its own, and the input's `rows` and `cols`; its `channels` and `batch` are the input's, or 1 to serve
+  // them all. Its bytes lie on the input's side, host or GPU. It has no mask or `nodata` itself.
+  const struct matreduce_input *mask;
+  // Optional: one element, in host memory. Those that equal it are left out: -0 equals +0, and a NaN every NaN.
+  const void *nodata;
   // Must be zero.
-  uint64_t reserved[6];
+  uint64_t reserved[4];
 } matreduce_input;
 
 // Where results go, in host or GPU memory. Zero it, then set what you need.
 //
-// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input.
+// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input or its mask.
 typedef struct matreduce_output {
   // May be NULL where only indices are wanted.
   void *values;
@@ -92,12 +98,18 @@ typedef struct matreduce_output {
   // How many results `values` and `indices` have room for, not counting gaps between rows.
   size_t len;
   // Optional, for max, min and max-abs: where each result stands. Of equals the lowest index wins, and it is -1
-  // where every value was skipped. Always packed.
+  // for a missing result. Always packed.
   int64_t *indices;
   // From one row of `values` to the next, counted on through the batch. May be negative. Default: packed.
   ptrdiff_t row_stride_bytes;
+  // A result over fewer values is missing, and so is one that is undefined, such as the max or the mean of none. A
+  // count never is.
+  uint64_t min_count;
+  // Optional: one value of `dtype`, in host memory, that is written bit for bit for a missing result. Default: NaN,
+  // or 0 in an integer type. With it, input without elements gives missing results, not `MATREDUCE_ERROR_EMPTY`.
+  const void *fill;
   // Must be zero.
-  uint64_t reserved[11];
+  uint64_t reserved[9];
 } matreduce_output;
 
 // Where a call runs: one of `MATREDUCE_BACKEND_*`.
@@ -119,9 +131,13 @@ typedef struct matreduce_options {
   uint64_t reserved[13];
 } matreduce_options;
 
+// What a window's padding holds: one of `MATREDUCE_BORDER_*`. Each shows the two positions before `a b c`.
+typedef int32_t matreduce_border;
+
 // A window and how it moves. Zero it, then set what you need.
 //
-// Padding is no value: it never wins a max, and a mean divides by the real elements. Every window must hold one.
+// Without a border, padding is no value: it never wins a max, and a mean divides by the real elements. Every window
+// must then hold one.
 typedef struct matreduce_window {
   // The window's height. Required.
   size_t rows;
@@ -145,10 +161,13 @@ typedef struct matreduce_window {
   size_t dilation_cols;
   // Any of `MATREDUCE_WINDOW_CEIL` and `MATREDUCE_WINDOW_COUNT_PADDING`.
   uint32_t flags;
+  // Fills the padding with values, and extends any mask alike. A pad may then be as wide as its axis is long, or up
+  // to 65536. `MATREDUCE_WINDOW_COUNT_PADDING` has no effect, and indices are refused.
+  matreduce_border border;
+  // For `MATREDUCE_BORDER_CONSTANT`: one element, in host memory. Default 0.
+  const void *border_value;
   // Must be zero.
-  uint32_t reserved0;
-  // Must be zero.
-  uint64_t reserved[9];
+  uint64_t reserved[8];
 } matreduce_window;
 
 // Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
@@ -207,7 +226,7 @@ typedef struct matreduce_accumulator {
 // The largest absolute value: 128 for an `int8_t` of -128.
 #define MATREDUCE_MAX_ABS 5
 
-// How many elements are values: all but the skipped NaNs. Any input may have any output type.
+// How many elements are values: all but the skipped NaNs, the no-data and the masked. Any input may have any output type.
 #define MATREDUCE_COUNT 6
 
 // The sum of the squared distances from the mean, over n. It is NaN if a value is infinite, and never negative.
@@ -216,7 +235,7 @@ typedef struct matreduce_accumulator {
 // The square root of the exact variance.
 #define MATREDUCE_STDDEV 8
 
-// As the variance, but over n - 1. Where n is below 2 it is NaN, or 0 in an integer type.
+// As the variance, but over n - 1. Where n is below 2 it is missing.
 #define MATREDUCE_SAMPLE_VARIANCE 9
 
 // The square root of the exact sample variance.
@@ -266,6 +285,24 @@ typedef struct matreduce_accumulator {
 
 // `int64_t`
 #define MATREDUCE_I64 12
+
+// `. . | a b c`: no values.
+#define MATREDUCE_BORDER_NONE 0
+
+// `v v | a b c`, where v is `border_value`. It is never masked, but may be the no-data value or a skipped NaN.
+#define MATREDUCE_BORDER_CONSTANT 1
+
+// `a a | a b c`
+#define MATREDUCE_BORDER_REPLICATE 2
+
+// `b a | a b c`
+#define MATREDUCE_BORDER_SYMMETRIC 3
+
+// `c b | a b c`
+#define MATREDUCE_BORDER_REFLECT_101 4
+
+// `b c | a b c`
+#define MATREDUCE_BORDER_WRAP 5
 
 // Where the input lives. `MATREDUCE_BACKEND=cuda` in the environment sends host input to the GPU too.
 #define MATREDUCE_BACKEND_AUTO 0
@@ -371,8 +408,8 @@ matreduce_status matreduce_window_shape(size_t rows,
 // unless `scope` is `MATREDUCE_PER_WINDOW`. An op may come twice. No two outputs may share a byte, and if any is
 // refused, none is written.
 //
-// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap, unless
-// separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
+// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap and whose input has
+// no mask, no-data value or border, unless separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
 // number of results apart.
 matreduce_status matreduce_statistics(matreduce_scope scope,
                                       const struct matreduce_input *input,
@@ -386,8 +423,9 @@ matreduce_status matreduce_statistics(matreduce_scope scope,
 // in that order. `accumulators` has room for `len`.
 //
 // The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
-// `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
-// nothing, and neither does a call that fails, for any reason. `options` may be NULL.
+// `cols`. `MATREDUCE_SKIP_NAN`, a mask and a no-data value apply to this part alone, and `MATREDUCE_ASYNC` is refused.
+// An empty part changes nothing, nor does one of integers that are all left out, nor a call that fails, for any reason.
+// `options` may be NULL.
 //
 // The variances, deviations, `MATREDUCE_SUM_SQUARES`, `_NORM` and `_RMS` need `MATREDUCE_KEEP_SQUARES` on every part,
 // which writes format 2. Without it the bytes are format 1. An accumulator that is not empty keeps its format, and a
@@ -405,12 +443,12 @@ matreduce_status matreduce_merge(struct matreduce_accumulator *into, const struc
 
 // Writes the one result that `matreduce_global` would give for all the parts together, to host or GPU memory. The
 // accumulator stays as it is. An empty one gives 0 for the count, the sum, the sum of squares and the norm, and
-// `MATREDUCE_ERROR_EMPTY` for the other ops. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
+// `MATREDUCE_ERROR_EMPTY` for the other ops unless there is a fill. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
 matreduce_status matreduce_finish(matreduce_op op,
                                   const struct matreduce_accumulator *accumulator,
                                   const struct matreduce_output *output);
 
-// How many elements an accumulator holds, without the NaNs that were skipped. `count` is in host memory.
+// How many values an accumulator holds: its elements, less those left out. `count` is in host memory.
 matreduce_status matreduce_accumulator_count(const struct matreduce_accumulator *accumulator, uint64_t *count);
 
 // How many GPUs there are. 0 without a usable one; `matreduce_last_error()` then says why.

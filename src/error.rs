@@ -41,19 +41,19 @@ impl Error {
         Self { kind, message: text.0 }
     }
 
-    /// The same error, where the fields of the argument `name` are those of `array[i]`. A message that names none of them
-    /// begins with that element's name instead.
+    /// The same error, where the fields of the argument `name` are those of `owner`. A message that names none of them
+    /// begins with the owner instead.
     #[cold]
-    pub fn renamed(self, name: &str, array: &str, i: usize) -> Self {
+    pub fn renamed(self, name: &str, owner: fmt::Arguments) -> Self {
         let field_in = |word| str::strip_prefix(word, name).filter(|field| field.starts_with('.'));
         let words = || self.message.split_inclusive(' ');
         if !words().any(|word| field_in(word).is_some()) {
-            return Self::new(self.kind, format_args!("{array}[{i}]: {self}"));
+            return Self::new(self.kind, format_args!("{owner}: {self}"));
         }
         let mut renamed = Truncating(Self::new(self.kind, format_args!("")).message);
         // An error here only says that the message was cut.
         let _ = words().try_for_each(|word| match field_in(word) {
-            Some(field) => write!(renamed, "{array}[{i}]{field}"),
+            Some(field) => write!(renamed, "{owner}{field}"),
             None => renamed.write_str(word),
         });
         Self { message: renamed.0, ..self }
@@ -122,7 +122,7 @@ mod tests {
 
     #[test]
     fn a_renamed_error_always_names_its_element() {
-        let renamed = |message| error!(Argument, "{message}").renamed("output", "outputs", 2).to_string();
+        let renamed = |message| error!(Argument, "{message}").renamed("output", format_args!("outputs[2]")).to_string();
         assert_eq!(
             renamed("output.len is 1, but output.values needs 2"),
             "outputs[2].len is 1, but outputs[2].values needs 2"

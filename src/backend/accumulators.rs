@@ -5,11 +5,10 @@
 //! else uses those bytes during the call.
 
 use std::fmt::Display;
-use std::ops::Range;
 use std::ptr;
 
-use super::choice::{chosen_backend, runs_on_gpu};
-use super::cuda::{self, Buffer, Buffers, Kind};
+use super::choice::{check_on_host, chosen_backend, runs_on_gpu};
+use super::cuda::{self, Buffers};
 use super::options::{Backend, Options};
 use super::rollback::Rollback;
 use super::{cpu, log, staging};
@@ -36,22 +35,24 @@ pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
         }
     }
     let backend = chosen_backend(options)?;
-    let Some(input) = part.input_extent() else { return Ok(()) };
+    if part.elements() == 0 {
+        return Ok(());
+    }
     // SAFETY: the caller promises the input, and every accumulator has been checked and, unless empty, saved.
-    unsafe { rollback.guard(extent, || add_part(part, input, backend, options)) }
+    unsafe { rollback.guard(extent, || add_part(part, backend, options)) }
 }
 
 /// May fail after some of the elements are added.
 ///
 /// # Safety
-/// The part's elements exist, and span `input`. Its accumulators are host memory, and can take them.
-unsafe fn add_part(part: &Part, input: Range<usize>, backend: Backend, options: &Options) -> Result<()> {
+/// The part's elements exist. Its accumulators are host memory, and can take them.
+unsafe fn add_part(part: &Part, backend: Backend, options: &Options) -> Result<()> {
     // SAFETY: a back end names only the part's accumulators, and never the same one on two threads at once.
     let add = |address, summary: &Summary| unsafe { at(address) }.add(summary);
     // SAFETY: the caller promises the elements, and `buffers` is what the driver says of them.
     let on_gpu = |buffers: &Buffers| unsafe { cuda::accumulate(part, buffers, options, &add) };
-    match &Buffers::locate_input(part.data, input)? {
-        None if backend == Backend::Cuda => return on_gpu(&Buffers::pageable_input(part.data)),
+    match &Buffers::locate_part(part)? {
+        None if backend == Backend::Cuda => return on_gpu(&Buffers::pageable_part(part)),
         None => {}
         Some(buffers) if runs_on_gpu(backend, buffers, options)? => return on_gpu(buffers),
         Some(buffers) => cuda::before_cpu(buffers, options)?,
@@ -88,7 +89,12 @@ pub unsafe fn finish(op: Op, accumulator: usize, output: &Output) -> Result<()> 
         Argument,
         "accumulator has no squares, but a {op} needs them; give MATREDUCE_KEEP_SQUARES with every part"
     );
-    let (bits, index) = summary.map_or((0, -1), |summary| summary.finish(op, problem.output_dtype));
+    let (values, dtype) = (summary.map_or(0, |summary| summary.count), problem.output_dtype);
+    let (bits, index) = if problem.missing.applies(op, values, values) {
+        (problem.missing.bits(dtype), -1)
+    } else {
+        summary.map_or((0, -1), |summary| summary.finish(op, dtype))
+    };
     let store = |result: Bundle| {
         // SAFETY: the caller promises the outputs, and `around_cpu` replaces those that are not host memory.
         unsafe { staging::store(result.lead, bits, index) };
@@ -132,12 +138,6 @@ unsafe fn read(name: &'static str, address: usize) -> Result<Option<Summary>> {
 unsafe fn at<'a>(address: usize) -> &'a mut Accumulator {
     // SAFETY: the caller promises the bytes and their sole use, and any bytes are an `Accumulator`.
     unsafe { &mut *ptr::with_exposed_provenance_mut(address) }
-}
-
-fn check_on_host(name: &'static str, extent: Range<usize>) -> Result<()> {
-    let Buffer { kind, address, .. } = Buffer::locate(name, extent)?;
-    ensure!(kind != Kind::Device, Argument, "{name} is {address:#x}, in device memory, but must be in host memory");
-    Ok(())
 }
 
 fn check_format(name: impl Display, present: &Summary, source: &str, keeps_squares: bool) -> Result<()> {

@@ -1,6 +1,8 @@
 //! Chooses the back end for a call, from its options, the environment and where its buffers lie.
 
-use super::cuda::{self, Buffers, Kind};
+use std::ops::Range;
+
+use super::cuda::{self, Buffer, Buffers, Kind};
 use super::environment;
 use super::options::{Backend, Options};
 use crate::error::{Result, ensure};
@@ -16,16 +18,25 @@ pub fn chosen_backend(options: &Options) -> Result<Backend> {
 }
 
 pub fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Result<bool> {
-    if let (Backend::Cpu, Some(input)) = (backend, buffers.input) {
+    buffers.check_mask()?;
+    for input in buffers.input.iter().chain(&buffers.mask).filter(|_| backend == Backend::Cpu) {
         ensure!(
             !matches!(input.kind, Kind::Device | Kind::Graph),
             Argument,
-            "options.backend is MATREDUCE_BACKEND_CPU, but input.data is {:#x}, in device memory; use \
+            "options.backend is MATREDUCE_BACKEND_CPU, but {} is {:#x}, in device memory; use \
              MATREDUCE_BACKEND_AUTO, or copy the input to the host",
+            input.name,
             input.address
         );
     }
     // An input without elements is nowhere, so the output decides.
     let suits_gpu = buffers.first().is_on_gpu() || options.asynchronous && buffers.first().kind == Kind::Pinned;
     Ok(backend == Backend::Cuda || backend == Backend::Auto && suits_gpu)
+}
+
+/// Refuses memory that the host cannot read.
+pub fn check_on_host(name: &'static str, extent: Range<usize>) -> Result<()> {
+    let Buffer { kind, address, .. } = Buffer::locate(name, extent)?;
+    ensure!(kind != Kind::Device, Argument, "{name} is {address:#x}, in device memory, but must be in host memory");
+    Ok(())
 }

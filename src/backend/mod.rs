@@ -15,6 +15,7 @@ mod statistics;
 mod threads;
 pub mod tiny;
 
+pub use choice::check_on_host;
 pub use cuda::{copy, device_alloc, device_count, device_free, warm_up};
 pub use options::{Backend, Options};
 pub use reduce::run;

@@ -35,11 +35,24 @@ pub(super) unsafe fn run_located(
     options: &Options,
 ) -> Result<()> {
     // SAFETY: the caller promises the buffers, and each arm knows which side they are on.
+    unsafe {
+        match buffers {
+            None if backend == Backend::Cuda => cuda::run(bundle, &Buffers::pageable(bundle.lead), options),
+            Some(buffers) if runs_on_gpu(backend, buffers, options)? => cuda::run(bundle, buffers, options),
+            _ if bundle.lead.sieve.is_none() => run_on_cpu(bundle, buffers, options),
+            _ => bundle.framed().try_for_each(|lead| run_on_cpu(bundle.over(&lead), buffers, options)),
+        }
+    }
+}
+
+/// # Safety
+/// As for [`run_located`], and the host can read the input.
+#[inline(always)]
+unsafe fn run_on_cpu(bundle: Bundle, buffers: Option<&Buffers>, options: &Options) -> Result<()> {
+    // SAFETY: the caller promises the buffers, and `around_cpu` replaces the outputs that are not host memory.
     let traversal = unsafe {
         match buffers {
-            None if backend == Backend::Cuda => return cuda::run(bundle, &Buffers::pageable(bundle.lead), options),
             None => cpu::run(bundle, options.threads)?,
-            Some(buffers) if runs_on_gpu(backend, buffers, options)? => return cuda::run(bundle, buffers, options),
             Some(buffers) => cuda::around_cpu(bundle, buffers, options, |piece| cpu::run(piece, options.threads))?,
         }
     };

@@ -115,7 +115,11 @@ impl Accumulator {
     /// Adds to bytes that [`Self::read`] has accepted, and that are empty or of the same type and format, with room
     /// in the count.
     pub fn add(&mut self, summary: &Summary) {
-        let mut total = *summary;
+        // The formats count what is left out only for floats.
+        let mut total = Summary { skipped: if summary.dtype.is_float() { summary.skipped } else { 0 }, ..*summary };
+        if total.elements() == 0 {
+            return;
+        }
         if self.magic == MAGIC {
             total.merge(&self.summary(summary.dtype));
         }

@@ -24,8 +24,9 @@ pub struct matreduce_accumulator {
 /// in that order. `accumulators` has room for `len`.
 ///
 /// The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
-/// `cols`. `MATREDUCE_SKIP_NAN` applies to this part alone, and `MATREDUCE_ASYNC` is refused. An empty part changes
-/// nothing, and neither does a call that fails, for any reason. `options` may be NULL.
+/// `cols`. `MATREDUCE_SKIP_NAN`, a mask and a no-data value apply to this part alone, and `MATREDUCE_ASYNC` is refused.
+/// An empty part changes nothing, nor does one of integers that are all left out, nor a call that fails, for any reason.
+/// `options` may be NULL.
 ///
 /// The variances, deviations, `MATREDUCE_SUM_SQUARES`, `_NORM` and `_RMS` need `MATREDUCE_KEEP_SQUARES` on every part,
 /// which writes format 2. Without it the bytes are format 1. An accumulator that is not empty keeps its format, and a
@@ -48,7 +49,8 @@ pub unsafe extern "C" fn matreduce_accumulate(
             "options.flags has MATREDUCE_ASYNC, but matreduce_accumulate always waits for its results"
         );
         let placement = Placement { first_index, whole_cols: (whole_cols != 0).then_some(whole_cols) };
-        let input = arguments::input(input)?;
+        // SAFETY: the caller promises any mask and no-data value.
+        let input = unsafe { arguments::input(input) }?;
         match Part::new(&input, skip_nan, options.keeps_squares, placement, accumulators.expose_provenance(), len)? {
             // SAFETY: the caller promises the buffers.
             Some(part) => unsafe { accumulators::accumulate(&part, &options) },
@@ -74,7 +76,7 @@ pub unsafe extern "C" fn matreduce_merge(
 
 /// Writes the one result that `matreduce_global` would give for all the parts together, to host or GPU memory. The
 /// accumulator stays as it is. An empty one gives 0 for the count, the sum, the sum of squares and the norm, and
-/// `MATREDUCE_ERROR_EMPTY` for the other ops. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
+/// `MATREDUCE_ERROR_EMPTY` for the other ops unless there is a fill. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_finish(
     op: matreduce_op,
@@ -91,7 +93,7 @@ pub unsafe extern "C" fn matreduce_finish(
     })
 }
 
-/// How many elements an accumulator holds, without the NaNs that were skipped. `count` is in host memory.
+/// How many values an accumulator holds: its elements, less those left out. `count` is in host memory.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_accumulator_count(
     accumulator: *const matreduce_accumulator,

@@ -1,12 +1,14 @@
 //! Turns the C structs into the library's own types: numbers into enums, zeros into defaults.
 
+use std::ffi::c_void;
 use std::fmt::Display;
 use std::num::NonZeroUsize;
+use std::slice;
 
 use super::types::*;
-use crate::backend::{Backend, Options};
+use crate::backend::{Backend, Options, check_on_host};
 use crate::error::{Result, ensure, error};
-use crate::problem::{Dtype, Input, Layout, Op, Output, Window, WindowAxis};
+use crate::problem::{Border, Dtype, Input, Layout, Missing, Op, Output, Window, WindowAxis};
 
 /// Checks that a pointer argument can be followed.
 pub fn check_pointer<T>(name: &str, pointer: *const T) -> Result<()> {
@@ -49,8 +51,54 @@ pub fn named_op(name: impl Display, op: matreduce_op) -> Result<Op> {
     }
 }
 
+/// The bits of the one value at a pointer, unless that is NULL.
+///
+/// # Safety
+/// `pointer` is NULL, misaligned, known to CUDA as device memory, or points to a value of the type.
 #[inline(always)]
-pub fn input(input: &matreduce_input) -> Result<Input> {
+unsafe fn value(name: &'static str, pointer: *const c_void, dtype: Dtype) -> Result<Option<u64>> {
+    if pointer.is_null() {
+        return Ok(None);
+    }
+    let (address, size) = (pointer.addr(), dtype.size());
+    ensure!(address.is_multiple_of(size), Argument, "{name} is {address:#x}, but {dtype} needs a multiple of {size}");
+    check_on_host(name, address..address.saturating_add(size))?;
+    // SAFETY: the caller's promise, with the three other cases ruled out.
+    let bytes = unsafe { slice::from_raw_parts(pointer.cast::<u8>(), size) };
+    Ok(Some(bytes.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte))))
+}
+
+/// # Safety
+/// Its `mask` is as for [`required`], and its `nodata` as for [`value`].
+#[inline(always)]
+pub unsafe fn input(input: &matreduce_input) -> Result<Input> {
+    let mut checked = view(input)?;
+    // SAFETY: the caller promises both.
+    unsafe {
+        checked.nodata = value("input.nodata", input.nodata, checked.dtype())?;
+        if !input.mask.is_null() {
+            checked.set_mask(&mask(required("input.mask", input.mask)?)?)?;
+        }
+    }
+    Ok(checked)
+}
+
+#[inline(never)]
+fn mask(mask: &matreduce_input) -> Result<Input> {
+    for (field, pointer) in [("mask", mask.mask.cast()), ("nodata", mask.nodata)] {
+        ensure!(pointer.is_null(), Argument, "input.mask.{field} is {pointer:p}, but must be NULL");
+    }
+    ensure!(
+        matches!(mask.dtype, MATREDUCE_U8 | MATREDUCE_I8),
+        Argument,
+        "input.mask.dtype is {}, but must be MATREDUCE_U8 or MATREDUCE_I8",
+        mask.dtype
+    );
+    view(mask).map_err(|error| error.renamed("input", format_args!("input.mask")))
+}
+
+#[inline(always)]
+fn view(input: &matreduce_input) -> Result<Input> {
     check_flags("input", input.flags, MATREDUCE_INPUT_LITERAL)?;
     check_reserved("input", 0, &input.reserved)?;
     let dtype = dtype("input", input.dtype)?
@@ -69,23 +117,55 @@ pub fn input(input: &matreduce_input) -> Result<Input> {
     Input::new(input.data.expose_provenance(), dtype, layout)
 }
 
+/// # Safety
+/// Its `fill` is as for [`value`].
 #[inline(always)]
-pub fn output(output: &matreduce_output) -> Result<Output> {
+pub unsafe fn output(output: &matreduce_output) -> Result<Output> {
     check_flags("output", output.flags, 0)?;
     check_reserved("output", 0, &output.reserved)?;
+    let dtype = dtype("output", output.dtype)?;
+    let fill = match dtype.filter(|_| !output.values.is_null()) {
+        // SAFETY: the caller promises the fill.
+        Some(dtype) => unsafe { value("output.fill", output.fill, dtype) }?,
+        // No value is written, but empty input is still allowed.
+        None => (!output.fill.is_null()).then_some(0),
+    };
     Ok(Output {
         values: (!output.values.is_null()).then(|| output.values.expose_provenance()),
-        dtype: dtype("output", output.dtype)?,
+        dtype,
         len: output.len,
         indices: (!output.indices.is_null()).then(|| output.indices.expose_provenance()),
         row_stride: (output.row_stride_bytes != 0).then_some(output.row_stride_bytes),
+        missing: Missing { min_count: output.min_count, fill },
     })
 }
 
+/// For elements of a type. Without one, the constant of a border is not read.
+///
+/// # Safety
+/// With a type, its `border_value` is as for [`value`] where the border is constant.
 #[inline(always)]
-pub fn window(window: &matreduce_window) -> Result<Window> {
+pub unsafe fn window(window: &matreduce_window, dtype: Option<Dtype>) -> Result<Window> {
     check_flags("window", window.flags, MATREDUCE_WINDOW_CEIL | MATREDUCE_WINDOW_COUNT_PADDING)?;
-    check_reserved("window", window.reserved0, &window.reserved)?;
+    check_reserved("window", 0, &window.reserved)?;
+    let border = match window.border {
+        MATREDUCE_BORDER_NONE => None,
+        MATREDUCE_BORDER_CONSTANT => {
+            // SAFETY: the caller promises the constant.
+            let constant = |dtype| unsafe { value("window.border_value", window.border_value, dtype) };
+            Some(Border::Constant(dtype.map_or(Ok(None), constant)?.unwrap_or(0)))
+        }
+        MATREDUCE_BORDER_REPLICATE => Some(Border::Replicate),
+        MATREDUCE_BORDER_SYMMETRIC => Some(Border::Symmetric),
+        MATREDUCE_BORDER_REFLECT_101 => Some(Border::Reflect101),
+        MATREDUCE_BORDER_WRAP => Some(Border::Wrap),
+        other => {
+            return Err(error!(
+                Unsupported,
+                "window.border is {other}, but this release knows 0 to {MATREDUCE_BORDER_WRAP}"
+            ));
+        }
+    };
     Ok(Window {
         rows: WindowAxis {
             size: window.rows,
@@ -103,6 +183,7 @@ pub fn window(window: &matreduce_window) -> Result<Window> {
         },
         ceil: window.flags & MATREDUCE_WINDOW_CEIL != 0,
         count_padding: window.flags & MATREDUCE_WINDOW_COUNT_PADDING != 0,
+        border,
     })
 }
 
@@ -137,6 +218,15 @@ fn given_options(options: &matreduce_options) -> Result<Options> {
         stream: options.stream.expose_provenance(),
         threads: NonZeroUsize::new(options.threads as usize),
     })
+}
+
+/// The input's type, if it is there and has one. Any fault is reported when the input is checked.
+///
+/// # Safety
+/// As for [`required`].
+pub unsafe fn dtype_of(input: *const matreduce_input) -> Option<Dtype> {
+    // SAFETY: the caller's promise is the one that `required` needs.
+    dtype("input", unsafe { required("input", input) }.ok()?.dtype).ok()?
 }
 
 #[inline(always)]

@@ -120,7 +120,7 @@ pub unsafe extern "C" fn matreduce_per_window(
 ) -> matreduce_status {
     // SAFETY: the caller's promises are those that `required` and `reduce` need.
     guard(|| unsafe {
-        let window = arguments::window(required("window", window)?)?;
+        let window = arguments::window(required("window", window)?, arguments::dtype_of(input))?;
         reduce(op, input, &Scope::PerWindow(window), output, options)
     })
 }
@@ -141,7 +141,7 @@ pub unsafe extern "C" fn matreduce_window_shape(
 ) -> matreduce_status {
     guard(|| {
         // SAFETY: the caller promises a window.
-        let window = arguments::window(unsafe { required("window", window) }?)?;
+        let window = unsafe { arguments::window(required("window", window)?, None) }?;
         check_pointer("out_rows", out_rows)?;
         check_pointer("out_cols", out_cols)?;
         let shape = window.shape(rows, cols)?;
@@ -194,7 +194,9 @@ unsafe fn reduce(
     }
     // SAFETY: the caller promises the options.
     let (options, skip_nan) = unsafe { arguments::options(options) }?;
-    match Problem::new(arguments::op(op)?, skip_nan, &arguments::input(input)?, scope, &arguments::output(output)?)? {
+    // SAFETY: the caller promises what the structs point to.
+    let (op, input, output) = unsafe { (arguments::op(op)?, arguments::input(input)?, arguments::output(output)?) };
+    match Problem::new(op, skip_nan, &input, scope, &output)? {
         // SAFETY: the caller promises the buffers.
         Some(problem) => unsafe { backend::run(&problem, &options) },
         None => Ok(()),

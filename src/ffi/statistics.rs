@@ -9,7 +9,7 @@ use super::status::{guard, matreduce_status};
 use super::types::*;
 use crate::backend;
 use crate::error::{Result, ensure, error};
-use crate::problem::{MOST_OPS, Problem, Scope, about_output};
+use crate::problem::{Dtype, MOST_OPS, Problem, Scope, about_output};
 
 /// Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
 pub type matreduce_scope = i32;
@@ -26,8 +26,8 @@ pub const MATREDUCE_PER_WINDOW: matreduce_scope = 4;
 /// unless `scope` is `MATREDUCE_PER_WINDOW`. An op may come twice. No two outputs may share a byte, and if any is
 /// refused, none is written.
 ///
-/// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap, unless
-/// separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
+/// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap and whose input has
+/// no mask, no-data value or border, unless separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
 /// number of results apart.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_statistics(
@@ -46,29 +46,37 @@ pub unsafe extern "C" fn matreduce_statistics(
         // SAFETY: the caller promises the structs, and `count` ops and outputs, whose pointers have been checked.
         let (scope, input, (options, skip_nan), wanted) = unsafe {
             let wanted = slice::from_raw_parts(ops, count).iter().zip(slice::from_raw_parts(outputs, count));
-            (self::scope(scope, window)?, required("input", input)?, arguments::options(options)?, wanted)
+            (
+                self::scope(scope, window, arguments::dtype_of(input))?,
+                required("input", input)?,
+                arguments::options(options)?,
+                wanted,
+            )
         };
         let mut checked = ArrayVec::<_, MOST_OPS>::new();
         for (i, (&op, output)) in wanted.enumerate() {
             let op = arguments::named_op(format_args!("ops[{i}]"), op)?;
-            checked.push((op, arguments::output(output).map_err(about_output(i))?));
+            // SAFETY: the caller promises any fill.
+            checked.push((op, unsafe { arguments::output(output) }.map_err(about_output(i))?));
         }
-        let problems = Problem::several(skip_nan, &arguments::input(input)?, &scope, &checked)?;
+        // SAFETY: the caller promises any mask and no-data value.
+        let input = unsafe { arguments::input(input) }?;
+        let problems = Problem::several(skip_nan, &input, &scope, &checked)?;
         // SAFETY: the caller promises the buffers.
         if problems.is_empty() { Ok(()) } else { unsafe { backend::run_several(&problems, &options) } }
     })
 }
 
 /// # Safety
-/// `window` is NULL, misaligned, or points to its struct.
-unsafe fn scope(scope: matreduce_scope, window: *const matreduce_window) -> Result<Scope> {
+/// `window` is NULL, misaligned, or points to its struct, whose constant is an element of the type.
+unsafe fn scope(scope: matreduce_scope, window: *const matreduce_window, dtype: Option<Dtype>) -> Result<Scope> {
     let whole = match scope {
         MATREDUCE_GLOBAL => Scope::Global,
         MATREDUCE_PER_ROW => Scope::PerRow,
         MATREDUCE_PER_COL => Scope::PerCol,
         MATREDUCE_PER_WINDOW => {
-            // SAFETY: the caller's promise is the one that `required` needs.
-            return Ok(Scope::PerWindow(arguments::window(unsafe { required("window", window) }?)?));
+            // SAFETY: the caller's promise is the one that both calls need.
+            return Ok(Scope::PerWindow(unsafe { arguments::window(required("window", window)?, dtype) }?));
         }
         0 => return Err(error!(Argument, "scope is 0, but needs a scope such as MATREDUCE_GLOBAL")),
         _ => return Err(error!(Unsupported, "scope is {scope}, but this release knows 1 to {MATREDUCE_PER_WINDOW}")),

@@ -15,13 +15,13 @@ pub const MATREDUCE_SUM: matreduce_op = 3;
 pub const MATREDUCE_MEAN: matreduce_op = 4;
 /// The largest absolute value: 128 for an `int8_t` of -128.
 pub const MATREDUCE_MAX_ABS: matreduce_op = 5;
-/// How many elements are values: all but the skipped NaNs. Any input may have any output type.
+/// How many elements are values: all but the skipped NaNs, the no-data and the masked. Any input may have any output type.
 pub const MATREDUCE_COUNT: matreduce_op = 6;
 /// The sum of the squared distances from the mean, over n. It is NaN if a value is infinite, and never negative.
 pub const MATREDUCE_VARIANCE: matreduce_op = 7;
 /// The square root of the exact variance.
 pub const MATREDUCE_STDDEV: matreduce_op = 8;
-/// As the variance, but over n - 1. Where n is below 2 it is NaN, or 0 in an integer type.
+/// As the variance, but over n - 1. Where n is below 2 it is missing.
 pub const MATREDUCE_SAMPLE_VARIANCE: matreduce_op = 9;
 /// The square root of the exact sample variance.
 pub const MATREDUCE_SAMPLE_STDDEV: matreduce_op = 10;
@@ -92,13 +92,19 @@ pub struct matreduce_input {
     pub channel_stride_bytes: isize,
     /// Default: rows * |the row stride|.
     pub batch_stride_bytes: isize,
+    /// Optional: a byte for each element, of which 0 leaves that element out. It has the type `MATREDUCE_U8` or `_I8`,
+    /// strides of its own, and the input's `rows` and `cols`; its `channels` and `batch` are the input's, or 1 to serve
+    /// them all. Its bytes lie on the input's side, host or GPU. It has no mask or `nodata` itself.
+    pub mask: *const matreduce_input,
+    /// Optional: one element, in host memory. Those that equal it are left out: -0 equals +0, and a NaN every NaN.
+    pub nodata: *const c_void,
     /// Must be zero.
-    pub reserved: [u64; 6],
+    pub reserved: [u64; 4],
 }
 
 /// Where results go, in host or GPU memory. Zero it, then set what you need.
 ///
-/// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input.
+/// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input or its mask.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct matreduce_output {
@@ -112,12 +118,18 @@ pub struct matreduce_output {
     /// How many results `values` and `indices` have room for, not counting gaps between rows.
     pub len: usize,
     /// Optional, for max, min and max-abs: where each result stands. Of equals the lowest index wins, and it is -1
-    /// where every value was skipped. Always packed.
+    /// for a missing result. Always packed.
     pub indices: *mut i64,
     /// From one row of `values` to the next, counted on through the batch. May be negative. Default: packed.
     pub row_stride_bytes: isize,
+    /// A result over fewer values is missing, and so is one that is undefined, such as the max or the mean of none. A
+    /// count never is.
+    pub min_count: u64,
+    /// Optional: one value of `dtype`, in host memory, that is written bit for bit for a missing result. Default: NaN,
+    /// or 0 in an integer type. With it, input without elements gives missing results, not `MATREDUCE_ERROR_EMPTY`.
+    pub fill: *const c_void,
     /// Must be zero.
-    pub reserved: [u64; 11],
+    pub reserved: [u64; 9],
 }
 
 /// In `matreduce_window.flags`: keep the windows that overhang the bottom and right edges.
@@ -125,9 +137,25 @@ pub const MATREDUCE_WINDOW_CEIL: u32 = 0x1000000;
 /// In `matreduce_window.flags`: the ops that divide by n count padding as zeros.
 pub const MATREDUCE_WINDOW_COUNT_PADDING: u32 = 0x2000000;
 
+/// What a window's padding holds: one of `MATREDUCE_BORDER_*`. Each shows the two positions before `a b c`.
+pub type matreduce_border = i32;
+/// `. . | a b c`: no values.
+pub const MATREDUCE_BORDER_NONE: matreduce_border = 0;
+/// `v v | a b c`, where v is `border_value`. It is never masked, but may be the no-data value or a skipped NaN.
+pub const MATREDUCE_BORDER_CONSTANT: matreduce_border = 1;
+/// `a a | a b c`
+pub const MATREDUCE_BORDER_REPLICATE: matreduce_border = 2;
+/// `b a | a b c`
+pub const MATREDUCE_BORDER_SYMMETRIC: matreduce_border = 3;
+/// `c b | a b c`
+pub const MATREDUCE_BORDER_REFLECT_101: matreduce_border = 4;
+/// `b c | a b c`
+pub const MATREDUCE_BORDER_WRAP: matreduce_border = 5;
+
 /// A window and how it moves. Zero it, then set what you need.
 ///
-/// Padding is no value: it never wins a max, and a mean divides by the real elements. Every window must hold one.
+/// Without a border, padding is no value: it never wins a max, and a mean divides by the real elements. Every window
+/// must then hold one.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct matreduce_window {
@@ -153,10 +181,13 @@ pub struct matreduce_window {
     pub dilation_cols: usize,
     /// Any of `MATREDUCE_WINDOW_CEIL` and `MATREDUCE_WINDOW_COUNT_PADDING`.
     pub flags: u32,
+    /// Fills the padding with values, and extends any mask alike. A pad may then be as wide as its axis is long, or up
+    /// to 65536. `MATREDUCE_WINDOW_COUNT_PADDING` has no effect, and indices are refused.
+    pub border: matreduce_border,
+    /// For `MATREDUCE_BORDER_CONSTANT`: one element, in host memory. Default 0.
+    pub border_value: *const c_void,
     /// Must be zero.
-    pub reserved0: u32,
-    /// Must be zero.
-    pub reserved: [u64; 9],
+    pub reserved: [u64; 8],
 }
 
 /// Where a call runs: one of `MATREDUCE_BACKEND_*`.

@@ -4,7 +4,7 @@ use std::fmt;
 
 use arrayvec::ArrayVec;
 
-use super::{Axis, Dtype, Extreme, Op, Problem, Reduction};
+use super::{Axis, Dtype, Extreme, Missing, Op, Problem, Reduction};
 
 /// The most ops in one call.
 pub const MOST_OPS: usize = 16;
@@ -26,6 +26,7 @@ pub struct Bundle<'a> {
 pub struct Follower {
     pub op: Op,
     pub dtype: Dtype,
+    pub missing: Missing,
     pub ratio: usize,
     pub values_offset: usize,
     pub indices_offset: usize,
@@ -71,6 +72,7 @@ impl Follower {
         Self {
             op: member.op,
             dtype: member.output_dtype,
+            missing: member.missing,
             ratio,
             values_offset: offset(member.values, lead.values.map(|at| at.wrapping_mul(ratio))),
             indices_offset: offset(member.indices, lead.indices),
@@ -82,6 +84,7 @@ impl Follower {
         Problem {
             op: self.op,
             output_dtype: self.dtype,
+            missing: self.missing,
             values: lead.values.map(|at| at.wrapping_mul(self.ratio).wrapping_add(self.values_offset)),
             indices: lead.indices.map(|at| at.wrapping_add(self.indices_offset)),
             axes: lead.axes.map(|axis| Axis {
@@ -124,14 +127,15 @@ impl Problem {
             }
             (Reduction::Extreme(own), Reduction::Extreme(other)) => {
                 let are_opposite = matches!((own, other), (Extreme::Max, Extreme::Min) | (Extreme::Min, Extreme::Max));
-                are_opposite && rest.is_empty() && !self.axes.iter().any(Axis::overlaps)
+                // No element could stand in for those that a sieve leaves out of both.
+                are_opposite && self.sieve.is_none() && rest.is_empty() && !self.axes.iter().any(Axis::overlaps)
             }
             (Reduction::Extreme(_), Reduction::Sum | Reduction::Moments)
             | (Reduction::Sum | Reduction::Moments, Reduction::Extreme(_)) => false,
         };
         let layout = |problem: &Self| {
             let strides = problem.axes.map(|axis| axis.values_stride / problem.output_dtype.size() as isize);
-            (problem.values.map(|_| strides), problem.indices.is_some())
+            (problem.values.map(|_| strides), problem.indices.is_some(), problem.sieve.is_some())
         };
         shares_work && layout(self) == layout(first)
     }

@@ -13,14 +13,16 @@ impl Problem {
         let mut axes = [Axis::UNIT, Axis::whole(0, 0), Axis::UNIT, Axis::UNIT];
         output.place_results(output_dtype, &mut axes, format_args!("an accumulator"))?;
         ensure!(
-            dtype.is_some() || op.allows_empty(),
+            dtype.is_some() || op.allows_empty() || output.missing.fill.is_some(),
             Empty,
-            "accumulator is empty, but a {op} needs at least one element"
+            "accumulator is empty, but a {op} needs at least one element, or output.fill"
         );
         let (values, indices) = (output.values, output.indices);
         let problem = Self {
             op,
             skip_nan: false,
+            sieve: None,
+            missing: output.missing,
             dtype: input_dtype,
             output_dtype,
             data: 0,

@@ -2,7 +2,8 @@
 
 use std::fmt;
 
-use super::{Axis, Dtype, LIMIT, check_address, check_count, check_stride, count_of};
+use super::map::Mask;
+use super::{Axis, Dtype, INNER, LIMIT, Map, OUTER, Sieve, Window, check_address, check_count, check_stride, count_of};
 use crate::error::{Result, ensure};
 
 /// The caller's counts and strides, unchecked. A stride of `None` is left to its default.
@@ -23,6 +24,9 @@ pub struct Input {
     pub(super) dtype: Dtype,
     pub(super) layout: Layout,
     strides: [isize; 4],
+    mask: Option<Mask>,
+    /// An element's bits.
+    pub nodata: Option<u64>,
 }
 
 const COUNT_FIELDS: [&str; 4] = ["input.channels", "input.cols", "input.rows", "input.batch"];
@@ -42,7 +46,7 @@ impl Input {
         ensure!(elements.is_some(), Argument, "{}, which makes 2^63 elements or more", Counts(&layout));
         let strides = layout.resolved_strides(dtype)?;
         if elements == Some(0) {
-            return Ok(Self { data, dtype, layout, strides: [0; 4] });
+            return Ok(Self { data, dtype, layout, strides: [0; 4], mask: None, nodata: None });
         }
         ensure!(data != 0, Argument, "input.data is NULL, but {layout} has elements");
         let mut extent = dtype.size();
@@ -58,7 +62,54 @@ impl Input {
                 strides[axis_index]
             );
         }
-        Ok(Self { data, dtype, layout, strides })
+        Ok(Self { data, dtype, layout, strides, mask: None, nodata: None })
+    }
+
+    pub fn dtype(&self) -> Dtype {
+        self.dtype
+    }
+
+    /// Leaves out the elements whose byte is 0 in the other view, which is one of bytes.
+    pub fn set_mask(&mut self, mask: &Self) -> Result<()> {
+        for (axis_index, (own, count)) in mask.layout.counts().into_iter().zip(self.layout.counts()).enumerate() {
+            let (field, may_serve_all) = (COUNT_FIELDS[axis_index], !matches!(axis_index, INNER | OUTER));
+            ensure!(
+                own == count || own == 1 && may_serve_all,
+                Argument,
+                "input.mask{} is {own}, but must be {field}, which is {count}{}",
+                field.trim_start_matches("input"),
+                if may_serve_all { ", or 1" } else { "" }
+            );
+        }
+        let has_elements = !self.layout.counts().contains(&0);
+        self.mask = has_elements.then(|| Mask { data: mask.data, strides: mask.axes().map(|axis| axis.stride) });
+        Ok(())
+    }
+
+    /// Whether it has elements that are left out, or that a border adds.
+    #[inline(always)]
+    pub(super) fn needs_sieve(&self, window: Option<&Window>) -> bool {
+        self.mask.is_some() || self.nodata.is_some() || window.is_some_and(|window| window.extension().is_some())
+    }
+
+    /// Gives `data` and the axes, which are its own, the addresses that the sieve expects. They grow by any border.
+    #[inline(never)]
+    pub(super) fn sieve(
+        &self,
+        skip_nan: bool,
+        window: Option<&Window>,
+        (data, axes): (&mut usize, &mut [Axis; 4]),
+    ) -> Result<Sieve> {
+        let (border, pads) = window.and_then(Window::extension).unzip();
+        let mut map = None;
+        if self.mask.is_some() || border.is_some() {
+            let mut extended = self.axes();
+            map = Some(Map::new((data, &mut extended), self.dtype, self.mask, border, pads.unwrap_or_default())?);
+            for (axis, Axis { len, stride, .. }) in axes.iter_mut().zip(extended) {
+                *axis = Axis { len, stride, start: if border.is_some() { 0 } else { axis.start }, ..*axis };
+            }
+        }
+        Ok(Sieve::new(self.dtype, skip_nan, self.nodata, map))
     }
 
     /// Channels, columns, rows and batch, all kept. An axis of one element has no stride.

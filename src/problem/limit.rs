@@ -65,7 +65,7 @@ mod tests {
             let [len, size, stride, dilation] = [20, 12, 9, 7].map(|end| random.usize(1..end));
             let [pad_before, pad_after] = [(); 2].map(|()| random.usize(..size * dilation));
             let rows = WindowAxis { size, stride, pad_before, pad_after, dilation };
-            let window = Window { rows, cols: rows, ceil: random.bool(), count_padding: false };
+            let window = Window { rows, cols: rows, ceil: random.bool(), count_padding: false, border: None };
             let Ok((axis, _)) = window.over(Axis::kept(len, 0), Axis::kept(len, 0), false) else { continue };
             let fullest = (0..axis.results).map(|result| axis.taps(result).count).max();
             assert_eq!(Some(fullest_window(&axis)), fullest, "{axis:?}");

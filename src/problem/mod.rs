@@ -5,14 +5,17 @@ mod bundle;
 mod dtype;
 mod finishing;
 mod footprint;
+mod frame;
 mod input;
 mod limit;
+mod map;
 mod normalise;
 mod op;
 mod output;
 mod part;
 mod phases;
 mod piece;
+mod sieve;
 mod statistics;
 mod window;
 
@@ -23,13 +26,15 @@ pub use axis::Axis;
 pub use bundle::{Bundle, Follower, MOST_OPS, OwnedBundle};
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
+pub use map::{Border, Location, Map, MapAxis};
 pub use op::{Extreme, Op, Reduction};
 pub use output::Output;
 pub use part::{ACCUMULATOR_BYTES, Part, Placement};
+pub use sieve::{Missing, Sieve};
 pub use statistics::{Problems, about_output};
 pub use window::{Window, WindowAxis};
 
-use crate::error::{Result, ensure};
+use crate::error::{Result, ensure, error};
 use footprint::Footprint;
 
 /// Counts and extents stay below this, so that they fit an `isize`.
@@ -61,8 +66,12 @@ pub enum Scope {
 #[derive(Clone, Copy, Debug)]
 pub struct Problem {
     pub op: Op,
-    /// Never set for integers.
+    /// Never set for integers, or beside a sieve.
     pub skip_nan: bool,
+    /// With one, a back end counts each result's values, and addresses may be those of its [`Map`].
+    pub sieve: Option<Sieve>,
+    /// It is heeded only beside a sieve. Otherwise a result that is undefined is NaN, or 0 in an integer type.
+    pub missing: Missing,
     pub dtype: Dtype,
     /// The input's type where only indices are wanted.
     pub output_dtype: Dtype,
@@ -78,7 +87,7 @@ pub struct Problem {
 impl Problem {
     /// `None` where the call is valid and has no results to write.
     pub fn new(op: Op, skip_nan: bool, input: &Input, scope: &Scope, output: &Output) -> Result<Option<Self>> {
-        let mut axes = input.axes();
+        let (mut data, mut axes) = (input.data, input.axes());
         let cols = input.layout.cols;
         let whole = |axis: Axis| Axis::whole(axis.len, axis.stride);
         let (inner, outer, index_weights) = match scope {
@@ -87,6 +96,12 @@ impl Problem {
             Scope::PerCol => (axes[INNER], whole(axes[OUTER]), (0, 1)),
             Scope::PerWindow(window) => {
                 let (outer, inner) = window.over(axes[OUTER], axes[INNER], op.divides())?;
+                if let (Some(_), Some(indices)) = (window.border, output.indices) {
+                    return Err(error!(
+                        Argument,
+                        "output.indices is {indices:#x}, but must be NULL with window.border"
+                    ));
+                }
                 (inner, outer, (1, cols))
             }
         };
@@ -97,21 +112,26 @@ impl Problem {
         if output.place_results(output_dtype, &mut axes, format_args!("{}{scope}", input.layout))? == 0 {
             return Ok(None);
         }
+        let window = if let Scope::PerWindow(window) = scope { Some(window) } else { None };
+        let is_sifted = output.missing != Missing::default() || input.needs_sieve(window);
+        let sieve = if is_sifted { Some(input.sieve(skip_nan, window, (&mut data, &mut axes))?) } else { None };
         let problem = Self {
             op,
-            skip_nan: skip_nan && input.dtype.is_float(),
+            skip_nan: skip_nan && input.dtype.is_float() && !is_sifted,
+            sieve,
+            missing: output.missing,
             dtype: input.dtype,
             output_dtype,
-            data: input.data,
+            data,
             values: output.values,
             indices: output.indices,
             first_index: 0,
             axes,
         };
         ensure!(
-            problem.has_elements() || op.allows_empty(),
+            problem.has_elements() || op.allows_empty() || output.missing.fill.is_some(),
             Empty,
-            "input.rows is {} and input.cols is {cols}, but a {op} needs at least one element",
+            "input.rows is {} and input.cols is {cols}, but a {op} needs at least one element, or output.fill",
             input.layout.rows
         );
         problem.check_buffers()?;
@@ -121,14 +141,14 @@ impl Problem {
         Ok(Some(problem))
     }
 
-    /// False only for an op that allows empty input.
+    /// False only for an op that allows empty input, or that has a fill.
     pub fn has_elements(&self) -> bool {
         self.axes.iter().all(|axis| axis.len > 0)
     }
 
     /// False where the windows alone decide the results.
     pub fn reads_input(&self) -> bool {
-        self.op != Op::Count || self.skip_nan
+        self.op != Op::Count || self.skip_nan || self.sieve.is_some()
     }
 
     /// The most real elements in any window.
@@ -143,6 +163,16 @@ impl Problem {
     /// The bytes from the input's lowest element to its highest.
     pub fn input_extent(&self) -> Option<Range<usize>> {
         self.input_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    pub fn mask_extent(&self) -> Option<Range<usize>> {
+        self.mask_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    /// That of its sieve.
+    #[inline(always)]
+    pub fn map(&self) -> Option<&Map> {
+        self.sieve.as_ref()?.map.as_ref()
     }
 
     pub fn values_extent(&self) -> Option<Range<usize>> {
@@ -178,7 +208,12 @@ impl Problem {
 
     #[inline(always)]
     fn input_footprint(&self) -> Option<Footprint> {
-        Footprint::of_elements(self.data, self.dtype, &self.axes)
+        self.map().map(|map| map.footprint(self.dtype)).or(Footprint::of_elements(self.data, self.dtype, &self.axes))
+    }
+
+    #[inline(always)]
+    fn mask_footprint(&self) -> Option<Footprint> {
+        self.map()?.mask_footprint()
     }
 
     #[inline(always)]
@@ -195,11 +230,11 @@ impl Problem {
 
     #[inline(always)]
     fn check_buffers(&self) -> Result<()> {
-        footprint::check_apart([
-            ("input.data", self.input_footprint()),
-            ("output.values", self.values_footprint()),
-            ("output.indices", self.indices_footprint()),
-        ])
+        let (values, indices) =
+            (("output.values", self.values_footprint()), ("output.indices", self.indices_footprint()));
+        footprint::check_apart([("input.data", self.input_footprint()), values, indices])?;
+        let mask = self.mask_footprint();
+        if mask.is_some() { footprint::check_apart([("input.mask.data", mask), values, indices]) } else { Ok(()) }
     }
 }
 

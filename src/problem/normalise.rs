@@ -45,8 +45,9 @@ impl Problem {
             spaced(&axis, Axis::kept(axis.results, 0), axis.step)
         } else if axis.results == 1 && axis.counted(0) == taps.count {
             self.advance(axis_index, taps.first, 0);
-            // Of equal values the first wins, so an extreme needs one copy of a broadcast.
-            let len = if axis.stride == 0 && self.op.reduction().selects() { 1 } else { taps.count };
+            // Of equal values the first wins, so an extreme needs only as many copies of a broadcast as it must count.
+            let copies = usize::try_from(self.missing.min_count).unwrap_or(usize::MAX).clamp(1, taps.count);
+            let len = if axis.stride == 0 && self.op.reduction().selects() { copies } else { taps.count };
             spaced(&axis, Axis::whole(len, 0), axis.dilation)
         } else {
             axis.select(0..axis.results).0

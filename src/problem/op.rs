@@ -59,7 +59,16 @@ impl Op {
 
     /// Whether the op has a result over no elements.
     pub const fn allows_empty(self) -> bool {
-        !self.divides() && !self.reduction().selects()
+        self.least_positions() == 0
+    }
+
+    /// Over fewer values, with any counted padding, the op is undefined.
+    pub const fn least_positions(self) -> u64 {
+        match self {
+            Self::Count | Self::Sum | Self::SumSquares | Self::Norm => 0,
+            Self::Max | Self::Min | Self::MaxAbs | Self::Mean | Self::Rms | Self::Variance | Self::Stddev => 1,
+            Self::SampleVariance | Self::SampleStddev => 2,
+        }
     }
 
     /// Whether the op needs the sum of the squares.

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use super::{
-    Axis, BATCH, CHANNELS, Dtype, INNER, LIMIT, OUTER, Op, check_address, check_count, check_stride, count_of,
+    Axis, BATCH, CHANNELS, Dtype, INNER, LIMIT, Missing, OUTER, Op, check_address, check_count, check_stride, count_of,
 };
 use crate::error::{Result, ensure, error};
 
@@ -17,6 +17,7 @@ pub struct Output {
     pub indices: Option<usize>,
     /// Bytes from one row of values to the next; `None` packs them.
     pub row_stride: Option<isize>,
+    pub missing: Missing,
 }
 
 impl Output {

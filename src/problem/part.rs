@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 
 use super::footprint::{self, Footprint};
 use super::normalise::{merge_neighbours, sort};
-use super::{Axis, BATCH, CHANNELS, Dtype, INNER, Input, LIMIT, OUTER, check_count, count_of, limit};
+use super::{Axis, BATCH, CHANNELS, Dtype, INNER, Input, LIMIT, Map, OUTER, Sieve, check_count, count_of, limit};
 use crate::error::{Result, ensure};
 
 pub const ACCUMULATOR_BYTES: usize = 1024;
@@ -16,7 +16,10 @@ pub const ACCUMULATOR_BYTES: usize = 1024;
 /// [`super::Problem`]. A part has no op, since an accumulator serves them all.
 #[derive(Clone, Copy, Debug)]
 pub struct Part {
+    /// Never set beside a sieve.
     pub skip_nan: bool,
+    /// What it leaves out is counted like a skipped NaN.
+    pub sieve: Option<Sieve>,
     pub keeps_squares: bool,
     pub dtype: Dtype,
     pub data: usize,
@@ -63,23 +66,25 @@ impl Part {
         );
         ensure!(len >= needed, OutputTooSmall, "len is {len}, but {layout} needs {needed} {noun}");
 
-        let [channels, cols, rows, batch] = input.axes();
+        let (mut data, mut axes) = (input.data, input.axes());
+        let sieve = input.needs_sieve(None).then(|| input.sieve(skip_nan, None, (&mut data, &mut axes))).transpose()?;
+        let [channels, cols, rows, batch] = axes;
         let kept = |axis: Axis, step: usize| Axis { values_stride: (step * ACCUMULATOR_BYTES) as isize, ..axis };
         let whole = |axis: Axis, step: usize| Axis { index_weight: step as i64, ..Axis::whole(axis.len, axis.stride) };
         let mut part = Self {
-            skip_nan,
+            skip_nan: skip_nan && sieve.is_none(),
+            sieve,
             keeps_squares,
             dtype: input.dtype,
-            data: input.data,
+            data,
             first_index: placement.first_index,
             axes: [kept(channels, 1), whole(cols, 1), whole(rows, whole_cols), kept(batch, layout.channels)],
             first_accumulator: accumulators,
         };
-        footprint::check_apart([
-            ("input.data", part.input_footprint()),
-            ("accumulators", Some(Footprint::contiguous(accumulators, needed * ACCUMULATOR_BYTES))),
-            ("", None),
-        ])?;
+        let written = ("accumulators", Some(Footprint::contiguous(accumulators, needed * ACCUMULATOR_BYTES)));
+        for read in [("input.data", part.input_footprint()), ("input.mask.data", part.mask_footprint())] {
+            footprint::check_apart([read, written, ("", None)])?;
+        }
         limit::check_sum(&part.axes[OUTER], &part.axes[INNER])?;
         if part.elements() > 0 {
             part.normalise();
@@ -100,6 +105,15 @@ impl Part {
     /// The bytes from the lowest element to the highest, if there are any.
     pub fn input_extent(&self) -> Option<Range<usize>> {
         self.input_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    pub fn mask_extent(&self) -> Option<Range<usize>> {
+        self.mask_footprint().and_then(|footprint| footprint.extent())
+    }
+
+    /// That of its sieve.
+    pub fn map(&self) -> Option<&Map> {
+        self.sieve.as_ref()?.map.as_ref()
     }
 
     /// The bytes from the lowest accumulator to the highest. Those of a whole part leave no gaps.
@@ -132,7 +146,11 @@ impl Part {
     }
 
     fn input_footprint(&self) -> Option<Footprint> {
-        Footprint::of_elements(self.data, self.dtype, &self.axes)
+        self.map().map(|map| map.footprint(self.dtype)).or(Footprint::of_elements(self.data, self.dtype, &self.axes))
+    }
+
+    fn mask_footprint(&self) -> Option<Footprint> {
+        self.map()?.mask_footprint()
     }
 
     /// Makes the kept axes run forwards, and sorts and merges the axes. A whole axis keeps its direction, since the

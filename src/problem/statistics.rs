@@ -21,7 +21,7 @@ impl Problem {
             for (j, earlier) in problems.iter().enumerate() {
                 problem
                     .check_apart_from(earlier)
-                    .map_err(|error| about_output(i)(error).renamed("other", "outputs", j))?;
+                    .map_err(|error| about_output(i)(error).renamed("other", format_args!("outputs[{j}]")))?;
             }
             problems.push(problem);
         }
@@ -40,5 +40,5 @@ impl Problem {
 
 /// Makes an error about a single call's output name the `i`-th of several.
 pub fn about_output(i: usize) -> impl Fn(Error) -> Error {
-    move |error| error.renamed("output", "outputs", i)
+    move |error| error.renamed("output", format_args!("outputs[{i}]"))
 }

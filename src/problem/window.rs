@@ -2,8 +2,11 @@
 
 use std::fmt;
 
-use super::{Axis, LIMIT, check_count, count_of};
+use super::{Axis, Border, LIMIT, check_count, count_of};
 use crate::error::{Result, ensure};
+
+/// A border may always be this wide, and otherwise as wide as its axis is long. Its elements cost time like any others.
+const MOST_BORDER: usize = 1 << 16;
 
 /// The caller's window along one axis, unchecked.
 #[derive(Clone, Copy, Debug)]
@@ -21,6 +24,7 @@ pub struct Window {
     pub cols: WindowAxis,
     pub ceil: bool,
     pub count_padding: bool,
+    pub border: Option<Border>,
 }
 
 /// The words by which messages name an axis's fields.
@@ -53,13 +57,20 @@ impl fmt::Display for Geometry<'_> {
 impl Window {
     /// The rows and columns of results.
     pub fn shape(&self, rows: usize, cols: usize) -> Result<(usize, usize)> {
-        Ok((self.rows.count(rows, self.ceil, &ROWS)?, self.cols.count(cols, self.ceil, &COLS)?))
+        Ok((self.rows.count(rows, self, &ROWS)?, self.cols.count(cols, self, &COLS)?))
+    }
+
+    /// The border, where it adds elements, and the pads before and after each of the input's axes.
+    #[inline(always)]
+    pub(super) fn extension(&self) -> Option<(Border, [[usize; 2]; 4])> {
+        let [rows, cols] = [self.rows, self.cols].map(|axis| [axis.pad_before, axis.pad_after]);
+        Some((self.border.filter(|_| [rows, cols] != [[0; 2]; 2])?, [[0; 2], cols, rows, [0; 2]]))
     }
 
     /// Lays the windows over a matrix's rows and columns.
     pub(super) fn over(&self, rows: Axis, cols: Axis, divides: bool) -> Result<(Axis, Axis)> {
         let (result_rows, result_cols) = self.shape(rows.len, cols.len)?;
-        let counted = divides && self.count_padding;
+        let counted = divides && self.count_padding && self.border.is_none();
         let (rows, cols) = (self.rows.over(rows, result_rows, counted), self.cols.over(cols, result_cols, counted));
         // The first window overhangs least, so it has the largest divisor.
         ensure!(
@@ -87,7 +98,8 @@ impl WindowAxis {
         }
     }
 
-    fn count(&self, len: usize, ceil: bool, names: &Names) -> Result<usize> {
+    fn count(&self, len: usize, window: &Window, names: &Names) -> Result<usize> {
+        let Window { ceil, border, .. } = *window;
         let Names { axis, fields } = names;
         let Self { size, stride, pad_before, pad_after, dilation } = *self;
         check_count(axis, len)?;
@@ -96,6 +108,9 @@ impl WindowAxis {
         }
         ensure!(size > 0, Argument, "window.{axis} is 0, but must be at least 1");
         ensure!(stride > 0, Argument, "window.stride_{axis} is 0, but must be at least 1");
+        if border.is_some() {
+            self.check_border(len, names)?;
+        }
 
         let geometry = Geometry(self, names);
         let [len, size, stride, pad, dilation] = [len, size, stride, pad_before, dilation].map(|n| n as i128);
@@ -113,11 +128,23 @@ impl WindowAxis {
             "{geometry}, so the windows reach over 2^63 {axis} or more"
         );
         ensure!(
-            len > 0 && span > pad && last * stride - pad < len && !self.steps_over(len, last + 1),
+            border.is_some() || len > 0 && span > pad && last * stride - pad < len && !self.steps_over(len, last + 1),
             Argument,
             "{geometry}, so a window holds none of the input's {len} {axis}"
         );
         Ok(last as usize + 1)
+    }
+
+    fn check_border(&self, len: usize, Names { axis, fields: [.., before, after] }: &Names) -> Result<()> {
+        ensure!(len > 0, Argument, "window.border is set, but the input has no {axis} to extend");
+        for (field, pad) in [(before, self.pad_before), (after, self.pad_after)] {
+            ensure!(
+                pad <= MOST_BORDER.max(len),
+                Argument,
+                "{field} is {pad}, but with window.border it may not exceed both {MOST_BORDER} and the input's {len} {axis}"
+            );
+        }
+        Ok(())
     }
 
     /// Whether a window that starts in the padding has its taps so far apart that they miss all `len` elements.
@@ -156,8 +183,9 @@ mod tests {
             let Some(room) = (len + 2 * pad).checked_sub(span) else { continue };
             let all_hold_one =
                 (0..=room / stride).all(|i| (0..size).any(|j| (pad..pad + len).contains(&(i * stride + j * dilation))));
-            let window = WindowAxis { size, stride, pad_before: pad, pad_after: pad, dilation };
-            assert_eq!(window.count(len, false, &ROWS).is_ok(), all_hold_one, "{window:?} over {len}");
+            let rows = WindowAxis { size, stride, pad_before: pad, pad_after: pad, dilation };
+            let window = Window { rows, cols: rows, ceil: false, count_padding: false, border: None };
+            assert_eq!(window.shape(len, len).is_ok(), all_hold_one, "{window:?} over {len}");
         }
     }
 }

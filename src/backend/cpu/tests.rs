@@ -138,7 +138,7 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         let input = Input::new(address + first, dtype, layout).unwrap();
 
         let [rows, cols] = [layout.rows, layout.cols].map(|len| window_axis(random, len));
-        let window = Window { rows, cols, ceil: random.bool(), count_padding: random.bool() };
+        let window = Window { rows, cols, ceil: random.bool(), count_padding: random.bool(), border: None };
         let Ok((result_rows, result_cols)) = window.shape(layout.rows, layout.cols) else { continue };
         let windows = Scope::PerWindow(window);
         let scope = pick(random, &[Scope::Global, Scope::PerRow, Scope::PerCol, windows, windows, windows]);
@@ -163,6 +163,7 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
                     len,
                     indices: (indexed && op.reduction().selects()).then_some(indices.as_mut_ptr() as usize),
                     row_stride: has_gaps.then_some((dtype.size() * row) as isize),
+                    missing: Default::default(),
                 };
                 let problem = Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap();
                 members.extend(problem.may_join(&members).then_some(Problem { first_index, ..problem }));

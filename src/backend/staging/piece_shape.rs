@@ -120,6 +120,8 @@ mod tests {
         Problem {
             op: Op::Max,
             skip_nan: false,
+            sieve: None,
+            missing: Default::default(),
             dtype: Dtype::F32,
             output_dtype: Dtype::F32,
             data: 1 << 40,

@@ -8,11 +8,10 @@ use cudarc::driver::sys::CUresult::*;
 use super::pointer::{Byte, Kind, attribute, host_can_read};
 use crate::backend::cuda::driver::{self, Failure, Owner, Session, Site, is_capturing};
 use crate::error::{Error, Result, ensure, error};
-use crate::problem::Problem;
+use crate::problem::{Map, Part, Problem};
 
 /// The driver aligns allocations to this, so none starts inside such a block.
 const ALLOCATION_ALIGNMENT: usize = 256;
-const INPUT_NAME: &str = "input.data";
 
 /// One of the caller's buffers.
 #[derive(Clone, Copy, Debug)]
@@ -28,6 +27,8 @@ pub struct Buffer {
 #[derive(Clone, Copy, Debug)]
 pub struct Buffers {
     pub input: Option<Buffer>,
+    /// On the input's side.
+    pub mask: Option<Buffer>,
     pub values: Option<Buffer>,
     pub indices: Option<Buffer>,
 }
@@ -39,28 +40,59 @@ impl Buffers {
         if !driver::is_loaded()? {
             return Ok(None);
         }
-        let mut buffers = Self::pageable(problem);
-        let extents = [Problem::input_extent, Problem::values_extent, Problem::indices_extent];
-        for (buffer, extent) in [&mut buffers.input, &mut buffers.values, &mut buffers.indices].into_iter().zip(extents)
+        let extents =
+            [problem.input_extent(), problem.mask_extent(), problem.values_extent(), problem.indices_extent()];
+        Self::pageable(problem).identified(extents)
+    }
+
+    /// As [`Self::locate`], for a part with elements. Its accumulators are not among the buffers.
+    pub fn locate_part(part: &Part) -> Result<Option<Self>> {
+        if !driver::is_loaded()? {
+            return Ok(None);
+        }
+        Self::pageable_part(part).identified([part.input_extent(), part.mask_extent(), None, None])
+    }
+
+    #[inline(always)]
+    fn identified(mut self, extents: [Option<Range<usize>>; 4]) -> Result<Option<Self>> {
+        for (buffer, extent) in
+            [&mut self.input, &mut self.mask, &mut self.values, &mut self.indices].into_iter().zip(extents)
         {
-            if let Some((buffer, extent)) = buffer.as_mut().zip(extent(problem))
+            if let Some((buffer, extent)) = buffer.as_mut().zip(extent)
                 && !buffer.identify(extent)?
             {
                 return Ok(None);
             }
         }
-        Ok(Some(buffers))
+        Ok(Some(self))
     }
 
-    /// As [`Self::locate`], for a call whose only buffer is an input with this first element and these bytes.
-    pub fn locate_input(data: usize, extent: Range<usize>) -> Result<Option<Self>> {
-        let mut input = Buffer::pageable(INPUT_NAME, data);
-        let is_known = driver::is_loaded()? && input.identify(extent)?;
-        Ok(is_known.then_some(Self { input: Some(input), values: None, indices: None }))
+    /// Refuses a mask that is not on the input's side.
+    pub fn check_mask(&self) -> Result<()> {
+        let Some((input, mask)) = self.input.zip(self.mask) else { return Ok(()) };
+        let side = |buffer: Buffer| if buffer.is_on_gpu() { "GPU" } else { "host" };
+        ensure!(
+            input.is_on_gpu() == mask.is_on_gpu(),
+            Argument,
+            "input.mask.data is {:#x}, in {} memory, but input.data is in {} memory; they must lie on the same side",
+            mask.address,
+            side(mask),
+            side(input)
+        );
+        Ok(())
     }
 
-    pub fn pageable_input(data: usize) -> Self {
-        Self { input: Some(Buffer::pageable(INPUT_NAME, data)), values: None, indices: None }
+    pub fn pageable_part(part: &Part) -> Self {
+        Self::pageable_input(part.data, part.map())
+    }
+
+    fn pageable_input(data: usize, map: Option<&Map>) -> Self {
+        Self {
+            input: Some(Buffer::pageable("input.data", map.map_or(data, |map| map.data))),
+            mask: map.and_then(|map| map.mask).map(|mask| Buffer::pageable("input.mask.data", mask)),
+            values: None,
+            indices: None,
+        }
     }
 
     /// Marks the buffers that a graph allocates. On a capturing stream, those are the addresses that the driver does
@@ -68,7 +100,7 @@ impl Buffers {
     /// graph's.
     #[inline]
     pub fn find_graph_memory(&mut self, stream: usize) {
-        for buffer in self.input.iter_mut().chain(&mut self.values).chain(&mut self.indices) {
+        for buffer in self.input.iter_mut().chain(&mut self.mask).chain(&mut self.values).chain(&mut self.indices) {
             // A failure will come again, and be reported, when the call uses the stream.
             if buffer.kind == Kind::Pageable && is_capturing(stream).unwrap_or(true) && !host_can_read(buffer.address) {
                 buffer.kind = Kind::Graph;
@@ -77,8 +109,10 @@ impl Buffers {
     }
 
     pub fn pageable(problem: &Problem) -> Self {
+        let Self { input, mask, .. } = Self::pageable_input(problem.data, problem.map());
         Self {
-            input: problem.has_elements().then(|| Buffer::pageable(INPUT_NAME, problem.data)),
+            input: input.filter(|_| problem.has_elements()),
+            mask,
             values: problem.values.map(|address| Buffer::pageable("output.values", address)),
             indices: problem.indices.map(|address| Buffer::pageable("output.indices", address)),
         }
@@ -108,7 +142,7 @@ impl Buffers {
 
     /// The input first.
     pub fn iter(&self) -> impl Iterator<Item = &Buffer> {
-        self.input.iter().chain(&self.values).chain(&self.indices)
+        self.input.iter().chain(&self.mask).chain(&self.values).chain(&self.indices)
     }
 }
 

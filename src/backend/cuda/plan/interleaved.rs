@@ -161,6 +161,8 @@ mod tests {
             let problem = Problem {
                 op: Op::Mean,
                 skip_nan: false,
+                sieve: None,
+                missing: Default::default(),
                 dtype: Dtype::U8,
                 output_dtype: Dtype::U8,
                 data: 1 << 40,

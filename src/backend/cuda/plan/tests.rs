@@ -9,9 +9,16 @@ fn device(shared_kib: usize) -> DeviceTraits {
 
 fn windowed(op: Op, dtype: Dtype, [rows, cols, channels]: [usize; 3], [down, along]: [WindowAxis; 2]) -> Problem {
     let layout = Layout { rows, cols, channels, batch: 1, strides: [None; 4] };
-    let scope = Scope::PerWindow(Window { rows: down, cols: along, ceil: false, count_padding: false });
+    let scope = Scope::PerWindow(Window { rows: down, cols: along, ceil: false, count_padding: false, border: None });
     let len = rows * cols * channels;
-    let output = Output { values: Some(1 << 44), dtype: Some(dtype), len, indices: None, row_stride: None };
+    let output = Output {
+        values: Some(1 << 44),
+        dtype: Some(dtype),
+        len,
+        indices: None,
+        row_stride: None,
+        missing: Default::default(),
+    };
     Problem::new(op, false, &Input::new(1 << 20, dtype, layout).unwrap(), &scope, &output).unwrap().unwrap()
 }
 

@@ -93,9 +93,21 @@ fn squares_of(piece: &Part) -> Option<Totals> {
 }
 
 fn as_problem(piece: &Part) -> Problem {
-    let Part { skip_nan, dtype, data, first_index, axes, .. } = *piece;
-    let op = Op::SumSquares;
-    Problem { op, skip_nan, dtype, output_dtype: dtype, data, values: None, indices: None, first_index, axes }
+    let Part { skip_nan, sieve, dtype, data, first_index, axes, .. } = *piece;
+    let (op, missing) = (Op::SumSquares, Default::default());
+    Problem {
+        op,
+        skip_nan,
+        sieve,
+        missing,
+        dtype,
+        output_dtype: dtype,
+        data,
+        values: None,
+        indices: None,
+        first_index,
+        axes,
+    }
 }
 
 /// # Safety
