@@ -7,12 +7,14 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only from its own layer and from those before it.
-const LAYERS: [&str; 23] = [
+const LAYERS: [&str; 25] = [
     "backend::options",
     "backend::environment",
     "backend::log",
     "backend::float_mode",
     "backend::threads",
+    "backend::isa",
+    "backend::sieve",
     "backend::staging",
     "backend::cpu",
     "backend::cuda::tuning",

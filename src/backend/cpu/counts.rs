@@ -2,12 +2,12 @@
 
 use std::num::NonZeroUsize;
 
-use super::isa::{InstructionSet, with_isa};
 use super::memory::HostProblem;
 use super::tiles::{TileWorker, Tiles, even_share};
 use super::tuning::Tuning;
 use super::writer;
 use crate::backend::float_mode::DefaultFloatMode;
+use crate::backend::isa::{InstructionSet, with_isa};
 use crate::error::Result;
 use crate::problem::OUTER;
 

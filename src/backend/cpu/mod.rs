@@ -1,6 +1,6 @@
 //! Runs a problem on the host's cores. Each layer imports only those before it:
 //!
-//! 1. [`tuning`], [`isa`] and the work space: [`buffer`], [`line`] and [`state`];
+//! 1. [`tuning`], and the work space: [`buffer`], [`line`] and [`state`];
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
 //! 3. [`staged`] and [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
@@ -13,7 +13,6 @@ mod buffer;
 mod counts;
 mod dilation;
 mod divisors;
-mod isa;
 mod line;
 mod memory;
 mod reducers;
@@ -35,9 +34,9 @@ use std::num::NonZeroUsize;
 
 pub use accumulate::accumulate;
 
+use crate::backend::isa::InstructionSet;
 use crate::error::Result;
 use crate::problem::Bundle;
-use isa::InstructionSet;
 use memory::HostProblem;
 use tuning::{MOST_SCALAR_COST, Tuning};
 

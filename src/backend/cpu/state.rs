@@ -5,8 +5,8 @@ use std::ops::Add;
 use bytemuck::{Pod, Zeroable};
 use num_traits::WrappingAdd;
 
-use super::isa::Isa;
 use super::line::{Layout, Line, LineMut};
+use crate::backend::isa::Isa;
 
 /// The reduction of some elements, made of fields of one type. That of no elements has all bits zero.
 pub trait State: Copy {

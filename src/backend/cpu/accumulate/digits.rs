@@ -9,7 +9,7 @@ use std::ops::Range;
 use num_traits::{AsPrimitive, PrimInt, Zero};
 
 use crate::backend::cpu::arithmetic::{Float, Shifter};
-use crate::backend::cpu::isa::Isa;
+use crate::backend::isa::Isa;
 use crate::exact::{KulischSum, Number};
 
 /// Each float is cut into whole multiples of a few units, this many bits apart.

@@ -8,13 +8,13 @@ use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
 use super::buffer::Buffer;
-use super::isa::InstructionSet;
 use super::memory::Elements;
 use super::tuning::{
     ACCUMULATE_TASK_BYTES, ACCUMULATOR_LOCKS, ACCUMULATOR_UPKEEP_BYTES, MOST_BLOCK_CHANNELS, SHARED_BLOCK_BYTES,
     SHORTEST_RUN,
 };
 use crate::backend::float_mode::DefaultFloatMode;
+use crate::backend::isa::InstructionSet;
 use crate::backend::threads::{Tasks, lock, share};
 use crate::error::Result;
 use crate::exact::{SquareSum, Summary};

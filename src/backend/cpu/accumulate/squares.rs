@@ -4,7 +4,7 @@ use num_traits::AsPrimitive;
 
 use super::digits::{self, Magnitudes};
 use crate::backend::cpu::arithmetic::{DIGIT_BITS, Float, Integer, MOST_INTEGER_DIGITS, digit_counts, power_of_two};
-use crate::backend::cpu::isa::Isa;
+use crate::backend::isa::Isa;
 use crate::exact::{Number, SquareSum};
 use crate::problem::Dtype;
 

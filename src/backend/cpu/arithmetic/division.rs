@@ -2,7 +2,7 @@
 
 use num_traits::{AsPrimitive, Float};
 
-use crate::backend::cpu::isa::Isa;
+use crate::backend::isa::Isa;
 
 /// The divisors of a run of results.
 #[derive(Clone, Copy)]

@@ -4,8 +4,8 @@ use bytemuck::Pod;
 use num_traits::Signed;
 
 use super::error_free::Shifter;
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::tuning::SINGLES_PER_PASS;
+use crate::backend::isa::Isa;
 use crate::exact::Word;
 use crate::problem::{Dtype, Encoding};
 

@@ -3,8 +3,8 @@
 use std::marker::PhantomData;
 use std::{mem, ptr, slice};
 
-use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
 use crate::backend::cpu::tuning::SHORTEST_RUN;
+use crate::backend::isa::{InstructionSet, Isa, with_isa};
 
 /// Items along three axes, the fastest first, with strides in bytes.
 #[derive(Clone, Copy)]

@@ -6,8 +6,8 @@ use std::ptr;
 use bytemuck::Pod;
 
 use super::{Place, Steps};
-use crate::backend::cpu::isa::prefetch;
 use crate::backend::cpu::tuning::CACHE_LINE;
+use crate::backend::isa::prefetch;
 
 /// Equally long runs of elements, laid out along a near and a far axis. Each can be read for `'a`.
 #[derive(Clone, Copy)]

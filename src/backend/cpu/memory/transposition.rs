@@ -3,8 +3,8 @@
 use std::{mem, ptr};
 
 use super::grid::{Grid, GridMut, copy, copy_along};
-use crate::backend::cpu::isa::{SHORTEST_VECTOR, ShortVector, interleave, prefetch};
 use crate::backend::cpu::tuning::{CACHE_LINE, TRANSPOSED_RUN_BYTES};
+use crate::backend::isa::{SHORTEST_VECTOR, ShortVector, interleave, prefetch};
 
 impl GridMut<'_> {
     /// Copies the items of a grid with the same counts. That is fast where they are contiguous there along the axis

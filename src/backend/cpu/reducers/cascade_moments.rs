@@ -7,13 +7,13 @@ use num_traits::{Float as _, One, Zero};
 
 use super::{Evidence, Fragment, Fragments, Magnitudes, Reducer, Witness};
 use crate::backend::cpu::arithmetic::{Accuracy, Float, FloatMoments, power_of_two, two_sum};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State};
 use crate::backend::cpu::tuning::{
     LEAST_FRAGMENTS_FOR_ANCHORS, NARROW_LANES_OF_WIDE_STATES, ROWS_PER_CALL, ROWS_PER_LONG_CALL,
 };
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::{Number, Word};
 use crate::problem::{Dtype, Problem};

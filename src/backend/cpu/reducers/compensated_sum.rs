@@ -4,10 +4,10 @@ use std::marker::PhantomData;
 
 use super::{Evidence, Fragment, Reducer};
 use crate::backend::cpu::arithmetic::{Float, Interval, two_sum};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States};
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::Summand;
 use crate::problem::{Dtype, Problem};

@@ -8,11 +8,11 @@ use bytemuck::Pod;
 use num_traits::{AsPrimitive, PrimInt};
 
 use super::{Evidence, Fragment, Fragments, MaxAndMin, Reducer};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair, State, States};
 use crate::backend::cpu::tuning::LEAST_FRAGMENTS_FOR_LEADERS;
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::{Order, Word};
 use crate::problem::{Dtype, Extreme, Problem};

@@ -7,10 +7,10 @@ use bytemuck::Pod;
 use num_traits::Signed;
 
 use super::{Evidence, Fragment, Reducer};
-use crate::backend::cpu::isa::{InstructionSet, Isa, with_isa};
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States, Total, Totals};
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::{InstructionSet, Isa, with_isa};
 use crate::error::Result;
 use crate::exact::{Summand, Word};
 use crate::problem::{Dtype, Problem};

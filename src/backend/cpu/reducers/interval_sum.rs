@@ -7,10 +7,10 @@ use std::marker::PhantomData;
 
 use super::{Evidence, Fragment, Magnitudes, Reducer};
 use crate::backend::cpu::arithmetic::{Float, Interval, SMALL_DIVISOR};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States, Total};
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::{Summand, Word};
 use crate::problem::Problem;

@@ -3,10 +3,10 @@
 use bytemuck::Pod;
 
 use super::{Evidence, Fragment, Fragments, Reducer};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair};
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::problem::{Extreme, Op, Problem};
 

@@ -25,11 +25,11 @@ pub use interval_sum::IntervalSum;
 use magnitudes::Magnitudes;
 pub use max_and_min::MaxAndMin;
 
-use super::isa::Isa;
 use super::line::Line;
 use super::state::{Chunk, State};
 use super::tuning::ROWS_PER_CALL;
 use super::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::Word;
 

@@ -4,9 +4,9 @@ use super::floats::Floats;
 use super::integers::{Digits, Halves, Integers};
 use super::terms::Terms;
 use crate::backend::cpu::arithmetic::{Bf16, F16};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::{DigitSums, sum_bits};
+use crate::backend::isa::Isa;
 use crate::exact::Summand;
 use crate::problem::{Dtype, Reduction};
 

@@ -21,9 +21,9 @@ mod worker;
 
 use std::num::NonZeroUsize;
 
-use super::isa::{InstructionSet, with_isa};
 use super::memory::HostProblem;
 use super::tuning::Tuning;
+use crate::backend::isa::{InstructionSet, with_isa};
 use crate::error::Result;
 use crate::exact::Identity;
 use crate::problem::Reduction;

@@ -3,8 +3,8 @@
 
 use std::marker::PhantomData;
 
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::tuning::LONG_LAG_BYTES;
+use crate::backend::isa::Isa;
 use crate::exact::Word;
 
 /// The most taps that [`Prefixes::add_taps`] takes. More cost less as the difference of two prefix sums.

@@ -6,10 +6,10 @@ use crate::backend::cpu::arithmetic::{
     Digit, Expansion, NARROW_DIVISOR_LIMIT, Rescaling, RunDivisors, Scale, Shifter, WIDE_DIVISOR_LIMIT,
 };
 use crate::backend::cpu::buffer::Buffer;
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::tuning::RESULTS_PER_PASS;
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::problem::Dtype;
 

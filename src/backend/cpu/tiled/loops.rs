@@ -3,13 +3,13 @@
 //!
 //! The traversal calls them a line at a time through [`Loops`], so it is compiled once and knows neither types nor ops.
 
-use crate::backend::cpu::isa::{Isa, Portable};
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::memory::Runs;
 use crate::backend::cpu::reducers::{Evidence, Fragment, Fragments, Reducer, Witness};
 use crate::backend::cpu::state::{Chunk, State, States, StatesMut};
 use crate::backend::cpu::tuning::{LANES_OF_WIDE_STATES, NARROW_LANES_OF_WIDE_STATES, PAGE, VECTORS_IN_FLIGHT};
 use crate::backend::cpu::writer::Writer;
+use crate::backend::isa::{Isa, Portable};
 use crate::error::Result;
 
 /// The numbers of neighbours that [`Loops::fold`] can merge.

@@ -15,9 +15,9 @@ use std::num::NonZeroUsize;
 
 pub use tiers::{can_run, pays_to_share};
 
-use super::isa::{InstructionSet, with_isa};
 use super::memory::HostProblem;
 use super::tuning::Tuning;
+use crate::backend::isa::{InstructionSet, with_isa};
 use crate::error::Result;
 use plan::Plan;
 use tiers::{Tiers, with_tiers};

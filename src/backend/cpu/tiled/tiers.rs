@@ -5,7 +5,6 @@ use bytemuck::Pod;
 use super::loops::{self, Loops};
 use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, Float, bits_to_settle, levels_for, most_integers};
 use crate::backend::cpu::divisors::most_positions;
-use crate::backend::cpu::isa::{Isa, Portable};
 use crate::backend::cpu::line::Layout;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::{
@@ -14,6 +13,7 @@ use crate::backend::cpu::reducers::{
 };
 use crate::backend::cpu::state::{Greatest, State};
 use crate::backend::cpu::tuning::{LEAST_SHARED_TAPS, MOST_INTERVAL_TAPS_TO_F64, MOST_TWO_LEVEL_TAPS, Tuning};
+use crate::backend::isa::{Isa, Portable};
 use crate::exact::{Identity, Summand, Word};
 use crate::problem::{Dtype, Extreme, Follower, Problem, Reduction};
 

@@ -3,10 +3,10 @@
 
 use super::{Writer, divide};
 use crate::backend::cpu::arithmetic::{Accuracy, Denominator, FloatMoments, Formula, Interval, Numerator};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Line, LineBuffer, LineMut};
 use crate::backend::cpu::state::{State, States, StatesMut};
 use crate::backend::cpu::tuning::MOMENTS_PER_PASS;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::Quadratic;
 use crate::problem::{Dtype, Op};

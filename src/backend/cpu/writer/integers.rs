@@ -4,9 +4,9 @@ use bytemuck::Pod;
 
 use super::Writer;
 use crate::backend::cpu::arithmetic::{Divisor, SMALL_DIVISOR, SMALL_INTEGER, Shifter};
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::state::{State, States};
 use crate::backend::cpu::tuning::RESULTS_PER_PASS;
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::problem::Dtype;
 

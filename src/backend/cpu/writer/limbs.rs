@@ -10,10 +10,10 @@ use crate::backend::cpu::arithmetic::{
     Accuracy, Cascade, DIVISOR_LIMIT, FloatMoments, GREATEST_REACH, NEGLIGIBLE, Shifter, bits_to_settle, fast_two_sum,
     levels_for, power_of_two,
 };
-use crate::backend::cpu::isa::Isa;
 use crate::backend::cpu::line::{Line, LineMut};
 use crate::backend::cpu::state::{State, StatesMut};
 use crate::backend::cpu::tuning::{MOMENTS_PER_PASS, RESULTS_PER_LEVEL_COST};
+use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::exact::{Quadratic, Word, finish_multiples};
 use crate::problem::Dtype;
