@@ -58,8 +58,12 @@ pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<
         fs::write(&deflated, compress_to_vec(&ptx, DEFLATE_LEVEL))?;
         let ptx = format!("ptx_bytes: {}, deflated_ptx: include_bytes!({deflated:?})", ptx.len());
         writeln!(entries, "Module {{ id: {id}, name: c\"{kernel}\", {ptx} }},")?;
-        let Reducer { method, element } = kernel.reducer();
-        writeln!(arms, "(Traversal::{:?}, Method::{method:?}, Type::{element:?}) => {id},", kernel.traversal())?;
+        let Reducer { method, element, sifts } = kernel.reducer();
+        writeln!(
+            arms,
+            "(Traversal::{:?}, Method::{method:?}, Type::{element:?}, {sifts}) => {id},",
+            kernel.traversal()
+        )?;
         if !path.starts_with(committed) {
             write!(stale, "{kernel} ")?;
         }
@@ -68,8 +72,8 @@ pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<
     let code = format!(
         "pub const MODULE_COUNT: usize = {};
         pub static MODULES: [Module; MODULE_COUNT] = [{entries}];
-        fn id_of(traversal: Traversal, method: Method, element: Type) -> usize {{
-            match (traversal, method, element) {{ {arms} _ => unreachable!(\"every kernel is built\") }}
+        fn id_of(traversal: Traversal, method: Method, element: Type, sifts: bool) -> usize {{
+            match (traversal, method, element, sifts) {{ {arms} _ => unreachable!(\"every kernel is built\") }}
         }}",
         kernels.len()
     );
@@ -88,7 +92,8 @@ fn macros(kernel: Kernel) -> Vec<String> {
         format!("RESIDENT_BLOCKS={}", bounds.resident_blocks),
         format!("BRANCHES={:#x}", branches.map(|&branch| 1 << branch as u32).sum::<u64>()),
     ];
-    if let Some(state) = reducer.state() {
+    macros.extend(kernel.counter().map(|count| format!("SIFTED={}", <&str>::from(count))));
+    if let Some(state) = reducer.state().map(|_| kernel.state()) {
         macros.extend([
             format!("STATE_BYTES={}", state.bytes),
             format!("ASSUMED_CAPACITY_LOG2={}", state.capacity_log2),

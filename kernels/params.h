@@ -98,6 +98,12 @@ constexpr static const size_t SQUARE_DIGITS = 134;
 
 constexpr static const size_t PACKED_COLUMN_ROWS = 257;
 
+constexpr static const uint32_t UNMASKED = 0;
+
+constexpr static const uint32_t MASKED_ALIKE = 1;
+
+constexpr static const uint32_t MAPPED = 2;
+
 constexpr static const size_t SLIDING_SPARE_STATES = 3;
 
 constexpr static const size_t STENCIL_ROWS = 32;
@@ -375,6 +381,32 @@ struct Linear {
   float offset;
 };
 
+struct MapDigit {
+  Divisor pitch;
+  int64_t before;
+  int64_t len;
+  int64_t stride;
+  int64_t mask_stride;
+  Divisor period;
+  int64_t bias;
+  int64_t turn;
+};
+
+struct Map {
+  uint64_t origin;
+  uint64_t data;
+  uint64_t mask;
+  uint64_t constant;
+  uint32_t has_constant;
+  uint32_t count;
+  MapDigit digits[4];
+};
+
+struct Missing {
+  uint64_t min_count;
+  uint64_t fill;
+};
+
 struct Member {
   Format format;
   uint64_t values_offset;
@@ -388,6 +420,7 @@ struct Member {
   uint32_t takes_root;
   uint32_t padding;
   Linear factors[2];
+  Missing missing;
 };
 
 struct Members {
@@ -451,6 +484,20 @@ struct ShortRowsParams {
   uint32_t branch;
   uint32_t channels_reciprocal;
   uint32_t row_results_reciprocal;
+};
+
+struct Sieve {
+  uint64_t compared;
+  uint64_t pattern;
+  uint64_t nan_addend;
+  Missing missing;
+  uint64_t mask_offset;
+  uint64_t first_row;
+  Divisor row_pitch;
+  int64_t row_skew;
+  uint32_t layout;
+  uint32_t counts_padding;
+  Map map;
 };
 
 struct Strips {

@@ -6,11 +6,21 @@
 //   STATE_BYTES, ASSUMED_CAPACITY_LOG2,  what the plan assumes of a Reducer
 //   SETTLES, ROUNDS_DIRECTLY, ROUNDS_TO_FLOAT
 //
+//   SIFTED                               if it sifts: the type in which a Reducer counts its values
+//
 // and a few more that single traversals explain.
 #pragma once
 #include REDUCER_HEADER
 
+#ifdef SIFTED
+#include "reducers/sifted.cuh"
+#endif
+
+#if defined SIFTED && defined STATE_BYTES
+using R = Sifted<REDUCER, SIFTED>;
+#else
 using R = REDUCER;
+#endif
 
 #ifdef STATE_BYTES
 static_assert(sizeof(R::State) == STATE_BYTES && R::CAPACITY_LOG2 >= ASSUMED_CAPACITY_LOG2 &&

@@ -1,6 +1,6 @@
 // Shares the elements of some results out over a warp, for an exact sum: the fewer results, the more lanes to each.
 #pragma once
-#include "blocks/reader.cuh"
+#include "blocks/sieve.cuh"
 #include "core/region.cuh"
 #include "core/threads.cuh"
 
@@ -50,11 +50,42 @@ DEVICE u64 take_first(Chunk<u32> &chunk, u32 bytes) {
   return bytes == 8 ? u64(b) << 32 | a : a;
 }
 
+// A chunk or one element, with 0 for each that is left out, and the number of those.
+struct SiftedChunk {
+  Chunk<u32> chunk;
+  u32 left_out;
+
+  template <class E, u32 COUNT> DEVICE static SiftedChunk read(const char *at) {
+    Unit<E, COUNT> units[1];
+    read_units<Caching::KEEP>(units, 1, [&](u32) { return at; });
+    const auto fragment = sifted(units, 0);
+    SiftedChunk own = {{}, COUNT - fragment.values.count()};
+    memcpy(&own.chunk, fragment.words, sizeof fragment.words);
+    return own;
+  }
+};
+
+// For elements of `bytes` each, which are BYTES unless that is 0.
+template <u32 BYTES> OUT_OF_LINE SiftedChunk read_sifted(const char *at, u32 bytes, bool is_chunk) {
+  const auto read = [&](auto element) {
+    using E = decltype(element);
+    return is_chunk ? SiftedChunk::read<E, Chunk<E>::SLOTS>(at) : SiftedChunk::read<E, 1>(at);
+  };
+  bytes = BYTES ? BYTES : bytes;
+  return bytes == 1 ? read(u8()) : bytes == 2 ? read(u16()) : bytes == 4 ? read(u32()) : read(u64());
+}
+
+// Gives each of a group of neighbouring lanes, a power of two, the total of their counts. The whole warp calls it.
+DEVICE u64 count_over_lanes(u64 count, u32 lanes) {
+  ROLLED for (u32 distance = lanes / 2; distance > 0; distance /= 2) count += shuffle_xor(count, distance);
+  return count;
+}
+
 // Calls `add` with fragments of one of `count` even shares of a region, whose elements take `bytes` each. Each of their
 // words has an element at its low end, or the filler 0. The region is dealt out in chunks if it consists of aligned
-// ones, and otherwise in elements.
-template <class Add>
-DEVICE void read_share(Region region, TapStrides strides, u32 bytes, u32 share, u32 count, Add add) {
+// ones, and otherwise in elements. Returns how many a sieve left out.
+template <u32 BYTES, class Add>
+DEVICE u64 read_share(Region region, TapStrides strides, u32 bytes, u32 share, u32 count, Add add) {
   const u64 boundaries =
       reinterpret_cast<u64>(region.origin) | region.inner * bytes | (region.outer > 1 ? strides.outer : 0);
   const bool in_chunks = strides.inner == bytes && boundaries % CHUNK_BYTES == 0;
@@ -62,7 +93,7 @@ DEVICE void read_share(Region region, TapStrides strides, u32 bytes, u32 share, 
   const i64 stride = in_chunks ? CHUNK_BYTES : strides.inner, wrap = strides.outer - run * stride;
   i64 left = run * region.outer - share;
   if (left <= 0)
-    return;
+    return 0;
 
   // Positions count along the runs, one after the other. One beyond a run's end wraps into the next.
   const u32 divisor = lesser<u64>(run, ~0u), first_run = share / divisor, runs_apart = count / divisor;
@@ -70,14 +101,21 @@ DEVICE void read_share(Region region, TapStrides strides, u32 bytes, u32 share, 
   const i64 step = count * stride + runs_apart * wrap;
   const char *at = region.origin + i64(share * stride + first_run * wrap);
   i64 position = share - first_run * divisor - run;
+  u64 left_out = 0;
   ROLLED while (left > 0) {
     const LeadingValues<> values = {int(lesser<i64>(left, INT32_MAX)), int(count)};
     Chunk<u32> loaded[LOADS_IN_FLIGHT] = {};
     UNROLLED for (Chunk<u32> &chunk : loaded) {
-      if (left > 0 && in_chunks)
-        chunk = load<Chunk<u32>>(at);
-      if (left > 0 && !in_chunks)
-        load_any(chunk, at, bytes);
+      if constexpr (SIFTS) {
+        const SiftedChunk own = left > 0 ? read_sifted<BYTES>(at, bytes, in_chunks) : SiftedChunk{};
+        chunk = own.chunk;
+        left_out += own.left_out;
+      } else {
+        if (left > 0 && in_chunks)
+          chunk = load<Chunk<u32>>(at);
+        if (left > 0 && !in_chunks)
+          load_any(chunk, at, bytes);
+      }
       left -= count;
       position += advance;
       at += step;
@@ -92,4 +130,5 @@ DEVICE void read_share(Region region, TapStrides strides, u32 bytes, u32 share, 
       add(fragment);
     }
   }
+  return left_out;
 }

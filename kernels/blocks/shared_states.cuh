@@ -1,11 +1,13 @@
 // An array of states in shared memory, which threads write a chunk's worth at a time and read one by one.
 #pragma once
 #include "core/fragment.cuh"
+#include "core/sieve.cuh"
 
 template <class R, u32 CHUNKS> struct alignas(16) SharedStates {
   using State = typename R::State;
   using Stored = typename R::Stored;
   static constexpr u32 SLOTS = Chunk<typename R::Element>::SLOTS, COUNT = CHUNKS * SLOTS;
+  static constexpr bool IS_SHIFTED = std::is_integral_v<Stored> && sizeof(Stored) < sizeof(State);
   // Where a chunk's states take more than one vector, a gap after every 128 bytes keeps the writes of neighbouring
   // threads on different banks, unless the states leave no room for gaps in a block's 48 KiB.
   static constexpr u32 PER_LINE = 128 / sizeof(Stored);
@@ -22,14 +24,14 @@ template <class R, u32 CHUNKS> struct alignas(16) SharedStates {
 
   // What is stored merges as states do, so it needs widening only once, afterwards.
   DEVICE static State state_of(State merged) {
-    if constexpr (sizeof(Stored) < sizeof(State))
+    if constexpr (IS_SHIFTED)
       return merged << 8 * (sizeof(State) - sizeof(Stored));
     else
       return merged;
   }
 
   DEVICE void set(u32 i, State state) {
-    if constexpr (sizeof(Stored) < sizeof(State))
+    if constexpr (IS_SHIFTED)
       at(i) = state >> 8 * (sizeof(State) - sizeof(Stored));
     else
       at(i) = state;
@@ -37,7 +39,7 @@ template <class R, u32 CHUNKS> struct alignas(16) SharedStates {
 
   // Sets N states from `first` on, a multiple of N.
   template <u32 N> DEVICE void set_run(u32 first, const State (&run)[SLOTS]) {
-    if constexpr (sizeof(Stored) >= CHUNK_BYTES || N == 1) {
+    if constexpr (sizeof(Stored) >= CHUNK_BYTES || N == 1 || SIFTS) {
       UNROLLED for (u32 i = 0; i < N; i++) set(first + i, run[i]);
     } else {
       constexpr u32 GROUP = lesser<u32>(N, CHUNK_BYTES / sizeof(Stored));

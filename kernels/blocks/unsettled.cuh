@@ -4,15 +4,23 @@
 #include "blocks/writer.cuh"
 #include "exact/kulisch.cuh"
 
-// Gives the first of `lanes` neighbouring lanes the state of their region.
+// A fallback's state, and in a kernel that sifts how many elements it left out.
+template <class State> struct WithLeftOut : State { u64 left_out; };
+template <class Fallback>
+using Redone = std::conditional_t<SIFTS, WithLeftOut<typename Fallback::State>, typename Fallback::State>;
+
+// Gives the first of `lanes` neighbouring lanes that of their region.
 template <class Fallback, u32 BYTES>
-OUT_OF_LINE typename Fallback::State reduce_exactly(typename Fallback::Memory &memory, Region region,
-                                                    TapStrides strides, u32 fraction_bits, u32 lanes) {
-  typename Fallback::State state;
+OUT_OF_LINE Redone<Fallback> reduce_exactly(typename Fallback::Memory &memory, Region region, TapStrides strides,
+                                            u32 fraction_bits, u32 lanes) {
+  Redone<Fallback> state;
   const Format format = {BYTES, fraction_bits, 0, 0, 0};
-  read_share(region, strides, BYTES, threadIdx.x & (lanes - 1), lanes,
-             [&](const auto &fragment) { Fallback::add(format, state, memory, fragment); });
+  [[maybe_unused]] const u64 left_out =
+      read_share<BYTES>(region, strides, BYTES, threadIdx.x & (lanes - 1), lanes,
+                        [&](const auto &fragment) { Fallback::add(format, state, memory, fragment); });
   Fallback::gather(state, memory, lanes);
+  if constexpr (SIFTS)
+    state.left_out = count_over_lanes(left_out, lanes);
   return state;
 }
 
@@ -22,10 +30,12 @@ template <class R> DEVICE void redo_in_warp(const Job &job, const MembersOf<R> &
   // The lane that redoes a result may overwrite what another has stored there.
   __syncwarp();
   const Share share(lanes);
-  const auto [region, target] = share.result(job, number);
+  auto [region, target] = share.result(job, number);
   typename Fallback::Memory memory;
   [[maybe_unused]] const auto state = reduce_exactly<Fallback, sizeof(typename R::Element)>(
       memory, region, {job.inner.tap_stride, job.outer.tap_stride}, job.input.fraction_bits, share.lanes);
+  if constexpr (SIFTS)
+    target.counts = target.counts.with_values(job, target.counts.elements - state.left_out);
   if constexpr (R::HAS_MEMBERS) {
     if (share.leads())
       write_exactly(job, members, memory, target);

@@ -132,7 +132,8 @@ DEVICE bool write_members(const Job &job, const Members &members, const typename
 // The same from a fallback's exact moments.
 template <class Memory>
 DEVICE void write_exactly(const Job &job, const Members &members, Memory &moments, const Target &target) {
-  moments.finish(
-      members, target.counts.elements, target.counts.divisor, job.skips_nan,
-      [&](const Member &member, u64 bits) { store_value(member.format, value_of(member, target.value), bits); });
+  const Counts &counts = target.counts;
+  moments.finish(members, counts.elements, counts.divisor, job.skips_nan, [&](const Member &member, u64 bits) {
+    store_value(member.format, value_of(member, target.value), or_fill(member, counts.elements, counts.divisor, bits));
+  });
 }

@@ -19,7 +19,7 @@ template <class Element> struct Chunk {
   }
 };
 
-// These three say which elements of a fragment are values. With COME_FIRST, no other element precedes a value, and a
+// These four say which elements of a fragment are values. With COME_FIRST, no other element precedes a value, and a
 // fragment that is added has at least one.
 struct AllValues {
   static constexpr bool COME_FIRST = true;
@@ -37,6 +37,25 @@ struct MaskedValues {
   static constexpr bool COME_FIRST = false;
   u32 bits;
   DEVICE bool has(int i) const { return bits & 1u << i; }
+  DEVICE u32 count() const { return __popc(bits); }
+};
+
+// Each of a fragment's words has one here, with a 1 in each slot that holds a value.
+template <class E, int WORDS, int TAKEN> struct SiftedValues {
+  static constexpr bool COME_FIRST = false;
+  WordOf<E> ones[WORDS];
+  u32 first_slot;
+  DEVICE bool has(int i) const { return ones[i / TAKEN] >> (first_slot + i % TAKEN) * 8 * sizeof(E) & 1; }
+
+  DEVICE u32 count() const {
+    static_assert(WORDS < 256, "no slot overflows");
+    u32 total = 0;
+    UNROLLED for (const u32 word : ones) total += word;
+    if constexpr (TAKEN == 1)
+      return E(total >> first_slot * 8 * sizeof(E));
+    else
+      return sizeof(E) == 1 ? __dp4a(total, 0x01010101u, 0u) : u16(total) + (total >> 16);
+  }
 };
 
 // What a reducer adds at once: TAKEN neighbouring slots, from `first_slot` on, of each of some words.

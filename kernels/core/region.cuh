@@ -1,6 +1,7 @@
 // Which elements make a result, and where the result goes.
 #pragma once
 #include "core/divisor.cuh"
+#include "core/sieve.cuh"
 #include "core/window.cuh"
 
 // A rectangle of taps, job.inner.tap_stride and job.outer.tap_stride apart.
@@ -15,6 +16,11 @@ struct Counts {
   u64 elements;
   // What a mean divides by before NaNs are skipped; 1 for a sum.
   u64 divisor;
+
+  // Those that remain where only so many elements are values.
+  DEVICE Counts with_values(const Job &job, u64 values) const {
+    return {values, divisor - (job.divides ? elements - values : 0)};
+  }
 };
 
 struct Target {

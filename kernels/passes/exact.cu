@@ -14,13 +14,15 @@ struct ShareSum {
   u32 share, count;
   R::State state;
 
-  DEVICE void add_all() {
-    if constexpr (R::BYTES == 0) {
+  // Returns how many elements a sieve left out.
+  DEVICE u64 add_all() {
+    if constexpr (R::BYTES == 0 && !SIFTS) {
       add_rounds<F32>();
       add_rounds<F64>();
     }
-    read_share(region, {job.inner.tap_stride, job.outer.tap_stride}, R::BYTES ? R::BYTES : job.input.bytes, share,
-               count, [&](const auto &fragment) { R::add(job.input, state, memory, fragment); });
+    return read_share<R::BYTES>(region, {job.inner.tap_stride, job.outer.tap_stride},
+                                R::BYTES ? R::BYTES : job.input.bytes, share, count,
+                                [&](const auto &fragment) { R::add(job.input, state, memory, fragment); });
   }
 
   // The fast way through one run of a common type, with two fragments in flight. It leaves the region what fills no
@@ -74,16 +76,22 @@ struct Task {
 
 template <class R>
 DEVICE void finish(const Job &job, const MembersOf<R> &members, const typename R::Total &total,
-                   typename R::Memory &memory, const Target &target) {
+                   typename R::Memory &memory, Target target) {
   if constexpr (R::HAS_MEMBERS) {
     R::load(total, memory);
+    if constexpr (SIFTS) {
+      target.counts = target.counts.with_values(job, target.counts.elements - memory.nans);
+      memory.nans = 0;
+    }
     write_exactly(job, members, memory, target);
   } else {
     store_value(job.output, target.value, R::finish(job, total, memory, target.counts));
   }
 }
 
-KERNEL(const __grid_constant__ ExactParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
+KERNEL(const __grid_constant__ ExactParams params, char *scratch, const __grid_constant__ MembersOf<R> members,
+       const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   const Job &job = params.job;
   const u32 lane = lane_in_warp(), parts = params.parts.value;
   const u32 *unsettled = reinterpret_cast<const u32 *>(scratch + params.deferred.flags_offset);
@@ -98,7 +106,9 @@ KERNEL(const __grid_constant__ ExactParams params, char *scratch, const __grid_c
   R::Memory memory;
   ShareSum sum = {
       job, memory, share.result(job, own).region, task.part * share.lanes + share.member, parts * share.lanes, {}};
-  sum.add_all();
+  u64 left_out = sum.add_all();
+  if constexpr (SIFTS)
+    left_out = count_over_lanes(left_out, share.lanes);
   R::gather(sum.state, memory, share.lanes);
   if (!share.leads())
     return;
@@ -107,6 +117,9 @@ KERNEL(const __grid_constant__ ExactParams params, char *scratch, const __grid_c
   const u64 number = Task(params, u64(pinned(blockIdx.x)) * WIDE_BLOCK + pinned(threadIdx.x)).first + share.owner;
   R::Total *totals = params.running_sums ? reinterpret_cast<R::Total *>(params.running_sums)
                                          : reinterpret_cast<R::Total *>(scratch + params.deferred.sums_offset);
+  // They count as skipped NaNs do.
+  if (SIFTS && left_out)
+    atomicAdd(reinterpret_cast<unsigned long long *>(&R::sum_in(totals[number]).skipped), left_out);
   R::add_atomically(job, totals[number], memory);
   if (!params.running_sums && is_last_part(R::sum_in(totals[number]), parts))
     finish<R>(job, members, totals[number], memory, result_of(job, place_of(job, number)).target);

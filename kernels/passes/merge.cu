@@ -3,7 +3,9 @@
 #include "blocks/partials.cuh"
 #include "blocks/unsettled.cuh"
 
-KERNEL(const __grid_constant__ MergeParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
+KERNEL(const __grid_constant__ MergeParams params, char *scratch, const __grid_constant__ MembersOf<R> members,
+       const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   const Job &job = params.job;
   const u64 result = thread_in_grid() >> params.team_log2;
   const u32 parts = result < job.results ? params.parts : 0;

@@ -93,7 +93,7 @@ template <class Self, class E, class S> struct Reducer {
   //   state_of(cells)                   the state that some merged cells stand for
 };
 
-// A kernel's last argument. Where the job names the only output, it takes no room in the launch.
+// A kernel's third argument. Where the job names the only output, it takes no room in the launch.
 struct NoMembers {};
 template <class R> using MembersOf = std::conditional_t<R::HAS_MEMBERS, Members, NoMembers>;
 

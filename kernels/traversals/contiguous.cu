@@ -21,7 +21,10 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
   const u32 loose = len - chunks * SLOTS;
   const auto loose_position = [&](u32 i) { return i < head ? i : i + chunks * SLOTS; };
   const auto read_loose = [&](u32 i) {
-    return i < loose ? read_element<E>(run + loose_position(i) * SIZE) : element_in<E>(0);
+    if constexpr (SIFTS)
+      return read_values<E, 1>(job, MaskedValues{i < loose}, [&](u32) { return run + loose_position(i) * SIZE; });
+    else
+      return i < loose ? read_element<E>(run + loose_position(i) * SIZE) : element_in<E>(0);
   };
   // In flight during the chunks, so that a short run waits for memory only once.
   auto loose_element = read_loose(group.member);
@@ -31,7 +34,7 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
   i64 left = chunks - group.member;
   const auto read_round = [&] {
     const LeadingValues<SLOTS> values = {int(lesser<i64>(left, LOADS_IN_FLIGHT * WIDE_BLOCK)), int(group.size)};
-    return read_chunks<E, LOADS_IN_FLIGHT>(job.filler, values, [&](int i) { return stepped(at, i, stride); });
+    return read_chunks_of_values<E, LOADS_IN_FLIGHT>(job, values, [&](int i) { return stepped(at, i, stride); });
   };
   // With the loads at the loop's end, ptxas cannot save registers by waiting for some before it starts the others.
   R::Sequence sequence(job);
@@ -58,18 +61,18 @@ DEVICE void add_run(const Job &job, R::State &state, const char *run, u64 len, i
 DEVICE void add_strided(const Job &job, R::State &state, const char *run, u64 len, i64 index, Group group) {
   const i64 weight = job.inner.tap_weight, apart = group.size * job.inner.tap_stride;
   u64 first = group.member;
-  if constexpr (sizeof(E) < sizeof(u32)) {
+  if constexpr (sizeof(E) < sizeof(u32) && !SIFTS) {
     // Narrow elements need more loads in flight for the same bytes.
     constexpr u32 LOADS = LOADS_IN_FLIGHT * SLOTS_PER_WORD<E>;
     const char *at = run + i64(first) * job.inner.tap_stride;
     ROLLED for (; first + (LOADS - 1) * group.size < len; first += LOADS * group.size)
-        R::add(job, state, read_elements<E, LOADS>(job.filler, AllValues(), [&](u32) { return advance(at, apart); }),
+        R::add(job, state, read_values<E, LOADS>(job, AllValues(), [&](u32) { return advance(at, apart); }),
                {index + i64(first) * weight, group.size * weight});
   }
   ROLLED for (; first < len; first += LOADS_IN_FLIGHT * group.size) {
     const LeadingValues<> values = {int(lesser<u64>(len - first, LOADS_IN_FLIGHT * WIDE_BLOCK)), int(group.size)};
     const char *at = run + i64(first) * job.inner.tap_stride;
-    R::add(job, state, read_elements<E, LOADS_IN_FLIGHT>(job.filler, values, [&](u32) { return advance(at, apart); }),
+    R::add(job, state, read_values<E, LOADS_IN_FLIGHT>(job, values, [&](u32) { return advance(at, apart); }),
            {index + i64(first) * weight, group.size * weight});
   }
 }
@@ -107,7 +110,9 @@ DEVICE R::State add_share(const ContiguousParams &params, const Task &task, u32 
   return state;
 }
 
-KERNEL(const __grid_constant__ ContiguousParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
+KERNEL(const __grid_constant__ ContiguousParams params, char *scratch, const __grid_constant__ MembersOf<R> members,
+       const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   const Job &job = params.job;
   const u32 member = threadIdx.x & ((1 << params.team_log2) - 1);
   R::State state = merge_over_team<R>(add_share(params, Task(params, thread_in_grid()), member), params.team_log2);

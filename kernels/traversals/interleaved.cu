@@ -11,7 +11,11 @@
 #include THREAD_REDUCER_HEADER
 
 // A thread adds its own share with THREAD_REDUCER. That is R, or a lighter reducer whose states convert to R's.
+#ifdef SIFTED
+using Own = Sifted<THREAD_REDUCER, u32>;
+#else
 using Own = THREAD_REDUCER;
+#endif
 static_assert(sizeof(Own::State) == THREAD_STATE_BYTES && Own::CAPACITY_LOG2 >= THREAD_CAPACITY_LOG2);
 constexpr u32 SLOTS = Chunk<R::Element>::SLOTS;
 
@@ -51,7 +55,9 @@ DEVICE void merge_rows(Shared &shared, u32 first, u32 rows, u32 row_len, bool li
   }
 }
 
-KERNEL(const __grid_constant__ InterleavedParams params, char *scratch, const __grid_constant__ MembersOf<R> members) {
+KERNEL(const __grid_constant__ InterleavedParams params, char *scratch, const __grid_constant__ MembersOf<R> members,
+       const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   __shared__ SharedStates<R, NARROW_BLOCK> shared;
   const Job &job = params.job;
   {

@@ -46,7 +46,9 @@ DEVICE void slide(const Job &job, const Strips &strips, const char *scratch) {
   }
 }
 
-KERNEL(const __grid_constant__ SlidingParams params, char *scratch) {
+KERNEL(const __grid_constant__ SlidingParams params, char *scratch, NoMembers,
+       const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   if (params.fold.entries)
     fold(params.job, params.fold, scratch);
   else

@@ -33,7 +33,9 @@ template <class Reducer> DEVICE void reduce_tile(const Params &params, const Mem
   const Work work(params);
   const Capacity capacity = {int(params.capacity_log2)};
   Range<u32> results = {0, work.tile.results};
-  const auto walk_in = [&](auto tier) { results.first = walk(params, in_memory(work), tier, results, members); };
+  const auto walk_in = [&](auto tier) {
+    results.first = walk(params, in_memory(work), behind_any_sieve<R::HAS_MEMBERS>(tier), results, members);
+  };
   if constexpr (std::is_void_v<typename Reducer::Survey>) {
     Reducer::with_tier(params.job, capacity, walk_in);
   } else {
@@ -54,6 +56,8 @@ template <class Reducer> DEVICE void reduce_tile(const Params &params, const Mem
   }
 }
 
-KERNEL(const __grid_constant__ Params params, char *, const __grid_constant__ MembersOf<R> members) {
+KERNEL(const __grid_constant__ Params params, char *, const __grid_constant__ MembersOf<R> members,
+       const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   reduce_tile<R>(params, members);
 }

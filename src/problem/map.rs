@@ -75,17 +75,23 @@ impl Border {
         if (0..len as isize).contains(&position) {
             return Some(position as usize);
         }
-        let folded = |period: usize, turn: usize| {
-            let position = (position as i128).rem_euclid(period as i128) as usize;
-            if position < len { position } else { turn - position }
-        };
-        Some(match self {
-            Self::Constant(_) => return None,
-            Self::Replicate => position.clamp(0, len as isize - 1) as usize,
-            Self::Symmetric => folded(2 * len, 2 * len - 1),
-            Self::Reflect101 => folded((2 * len - 2).max(1), 2 * len - 2),
-            Self::Wrap => folded(len, 0),
-        })
+        if let Self::Constant(_) = self {
+            return None;
+        }
+        let Some((period, turn)) = self.folding(len) else { return Some(if position < 0 { 0 } else { len - 1 }) };
+        let position = (position as i128).rem_euclid(period as i128) as usize;
+        Some(if position < len { position } else { turn - position })
+    }
+
+    /// The period in which `len` elements repeat, and what two positions within it that mirror each other add up to.
+    #[inline]
+    pub fn folding(self, len: usize) -> Option<(usize, usize)> {
+        match self {
+            Self::Constant(_) | Self::Replicate => None,
+            Self::Symmetric => Some((2 * len, 2 * len - 1)),
+            Self::Reflect101 => Some(((2 * len - 2).max(1), 2 * len - 2)),
+            Self::Wrap => Some((len, 0)),
+        }
     }
 }
 
@@ -185,10 +191,20 @@ impl Map {
         Location::Memory { data, mask }
     }
 
-    /// Where every element's mask byte lies at `mask + (address - origin) / size`.
-    pub fn has_parallel_mask(&self, dtype: Dtype) -> bool {
-        let is_parallel = |axis: &MapAxis| axis.mask_stride == axis.stride / dtype.size() as isize;
-        self.is_in_place && self.mask.is_some() && self.digits().all(is_parallel)
+    /// For `len` packed elements, with their mask bytes packed alike.
+    pub fn packed(data: usize, dtype: Dtype, len: usize, mask: usize) -> Self {
+        let unit = MapAxis { pitch: 0, before: 0, len: 1, stride: 0, mask_stride: 0 };
+        let all = MapAxis { pitch: dtype.size(), len, stride: dtype.size() as isize, mask_stride: 1, ..unit };
+        let (axes, order) = ([all, unit, unit, unit], [0, 1, 2, 3]);
+        Self { origin: data, data, mask: Some(mask), border: None, is_in_place: true, axes, order }
+    }
+
+    /// Takes the elements and the mask bytes to lie so much further on, and returns what that adds to an address.
+    pub fn shift(&mut self, data: usize, mask: usize) -> usize {
+        let addresses = if self.is_in_place { data } else { 0 };
+        self.mask = self.mask.map(|own| own.wrapping_add(mask));
+        (self.origin, self.data) = (self.origin.wrapping_add(addresses), self.data.wrapping_add(data));
+        addresses
     }
 
     /// The real elements.

@@ -49,11 +49,12 @@ public:
   }
 
   // Gives `use` each member with its result's bits.
-  template <class Use> DEVICE void finish(const Job &job, const Members &members, u64 positions, Use use) {
+  template <class Use>
+  DEVICE void finish(const Job &job, const Members &members, u64 elements, u64 positions, Use use) {
     finite.nans = Base::count_in(counts, NANS);
     finite.specials = (Base::count_in(counts, PLUS_INFINITIES) ? SAW_PLUS_INFINITY : 0) |
                       (Base::count_in(counts, MINUS_INFINITIES) ? SAW_MINUS_INFINITY : 0);
-    finite.finish(members, positions, positions, job.skips_nan, use);
+    finite.finish(members, elements, positions, job.skips_nan, use);
   }
 
 private:

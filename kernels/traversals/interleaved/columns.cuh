@@ -1,6 +1,6 @@
 // The first half of `interleaved`: a thread adds its share of a chunk of channels, in registers.
 #pragma once
-#include "blocks/reader.cuh"
+#include "blocks/sieve.cuh"
 #include "core/region.cuh"
 
 template <class R> class Columns {
@@ -28,8 +28,12 @@ public:
       each_run(runs, region.inner - rest, [&](const char *at, i64 index) { add_rest(at, index, rest); });
     const int count = (periods + (apart - 1 - inner_thread)) / params.inner_threads;
     const int bytes = lesser<int>(real, SLOTS) * sizeof(E);
-    each_run(runs, inner_thread * params.period,
-             [&](const char *at, i64 index) { add_periods(at, index, count, bytes); });
+    each_run(runs, inner_thread * params.period, [&](const char *at, i64 index) {
+      if constexpr (SIFTS)
+        sift_periods(at, index, count, bytes);
+      else
+        add_periods(at, index, count, bytes);
+    });
   }
 
 private:
@@ -92,13 +96,49 @@ private:
     }
   }
 
+  // The same through a sieve.
+  DEVICE void sift_periods(const char *at, i64 index, int left, int bytes) {
+    const bool are_vectors = params.aligned && bytes == CHUNK_BYTES;
+    ROLLED for (int count = LOADS_IN_FLIGHT; left > 0; left -= count) {
+      Unit<E, SLOTS> units[LOADS_IN_FLIGHT];
+      if (are_vectors) {
+        read_units<Caching::KEEP>(units, bits_of<LOADS_IN_FLIGHT, 1>(LeadingValues<>{left}),
+                                  [&](u32 i) { return at + i * params.step; });
+      } else {
+        // Single elements keep enough loads in flight with fewer periods.
+        count = SLOTS >= 8 ? 1 : LOADS_IN_FLIGHT;
+        UNROLLED for (int i = 0; i < (SLOTS >= 8 ? 1 : int(LOADS_IN_FLIGHT)); i++) units[i] =
+            read_scattered<E, SLOTS>(at + i * params.step, sizeof(E), i < left ? (1 << bytes / sizeof(E)) - 1 : 0);
+      }
+      add_units(units, index);
+      at += count * params.step;
+      index += count * params.index_step;
+    }
+  }
+
+  template <u32 N> DEVICE void add_units(const Unit<E, SLOTS> (&units)[N], i64 index) {
+    constexpr u32 PER_WORD = SLOTS_PER_WORD<E>;
+    UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
+      Fragment<E, N, 1, SiftedValues<E, N, 1>> column = {{}, {{}, slot % PER_WORD}, int(slot % PER_WORD)};
+      UNROLLED for (u32 i = 0; i < N; i++) {
+        column.words[i] = units[i].filled(slot / PER_WORD, job.filler);
+        column.values.ones[i] = units[i].ones(slot / PER_WORD);
+      }
+      R::add(job, states[slot], column, {index + index_offset(slot), params.index_step});
+    }
+  }
+
   // Adds the `taps` taps at the end of a run that make no whole period.
   DEVICE void add_rest(const char *at, i64 index, u32 taps) {
     const LeadingValues<> values = {int(taps * u32(job.channels.len) - column)};
-    const auto row = read_elements<E, SLOTS>(0, values, [&](int slot) { return at + slot * sizeof(E); });
-    UNROLLED for (int slot = 0; slot < int(SLOTS); slot++) {
-      if (values.has(slot))
-        R::add(job, states[slot], element_in<E>(row.word(slot)), {index + index_offset(slot), 0});
+    if constexpr (SIFTS) {
+      add_units<1>({read_scattered<E, SLOTS>(at, sizeof(E), bits_of<SLOTS, 1>(values))}, index);
+    } else {
+      const auto row = read_elements<E, SLOTS>(0, values, [&](int slot) { return at + slot * sizeof(E); });
+      UNROLLED for (int slot = 0; slot < int(SLOTS); slot++) {
+        if (values.has(slot))
+          R::add(job, states[slot], element_in<E>(row.word(slot)), {index + index_offset(slot), 0});
+      }
     }
   }
 };

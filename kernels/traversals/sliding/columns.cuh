@@ -5,7 +5,7 @@
 // grows in a register. Suffixes grow upwards, so each step starts from a checkpoint, and those are made from the totals
 // that the period before took of its entering rows.
 #pragma once
-#include "blocks/reader.cuh"
+#include "blocks/sieve.cuh"
 #include "traversals/sliding/strip.cuh"
 #include "traversals/sliding/totals.cuh"
 
@@ -87,13 +87,13 @@ private:
     const auto address_of = [&](u32 row) {
       return row > 1 ? stepped(at, row, job.outer.stride) : at + row * job.outer.stride;
     };
-    return {read_elements<E, STEP>(job.filler, MaskedValues{ALL_ROWS}, address_of), first};
+    return {read_values<E, STEP>(job, MaskedValues{ALL_ROWS}, address_of), first};
   }
 
   DEVICE Rows read_clipped(i64 first, i64 end) const {
     const MaskedValues values = {rows_before(end - first) & ~rows_before(-first)};
     const char *at = reinterpret_cast<const char *>(origin + u64(first - column.top) * job.outer.stride);
-    return {read_elements<E, STEP>(job.filler, values, [&](u32) { return advance(at, job.outer.stride); }), first};
+    return {read_values<E, STEP>(job, values, [&](u32) { return advance(at, job.outer.stride); }), first};
   }
 
   DEVICE void add(State &state, const Rows &rows, u32 row) const {

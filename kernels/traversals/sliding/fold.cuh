@@ -2,7 +2,7 @@
 // axis, of the input or of an earlier table.
 #pragma once
 #include "blocks/merge.cuh"
-#include "blocks/reader.cuh"
+#include "blocks/sieve.cuh"
 #include "traversals/sliding/strip.cuh"
 #include "traversals/sliding/totals.cuh"
 
@@ -16,8 +16,7 @@ struct FoldShare {
     ROLLED for (i64 first = range.first + member; first < range.end; first += STEP * team) {
       const LeadingValues<> values = {int(lesser<i64>(range.end - first, STEP * team)), int(team)};
       const char *element = at + first * stride;
-      R::add(job, state,
-             read_elements<E, STEP>(job.filler, values, [&](u32) { return advance(element, team * stride); }),
+      R::add(job, state, read_values<E, STEP>(job, values, [&](u32) { return advance(element, team * stride); }),
              {index + first * weight, team * weight});
     }
   }

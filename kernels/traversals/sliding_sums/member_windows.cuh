@@ -20,7 +20,8 @@ public:
 
   // As for Windows.
   DEVICE void take_step(int first) {
-    const bool fills = first < int(output.first), is_whole = Tier::IS_UNROLLED && Base::is_whole_step(first);
+    const bool fills = first < int(output.first),
+               is_whole = Tier::IS_UNROLLED && Base::is_whole_step(first) && !(SIFTS && shared_sieve().counts_padding);
     Window windows[RUN];
     UNROLLED for (u32 i = 0; i < RUN; i++) windows[i] = Window::own(params, i);
     const auto write = [&](const Sum(&of_rows)[GROUP][RUN]) {
@@ -61,12 +62,15 @@ private:
         const Member &member = members.at[m];
         decltype(tier.moments(job, sums[0], 0)) moments[GROUP * RUN];
         UNROLLED for (u32 i = 0; i < GROUP * RUN; i++) moments[i] =
-            tier.moments(job, of_rows[i / RUN][i % RUN], windows[i % RUN].counted * params.divisor_factor);
+            tier.moments(job, of_rows[i / RUN][i % RUN], SIFTS ? 0 : windows[i % RUN].counted * params.divisor_factor);
         Bits rounded[GROUP][RUN];
         bool are_settled = true;
         round_statistics<Real>(moments, member, [&](u32 i, Bits bits, bool is_settled) {
-          rounded[i / RUN][i % RUN] = bits;
-          are_settled &= is_settled | (windows[i % RUN].counted == 0);
+          const auto &census = moments[i].census;
+          const bool is_filled = SIFTS && is_missing(member, census.values, census.divisor);
+          rounded[i / RUN][i % RUN] = is_filled ? Bits(member.missing.fill) : bits;
+          are_settled &=
+              is_settled | (is_filled & (member.format.bytes <= sizeof(Real))) | (windows[i % RUN].counted == 0);
         });
         if (!are_settled)
           return false;
@@ -113,7 +117,9 @@ private:
         const auto moments = tier.moments(job, copies[i], positions);
         ROLLED for (u32 m = 0; m < u32(members.count); m++) {
           const Member &member = members.at[m];
-          store_value(member.format, value_of(member, at), finish_statistic<Real>(moments, member));
+          store_value(
+              member.format, value_of(member, at),
+              or_fill(member, moments.census.values, moments.census.divisor, finish_statistic<Real>(moments, member)));
         }
       });
     }

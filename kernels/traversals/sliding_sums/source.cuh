@@ -1,6 +1,7 @@
 // What a thread of `sliding_sums` reads, and in which order.
 #pragma once
-#include "blocks/reader.cuh"
+#include "blocks/sieve.cuh"
+#include "reducers/fixed_point/sifted_tier.cuh"
 #include "traversals/sliding_sums/tile.cuh"
 
 // A thread's run of pixels.
@@ -120,6 +121,29 @@ DEVICE u32 pixels_within(int first, Range<int> real, int pitch, u32 spacing, u32
   return bits;
 }
 
+// A run as it was loaded, for a kernel that sifts. It is always packed.
+class SiftedRun {
+  static constexpr u32 COUNT = lesser<u32>(RUN, Chunk<E>::SLOTS), PER_WORD = SLOTS_PER_WORD<E>;
+  Unit<E, COUNT> units[RUN / COUNT];
+
+public:
+  template <Caching CACHING> DEVICE void read_packed(const char *at) {
+    read_units<CACHING>(units, ~0u, [&](u32 i) { return at + i * CHUNK_BYTES; });
+  }
+
+  // Those that have a bit in `wanted`.
+  DEVICE void read(const char *at, i64 stride, u32 wanted) {
+    UNROLLED for (u32 i = 0; i < RUN / COUNT; i++) units[i] =
+        read_scattered<E, COUNT>(at + i * COUNT * stride, stride, wanted >> i * COUNT & ((1 << COUNT) - 1));
+  }
+
+  DEVICE SiftedElement<E> element(u32 i) const {
+    const u32 word = i % COUNT / PER_WORD, slot = i % PER_WORD;
+    return {element_in<E>(units[i / COUNT].filled(word, 0), slot),
+            u32(units[i / COUNT].ones(word) >> 8 * sizeof(E) * slot) & 1};
+  }
+};
+
 // The elements that enter the windows with one read, and those that leave them. What lies outside the input is 0.
 template <u32 ROWS> class Exchange {
 public:
@@ -153,8 +177,11 @@ public:
     }
     const char *pixels[RUN];
     UNROLLED for (const char *&pixel : pixels) pixel = advance(origin, params.pixel_bytes);
-    const auto read = [&](Loaded<E, RUN> &run, int position, u32 real) {
-      run.read({real}, [&](u32 i) { return stepped(pixels[i], position, stride); });
+    const auto read = [&](auto &run, int position, u32 real) {
+      if constexpr (SIFTS)
+        run.read(stepped(pixels[0], position, stride), params.pixel_bytes, real);
+      else
+        run.read(MaskedValues{real}, [&](u32 i) { return stepped(pixels[i], position, stride); });
     };
     UNROLLED for (u32 row = 0; row < ROWS; row++) read(entering[row], position(row), enters >> RUN * row);
     UNROLLED for (u32 row = 0; row < ROWS; row++) read(leaving[row], position(row) - params.reach, leaves >> RUN * row);
@@ -167,7 +194,9 @@ public:
         UNROLLED for (u32 i = 0; i < RUN; i++) use(row, i, element_of(entering[row], i), element_of(leaving[row], i));
       }
     };
-    if constexpr (!IS_BRIEF || SLOTS_PER_WORD<E> == 1)
+    if constexpr (SIFTS)
+      use_all([](const auto &run, u32 i) { return run.element(i); });
+    else if constexpr (!IS_BRIEF || SLOTS_PER_WORD<E> == 1)
       use_all([&](const auto &run, u32 i) { return run.unpacked(i, are_packed); });
     else if (are_packed)
       use_all([](const auto &run, u32 i) { return run.element(i, true); });
@@ -176,6 +205,6 @@ public:
   }
 
 private:
-  Loaded<E, RUN> entering[ROWS] = {}, leaving[ROWS] = {};
+  std::conditional_t<SIFTS, SiftedRun, Loaded<E, RUN>> entering[ROWS] = {}, leaving[ROWS] = {};
   bool are_packed = false;
 };

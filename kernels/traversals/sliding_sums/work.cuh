@@ -62,16 +62,28 @@ struct Work {
     return undilated_taps(axis, window_start(axis, tile.first.outer + result)).counted;
   }
 
-  // Calls `use` with the address and the divisor, if the i-th window has a result in the first row of `rows`.
+  // The positions of counted padding in the i-th window, for one of the band's results.
+  DEVICE u64 padding(const Params &params, u32 result, u32 i) const {
+    const Job &job = params.job;
+    u32 number = Window::number(params, i) / params.channels;
+    const u64 inner = tile.first.inner + (is_line(params) ? 0 : take_digit(number, params.windows));
+    const Taps across = undilated_taps(job.inner, window_start(job.inner, inner));
+    const Taps down = undilated_taps(job.outer, window_start(job.outer, tile.first.outer + result));
+    return across.counted * down.counted - across.count * down.count;
+  }
+
+  // Calls `use` with the address and the divisor, if the i-th window has a result in the first row of `rows`. In a
+  // kernel that sifts, it gets only the divisor's padding.
   template <class Use>
   DEVICE void with_result(const Params &params, Range<u32> rows, u64 counted_in_row, u32 i, Use use) const {
     const Window &window = Window::own(params, i);
     const u32 result = rows.first + (is_line(params) ? Window::number(params, i) / params.channels : 0);
     if (window.counted == 0 || result >= rows.end)
       return;
-    const u64 divisor = !params.job.divides ? 1
-                        : is_line(params)   ? counted(params, result)
-                                            : counted_in_row * window.counted;
+    const u64 divisor = SIFTS                 ? (shared_sieve().counts_padding ? padding(params, result, i) : 0)
+                        : !params.job.divides ? 1
+                        : is_line(params)     ? counted(params, result)
+                                              : counted_in_row * window.counted;
     use(const_cast<char *>(stepped(values + window.offset, rows.first, params.job.outer.values_stride)), divisor);
   }
 };

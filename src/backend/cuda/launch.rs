@@ -57,9 +57,10 @@ unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
             resolved[word] = resolved[word].wrapping_add(scratch as u64);
         }
         let params: &[u64] = if resolved.is_empty() { &launch.params } else { &resolved };
-        let members: &[u64] = if launch.members.is_empty() { &[0] } else { &launch.members };
-        let arguments: [*const c_void; 3] =
-            [params.as_ptr().cast(), ptr::from_ref(&scratch).cast(), members.as_ptr().cast()];
+        let [members, sieve] =
+            [&launch.members, &launch.sieve].map(|words| if words.is_empty() { &[0][..] } else { words });
+        let arguments: [*const c_void; 4] =
+            [params.as_ptr().cast(), ptr::from_ref(&scratch).cast(), members.as_ptr().cast(), sieve.as_ptr().cast()];
         let (blocks, threads, shared) = (launch.blocks, launch.threads, launch.shared_bytes);
         // SAFETY: no kernel takes more than these arguments, and the caller promises the memory that they name.
         unsafe {

@@ -5,7 +5,7 @@ use std::iter;
 
 use miniz_oxide::inflate::decompress_slice_iter_to_slice;
 
-use super::catalog::{Kernel, Method, Traversal, Type};
+use super::catalog::{Kernel, Method, Reducer, Traversal, Type};
 use crate::error::Result;
 
 #[derive(Debug)]
@@ -20,7 +20,8 @@ pub struct Module {
 
 impl Module {
     pub fn of(kernel: Kernel) -> &'static Self {
-        &MODULES[id_of(kernel.traversal(), kernel.reducer().method, kernel.reducer().element)]
+        let Reducer { method, element, sifts } = kernel.reducer();
+        &MODULES[id_of(kernel.traversal(), method, element, sifts)]
     }
 
     /// Ends in a zero byte.

@@ -2,13 +2,14 @@
 
 use std::num::NonZeroUsize;
 use std::ops::Range;
-use std::{array, iter, ptr};
+use std::{array, iter, ptr, slice};
 
 use arrayvec::ArrayVec;
 
+use crate::backend::sieve::Sifter;
 use crate::backend::threads::parallel_for;
 use crate::error::Result;
-use crate::problem::{Axis, Dtype, Problem};
+use crate::problem::{Axis, Dtype, Map, Problem, Sieve};
 
 /// What one thread copies at a time.
 const TASK_BYTES: usize = 256 << 10;
@@ -110,6 +111,36 @@ impl Packing {
         // SAFETY: the rows lie in the strided buffer, and their offsets in `bytes`.
         self.in_parallel(bytes.clone(), threads, |rows| unsafe {
             rows.copy((to + (rows.offset - bytes.start), rows.width), (rows.address, rows.pitch));
+        })
+    }
+
+    /// As [`Self::gather`], for whole elements at the addresses of a map. Their mask bytes follow each other at `mask`.
+    ///
+    /// # Safety
+    /// As for [`Self::gather`], for the map's buffers and for `mask`. `to` is aligned for the elements.
+    pub unsafe fn gather_mapped(
+        &self,
+        map: &Map,
+        dtype: Dtype,
+        bytes: Range<usize>,
+        (to, mask): (usize, Option<usize>),
+        threads: Option<NonZeroUsize>,
+    ) -> Result<()> {
+        let (sifter, size) = (Sifter::new(&Sieve { map: Some(*map), ..Sieve::default() }, dtype), dtype.size());
+        self.in_parallel(bytes.clone(), threads, |rows| {
+            // A column of single elements is one run.
+            let (runs, stride) = if rows.width == size { (1, rows.pitch) } else { (rows.count, size) };
+            let len = rows.count * rows.width / size / runs;
+            for run in 0..runs {
+                let first = (rows.offset - bytes.start) / size + run * len;
+                // SAFETY: the run lies in the strided buffer, and no other thread has its place in either list.
+                unsafe {
+                    let list = |at: usize, len| slice::from_raw_parts_mut(ptr::with_exposed_provenance_mut(at), len);
+                    let flags = mask.map_or(&mut [][..], |mask| list(mask + first, len));
+                    let values = list(to + first * size, len * size);
+                    sifter.read(rows.address + run * rows.pitch, stride as isize, 0, values, flags);
+                }
+            }
         })
     }
 

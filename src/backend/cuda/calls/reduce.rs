@@ -8,7 +8,7 @@ use crate::backend::cuda::streaming::{Results, Routes, reduce_host_input};
 use crate::backend::log;
 use crate::backend::options::Options;
 use crate::error::{Result, ensure};
-use crate::problem::{Bundle, Problem};
+use crate::problem::Bundle;
 
 /// # Safety
 /// The lead's buffers exist and are as `buffers` says, and the followers' are like them. Nothing else writes them
@@ -21,7 +21,11 @@ pub unsafe fn run(bundle: Bundle, buffers: &Buffers, options: &Options) -> Resul
         session.device.check_usable()?;
         Scratch::check_capture(session)?;
         // SAFETY: the caller promises the buffers.
-        unsafe { run_in(session, bundle, buffers, options) }?;
+        let run = |bundle: Bundle| unsafe { run_in(session, bundle, buffers, options) };
+        match bundle.lead.sieve {
+            None => run(bundle),
+            Some(_) => bundle.framed().try_for_each(|lead| run(bundle.over(&lead))),
+        }?;
         log::call("cuda", &session.trace, &bundle);
         Ok(())
     })
@@ -63,15 +67,12 @@ unsafe fn run_in(session: &Session, bundle: Bundle, buffers: &Buffers, options: 
         return bundle.members().try_for_each(run);
     };
     let reached = reached.bundle();
-    let data = match &buffers.input {
-        Some(input) if !input.is_on_gpu() && !options.asynchronous => {
-            // SAFETY: the caller promises the buffers, and the input is host memory.
-            return unsafe { reduce_host_input(session, bundle, buffers, (routes, reached)) };
-        }
-        Some(input) => input.input_address(session)?,
-        None => reached.lead.data,
-    };
-    let lead = Problem { data, ..*reached.lead };
+    if buffers.input.is_some_and(|input| !input.is_on_gpu()) && !options.asynchronous {
+        // SAFETY: the caller promises the buffers, and the input is host memory.
+        return unsafe { reduce_host_input(session, bundle, buffers, (routes, reached)) };
+    }
+    let mut lead = *reached.lead;
+    buffers.reach_input(session, &mut lead.data, &mut lead.sieve)?;
     if routes.are_direct() {
         // SAFETY: the GPU reaches every buffer.
         return unsafe { launch(session, &plan(reached.over(&lead), &session.device.traits)?) };

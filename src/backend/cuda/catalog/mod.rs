@@ -38,6 +38,14 @@ impl Kernel {
         // Where windows are small, a short reducer replaces the general one, and `serial` takes those with members.
         let is_light = reducer.state().is_some() && reducer.replacement().is_none() && !method.has_members();
         let is_built = match traversal {
+            // The other traversals only speed up what these can do.
+            Traversal::Serial if reducer.sifts => method.is_general() && method != IndexedExtreme,
+            Traversal::ShortRows | Traversal::Stencil | Traversal::Pooling | Traversal::StackedPooling
+                if reducer.sifts =>
+            {
+                false
+            }
+            Traversal::Filter | Traversal::Transpose if reducer.sifts => false,
             Traversal::Contiguous => method.is_general(),
             // The states of the others would not fit its shared memory.
             Traversal::Interleaved => {
@@ -68,16 +76,25 @@ impl Kernel {
 
     /// Not for `sliding_sums`, `accumulate` and `exact`.
     pub fn state(self) -> State {
-        self.reducer.state().expect("the kernel keeps its states in registers")
+        let state = self.reducer.state().expect("the kernel keeps its states in registers");
+        self.counter().map_or(state, |count| state.tallied(count))
+    }
+
+    /// The type in which it counts the values, if it sifts.
+    pub fn counter(self) -> Option<Type> {
+        let has_small_results =
+            matches!(self.traversal, Traversal::Serial | Traversal::Sliding | Traversal::SlidingSums);
+        self.reducer.sifts.then_some(if has_small_results { Type::U32 } else { Type::U64 })
     }
 
     /// Whether it is compiled with one of its traversal's branches.
     pub fn has(self, branch: Branch) -> bool {
-        let Reducer { method, element } = self.reducer;
+        let Reducer { method, element, .. } = self.reducer;
         let is_narrow = element.bytes() < size_of::<u32>();
         let has_pairs = is_narrow && self.reducer.is_common();
         self.traversal.branches().contains(&branch)
             && match branch {
+                Branch::Unread => !self.reducer.sifts,
                 Branch::Several => self.reducer.rounds_directly(),
                 Branch::Tiny => self.reducer.rounds_directly() && is_narrow,
                 Branch::Centred3 => self.reducer.is_common(),
@@ -127,20 +144,24 @@ impl Kernel {
 
     /// For `filter`: the states of a word's elements. A key of a byte takes 16 bits, and a sum twice its elements' bits.
     pub fn packed_bytes(self) -> usize {
-        let Reducer { method, element } = self.reducer;
+        let Reducer { method, element, .. } = self.reducer;
         element.word_bytes() * if method.selects() && element != Type::U8 { 1 } else { 2 }
     }
 
     /// For `sliding_sums`: the most that a step's sums take in each column.
     pub fn cell_bytes(self) -> usize {
-        let Reducer { method, element } = self.reducer;
+        let Reducer { method, element, .. } = self.reducer;
         let is_wide = method.has_members() && !matches!(element, Type::U8 | Type::U16 | Type::U32);
-        tuning::SLIDING_SUM_CELL_BYTES * if is_wide { 2 } else { 1 }
+        // A count takes a further vector beside the widest sums of floats, and of integers with their squares.
+        let count = if self.reducer.sifts && (method.has_members() || element.is_float()) { CHUNK_BYTES } else { 0 };
+        tuning::SLIDING_SUM_CELL_BYTES * if is_wide { 2 } else { 1 } + count
     }
 
     pub fn bounds(self) -> Bounds {
-        let Reducer { method, element } = self.reducer;
+        let Reducer { method, element, .. } = self.reducer;
         match self.traversal {
+            // A mask's loads take as many registers as a state of one chunk.
+            Traversal::Contiguous if self.reducer.sifts => Bounds::with_one_state(self.state().bytes + CHUNK_BYTES),
             Traversal::Contiguous | Traversal::Serial => Bounds::with_one_state(self.state().bytes),
             Traversal::Accumulate => Bounds::WIDE,
             Traversal::ShortRows | Traversal::StackedPooling => Bounds::NARROW,
@@ -150,6 +171,7 @@ impl Kernel {
                 self.reducer.rounds_directly() && element.bytes() >= size_of::<u32>(),
             ),
             Traversal::Stencil => Bounds::stencil(method == Method::Extreme, self.state().bytes),
+            Traversal::Sliding if self.reducer.sifts => Bounds::SIFTED_SLIDING,
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
             Traversal::Filter => Bounds::filter(method.selects() && element != Type::U64),
             Traversal::SlidingSums => {
@@ -163,7 +185,11 @@ impl Kernel {
 
     /// That of [`Self::thread_reducer`].
     pub fn thread_state(self) -> State {
-        self.thread_reducer().state().unwrap_or_else(|| self.state())
+        /// A block's total then fits 32 bits, as its shared memory keeps it.
+        const MOST_COUNT_LOG2: u32 = 31 - tuning::NARROW_BLOCK.ilog2();
+        let state = self.thread_reducer().state().unwrap_or_else(|| self.state());
+        let tallied = State { capacity_log2: state.capacity_log2.min(MOST_COUNT_LOG2), ..state }.tallied(Type::U32);
+        if self.reducer.sifts { tallied } else { state }
     }
 
     /// Elements in a chunk.
@@ -176,6 +202,6 @@ impl Kernel {
 impl fmt::Display for Kernel {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let words: [&str; 3] = [self.traversal.into(), self.reducer.method.into(), self.reducer.element.into()];
-        write!(f, "{}_{}_{}", words[0], words[1], words[2])
+        write!(f, "{}_{}{}_{}", words[0], if self.reducer.sifts { "sifted_" } else { "" }, words[1], words[2])
     }
 }

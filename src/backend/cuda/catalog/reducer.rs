@@ -56,6 +56,10 @@ impl Type {
         }
     }
 
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::F16 | Self::Bf16 | Self::Any16 | Self::F32 | Self::F64)
+    }
+
     /// Those of the register that holds it.
     pub fn word_bytes(self) -> usize {
         self.bytes().max(size_of::<u32>())
@@ -70,6 +74,8 @@ impl Type {
 pub struct Reducer {
     pub method: Method,
     pub element: Type,
+    /// Whether its kernels read through a sieve, and count the values.
+    pub sifts: bool,
 }
 
 /// What the plan assumes of a reducer's state. `kernels/blocks/entry.cuh` asserts it.
@@ -82,9 +88,18 @@ pub struct State {
     pub always_settles: bool,
 }
 
+impl State {
+    /// With a count of the values beside it, as `Tallied` lays them out.
+    pub fn tallied(self, count: Type) -> Self {
+        let alignment = if self.bytes.is_multiple_of(16) { 16 } else { 8 };
+        let bytes = (self.bytes.next_multiple_of(count.bytes()) + count.bytes()).next_multiple_of(alignment);
+        Self { bytes, capacity_log2: self.capacity_log2.min(8 * count.bytes() as u32 - 1), ..self }
+    }
+}
+
 impl Method {
     pub const fn of(self, element: Type) -> Reducer {
-        Reducer { method: self, element }
+        Reducer { method: self, element, sifts: false }
     }
 
     const fn types(self) -> &'static [Type] {
@@ -133,10 +148,27 @@ impl Method {
 
 impl Reducer {
     pub fn all() -> impl Iterator<Item = Self> {
-        Method::iter().flat_map(|method| method.types().iter().map(move |&element| method.of(element)))
+        let plain = || Method::iter().flat_map(|method| method.types().iter().map(move |&element| method.of(element)));
+        plain().chain(plain().filter_map(Self::sifting))
     }
 
-    /// `None` for those that have a contract of their own in C++.
+    /// The same behind a sieve, unless it is too rare there. One with indices or with moments then takes its place.
+    pub fn sifting(self) -> Option<Self> {
+        use Type::*;
+        let is_built = match self.method {
+            Method::Extreme => self.element != U64,
+            Method::IntegerSum | Method::ShortIntegerSum => matches!(self.element, U8 | U16),
+            Method::FixedPointSum => !matches!(self.element, U32 | U64),
+            Method::DoubleSum => self.element == F64,
+            Method::FloatMoments => self.element == F32,
+            Method::IndexedExtreme | Method::FloatSum | Method::KulischSum => true,
+            Method::IntegerMoments | Method::DoubleMoments | Method::FixedPointMoments | Method::KulischMoments => true,
+            Method::BothExtremes | Method::BothIndexedExtremes | Method::ShortFloatSum | Method::Summary => false,
+        };
+        is_built.then_some(Self { sifts: true, ..self })
+    }
+
+    /// Without any count of the values. `None` for those that have a contract of their own in C++.
     pub fn state(self) -> Option<State> {
         /// No call has more elements in a sum, nor more positions in an extreme.
         const LONGEST_SUM_LOG2: u32 = 47;
@@ -165,7 +197,7 @@ impl Reducer {
 
     /// Whether it is used so often, and is so light, that traversals have special forms for it.
     pub fn is_common(self) -> bool {
-        let Self { method, element } = self;
+        let Self { method, element, .. } = self;
         // Those traversals take so few elements that the short reducer serves the narrow floats.
         matches!(
             (method, element),
@@ -175,13 +207,16 @@ impl Reducer {
 
     /// Whether it has a direct rounding to the elements' own type.
     pub fn rounds_directly(self) -> bool {
-        matches!(self.method, Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum)
-            || (self.method == Method::IntegerSum && self.short().is_none())
+        let has_one =
+            matches!(self.method, Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum)
+                || (self.method == Method::IntegerSum && self.short().is_none());
+        has_one && !self.sifts
     }
 
     /// The float type to which it has a direct rounding, besides any to the elements' own type.
     pub fn direct_float(self) -> Option<Type> {
         match (self.method, self.element) {
+            _ if self.sifts => None,
             (Method::ShortIntegerSum, _) | (Method::FloatSum, Type::F16 | Type::Bf16) => Some(Type::F32),
             (method, _) => (method == Method::DoubleSum).then_some(Type::F64),
         }
@@ -192,7 +227,7 @@ impl Reducer {
     pub fn short(self) -> Option<Self> {
         let pairs = [(Method::IntegerSum, Method::ShortIntegerSum), (Method::FloatSum, Method::ShortFloatSum)];
         let (_, method) = pairs.into_iter().find(|&(general, _)| general == self.method)?;
-        method.types().contains(&self.element).then_some(method.of(self.element))
+        method.types().contains(&self.element).then_some(Self { method, ..self })
     }
 
     /// The short reducer, if it also serves every other job within its capacity.
@@ -203,13 +238,14 @@ impl Reducer {
     /// The reducer that merges this one's partial results. Sums with the same state share one, since their last step
     /// takes the formats at run time.
     pub fn merger(self) -> Self {
-        self.method.of(match (self.method, self.element) {
+        let element = match (self.method, self.element) {
             (Method::IntegerSum, Type::U8 | Type::U16) => Type::U16,
             (Method::IntegerSum, _) => Type::U64,
             (Method::FloatSum | Method::FloatMoments, _) => Type::F32,
             (Method::DoubleSum | Method::DoubleMoments, _) => Type::F64,
             (_, element) => element,
-        })
+        };
+        Self { element, ..self }
     }
 }
 

@@ -8,7 +8,7 @@ use cudarc::driver::sys::CUresult::*;
 use super::pointer::{Byte, Kind, attribute, host_can_read};
 use crate::backend::cuda::driver::{self, Failure, Owner, Session, Site, is_capturing};
 use crate::error::{Error, Result, ensure, error};
-use crate::problem::{Map, Part, Problem};
+use crate::problem::{Map, Part, Problem, Sieve};
 
 /// The driver aligns allocations to this, so none starts inside such a block.
 const ALLOCATION_ALIGNMENT: usize = 256;
@@ -130,6 +130,18 @@ impl Buffers {
         Self { values: moved(self.values, problem.values), indices: moved(self.indices, problem.indices), ..*self }
     }
 
+    /// Gives a problem's `data` and its sieve the addresses at which the session's kernels read the input in place.
+    #[inline]
+    pub fn reach_input(&self, session: &Session, data: &mut usize, sieve: &mut Option<Sieve>) -> Result<()> {
+        let distance = |buffer: Option<Buffer>| -> Result<usize> {
+            buffer.map_or(Ok(0), |buffer| Ok(buffer.input_address(session)?.wrapping_sub(buffer.address)))
+        };
+        let (to_input, to_mask) = (distance(self.input)?, distance(self.mask)?);
+        let map = sieve.as_mut().and_then(|sieve| sieve.map.as_mut());
+        *data = data.wrapping_add(map.map_or(to_input, |map| map.shift(to_input, to_mask)));
+        Ok(())
+    }
+
     /// The input, or without elements an output.
     pub fn first(&self) -> &Buffer {
         self.iter().next().expect("a call has a buffer")
@@ -185,7 +197,7 @@ impl Buffer {
     }
 
     /// As [`Self::address_for`], for input that the kernels must read in place.
-    pub fn input_address(&self, session: &Session) -> Result<usize> {
+    fn input_address(&self, session: &Session) -> Result<usize> {
         self.address_for(session)?
             .ok_or_else(|| self.out_of_reach(session, "pass a stream of the memory's own context"))
     }

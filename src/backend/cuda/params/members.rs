@@ -1,8 +1,8 @@
-//! The outputs of the kernels that serve a whole bundle. They are those kernels' last argument.
+//! The outputs of the kernels that serve a whole bundle. They are those kernels' third argument.
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{ExactSum, Format};
+use super::{ExactSum, Format, Missing};
 
 pub const MOST_MEMBERS: usize = 16;
 
@@ -43,6 +43,8 @@ pub struct Member {
     pub padding: u32,
     /// Those two divisors again, as functions of n.
     pub factors: [Linear; 2],
+    /// For the kernels that sift.
+    pub missing: Missing,
 }
 
 #[repr(C)]

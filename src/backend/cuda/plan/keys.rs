@@ -31,7 +31,8 @@ fn word_bits(dtype: Dtype) -> u32 {
     dtype.bits().max(u32::BITS)
 }
 
-fn repeated(element: u64, dtype: Dtype) -> u64 {
+/// A word with the element in each slot.
+pub fn repeated(element: u64, dtype: Dtype) -> u64 {
     element * ((u64::MAX >> (64 - word_bits(dtype))) / (u64::MAX >> (64 - dtype.bits())))
 }
 

@@ -7,9 +7,11 @@ use std::mem::offset_of;
 use arrayvec::ArrayVec;
 use bytemuck::Pod;
 
+use super::sieve;
 use crate::backend::cuda::catalog::{Branch, Kernel};
 use crate::backend::cuda::params::{Job, Members};
 use crate::error::{Result, ensure};
+use crate::problem::Problem;
 
 /// The most scratch memory that a plan asks for.
 pub const MAX_SCRATCH_BYTES: usize = 48 << 20;
@@ -33,7 +35,7 @@ pub struct DeviceTraits {
     pub shared_bytes_per_block: usize,
 }
 
-/// One kernel launch. Its arguments are `params`, the address of the plan's scratch memory, and any `members`.
+/// One kernel launch. Its arguments are `params`, the address of the plan's scratch memory, and any `members` and `sieve`.
 pub struct Launch {
     pub kernel: Kernel,
     pub branch: Branch,
@@ -45,6 +47,8 @@ pub struct Launch {
     pub params: Vec<u64>,
     /// Empty unless the reducer has members.
     pub members: Vec<u64>,
+    /// Empty unless the kernel sifts.
+    pub sieve: Vec<u64>,
     /// Whether the job's values and indices lie in the scratch memory. Their addresses are then offsets.
     results_in_scratch: [bool; 2],
 }
@@ -76,6 +80,7 @@ impl Launch {
             shared_bytes: 0,
             params: words_of(params),
             members: Vec::new(),
+            sieve: Vec::new(),
             results_in_scratch: [false; 2],
         }
     }
@@ -105,6 +110,16 @@ impl Plan {
         for launch in self.launches.iter_mut().filter(|launch| launch.kernel.reducer().method.has_members()) {
             launch.members = words_of(members);
             self.is_incomplete |= launch.members.is_empty();
+        }
+        self
+    }
+
+    /// Gives the launches that sift the problem's sieve.
+    pub(super) fn with_sieve(mut self, problem: &Problem) -> Self {
+        let Some(sieve) = problem.sieve.as_ref().map(|own| sieve::sieve(problem, own)) else { return self };
+        for launch in self.launches.iter_mut().filter(|launch| launch.kernel.reducer().sifts) {
+            launch.sieve = words_of(&sieve);
+            self.is_incomplete |= launch.sieve.is_empty();
         }
         self
     }

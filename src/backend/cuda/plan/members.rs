@@ -3,6 +3,7 @@
 use bytemuck::Zeroable;
 
 use super::format::format;
+use super::sieve::missing;
 use crate::backend::cuda::params::{DEVIATIONS, Linear, MOST_MEMBERS, Member, Members, SQUARES, SUM, VALUES};
 use crate::problem::{Bundle, MOST_OPS, Op};
 
@@ -30,6 +31,7 @@ pub fn members(bundle: Bundle) -> Members {
             is_sample: is_sample.into(),
             takes_root: output.op.takes_root().into(),
             padding: 0,
+            missing: missing(output.missing, output.op, output.dtype),
             factors: [factor(output.op.divides(), false), factor(numerator == DEVIATIONS, is_sample)],
         };
     }

@@ -20,6 +20,7 @@ mod reshape;
 mod serial;
 mod sharing;
 mod short_rows;
+mod sieve;
 mod sliding;
 mod sliding_sums;
 mod split;
@@ -47,7 +48,7 @@ pub fn plan(bundle: Bundle, device: &DeviceTraits) -> Result<Plan> {
 /// values. Those stand in the order of the problem's results, first axis fastest. Both axes that reduce are whole or kept.
 pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Result<Plan> {
     let launch = split::exact_launch(problem, job::job(problem), Deferred::default(), Some(sums), device);
-    Plan::from(launch).with_members(&Members::zeroed()).checked()
+    Plan::from(launch).with_members(&Members::zeroed()).with_sieve(problem).checked()
 }
 
 #[cfg(test)]

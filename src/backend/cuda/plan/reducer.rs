@@ -6,6 +6,28 @@ use crate::problem::{Dtype, INNER, OUTER, Problem, Reduction};
 
 /// The one that takes results of any length.
 pub fn general(problem: &Problem) -> Reducer {
+    let plain = without_sieve(problem);
+    let stand_in = match plain.method {
+        Method::Extreme => Method::IndexedExtreme.of(plain.element),
+        _ => Method::DoubleMoments.of(rare_element(problem.dtype)),
+    };
+    sifting_as(plain, problem).or(stand_in.sifting()).expect("those two are built for every type")
+}
+
+/// Whether a sum has no reducer of its own, so that it must be taken as a member of the moments.
+pub fn needs_moments(problem: &Problem) -> bool {
+    match problem.op.reduction() {
+        Reduction::Moments => true,
+        Reduction::Sum => sifting_as(without_sieve(problem), problem).is_none(),
+        Reduction::Extreme(_) => false,
+    }
+}
+
+fn sifting_as(reducer: Reducer, problem: &Problem) -> Option<Reducer> {
+    if problem.sieve.is_some() { reducer.sifting() } else { Some(reducer) }
+}
+
+fn without_sieve(problem: &Problem) -> Reducer {
     let word = unsigned(problem.dtype);
     match problem.op.reduction() {
         // Leaving the magnitudes of integers to this reducer saves the common one an instruction for each word.
@@ -28,8 +50,8 @@ pub fn both(max: &Problem) -> Reducer {
 /// The one whose running sums give the results, if the op has one.
 pub fn reversible(problem: &Problem) -> Option<Reducer> {
     match problem.op.reduction() {
-        Reduction::Moments => Some(Method::FixedPointMoments.of(element(problem.dtype))),
-        Reduction::Sum => Some(Method::FixedPointSum.of(element(problem.dtype))),
+        Reduction::Moments => sifting_as(Method::FixedPointMoments.of(element(problem.dtype)), problem),
+        Reduction::Sum => sifting_as(Method::FixedPointSum.of(element(problem.dtype)), problem),
         Reduction::Extreme(_) => None,
     }
 }
@@ -41,7 +63,9 @@ pub fn exact(problem: &Problem) -> Kernel {
         Reduction::Sum => Method::KulischSum.of(Type::Any),
         Reduction::Extreme(_) => unreachable!("an extreme always settles, and is streamed by its keys"),
     };
-    Kernel::find(Traversal::Exact, reducer).expect("it is built for each of those")
+    sifting_as(reducer, problem)
+        .and_then(|reducer| Kernel::find(Traversal::Exact, reducer))
+        .expect("it is built for each of those")
 }
 
 /// `FloatSum` and `FloatMoments` count skipped NaNs in 32 bits.
@@ -57,7 +81,10 @@ pub fn kernel(traversal: Traversal, problem: &Problem) -> Option<Kernel> {
     let is_plain = !problem.skip_nan && !job::converts(problem);
     let short = if is_plain { reducer.short() } else { reducer.replacement() };
     let short = short.and_then(|short| Kernel::find(traversal, short));
-    short.filter(|short| area <= 1 << short.state().capacity_log2).or_else(|| Kernel::find(traversal, reducer))
+    // Behind a sieve, some traversals count in 32 bits.
+    let counts_all = |kernel: &Kernel| kernel.counter() != Some(Type::U32) || problem.most_taps() <= i32::MAX as usize;
+    let short = short.filter(|short| area <= 1 << short.state().capacity_log2);
+    short.or_else(|| Kernel::find(traversal, reducer).filter(counts_all))
 }
 
 /// Whether the reducer's direct rounding to the elements' type gives the problem's results.

@@ -51,7 +51,12 @@ fn unit_bytes(problem: &Problem) -> usize {
             && are_aligned([problem.data as isize, channels.stride, outer.stride, batch.stride], unit)
     };
     let is_run = inner.stride == size as isize && inner.dilation == 1;
-    [CHUNK_BYTES, 8, 4].into_iter().filter(|&unit| is_run && unit > size).find(is_whole).unwrap_or(size)
+    let is_built = |unit: usize| unit != 8 || problem.sieve.is_none();
+    [CHUNK_BYTES, 8, 4]
+        .into_iter()
+        .filter(|&unit| is_run && unit > size && is_built(unit))
+        .find(is_whole)
+        .unwrap_or(size)
 }
 
 /// `None` where the results are too many to number in 31 bits.

@@ -19,12 +19,12 @@ pub fn plan(bundle: Bundle, device: &DeviceTraits) -> Plan {
 }
 
 fn single(problem: &Problem, device: &DeviceTraits) -> Plan {
-    if problem.op.reduction() != Reduction::Moments {
-        return in_any_order(problem, device);
+    if !reducer::needs_moments(problem) {
+        return in_any_order(problem, device).with_sieve(problem);
     }
     let (bundle, moments) = (Bundle::single(problem), Problem { op: Op::Variance, ..*problem });
     let unread = if problem.reads_input() { None } else { serial::plan_without_reading(&moments) };
-    unread.unwrap_or_else(|| in_any_order(&moments, device)).with_members(&members::members(bundle))
+    unread.unwrap_or_else(|| in_any_order(&moments, device)).with_members(&members::members(bundle)).with_sieve(problem)
 }
 
 /// `None` where single passes are faster.
@@ -33,7 +33,7 @@ fn shared(bundle: Bundle, device: &DeviceTraits) -> Option<Plan> {
     let plan = if lead.op.reduction().selects() {
         let max = Problem { op: Op::Max, ..*lead };
         beside_light_reducers(&max, &max, reducer::both(&max), device)?
-    } else if bundle.outputs().all(|output| output.op.reduction() == Reduction::Sum) {
+    } else if !bundle.members().any(|member| reducer::needs_moments(&member)) {
         let moments = for_moments(bundle);
         beside_light_reducers(lead, &moments, reducer::general(&moments), device)?
     } else {
@@ -53,7 +53,7 @@ fn shared(bundle: Bundle, device: &DeviceTraits) -> Option<Plan> {
         }
         in_phases(&for_moments(bundle), device)
     };
-    Some(plan.with_members(&members::members(bundle)))
+    Some(plan.with_members(&members::members(bundle)).with_sieve(lead))
 }
 
 /// Whether a member would cost the moments more than a pass of its own, which others of its kind may share.
@@ -62,7 +62,7 @@ fn stands_apart(member: &Problem, lead: &Problem, device: &DeviceTraits) -> bool
         Some(Traversal::Filter) => member.output_dtype.size() == 1,
         traversal => traversal == Some(Traversal::Stencil),
     };
-    let is_light_sum = member.op.reduction() == Reduction::Sum
+    let is_light_sum = !reducer::needs_moments(member)
         && (result_bytes(member) < tuning::SHARED_RESULT_BYTES && !slides(member) || has_light_traversal());
     // Running moments round such results one by one, and then all others too.
     let is_too_wide = slides(member) && member.output_dtype.size() == size_of::<u64>() && member.dtype != Dtype::F64;
@@ -71,7 +71,10 @@ fn stands_apart(member: &Problem, lead: &Problem, device: &DeviceTraits) -> bool
 
 /// Running sums take counted padding for zeros, and so cannot count the values beside it.
 fn miscounts(member: &Problem, lead: &Problem) -> bool {
-    member.op == Op::Count && slides(lead) && lead.axes.iter().any(|axis| axis.counted_before + axis.counted_after > 0)
+    member.op == Op::Count
+        && lead.sieve.is_none()
+        && slides(lead)
+        && lead.axes.iter().any(|axis| axis.counted_before + axis.counted_after > 0)
 }
 
 /// Stands for all the members: its kernels know the divisor, and work in the arithmetic that the widest needs. Its

@@ -2,7 +2,7 @@
 
 use super::bands::band_for;
 use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, WARP, are_aligned};
-use super::{job, reducer};
+use super::{job, reducer, sieve};
 use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
 use crate::backend::cuda::params::SlidingSumsParams;
 use crate::backend::cuda::tuning::{self, SLIDING_SUM_PADDING, SLIDING_SUM_ROWS, SLIDING_SUM_RUN as RUN};
@@ -14,6 +14,8 @@ const LIMIT: usize = 1 << 30;
 const MAX_SIZE: usize = 1 << 58;
 /// What the driver and the kernel take of the shared memory, for each block.
 const FIXED_SHARED_BYTES: usize = 1024 + 512;
+/// The kernel finds a channel's totals with 11 bits.
+const MOST_TOTALS_BYTES: usize = 1 << 11;
 
 /// The launch that should take the least time, with that time.
 pub struct Candidate {
@@ -34,6 +36,7 @@ impl Candidate {
         if !normalised.has_elements()
             || !normalised.axes.iter().any(Axis::overlaps)
             || !normalised.axes.iter().all(suits)
+            || kernel.reducer().sifts && normalised.most_taps() > u32::MAX as usize
         {
             return None;
         }
@@ -68,13 +71,14 @@ impl Candidate {
         let row_extent =
             extents.iter().map(|(count, axis)| (count - 1).saturating_mul(axis.values_stride.unsigned_abs()));
         let fits = row_extent.fold(0, usize::saturating_add) < LIMIT
+            && strip.channels * strip.cell_bytes <= MOST_TOTALS_BYTES
             && taps < LIMIT.min(2 * outer.len)
             && inner.most_counted() < LIMIT
             && size.max(outer.stride.unsigned_abs()).max(outer.values_stride.unsigned_abs()) < LIMIT
             && outer.step < LIMIT / 2 / (SLIDING_SUM_ROWS * 2 * strip.row_results());
-        let resident = (kernel.bounds().most_threads / strip.threads())
-            .min(device.shared_bytes_per_block / (strip.shared_bytes() + FIXED_SHARED_BYTES))
-            * device.multiprocessors;
+        let resident = (kernel.bounds().most_threads / strip.threads()).min(
+            device.shared_bytes_per_block / (strip.shared_bytes() + FIXED_SHARED_BYTES + sieve::shared_bytes(kernel)),
+        ) * device.multiprocessors;
         if !fits || resident == 0 {
             return None;
         }

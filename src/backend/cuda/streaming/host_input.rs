@@ -7,7 +7,6 @@ use super::upload::Uploads;
 use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::memory::Buffers;
 use crate::backend::cuda::tuning;
-use crate::backend::environment;
 use crate::backend::staging::PieceShape;
 use crate::error::{ErrorKind, Result};
 use crate::problem::Bundle;
@@ -21,7 +20,7 @@ pub unsafe fn reduce_host_input(
     buffers: &Buffers,
     (routes, reached): (Routes, Bundle),
 ) -> Result<()> {
-    let staging_bytes = environment::staging_bytes()?;
+    let staging_bytes = Uploads::piece_bytes(buffers)?;
     let problem = reached.lead.normalised();
     // Earlier work on the stream may still be writing the input.
     session.wait()?;
@@ -38,7 +37,7 @@ pub unsafe fn reduce_host_input(
             return unsafe { reduce_in_parts(session, bundle.over(&bundle.lead.normalised()), buffers, staging_bytes) };
         };
         let bytes = shape.input_bytes(problem.dtype, &problem.axes);
-        match Uploads::new(session, buffers, bytes) {
+        match Uploads::new(session, buffers, problem.dtype, bytes) {
             Err(error) if error.kind == ErrorKind::OutOfMemory && bytes / 2 >= staging_bytes => most_bytes = bytes / 2,
             uploads => break (shape, uploads?),
         }

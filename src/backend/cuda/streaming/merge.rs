@@ -14,7 +14,7 @@ use crate::backend::cuda::tuning;
 use crate::backend::staging::{PieceShape, store};
 use crate::error::Result;
 use crate::exact::{Order, Rank};
-use crate::problem::{Axis, Bundle, Dtype, Problem, Reduction};
+use crate::problem::{Axis, Bundle, Dtype, Missing, Op, Problem, Reduction};
 
 /// # Safety
 /// The lead is normalised. Its input is host memory, its outputs are as `buffers` says, and nothing else writes any
@@ -29,7 +29,7 @@ pub unsafe fn reduce_in_parts(session: &Session, bundle: Bundle, buffers: &Buffe
         tuning::MOST_MERGED_RESULTS.min(part_bytes / problem.dtype.size() / tuning::LEAST_MERGED_ELEMENTS);
     let shape = shape.shrunk(|shape| shape.results() <= most_results);
 
-    let mut uploads = Uploads::new(session, buffers, part_bytes)?;
+    let mut uploads = Uploads::new(session, buffers, problem.dtype, part_bytes)?;
     let mut reduce = |piece: Bundle| {
         let parts = parts(piece.lead, part_bytes);
         // SAFETY: the parts fit the upload buffer, and the piece's outputs are host memory.
@@ -83,8 +83,15 @@ unsafe fn merge_sums(
         // SAFETY: the work is done, and pinned memory is aligned to a page.
         let moments = unsafe { totals.read(on_host.address(), i) };
         for member in piece.over(&result).members() {
+            let (Problem { op, output_dtype, missing, .. }, left_out) = (member, moments.sum.skipped);
+            let is_missing = member.sieve.is_some() && missing.applies(op, elements - left_out, positions - left_out);
+            let bits = if is_missing {
+                missing.bits(output_dtype)
+            } else {
+                moments.finish(op, elements, positions, output_dtype)
+            };
             // SAFETY: the caller promises the outputs.
-            unsafe { store(&member, moments.finish(member.op, elements, positions, member.output_dtype), 0) };
+            unsafe { store(&member, bits, 0) };
         }
     }
     Ok(())
@@ -106,22 +113,33 @@ unsafe fn merge_extremes(
     }
     let indices_route = if piece.lead.indices.is_some() { Route::ToHost } else { Route::Direct };
     let mut results = Results::new(session, Routes { values: Route::ToHost, indices: indices_route }, &[])?;
+    let mut counts = Results::new(session, Routes { values: Route::ToHost, indices: Route::Direct }, &[])?;
     let mut parts = parts.peekable();
     while parts.peek().is_some() {
         for part in parts.by_ref().take(tuning::PARTS_AT_ONCE) {
             // SAFETY: the caller promises the parts, and each contest has room for the results of this many.
             unsafe {
                 let uploaded = uploads.queue(&part)?;
-                contests.iter_mut().try_for_each(|contest| results.queue(&contest.enter(&uploaded)))?;
+                for contest in &mut contests {
+                    contest.count(&uploaded).map_or(Ok(()), |count| counts.queue(&count))?;
+                    results.queue(&contest.enter(&uploaded))?;
+                }
             }
         }
         results.finish()?;
+        counts.finish()?;
         contests.iter_mut().for_each(Contest::judge);
     }
     for Contest { member, order, best, .. } in contests {
-        for (result, winner) in PieceShape::ONE.pieces(&member).zip(best.into_iter().flatten()) {
+        let Problem { op, output_dtype, missing, .. } = member;
+        for (result, (winner, values)) in PieceShape::ONE.pieces(&member).zip(best) {
+            let (bits, index) = match winner.filter(|_| member.sieve.is_none() || !missing.applies(op, values, values))
+            {
+                Some(winner) => (order.value(winner.key, output_dtype), winner.index()),
+                None => (missing.bits(output_dtype), -1),
+            };
             // SAFETY: the caller promises the outputs.
-            unsafe { store(&result, order.value(winner.key, member.output_dtype), winner.index()) };
+            unsafe { store(&result, bits, index) };
         }
     }
     Ok(())
@@ -135,9 +153,12 @@ struct Contest {
     dtype: Dtype,
     values: Vec<u8>,
     indices: Vec<i64>,
+    /// How many values each has. Only a sieve has them counted, and otherwise they stay 1.
+    counts: Vec<u64>,
     /// How many of those are on their way.
     entered: usize,
-    best: Vec<Option<Rank>>,
+    /// With the total of their counts.
+    best: Vec<(Option<Rank>, u64)>,
 }
 
 impl Contest {
@@ -149,7 +170,14 @@ impl Contest {
         let dtype = if order.gives_elements() { member.dtype } else { Dtype::U64 };
         let room = tuning::PARTS_AT_ONCE * member.results();
         let (values, indices) = (filled(0, room * dtype.size())?, filled(0, room)?);
-        Ok(Self { member, order, dtype, values, indices, entered: 0, best: filled(None, member.results())? })
+        let (counts, best) = (filled(1, room)?, filled((None, 0), member.results())?);
+        Ok(Self { member, order, dtype, values, indices, counts, entered: 0, best })
+    }
+
+    /// Behind a sieve: the count of the part that enters next, with its results sent here.
+    fn count(&mut self, part: &Problem) -> Option<Problem> {
+        let counts = self.counts.as_mut_ptr().expose_provenance() + self.entered * size_of::<u64>();
+        part.sieve.map(|_| Problem { op: Op::Count, ..part.with_packed_results(counts, Dtype::U64, None) })
     }
 
     /// The part as this extreme's problem, with its results sent here.
@@ -157,7 +185,8 @@ impl Contest {
         let values = self.values.as_mut_ptr().expose_provenance() + self.entered * self.dtype.size();
         let indices = self.indices.as_mut_ptr().expose_provenance() + self.entered * size_of::<i64>();
         self.entered += self.best.len();
-        Problem { op: self.member.op, ..part.with_packed_results(values, self.dtype, part.indices.map(|_| indices)) }
+        let packed = part.with_packed_results(values, self.dtype, part.indices.map(|_| indices));
+        Problem { op: self.member.op, missing: Missing::default(), ..packed }
     }
 
     /// Once the results of all that were entered have arrived.
@@ -165,8 +194,10 @@ impl Contest {
         let (count, partials) = (self.best.len(), self.values.chunks(self.dtype.size()).zip(&self.indices));
         for (i, (value, &index)) in partials.take(mem::take(&mut self.entered)).enumerate() {
             let bits = value.iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
-            // Parts that skipped everything all have the index -1.
-            self.best[i % count] = self.best[i % count].max(Some(Rank::new(self.order.key(bits), index)));
+            // Parts that skipped everything without a sieve all have the index -1.
+            let (best, values) = &mut self.best[i % count];
+            *best = (*best).max((self.counts[i] > 0).then(|| Rank::new(self.order.key(bits), index)));
+            *values += self.counts[i];
         }
     }
 }

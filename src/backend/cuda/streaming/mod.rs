@@ -4,6 +4,7 @@ mod accumulate;
 mod delivery;
 mod host_input;
 mod merge;
+mod reports;
 mod results;
 mod totals;
 mod upload;
