@@ -423,7 +423,8 @@ mod tests {
                 input.set_mask(&mask).unwrap();
             }
             use Border::*;
-            let border = random.choice([Constant(random.u64(..3)), Replicate, Symmetric, Reflect101, Wrap]);
+            let constant = Constant(random.u64(..3));
+            let border = random.choice([constant, Replicate, Symmetric, Reflect101, Wrap]);
             let [rows, cols] = [(); 2].map(|()| {
                 let [pad_before, pad_after] = [(); 2].map(|()| random.usize(..14).saturating_sub(3));
                 WindowAxis { size: 1, stride: 1, pad_before, pad_after, dilation: 1 }

@@ -135,6 +135,16 @@ impl Order {
         }
     }
 
+    /// An element that loses to every other, or ties with it. The order must skip no NaN.
+    pub fn least(&self) -> u64 {
+        match self.value_dtype.size() {
+            1 => self.element(0_u8).into(),
+            2 => self.element(0_u16).into(),
+            4 => self.element(0_u32).into(),
+            _ => self.element(0_u64),
+        }
+    }
+
     /// Whether the key is a skipped NaN's, whose index is -1.
     #[inline(always)]
     pub fn is_skipped(&self, key: u64) -> bool {

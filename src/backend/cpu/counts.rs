@@ -2,6 +2,7 @@
 
 use std::num::NonZeroUsize;
 
+use super::census::Census;
 use super::memory::HostProblem;
 use super::tiles::{TileWorker, Tiles, even_share};
 use super::tuning::Tuning;
@@ -39,7 +40,9 @@ impl TileWorker for Worker {
     #[inline(never)]
     fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()> {
         let (instructions, rows) = (self.instructions, 0..tile.axes[OUTER].results);
-        writer::write(tile, rows, &mut self.writer, |writer| with_isa!(instructions, |isa| writer.counts(isa, None)))?;
+        writer::write(tile, rows, Census::default(), &mut self.writer, |writer| {
+            with_isa!(instructions, |isa| writer.counts(isa, None))
+        })?;
         Ok(())
     }
 }

@@ -59,6 +59,10 @@ impl<'a> Line<'a> {
         &self.bytes[plane * self.plane_stride..]
     }
 
+    pub fn field_bytes(self) -> usize {
+        self.layout.field_bytes
+    }
+
     /// In bytes.
     pub fn plane_stride(self) -> usize {
         self.plane_stride

@@ -1,6 +1,6 @@
 //! Runs a problem on the host's cores. Each layer imports only those before it:
 //!
-//! 1. [`tuning`], and the work space: [`buffer`], [`line`] and [`state`];
+//! 1. [`tuning`], the work space ([`buffer`], [`line`] and [`state`]), and the [`census`] of a sieve;
 //! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
 //! 3. [`staged`] and [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
@@ -10,6 +10,7 @@
 mod accumulate;
 mod arithmetic;
 mod buffer;
+mod census;
 mod counts;
 mod dilation;
 mod divisors;

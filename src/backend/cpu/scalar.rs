@@ -10,7 +10,7 @@ use super::memory::{HostProblem, Position};
 use super::tuning::{CACHE_LINE, EXACT_TAPS_PER_TASK, FAR_TAP_COST, LEAST_FAR_TAPS, RESULT_COST};
 use crate::backend::threads::{lock, parallel_for, share};
 use crate::error::Result;
-use crate::exact::{self, ExactReducer, Taps, Traversal};
+use crate::exact::{self, ExactReducer, Outcome, Taps, Traversal};
 use crate::problem::{INNER, OUTER, Problem};
 
 /// What some of a problem's results cost here, in elements.
@@ -74,7 +74,9 @@ impl<P: Iterator<Item = Position>> Traversal for Results<'_, '_, P> {
         let Self { problem, positions, threads } = self;
         let is_long = cost(problem, 1) >= 2 * EXACT_TAPS_PER_TASK;
         for at in positions {
-            if is_long {
+            if problem.sieve.is_some() {
+                reduce_sifted(reducer, problem, at, threads)?;
+            } else if is_long {
                 reduce_in_shares(reducer, problem, at, threads)?;
             } else {
                 reduce(reducer, problem.reborrow(), &at);
@@ -106,6 +108,40 @@ fn reduce_in_shares<R: ExactReducer>(
         reducer.merge(&mut lock(&total), &state);
     })?;
     problem.store(&at, reducer.finish(&lock(&total), divisors::positions(problem, &at)));
+    Ok(())
+}
+
+#[inline(never)]
+fn reduce_sifted<R: ExactReducer>(
+    reducer: &R,
+    problem: &mut HostProblem,
+    at: Position,
+    threads: Option<NonZeroUsize>,
+) -> Result<()> {
+    let region = problem.sifted_region(&at);
+    let padding = divisors::positions(problem, &at).map(|positions| positions - region.elements() as u64);
+    let positions = |values: usize| padding.map(|padding| padding + values as u64);
+    let (outcome, values) = match region.elements() / EXACT_TAPS_PER_TASK {
+        0 | 1 => {
+            let values = region.values();
+            (reducer.reduce(&values, positions(values.count())), values.count())
+        }
+        shares => {
+            let total = Mutex::new((R::EMPTY, 0));
+            parallel_for(shares, threads, &|share| {
+                let (values, mut state) = (region.share(share, shares).values(), R::EMPTY);
+                reducer.add(&mut state, &values);
+                let (total, count) = &mut *lock(&total);
+                reducer.merge(total, &state);
+                *count += values.count();
+            })?;
+            let (total, count) = &*lock(&total);
+            (reducer.finish(total, positions(*count)), *count)
+        }
+    };
+    let is_missing = problem.missing.applies(problem.op, values as u64, values as u64 + padding.unwrap_or(0));
+    let missing = Outcome { bits: problem.missing.bits(problem.output_dtype), index: -1 };
+    problem.store(&at, if is_missing { missing } else { outcome });
     Ok(())
 }
 

@@ -21,6 +21,7 @@ pub enum Loading {
 /// state for each channel. Positions without an element are empty, so that padding needs no case of its own.
 #[derive(Clone, Copy)]
 pub struct Sheet {
+    pub loading: Loading,
     pub channels: usize,
     /// The empty positions that a row starts with.
     pub before: usize,
@@ -42,13 +43,13 @@ impl Sheet {
                 let spread = Self::spread(tile);
                 let size = spread.size.min(width + spread.size % width);
                 let pitch = ((spread.windows - 1) * spread.step + size).next_multiple_of(width);
-                return Self { before: 0, filled: pitch, pitch, size, ..spread };
+                return Self { loading, before: 0, filled: pitch, pitch, size, ..spread };
             }
             Loading::Wrapped(width) | Loading::Rows(width) => width,
         };
         let (channels, windows) = (tile.axes[CHANNELS].len, tile.axes[INNER].results);
         let filled = windows * width;
-        Self { channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 }
+        Self { loading, channels, before: 0, filled, pitch: filled, windows, size: width, step: width, dilation: 1 }
     }
 
     pub fn spread(tile: &Problem) -> Self {
@@ -63,7 +64,17 @@ impl Sheet {
         let span = (size - 1) * x.dilation + 1;
         let step = if windows == 1 { span } else { x.step };
         let pitch = (windows - 1 + span.div_ceil(step)) * step;
-        Self { channels, before, filled: x.len, pitch, windows, size, step, dilation: x.dilation }
+        Self {
+            loading: Loading::Spread,
+            channels,
+            before,
+            filled: x.len,
+            pitch,
+            windows,
+            size,
+            step,
+            dilation: x.dilation,
+        }
     }
 
     /// In states.

@@ -7,7 +7,9 @@ use fastrand::Rng;
 use super::tuning::LeastOverlaps;
 use super::*;
 use crate::exact::Number;
-use crate::problem::{Dtype, Input, Layout, Op, Output, OwnedBundle, Problem, Scope, Window, WindowAxis};
+use crate::problem::{
+    Border, Dtype, Input, Layout, Missing, Op, Output, OwnedBundle, Problem, Scope, Window, WindowAxis,
+};
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
@@ -56,6 +58,10 @@ fn layout(random: &mut Rng, dtype: Dtype) -> (Layout, usize, usize) {
     } else {
         counts
     };
+    strided(random, dtype, counts)
+}
+
+fn strided(random: &mut Rng, dtype: Dtype, counts: [usize; 4]) -> (Layout, usize, usize) {
     let mut order = [0, 1, 2, 3];
     if random.u8(..4) == 0 {
         random.shuffle(&mut order);
@@ -70,6 +76,20 @@ fn layout(random: &mut Rng, dtype: Dtype) -> (Layout, usize, usize) {
     }
     let [channels, cols, rows, batch] = counts;
     (Layout { channels, cols, rows, batch, strides }, first, bytes)
+}
+
+/// Gives the input a no-data value, or a mask whose bytes are returned, or both, or neither.
+fn make_holes(random: &mut Rng, input: &mut Input, layout: Layout, kind: u32) -> Vec<u8> {
+    input.nodata = (random.u8(..3) == 0).then(|| element(random, input.dtype(), kind));
+    let [channels, batch] = [layout.channels, layout.batch].map(|count| pick(random, &[1, count]));
+    let (layout, first, bytes) = strided(random, Dtype::U8, [channels, layout.cols, layout.rows, batch]);
+    let (run, density) = (up_to(random, 500), pick(random, &[0, 5, 128, 250, 255]));
+    let mut mask = vec![0; bytes];
+    mask.chunks_mut(run).for_each(|run| run.fill(if random.u8(..255) < density { random.u8(1..) } else { 0 }));
+    if random.u8(..3) > 0 {
+        input.set_mask(&Input::new(mask.as_ptr().expose_provenance() + first, Dtype::U8, layout).unwrap()).unwrap();
+    }
+    mask
 }
 
 fn window_axis(random: &mut Rng, len: usize) -> WindowAxis {
@@ -135,20 +155,29 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             bytemuck::cast_slice_mut(&mut data)[offset..][..dtype.size()].copy_from_slice(&bits[..dtype.size()]);
         }
         let address = data.as_ptr().expose_provenance();
-        let input = Input::new(address + first, dtype, layout).unwrap();
+        let mut input = Input::new(address + first, dtype, layout).unwrap();
+        let [has_holes, has_border, has_missing] = [(); 3].map(|()| seed % 2 == 1 && random.u8(..5) < 3);
+        let _mask = has_holes.then(|| make_holes(random, &mut input, layout, kind));
+        let constant = Border::Constant(element(random, dtype, kind));
+        let border = pick(random, &[constant, Border::Replicate, Border::Symmetric, Border::Reflect101, Border::Wrap]);
 
         let [rows, cols] = [layout.rows, layout.cols].map(|len| window_axis(random, len));
         let window = Window { rows, cols, ceil: random.bool(), count_padding: random.bool(), border: None };
+        let is_small = |axis: WindowAxis| axis.size * axis.dilation < 100;
+        let window = Window { border: (has_border && is_small(rows) && is_small(cols)).then_some(border), ..window };
         let Ok((result_rows, result_cols)) = window.shape(layout.rows, layout.cols) else { continue };
         let windows = Scope::PerWindow(window);
         let scope = pick(random, &[Scope::Global, Scope::PerRow, Scope::PerCol, windows, windows, windows]);
         let asked = ops(random);
         let with_dtype = |op| {
             let other_dtype = pick(random, &Dtype::ALL[..if dtype.is_float() && op != Op::Count { 4 } else { 12 }]);
-            (op, pick(random, &[dtype, other_dtype]))
+            let dtype = pick(random, &[dtype, other_dtype]);
+            let min_count = pick(random, &[0, 0, 1, 2, 5, 40, 1 << 40]);
+            let missing = Missing { min_count, fill: random.bool().then(|| element(random, dtype, 0)) };
+            (op, dtype, if has_missing && random.u8(..4) > 0 { missing } else { Missing::default() })
         };
         let ops: Vec<_> = asked.into_iter().map(with_dtype).collect();
-        let (skip_nan, indexed) = (random.bool(), random.bool());
+        let (skip_nan, indexed) = (random.bool(), random.bool() && window.border.is_none());
         let row = result_cols.max(layout.cols) * layout.channels;
         let len = row * result_rows.max(layout.rows) * layout.batch;
         let (has_gaps, first_index) = (random.u8(..4) == 0, pick(random, &[0, 0, 1 << 40]));
@@ -156,14 +185,14 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         let outputs = |reduce: &mut dyn FnMut(&[Problem])| {
             let mut buffers = vec![(vec![0x5a5a_5a5a_5a5a_5a5au64; len], vec![-2i64; len]); ops.len()];
             let mut members = Vec::new();
-            for (&(op, dtype), (values, indices)) in ops.iter().zip(&mut buffers) {
+            for (&(op, dtype, missing), (values, indices)) in ops.iter().zip(&mut buffers) {
                 let output = Output {
                     values: Some(values.as_mut_ptr() as usize),
                     dtype: Some(dtype),
                     len,
                     indices: (indexed && op.reduction().selects()).then_some(indices.as_mut_ptr() as usize),
                     row_stride: has_gaps.then_some((dtype.size() * row) as isize),
-                    missing: Default::default(),
+                    missing,
                 };
                 let problem = Problem::new(op, skip_nan, &input, &scope, &output).unwrap().unwrap();
                 members.extend(problem.may_join(&members).then_some(Problem { first_index, ..problem }));
@@ -181,7 +210,7 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             let tuning = tuning(random);
             let actual = outputs(&mut |members| {
                 run(OwnedBundle::new(members).bundle(), &mut |problem| {
-                    let threads = NonZeroUsize::new(1 + seed as usize % 2);
+                    let threads = NonZeroUsize::new(1 + seed as usize / 2 % 2);
                     plans.insert(run_in_vectors(problem, instructions, &tuning, threads).unwrap());
                 });
             });

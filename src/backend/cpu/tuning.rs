@@ -199,6 +199,12 @@ pub const ROWS_PER_LONG_CALL: usize = 128;
 pub const STREAMS: usize = 8;
 /// The loops prefetch a page ahead, since the processor's own prefetcher stops at a page's end.
 pub const PREFETCH_BYTES: usize = PAGE;
+/// Elements pass through a sieve in blocks of about this size, which stay in the first-level cache.
+pub const SIFTED_BYTES: usize = 16 << 10;
+/// But a block has at least this many rows, since each call loads and stores a row of states.
+pub const LEAST_SIFTED_ROWS: usize = 4;
+/// An exact reducer gets this many elements at a time from a sieve. They lie on the stack, which is cleared for them.
+pub const SIFTED_TAPS: usize = 64;
 /// A run of fewer elements costs more to start than to copy, or to pass over with a stride.
 pub const SHORTEST_RUN: usize = 16;
 /// With fewer fragments, finding each lane's leader before widening it saves nothing.

@@ -6,6 +6,7 @@ use super::digits::{self, MOST_FLOATS, Magnitudes};
 use super::squares;
 use crate::backend::cpu::arithmetic::{Bf16, F16, Float, Integer};
 use crate::backend::cpu::buffer::Buffer;
+use crate::backend::cpu::census::fill_unflagged;
 use crate::backend::cpu::memory::Elements;
 use crate::backend::cpu::tuning::{BLOCK_BYTES, SEARCH_STRETCH};
 use crate::backend::isa::{InstructionSet, Isa, with_isa};
@@ -19,16 +20,42 @@ pub fn most_elements(dtype: Dtype) -> usize {
     (BLOCK_BYTES / dtype.size()).min(if dtype.is_float() { MOST_FLOATS } else { usize::MAX })
 }
 
+#[derive(Default)]
+pub struct Space {
+    gathered: Buffer,
+    flags: Buffer,
+    candidates: Buffer,
+}
+
 /// Takes at most [`most_elements`] of one channel of one matrix. It needs the default floating-point mode.
 #[inline(never)]
 pub fn summarise(
     instructions: InstructionSet,
     elements: &Elements,
     skip_nan: bool,
-    gathered: &mut Buffer,
+    space: &mut Space,
     summary: &mut Summary,
 ) -> Result<()> {
-    let block = &Block { bytes: elements.packed(gathered)?, elements, skip_nan };
+    let bytes = elements.packed(&mut space.gathered)?;
+    let block = &mut Block { bytes, candidates: bytes, flags: &[], left_out: 0, elements, skip_nan };
+    if elements.are_sifted() {
+        let (flags, size) = (elements.flags().packed(&mut space.flags)?, elements.size());
+        const { assert!(BLOCK_BYTES <= u16::MAX as usize) };
+        block.left_out = flags.len() - usize::from(flags.iter().map(|&flag| u16::from(flag)).sum::<u16>());
+        summary.skipped += block.left_out as u64;
+        if block.left_out == flags.len() {
+            return Ok(());
+        }
+        if block.left_out > 0 {
+            let first =
+                with_isa!(instructions, |isa| position(isa, flags, |flag| flag != 0)).expect("there is a value");
+            let value = bytes[first * size..][..size].iter().rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+            let candidates = space.candidates.items(bytes.len())?;
+            candidates.copy_from_slice(bytes);
+            fill_unflagged(candidates, flags, value);
+            (block.candidates, block.flags) = (candidates, flags);
+        }
+    }
     with_isa!(instructions, |isa| match summary.dtype {
         Dtype::F32 => floats::<f32>(isa, block, summary),
         Dtype::F64 => floats::<f64>(isa, block, summary),
@@ -47,8 +74,13 @@ pub fn summarise(
 }
 
 struct Block<'a> {
-    /// The elements, packed line after line.
+    /// The elements, packed line after line, with zeros for those that a sieve leaves out.
     bytes: &'a [u8],
+    /// The same with one of the values for those, so that they change no extreme.
+    candidates: &'a [u8],
+    /// Empty unless some are left out.
+    flags: &'a [u8],
+    left_out: usize,
     /// No index weight is negative, so the first element has the lowest index.
     elements: &'a Elements<'a>,
     skip_nan: bool,
@@ -61,11 +93,17 @@ impl Block<'_> {
         summary.offer_min(min.as_(), self.elements.first_index(), || locate(min));
     }
 
-    /// The lowest index of the elements that match, of which there is one.
+    /// The lowest index of the values that match, of which there is one.
     fn locate<W: Word>(&self, isa: impl Isa, matches: impl Fn(W) -> bool + Copy) -> i64 {
         let [along, lines] = [INNER, OUTER].map(|axis| self.elements.steps(axis));
         let first_in = |(line, elements): (i64, &[W])| {
-            Some(line * lines.index_weight + position(isa, elements, matches)? as i64 * along.index_weight)
+            let step = if self.left_out > 0 && matches(W::zero()) {
+                let flags = &self.flags[line as usize * along.count..];
+                elements.iter().zip(flags).position(|(&element, &flag)| flag != 0 && matches(element))
+            } else {
+                position(isa, elements, matches)
+            };
+            Some(line * lines.index_weight + step? as i64 * along.index_weight)
         };
         let lines = (0..).zip(bytemuck::cast_slice(self.bytes).chunks(along.count));
         self.elements.first_index() + lines.filter_map(first_in).min().expect("an element matches")
@@ -90,19 +128,20 @@ fn position<W: Copy>(isa: impl Isa, elements: &[W], matches: impl Fn(W) -> bool)
 
 fn integers<E: Integer>(isa: impl Isa, block: &Block, summary: &mut Summary) {
     let elements: &[E] = bytemuck::cast_slice(block.bytes);
+    let candidates: &[E] = bytemuck::cast_slice(block.candidates);
     let (extremes, total) = isa.run(
         #[inline(always)]
         move || {
             // An integer is its own key.
             let (mut max, mut min, mut total) = (E::min_value(), E::max_value(), digits::IntegerTotal::default());
-            for &element in elements {
-                (max, min) = (max.max(element), min.min(element));
+            for (&element, &candidate) in elements.iter().zip(candidates) {
+                (max, min) = (max.max(candidate), min.min(candidate));
                 total.add(element);
             }
             ([max, min], total)
         },
     );
-    summary.count += elements.len() as u64;
+    summary.count += (elements.len() - block.left_out) as u64;
     total.add_to(&mut summary.sum);
     if let Some(squares) = &mut summary.squares {
         squares::add_integers(isa, elements, squares);
@@ -112,9 +151,10 @@ fn integers<E: Integer>(isa: impl Isa, block: &Block, summary: &mut Summary) {
 
 fn floats<F: Float>(isa: impl Isa, block: &Block, summary: &mut Summary) {
     let elements: &[F::Bits] = bytemuck::cast_slice(block.bytes);
+    let candidates: &[F::Bits] = bytemuck::cast_slice(block.candidates);
     let Survey { extremes, below_least, nans } =
-        if block.skip_nan { survey::<F, true>(isa, elements) } else { survey::<F, false>(isa, elements) };
-    summary.count += (elements.len() - nans) as u64;
+        if block.skip_nan { survey::<F, true>(isa, candidates) } else { survey::<F, false>(isa, candidates) };
+    summary.count += (elements.len() - block.left_out - nans) as u64;
     if nans > 0 {
         let locate = || block.locate(isa, F::is_nan);
         summary.add_nans(nans as u64, block.skip_nan, block.elements.first_index(), locate);

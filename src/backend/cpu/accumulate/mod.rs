@@ -7,7 +7,6 @@ mod squares;
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
-use super::buffer::Buffer;
 use super::memory::Elements;
 use super::tuning::{
     ACCUMULATE_TASK_BYTES, ACCUMULATOR_LOCKS, ACCUMULATOR_UPKEEP_BYTES, MOST_BLOCK_CHANNELS, SHARED_BLOCK_BYTES,
@@ -30,7 +29,7 @@ pub unsafe fn accumulate(
     add: &(dyn Fn(usize, &Summary) + Sync),
 ) -> Result<()> {
     // SAFETY: the caller promises these elements for the call, which the view does not outlive.
-    let elements = unsafe { Elements::new(part.data, part.first_index, part.dtype, &part.axes) };
+    let elements = unsafe { Elements::new(part.data, part.first_index, part.dtype, &part.axes, part.sieve.as_ref()) };
     let walk = Walk::new(part, elements);
     share(walk.steps.div_ceil(walk.steps_per_task), threads, &|tasks| walk.run(tasks, add))
 }
@@ -77,7 +76,7 @@ impl<'a> Walk<'a> {
     /// A thread keeps its summaries until it leaves their group.
     fn run(&self, tasks: &Tasks, add: &dyn Fn(usize, &Summary)) -> Result<()> {
         let (part, instructions) = (self.part, InstructionSet::fastest());
-        let (mut gathered, mut summaries) = (Buffer::default(), Vec::new());
+        let (mut gathered, mut summaries) = (block::Space::default(), Vec::new());
         summaries.try_reserve_exact(self.channels)?;
         let mut empty = Summary::new(part.dtype);
         empty.squares = part.keeps_squares.then_some(SquareSum::ZERO);
@@ -155,10 +154,10 @@ mod tests {
             let line = Axis { index_weight: 1, ..Axis::whole(len, (step * size) as isize) };
             let axes = [Axis::UNIT, line, Axis::UNIT, Axis::UNIT];
             // SAFETY: the line lies in `words`, which is not written any more.
-            let elements = unsafe { Elements::new(words.as_ptr().expose_provenance(), 0, dtype, &axes) };
+            let elements = unsafe { Elements::new(words.as_ptr().expose_provenance(), 0, dtype, &axes, None) };
             for instructions in InstructionSet::available() {
                 let mut found = empty;
-                block::summarise(instructions, &elements, skip_nan, &mut Buffer::default(), &mut found).unwrap();
+                block::summarise(instructions, &elements, skip_nan, &mut Default::default(), &mut found).unwrap();
                 let [found, expected] = [found, expected].map(|summary| Accumulator::new(&summary));
                 assert!(bytemuck::bytes_of(&found) == bytemuck::bytes_of(&expected), "{dtype} {instructions:?}");
                 assert!(found.read("found").is_ok(), "{dtype} {instructions:?}");

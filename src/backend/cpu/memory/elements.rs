@@ -3,29 +3,77 @@
 use std::marker::PhantomData;
 
 use super::grid::Shape;
+use super::sifted::Sifted;
 use super::{Grid, Place, Runs, Steps};
 use crate::backend::cpu::buffer::Buffer;
+use crate::backend::cpu::census;
 use crate::error::Result;
-use crate::problem::{Axis, BATCH, CHANNELS, Dtype, INNER, OUTER};
+use crate::exact::Order;
+use crate::problem::{Axis, BATCH, Bundle, CHANNELS, Dtype, INNER, OUTER, Problem, Reduction, Sieve};
 
-/// Elements along four axes, numbered as a problem's. Each can be read for `'a`.
+/// Elements along four axes, numbered as a problem's. Each can be read for `'a`; behind a sieve, only by gathering.
 #[derive(Clone, Copy)]
 pub struct Elements<'a> {
     first: Place,
     size: usize,
     axes: [Steps; 4],
+    sifted: Option<Sifted<'a>>,
     memory: PhantomData<&'a [u8]>,
 }
 
 impl<'a> Elements<'a> {
+    /// Zeros stand for the elements that the sieve leaves out.
+    ///
     /// # Safety
-    /// The elements along these axes from `data` are in host memory, and nothing writes them during `'a`.
+    /// The elements along these axes from `data`, as the sieve finds them and with its mask, are in host memory, and
+    /// nothing writes them during `'a`.
     #[inline(always)]
-    pub unsafe fn new(data: usize, first_index: i64, dtype: Dtype, axes: &'a [Axis; 4]) -> Self {
+    pub unsafe fn new(
+        data: usize,
+        first_index: i64,
+        dtype: Dtype,
+        axes: &'a [Axis; 4],
+        sieve: Option<&'a Sieve>,
+    ) -> Self {
         let first = Place { address: data, index: first_index };
         let along = |axis: usize| Steps::along(&axes[axis]);
         let axes = [along(CHANNELS), along(INNER), along(OUTER), along(BATCH)];
-        Self { first, size: dtype.size(), axes, memory: PhantomData }
+        let sifted = sieve.map(|sieve| Sifted { sieve, dtype, filler: Some(0) });
+        Self { first, size: dtype.size(), axes, sifted, memory: PhantomData }
+    }
+
+    /// What the members' reducer takes: the lead's elements with a filler that changes no result, or their flags.
+    ///
+    /// # Safety
+    /// As for [`Self::new`].
+    #[inline(always)]
+    pub unsafe fn of(bundle: Bundle<'a>) -> Self {
+        let problem = bundle.lead;
+        let Problem { data, first_index, dtype, ref axes, ref sieve, .. } = *problem;
+        // SAFETY: the caller makes the same promise.
+        let mut elements = unsafe { Self::new(data, first_index, dtype, axes, sieve.as_ref()) };
+        if let (Some(sifted), Reduction::Extreme(extreme)) = (&mut elements.sifted, problem.op.reduction()) {
+            sifted.filler = Some(Order::new(extreme, dtype, false).least());
+        }
+        if census::sums_flags(bundle) { elements.flags() } else { elements }
+    }
+
+    /// A byte for each element behind a sieve: 1 for a value, and otherwise 0.
+    #[inline(always)]
+    pub fn flags(self) -> Self {
+        let sifted = self.sifted.expect("only a sieve has flags");
+        Self { size: 1, sifted: Some(Sifted { filler: None, ..sifted }), ..self }
+    }
+
+    #[inline(always)]
+    pub fn are_sifted(&self) -> bool {
+        self.sifted.is_some()
+    }
+
+    /// The bytes of one, as it is read.
+    #[inline(always)]
+    pub fn size(&self) -> usize {
+        self.size
     }
 
     #[inline(always)]
@@ -70,7 +118,7 @@ impl<'a> Elements<'a> {
         let [channels, positions, near, far] = self.axes;
         let position_bytes = channels.count * self.size;
         let follows = |steps: Steps, bytes: usize| steps.count == 1 || steps.stride == bytes as isize;
-        (follows(channels, self.size) && follows(positions, position_bytes)).then(|| Runs {
+        (!self.are_sifted() && follows(channels, self.size) && follows(positions, position_bytes)).then(|| Runs {
             first: self.first,
             bytes: position_bytes * positions.count,
             rows: [near, far],
@@ -81,7 +129,7 @@ impl<'a> Elements<'a> {
     /// The elements of one matrix, where they are all contiguous.
     #[inline]
     pub fn as_packed(&self) -> Option<&'a [u8]> {
-        self.grid().as_packed()
+        if self.are_sifted() { None } else { self.grid().as_packed() }
     }
 
     /// The elements of one matrix, packed: in place where they lie so already, and otherwise in the buffer.
@@ -90,6 +138,9 @@ impl<'a> Elements<'a> {
     where
         'a: 'b,
     {
+        if let Some(sifted) = self.sifted {
+            return self.sift(sifted, self.axes[INNER].count, buffer);
+        }
         let grid = self.grid();
         if let Some(bytes) = grid.as_packed() {
             return Ok(bytes);
@@ -109,12 +160,24 @@ impl<'a> Elements<'a> {
         if rows.count == 1 || positions.count == pitch {
             return self.packed(buffer);
         }
+        if let Some(sifted) = self.sifted {
+            return self.sift(sifted, pitch, buffer);
+        }
         let position_bytes = channels.count * self.size;
         let bytes = buffer.zeroed(((rows.count - 1) * pitch + positions.count) * position_bytes)?;
         self.grid().gather_rows(bytes, pitch * position_bytes);
         Ok(bytes)
     }
 
+    #[inline(always)]
+    fn sift<'b>(&self, sifted: Sifted, pitch: usize, buffer: &'b mut Buffer) -> Result<&'b [u8]> {
+        let [channels, positions, rows, matrices] = self.axes;
+        assert!(matrices.count == 1);
+        // SAFETY: these are among the elements that `new` was promised with this sieve.
+        unsafe { sifted.gather(self.first.address, [channels, positions, rows], pitch * channels.count, buffer) }
+    }
+
+    /// Only for elements without a sieve.
     #[inline(always)]
     fn grid(&self) -> Grid<'a> {
         let [channels, positions, rows, matrices] = self.axes;

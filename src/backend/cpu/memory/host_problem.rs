@@ -5,10 +5,10 @@ use std::ops::{Deref, Range};
 use std::ptr;
 
 use super::grid::Shape;
-use super::{Elements, Grid, GridMut, Place, Region, Steps};
+use super::{Elements, Grid, GridMut, Place, Region, SiftedRegion, Steps};
 use crate::error::Result;
 use crate::exact::Outcome;
-use crate::problem::{Axis, BATCH, Bundle, CHANNELS, Follower, INNER, OUTER, Problem, Reduction};
+use crate::problem::{Axis, BATCH, Bundle, CHANNELS, Follower, INNER, OUTER, Op, Problem, Reduction};
 
 /// A result's position along each axis.
 pub type Position = [usize; 4];
@@ -42,10 +42,11 @@ impl<'a> HostProblem<'a> {
         self.0.followers
     }
 
-    /// What serves all the members; for a max with a min, that of the lead.
+    /// What serves all the members; for a max with a min, that of the lead. A sieve's count is the sum of its flags.
     pub fn reduction(&self) -> Reduction {
-        let needs_moments = self.followers().iter().any(|follower| follower.op.reduction() == Reduction::Moments);
-        if needs_moments { Reduction::Moments } else { self.op.reduction() }
+        let of = |op: Op| if op == Op::Count && self.sieve.is_some() { Reduction::Sum } else { op.reduction() };
+        let needs_moments = self.followers().iter().any(|follower| of(follower.op) == Reduction::Moments);
+        if needs_moments { Reduction::Moments } else { of(self.op) }
     }
 
     /// Lets `work` have each member as a problem of its own, the lead first.
@@ -84,12 +85,24 @@ impl<'a> HostProblem<'a> {
     #[inline(always)]
     pub fn elements(&self) -> Elements<'a> {
         // SAFETY: `new` was promised these very elements for `'a`.
-        unsafe { Elements::new(self.data, self.first_index, self.dtype, &self.0.lead.axes) }
+        unsafe { Elements::of(self.0) }
     }
 
-    /// The elements of one result. An axis's real taps are among its elements, so only the position needs a check.
+    /// The elements of one result, where there is no sieve.
     #[inline(always)]
     pub fn region(&self, at: &Position) -> Region<'a> {
+        assert!(self.sieve.is_none());
+        self.addresses(at)
+    }
+
+    /// The same where there is one.
+    pub fn sifted_region(&self, at: &Position) -> SiftedRegion<'a> {
+        SiftedRegion::new(self.addresses(at), self.0.lead.sieve.as_ref().expect("there is a sieve"), self.dtype)
+    }
+
+    /// An axis's real taps are among its elements, so only the position needs a check.
+    #[inline(always)]
+    fn addresses(&self, at: &Position) -> Region<'a> {
         self.check(at);
         let (inner, outer) = (&self.axes[INNER], &self.axes[OUTER]);
         let (across, down) = (inner.taps(at[INNER]), outer.taps(at[OUTER]));
@@ -142,13 +155,14 @@ impl<'a> HostProblem<'a> {
         ]
     }
 
-    /// Whether each matrix has one channel and is packed, and so are its results.
+    /// Whether each matrix has one channel and lies packed, behind no sieve, and so are its results.
     pub fn has_packed_matrices(&self) -> bool {
         let [channels, x, y, _] = &self.axes;
         let is_packed = |size: usize, len: usize, strides: [isize; 2]| {
             strides == [size, size.wrapping_mul(len)].map(|bytes| bytes as isize)
         };
         channels.len == 1
+            && self.sieve.is_none()
             && is_packed(self.dtype.size(), x.len, [x.stride, y.stride])
             && self
                 .values

@@ -8,12 +8,13 @@ mod grid;
 mod host_problem;
 mod region;
 mod runs;
+mod sifted;
 mod transposition;
 
 pub use elements::Elements;
 pub use grid::{Grid, GridMut};
 pub use host_problem::{HostProblem, Position};
-pub use region::Region;
+pub use region::{Region, SiftedRegion};
 pub use runs::{Column, Runs};
 
 use crate::problem::Axis;

@@ -1,7 +1,6 @@
 //! The step across: from the sums of columns to those of windows.
 
-use super::plan::Plan;
-use super::prefix::MOST_TAPS;
+use super::prefix::{MOST_TAPS, Prefixes};
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::{Layout, Line, LineBuffer};
 use crate::backend::cpu::memory::Grid;
@@ -20,7 +19,7 @@ impl Across {
     /// Takes `rows` rows that lie `spacing` apart, and returns their results' sums, packed.
     pub fn reduce<'a>(
         &'a mut self,
-        plan: &Plan,
+        loops: &dyn Prefixes,
         sheet: &Sheet,
         layout: Layout,
         mut sums: Line<'a>,
@@ -28,7 +27,7 @@ impl Across {
         spacing: usize,
     ) -> Result<Line<'a>> {
         let Sheet { channels, pitch, windows, size, step, dilation, .. } = *sheet;
-        let (loops, lag, field) = (plan.terms.prefixes(), dilation * channels, layout.field_bytes);
+        let (lag, field) = (dilation * channels, layout.field_bytes);
         let row_step = if rows == 1 { 0 } else { spacing * pitch };
         if lag == 1 && step >= LEAST_RUN_STEP && size <= step.saturating_mul(MOST_REREADS_ACROSS) {
             let mut totals = self.picked.fresh(layout, rows * windows)?;

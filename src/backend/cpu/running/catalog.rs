@@ -4,15 +4,40 @@ use super::floats::Floats;
 use super::integers::{Digits, Halves, Integers};
 use super::terms::Terms;
 use crate::backend::cpu::arithmetic::{Bf16, F16};
+use crate::backend::cpu::census;
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::reducers::{DigitSums, sum_bits};
 use crate::backend::isa::Isa;
-use crate::exact::Summand;
+use crate::exact::{Identity, Summand};
 use crate::problem::{Dtype, Reduction};
 
-/// The terms are lent rather than returned, so that they can live on the stack. Integers take the narrowest lanes that
-/// a window's sum fits; that of the squares of bytes has 8 bits more.
-pub fn with_terms<M: Summand, T>(isa: impl Isa, problem: &HostProblem, then: &dyn Fn(&dyn Terms) -> T) -> T {
+/// What to do with the terms, and with those that count a sieve's values where they are needed. They are lent rather
+/// than returned, so that they can live on the stack.
+type Then<'a, T> = &'a dyn Fn(&dyn Terms, Option<&dyn Terms>) -> T;
+
+pub fn with_terms<M: Summand, T>(isa: impl Isa, problem: &HostProblem, then: Then<T>) -> T {
+    if census::sums_flags(problem.bundle()) {
+        of_flags(isa, problem.most_taps(), &|counts| then(counts, None))
+    } else if census::needs_counts(problem.bundle()) {
+        of_flags(isa, problem.most_taps(), &|counts| {
+            of_elements::<M, T>(isa, problem, &|terms| then(terms, Some(counts)))
+        })
+    } else {
+        of_elements::<M, T>(isa, problem, &|terms| then(terms, None))
+    }
+}
+
+fn of_flags<T>(isa: impl Isa, most_taps: usize, then: &dyn Fn(&dyn Terms) -> T) -> T {
+    match most_taps.ilog2() + 1 {
+        bits @ ..=16 => then(&Integers::<_, Identity, u8, u16>::new(isa, bits)),
+        bits @ ..32 => then(&Integers::<_, Identity, u8, i32>::new(isa, bits)),
+        bits => then(&Integers::<_, Identity, u8, i64>::new(isa, bits)),
+    }
+}
+
+/// Integers take the narrowest lanes that a window's sum fits; that of the squares of bytes has 8 bits more.
+#[inline(never)]
+fn of_elements<M: Summand, T>(isa: impl Isa, problem: &HostProblem, then: &dyn Fn(&dyn Terms) -> T) -> T {
     let (bits, has_moments) = (sum_bits(problem), problem.reduction() == Reduction::Moments);
     let digits = || DigitSums::new(problem);
     match (problem.dtype, bits) {

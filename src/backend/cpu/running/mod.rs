@@ -39,8 +39,8 @@ pub fn run(
     tuning: &Tuning,
     threads: Option<NonZeroUsize>,
 ) -> Option<Result<&'static str>> {
-    let run = |terms: &dyn Terms| {
-        let plan = Plan::new(**problem, terms, tuning)?;
+    let run = |terms: &dyn Terms, counts: Option<&dyn Terms>| {
+        let plan = Plan::new(**problem, terms, counts, tuning)?;
         // SAFETY: the plan's problem has the elements and results of `problem`, which stays borrowed meanwhile.
         let outcome =
             unsafe { plan.tiles.run(problem.followers(), plan.tiles_per_task, tuning, threads, || Worker::new(&plan)) };

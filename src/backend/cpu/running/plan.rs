@@ -16,6 +16,8 @@ pub struct Plan<'a> {
     /// The windows run along [`OUTER`], which is not dilated.
     pub tiles: Tiles,
     pub terms: &'a dyn Terms,
+    /// Those of a sieve's flags, where the results need their sums.
+    pub counts: Option<&'a dyn Terms>,
     /// How many rows pass through the loops together.
     pub stack: usize,
     /// How many rows at each end of a tile its scale is guessed from.
@@ -45,7 +47,12 @@ pub fn pays(problem: &HostProblem, tuning: &Tuning) -> bool {
 
 impl<'a> Plan<'a> {
     /// The problem is normalised and has elements. `None` where the windows can run along neither axis.
-    pub fn new(mut problem: Problem, terms: &'a dyn Terms, tuning: &Tuning) -> Option<Self> {
+    pub fn new(
+        mut problem: Problem,
+        terms: &'a dyn Terms,
+        counts: Option<&'a dyn Terms>,
+        tuning: &Tuning,
+    ) -> Option<Self> {
         let line = (tuning.running_line / terms.layout(&Scale::default()).field_bytes).max(1);
         let usable_channels = usable_channels(&problem);
         let [_, x, y, _] = &problem.axes;
@@ -91,7 +98,7 @@ impl<'a> Plan<'a> {
             if line / row < LEAST_STACK { 1 } else { line / Sheet::spread(&tiles.get(0)).row_stride().min(line) };
         let tile_rows = y.len.min((rows - 1) * y.step + y.most_taps()).max(rows);
         let (sample, tiles_per_task) = (tuning.sample.div_ceil(row), task / row / tile_rows);
-        Some(Self { tiles, terms, stack, sample, tiles_per_task })
+        Some(Self { tiles, terms, counts, stack, sample, tiles_per_task })
     }
 
     pub fn name(&self) -> &'static str {

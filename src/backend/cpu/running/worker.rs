@@ -2,13 +2,14 @@
 
 use std::ops::Range;
 
-use super::across::Across;
-use super::down::Columns;
+use arrayvec::ArrayVec;
+
+use super::down::{self, Columns, Course};
 use super::plan::Plan;
 use super::terms::Scaling;
 use crate::backend::cpu::arithmetic::{Scale, Spread};
 use crate::backend::cpu::buffer::Buffer;
-use crate::backend::cpu::line::LineBuffer;
+use crate::backend::cpu::census::{Census, Integers};
 use crate::backend::cpu::memory::HostProblem;
 use crate::backend::cpu::sheet::Sheet;
 use crate::backend::cpu::tiles::TileWorker;
@@ -29,12 +30,8 @@ pub struct Worker<'a> {
 
 #[derive(Default)]
 struct Space {
-    /// The sums of the columns. In a stack, the rows after the first hold only their changes.
-    columns: LineBuffer,
-    /// The sums of the columns for each row of a stack.
-    scanned: LineBuffer,
-    across: Across,
-    gathered: [Buffer; 2],
+    elements: down::Space,
+    flags: down::Space,
     spare: Buffer,
     writer: writer::Space,
 }
@@ -59,7 +56,7 @@ impl<'a> Worker<'a> {
     ) -> Result<()> {
         for first in rows.clone().step_by(self.plan.stack) {
             let stack = tile.elements().narrowed(OUTER, first, self.plan.stack.min(rows.end - first), 1);
-            scaling.survey(stack.packed(&mut self.space.gathered[0])?, spread);
+            scaling.survey(stack.packed(&mut self.space.elements.gathered[0])?, spread);
         }
         Ok(())
     }
@@ -67,47 +64,56 @@ impl<'a> Worker<'a> {
     /// Writes the rows of results from `first` on, until an element does not fit the scale. Returns the row after them.
     fn sweep(&mut self, tile: &mut HostProblem, first: usize) -> Result<usize> {
         let (Self { plan, scale, space, .. }, y) = (self, &tile.problem().axes[OUTER]);
-        let Space { columns, scanned, across, gathered, spare, writer } = space;
-        let (sheet, layout) = (Sheet::spread(tile), plan.terms.layout(scale));
+        let Space { elements, flags, spare, writer } = space;
         let (start, end) = (y.window_start(first), y.window_start(y.results - 1) + 1);
         let stack = plan.stack.min(y.len.max(end.abs_diff(start)));
-        let mut sums = columns.fresh(layout, stack * sheet.row_stride())?;
-        sums.clear(stack * sheet.row_stride());
-        let real = start.max(0)..y.len as isize;
-        let mut columns = Columns { plan, scale, elements: tile.elements(), sheet, layout, real, sums, gathered };
+        let course = &Course { sheet: Sheet::spread(tile), real: start.max(0)..y.len as isize, stack };
+        // The columns of the elements, and those of their flags, move in step.
+        let mut all = ArrayVec::<Columns, 2>::new();
+        all.push(Columns::new(plan.terms, scale, tile.elements(), course, elements)?);
+        if let Some(counts) = plan.counts {
+            all.push(Columns::new(counts, scale, tile.elements().flags(), course, flags)?);
+        }
 
         // The first window, but for its last row.
-        let held = columns.real.start..columns.real.end.min(start + y.size as isize - 1);
+        let held = course.real.start..course.real.end.min(start + y.size as isize - 1);
         for row in held.clone().step_by(stack) {
-            if !columns.slide(row, None, stack.min(held.end.abs_diff(row)), spare)? {
-                return Ok(first);
+            for columns in &mut all {
+                if !columns.slide(row, None, stack.min(held.end.abs_diff(row)), spare)? {
+                    return Ok(first);
+                }
             }
         }
         if stack > 1 && !held.is_empty() {
-            columns.carry_over(stack, stack, scanned)?;
+            all.iter_mut().try_for_each(|columns| columns.carry_over(stack))?;
         }
 
-        let mut next = first;
+        let (mut next, is_scanned) = (first, stack > 1 && y.size > 1);
         for position in (start..end).step_by(stack) {
             let count = stack.min(end.abs_diff(position));
             let leaving = (y.size > 1).then_some(position - 1);
-            if !columns.slide(position + y.size as isize - 1, leaving, count, spare)? {
-                break;
-            }
-            let is_scanned = stack > 1 && y.size > 1;
-            if is_scanned {
-                columns.carry_over(count, stack, scanned)?;
+            for columns in &mut all {
+                if !columns.slide(position + y.size as isize - 1, leaving, count, spare)? {
+                    return Ok(next);
+                }
+                if is_scanned {
+                    columns.carry_over(count)?;
+                }
             }
             let rows = next..windows_before(y, position + count as isize);
             if !rows.is_empty() {
-                let sums = if is_scanned { scanned.line() } else { columns.sums.as_line() };
-                let sums = sums.skip(y.window_start(next).abs_diff(position) * sheet.row_stride());
-                let sums = across.reduce(plan, &sheet, layout, sums, rows.len(), y.step)?;
-                writer::write(tile, rows.clone(), writer, |writer| plan.terms.finish(scale, sums, writer, spare))?;
+                let row = y.window_start(next).abs_diff(position);
+                let mut windows = all.iter_mut().map(|columns| columns.windows(is_scanned, row, rows.len(), y.step));
+                let (sums, counts) = (windows.next().expect("the elements have columns")?, windows.next().transpose()?);
+                let results = rows.len() * course.sheet.windows * course.sheet.channels;
+                let census = Census { counts: counts.map(|counts| Integers::of(counts, results)), firsts: None };
+                writer::write(tile, rows.clone(), census, writer, |writer| {
+                    plan.terms.finish(scale, sums, writer, spare)
+                })?;
                 next = rows.end;
             }
             if y.size == 1 {
-                columns.sums.clear(count * sheet.row_stride());
+                all.iter_mut().for_each(|columns| columns.clear(count));
             }
         }
         Ok(next)

@@ -11,7 +11,8 @@ use crate::backend::cpu::memory::{Elements, Runs, Steps};
 use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS};
 use crate::backend::cpu::sheet::{Loading, Sheet};
 use crate::backend::cpu::tuning::{
-    BLOCK_BYTES, PAGE, PREFETCH_BYTES, ROWS_PER_CALL, ROWS_PER_LONG_CALL, SHORTEST_RUN, STREAMS,
+    BLOCK_BYTES, LEAST_SIFTED_ROWS, PAGE, PREFETCH_BYTES, ROWS_PER_CALL, ROWS_PER_LONG_CALL, SHORTEST_RUN,
+    SIFTED_BYTES, STREAMS,
 };
 use crate::error::Result;
 use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Problem};
@@ -27,6 +28,13 @@ pub struct Space {
     index_offsets: IndexOffsets,
 }
 
+impl Space {
+    /// What the last [`reduce`] made.
+    pub fn sheet(&self) -> Line<'_> {
+        self.sheet.line()
+    }
+}
+
 pub fn reduce<'a>(
     plan: &Plan,
     tier: &Tier,
@@ -37,11 +45,11 @@ pub fn reduce<'a>(
 ) -> Result<(Line<'a>, Evidence)> {
     let [_, x, y, _] = &tile.axes;
     let mut states = space.sheet.fresh(tier.layout, y.results * sheet.row_stride())?;
-    let is_copy = plan.loading == Loading::Spread && y.is_kept() && sheet.pitch == x.len;
-    let one_run = if is_copy { elements.as_packed() } else { None };
+    let is_copy = sheet.loading == Loading::Spread && y.is_kept() && sheet.pitch == x.len;
+    let is_one_run = is_copy && (elements.are_sifted() || elements.as_packed().is_some());
     if plan.tiles.problem.indices.is_some() {
-        let (dilation, period, positions) = match plan.loading {
-            Loading::Spread if one_run.is_some() => (1, x.len, x.len * y.len),
+        let (dilation, period, positions) = match sheet.loading {
+            Loading::Spread if is_one_run => (1, x.len, x.len * y.len),
             Loading::Spread => (1, usize::MAX, x.len),
             Loading::Wrapped(width) | Loading::Rows(width) | Loading::Coiled(width) => (x.dilation, usize::MAX, width),
         };
@@ -50,15 +58,15 @@ pub fn reduce<'a>(
     let index_offsets = &space.index_offsets.offsets;
     let mut reader = Reader { plan, tier, tile, elements, sheet, index_offsets, evidence: Evidence::NONE };
 
-    let depth = if let Loading::Rows(width) = plan.loading
+    let depth = if let Loading::Rows(width) = sheet.loading
         && wrap_widths(tier.lanes).contains(&width)
-        && let Some(runs) = elements.runs()
     {
-        reader.wrap_rows(runs, width, states)
-    } else if let Loading::Coiled(width) = plan.loading {
+        reader.read_rows(width, states, &mut space.gathered)?
+    } else if let Loading::Coiled(width) = sheet.loading {
         let prefix = space.prefix.fresh(tier.layout, width * sheet.channels)?;
         reader.read_coil(width, states, prefix, &mut space.gathered)?
-    } else if let Some(bytes) = one_run {
+    } else if is_one_run {
+        let bytes = elements.packed(&mut space.gathered)?;
         reader.absorb_runs(Runs::packed(bytes, bytes.len(), 1, elements.first_index(), 0), None, states)
     } else {
         if sheet.filled < sheet.pitch {
@@ -231,7 +239,7 @@ impl Reader<'_> {
             return Ok(0);
         }
         let rows = self.elements.narrowed(OUTER, first, count, y.dilation);
-        let (Loading::Wrapped(width) | Loading::Rows(width)) = self.plan.loading else {
+        let (Loading::Wrapped(width) | Loading::Rows(width)) = self.sheet.loading else {
             return self.absorb(rows, seed, to, gathered);
         };
         let mut depth = 0;
@@ -269,9 +277,9 @@ impl Reader<'_> {
         gathered: &mut Buffer,
     ) -> Result<usize> {
         let [channels, positions, near, far] = [CHANNELS, INNER, OUTER, BATCH].map(|axis| elements.steps(axis));
-        let size = self.tile.dtype.size();
+        let size = elements.size();
         let mut depth = 0;
-        if channels.count >= SHORTEST_RUN && channels.stride == size as isize {
+        if channels.count >= SHORTEST_RUN && channels.stride == size as isize && !elements.are_sifted() {
             for position in 0..positions.count {
                 let runs = elements.narrowed(INNER, position, 1, 1).runs().expect("the channels are contiguous");
                 depth = self.absorb_runs(runs, seed, to.skip(position * channels.count));
@@ -279,7 +287,8 @@ impl Reader<'_> {
             return Ok(depth);
         }
         let row_bytes = channels.count * positions.count * size;
-        let rows_at_once = (PAGE / row_bytes).clamp(1, ROWS_PER_CALL);
+        let rows_at_once =
+            if elements.are_sifted() { sifted_rows(row_bytes) } else { (PAGE / row_bytes).clamp(1, ROWS_PER_CALL) };
         for j in 0..far.count {
             for i in (0..near.count).step_by(rows_at_once) {
                 let count = rows_at_once.min(near.count - i);
@@ -325,16 +334,36 @@ impl Reader<'_> {
         calls
     }
 
-    /// Takes each row of the tile, which is one window, in a single call.
-    fn wrap_rows(&mut self, runs: Runs, width: usize, to: LineMut) -> usize {
+    /// Takes the rows of the tile, each of which is one window: all in a single call, unless they must be gathered.
+    fn read_rows(&mut self, width: usize, mut to: LineMut, gathered: &mut Buffer) -> Result<usize> {
         let [_, x, y, _] = &self.tile.axes;
-        let is_dense = y.stride.unsigned_abs() < 2 * runs.bytes();
-        let rows_ahead = PREFETCH_BYTES.div_ceil(runs.bytes()) as isize;
-        let ahead = if is_dense { PREFETCH_BYTES as isize } else { y.stride.saturating_mul(rows_ahead) };
-        let block = Block { runs, index_offsets: self.index_offsets, ahead };
-        self.evidence = self.tier.loops.wrap(&block, x.index_weight, width, to);
-        x.len / width
+        if let Some(runs) = self.elements.runs() {
+            self.wrap_rows(runs, width, to);
+        } else {
+            let row_bytes = x.len * self.elements.size();
+            for first in (0..y.len).step_by(sifted_rows(row_bytes)) {
+                let count = sifted_rows(row_bytes).min(y.len - first);
+                let rows = self.elements.narrowed(OUTER, first, count, 1);
+                let runs = Runs::packed(rows.packed(gathered)?, row_bytes, count, rows.first_index(), y.index_weight);
+                self.wrap_rows(runs, width, to.skip(first * width));
+            }
+        }
+        Ok(x.len / width)
     }
+
+    fn wrap_rows(&mut self, runs: Runs, width: usize, to: LineMut) {
+        let stride = runs.rows()[0].stride;
+        let is_dense = stride.unsigned_abs() < 2 * runs.bytes();
+        let rows_ahead = PREFETCH_BYTES.div_ceil(runs.bytes()) as isize;
+        let ahead = if is_dense { PREFETCH_BYTES as isize } else { stride.saturating_mul(rows_ahead) };
+        let block = Block { runs, index_offsets: self.index_offsets, ahead };
+        self.evidence =
+            self.evidence.merge(self.tier.loops.wrap(&block, self.tile.axes[INNER].index_weight, width, to));
+    }
+}
+
+fn sifted_rows(row_bytes: usize) -> usize {
+    (SIFTED_BYTES / row_bytes).max(LEAST_SIFTED_ROWS)
 }
 
 /// Makes the first states the reduction of the seed alone.

@@ -1,10 +1,12 @@
 //! The general traversal of the vector loops, for every op, shape and layout.
 //!
 //! The [`plan`] cuts a problem into tiles, which the threads share. A [`worker`] reduces each tile [`down`] into a
-//! sheet of states, then [`across`], and has them written. Few results over many elements are [`split`].
+//! sheet of states, then [`across`], and has them written. Few results over many elements are [`split`]. Behind a
+//! sieve, the [`flags`] take the same way.
 
 mod across;
 mod down;
+mod flags;
 mod loops;
 mod plan;
 mod split;

@@ -100,7 +100,8 @@ impl<'a> Plan<'a> {
         let (width, span) = ((line / TURNS_PER_LINE).next_power_of_two(), spread_span(x));
         let slides = x.dilation == 1 && x.step <= width && overlap(x) > MOST_REREADS_ACROSS;
         let is_long = span >= LEAST_COILED_LINES * line;
-        if !(tiers.first.idempotent && y.size == 1 && channels < WIDE_CHANNELS && slides && is_long) {
+        let are_idempotent = tiers.census.iter().flatten().chain([&tiers.first]).all(|tier| tier.idempotent);
+        if !(are_idempotent && y.size == 1 && channels < WIDE_CHANNELS && slides && is_long) {
             return None;
         }
         let longest = (tuning.longest_row / tiers.state_bytes() / channels).max(1);
@@ -108,6 +109,14 @@ impl<'a> Plan<'a> {
         let tiles = Tiles::new(problem, [channels, even_share(x.results, positions / x.step), 1, 1]);
         let (loading, stack) = (Loading::Coiled(width), line.div_ceil(x.step));
         Some(Self { tiles, tiers, loading, group: 1, stack, split: None, tiles_per_task: 1 })
+    }
+
+    /// How a tier of the census loads the same tiles. Rows wrap at a width that suits its own lanes.
+    pub fn loading_for(&self, tier: &Tier) -> Loading {
+        match self.loading {
+            Loading::Rows(_) => row_width(&self.tiles.problem, tier).map_or(self.loading, Loading::Rows),
+            Loading::Spread | Loading::Wrapped(_) | Loading::Coiled(_) => self.loading,
+        }
     }
 
     pub fn name(&self) -> &'static str {

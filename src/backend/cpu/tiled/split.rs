@@ -2,12 +2,14 @@
 
 use std::array;
 use std::num::NonZeroUsize;
+use std::ops::Range;
 use std::sync::Mutex;
 
 use super::plan::{Plan, Split};
 use super::tiers::Tier;
 use super::worker::{Worker, allowance};
 use crate::backend::cpu::buffer::Buffer;
+use crate::backend::cpu::census::{Census, Integers};
 use crate::backend::cpu::line::{Line, LineMut};
 use crate::backend::cpu::memory::{Elements, HostProblem};
 use crate::backend::cpu::reducers::Evidence;
@@ -23,7 +25,7 @@ pub unsafe fn run(plan: &Plan, followers: &[Follower], split: Split, threads: Op
     for (tier, fallback) in [(Some(plan.tiers.first), plan.tiers.fallback), (plan.tiers.fallback, None)] {
         let Some(tier) = &tier else { break };
         // Part `p` of tile `t` has the partial number `p * tiles + t`, so that the numbers follow the memory.
-        let partial_bytes = plan.tiles.shape.iter().product::<usize>() * tier.layout.state_bytes();
+        let (sections, partial_bytes) = sections(plan, tier);
         let partials = buffer.items(split.parts * plan.tiles.count() * partial_bytes)?;
         let evidence = Mutex::new(Evidence::NONE);
         let waiting = Mutex::new(partials.chunks_exact_mut(partial_bytes).enumerate());
@@ -35,9 +37,19 @@ pub unsafe fn run(plan: &Plan, followers: &[Follower], split: Split, threads: Op
                     |part: usize| (tile.axes[split.axis].len as u128 * part as u128 / split.parts as u128) as usize;
                 let piece = tile.select_taps(split.axis, start(part)..start(part + 1));
                 // SAFETY: the piece's elements are among the plan's, which nothing writes.
-                let elements = unsafe { Elements::new(piece.data, piece.first_index, piece.dtype, &piece.axes) };
+                let elements = unsafe { Elements::of(Bundle { lead: &piece, followers }) };
                 let (states, evidence) = worker.states(tier, &piece, elements)?;
-                LineMut::packed(partial, tier.layout).copy_from(states, piece.results());
+                for (section, states) in sections.iter().zip(states) {
+                    let Some(Section { tier, bytes }) = section else { continue };
+                    match states {
+                        Some(states) => {
+                            LineMut::packed(&mut partial[bytes.clone()], tier.layout).copy_from(states, piece.results())
+                        }
+                        // Each extreme of this part is above the filler, so each result has a value, and its index
+                        // is right. The greatest state says just that.
+                        None => partial[bytes.clone()].fill(u8::MAX),
+                    }
+                }
                 seen = seen.merge(evidence);
             }
             let mut evidence = lock(&evidence);
@@ -49,11 +61,18 @@ pub unsafe fn run(plan: &Plan, followers: &[Follower], split: Split, threads: Op
         let (mut worker, mut unsettled) = (Worker::new(plan), Vec::new());
         for number in 0..plan.tiles.count() {
             let (tile, partials) = (plan.tiles.get(number), &mut partials[number * partial_bytes..]);
-            merge_parts(tier, partials, partial_bytes, plan.tiles.count(), split.parts, tile.results());
-            let states = (Line::packed(&partials[..partial_bytes], tier.layout), evidence);
+            for section in sections.iter().flatten() {
+                merge_parts(section, partials, plan.tiles.count() * partial_bytes, split.parts, tile.results());
+            }
+            let [states, counts, firsts] = sections.each_ref().map(|section| {
+                section.as_ref().map(|Section { tier, bytes }| Line::packed(&partials[bytes.clone()], tier.layout))
+            });
+            let states = (states.expect("the first section is always there"), evidence);
+            let [counts, firsts] = [counts, firsts].map(|line| line.map(|line| Integers::of(line, tile.results())));
             // SAFETY: the tile's results are among the plan's, and no other thread is at work on them.
             let mut tile = unsafe { HostProblem::new(Bundle { lead: &tile, followers }) };
-            let (positions, origin) = (worker.write(tier, &mut tile, states)?, plan.tiles.origin(number));
+            let (positions, origin) =
+                (worker.write(tier, &mut tile, states, Census { counts, firsts })?, plan.tiles.origin(number));
             unsettled.try_reserve(positions.len())?;
             unsettled.extend(positions.map(|at| array::from_fn(|axis| origin[axis] + at[axis])));
         }
@@ -68,14 +87,38 @@ pub unsafe fn run(plan: &Plan, followers: &[Follower], split: Split, threads: Op
     Ok(())
 }
 
-/// Merges every `spacing`th partial into the first, in a tree that is `ceil(log2(parts))` merges deep.
-fn merge_parts(tier: &Tier, partials: &mut [u8], bytes: usize, spacing: usize, mut parts: usize, states: usize) {
+/// Where a partial has the states of one tier.
+struct Section<'a> {
+    tier: &'a Tier<'a>,
+    bytes: Range<usize>,
+}
+
+/// Those of the elements and of the census, in the order of [`Worker::states`], and the size of a partial.
+fn sections<'a>(plan: &'a Plan, tier: &'a Tier) -> ([Option<Section<'a>>; 3], usize) {
+    let (results, [counts, firsts], mut end) = (plan.tiles.shape.iter().product::<usize>(), &plan.tiers.census, 0);
+    let sections = [Some(tier), counts.as_ref(), firsts.as_ref()].map(|tier| {
+        let bytes = end..end + results * tier?.layout.state_bytes();
+        end = bytes.end.next_multiple_of(align_of::<u128>());
+        Some(Section { tier: tier?, bytes })
+    });
+    (sections, end)
+}
+
+/// Merges a section of the partials that lie `spacing` bytes apart into the first, in a tree that is
+/// `ceil(log2(parts))` merges deep.
+fn merge_parts(
+    Section { tier, bytes }: &Section,
+    partials: &mut [u8],
+    spacing: usize,
+    mut parts: usize,
+    states: usize,
+) {
     while parts > 1 {
         let kept = parts.div_ceil(2);
-        let (front, back) = partials.split_at_mut(kept * spacing * bytes);
-        for start in (0..parts - kept).map(|part| part * spacing * bytes) {
-            let from = Line::packed(&back[start..][..bytes], tier.layout);
-            tier.loops.merge_into(from, LineMut::packed(&mut front[start..][..bytes], tier.layout), states);
+        let (front, back) = partials.split_at_mut(kept * spacing);
+        for start in (0..parts - kept).map(|part| part * spacing) {
+            let from = Line::packed(&back[start..][bytes.clone()], tier.layout);
+            tier.loops.merge_into(from, LineMut::packed(&mut front[start..][bytes.clone()], tier.layout), states);
         }
         parts = kept;
     }

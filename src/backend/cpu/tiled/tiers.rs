@@ -4,6 +4,7 @@ use bytemuck::Pod;
 
 use super::loops::{self, Loops};
 use crate::backend::cpu::arithmetic::{Bf16, DIVISOR_LIMIT, F16, Float, bits_to_settle, levels_for, most_integers};
+use crate::backend::cpu::census;
 use crate::backend::cpu::divisors::most_positions;
 use crate::backend::cpu::line::Layout;
 use crate::backend::cpu::memory::HostProblem;
@@ -15,7 +16,7 @@ use crate::backend::cpu::state::{Greatest, State};
 use crate::backend::cpu::tuning::{LEAST_SHARED_TAPS, MOST_INTERVAL_TAPS_TO_F64, MOST_TWO_LEVEL_TAPS, Tuning};
 use crate::backend::isa::{Isa, Portable};
 use crate::exact::{Identity, Summand, Word};
-use crate::problem::{Dtype, Extreme, Follower, Problem, Reduction};
+use crate::problem::{Bundle, Dtype, Extreme, Follower, Problem, Reduction};
 
 /// One reducer, as the traversal knows it.
 #[derive(Clone, Copy)]
@@ -47,12 +48,15 @@ pub struct Tiers<'a> {
     pub first: Tier<'a>,
     /// Takes over where the first leaves so many results unsettled that their exact redo would cost more.
     pub fallback: Option<Tier<'a>>,
+    /// What takes the sums and the maxima of a sieve's flags, where those are needed.
+    pub census: [Option<Tier<'a>>; 2],
 }
 
 impl Tiers<'_> {
-    /// The largest state of any tier.
+    /// The largest state of any tier, with those of the census.
     pub fn state_bytes(&self) -> usize {
-        self.fallback.unwrap_or(self.first).layout.state_bytes()
+        let own = self.fallback.as_ref().unwrap_or(&self.first);
+        self.census.iter().flatten().chain([own]).map(|tier| tier.layout.state_bytes()).sum()
     }
 }
 
@@ -65,24 +69,53 @@ pub fn can_run(problem: &HostProblem) -> bool {
 type Then<'a, T> = &'a dyn Fn(Tiers) -> T;
 
 pub fn with_tiers<T>(isa: impl Isa, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
+    if problem.sieve.is_none() {
+        return of_elements(isa, problem, tuning, then);
+    }
+    let (bundle, flags) = (problem.bundle(), &census::of_flags(problem));
+    if census::sums_flags(bundle) {
+        return counts(isa, flags, then);
+    }
+    counts(isa, flags, &|counts| {
+        extremes(isa, Extreme::Max, Bundle::single(flags), &|firsts| {
+            let census = [
+                census::needs_counts(bundle).then_some(counts.first),
+                census::needs_firsts(bundle).then_some(firsts.first),
+            ];
+            of_elements(isa, problem, tuning, &|tiers| then(Tiers { census, ..tiers }))
+        })
+    })
+}
+
+fn counts<T>(isa: impl Isa, flags: &Problem, then: Then<T>) -> T {
+    if i32::try_from(flags.most_taps()).is_ok() {
+        only(isa, IntegerSum::<Identity, u8, i32>::new(flags), then)
+    } else {
+        only(isa, IntegerSum::<Identity, u8, i64>::new(flags), then)
+    }
+}
+
+#[inline(never)]
+fn of_elements<T>(isa: impl Isa, problem: &HostProblem, tuning: &Tuning, then: Then<T>) -> T {
     match problem.reduction() {
-        Reduction::Extreme(extreme) => extremes(isa, extreme, problem, then),
+        Reduction::Extreme(extreme) => extremes(isa, extreme, problem.bundle(), then),
         Reduction::Moments => moments(isa, problem, tuning, then),
         Reduction::Sum => sums::<Identity, T>(isa, problem, then),
     }
 }
 
 fn only<T>(isa: impl Isa, reducer: impl Reducer, then: Then<T>) -> T {
-    then(Tiers { first: Tier::of(&(isa, reducer)), fallback: None })
+    then(Tiers { first: Tier::of(&(isa, reducer)), fallback: None, census: [None; 2] })
 }
 
 fn in_turn<T>(isa: impl Isa, first: impl Reducer, fallback: impl Reducer, then: Then<T>) -> T {
-    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))) })
+    then(Tiers { first: Tier::of(&(isa, first)), fallback: Some(Tier::of(&(isa, fallback))), census: [None; 2] })
 }
 
 /// The follower of an extreme is its opposite.
-fn keys<W: Word, T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: Then<T>) -> T {
-    if problem.followers().is_empty() {
+fn keys<W: Word, T>(isa: impl Isa, extreme: Extreme, bundle: Bundle, then: Then<T>) -> T {
+    let problem = bundle.lead;
+    if bundle.followers.is_empty() {
         only(isa, KeyMax::<W>::new(extreme, problem), then)
     } else {
         only(isa, OppositeKeyMax::<W>::new(problem), then)
@@ -93,10 +126,11 @@ fn indexed<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
     isa: impl Isa,
     new: fn(Extreme, &Problem) -> R,
     extreme: Extreme,
-    problem: &HostProblem,
+    bundle: Bundle,
     then: Then<T>,
 ) -> T {
-    if problem.followers().is_empty() {
+    let problem = bundle.lead;
+    if bundle.followers.is_empty() {
         only(isa, new(extreme, problem), then)
     } else {
         only(isa, MaxAndMin::new(new, problem), then)
@@ -104,21 +138,22 @@ fn indexed<K: Pod + Ord, R: Reducer<State = Greatest<K>>, T>(
 }
 
 /// A state of 128 bits fits no lane, so here and for sums the portable loops serve it on every processor.
-fn extremes<T>(isa: impl Isa, extreme: Extreme, problem: &HostProblem, then: Then<T>) -> T {
+fn extremes<T>(isa: impl Isa, extreme: Extreme, bundle: Bundle, then: Then<T>) -> T {
+    let problem = bundle.lead;
     let reach: i64 = problem.axes.iter().map(|axis| (axis.len as i64 - 1) * axis.index_weight.max(0)).sum();
     let index_bits = problem.indices.map(|_| if problem.first_index + reach <= u32::MAX.into() { 32 } else { 64 });
     match (problem.dtype.bits(), index_bits) {
-        (8, None) => keys::<u8, T>(isa, extreme, problem, then),
-        (16, None) => keys::<u16, T>(isa, extreme, problem, then),
-        (32, None) => keys::<u32, T>(isa, extreme, problem, then),
-        (_, None) => keys::<u64, T>(isa, extreme, problem, then),
-        (8, Some(32)) => indexed(isa, IndexedKeyMax::<u8, u64>::new, extreme, problem, then),
-        (16, Some(32)) => indexed(isa, IndexedKeyMax::<u16, u64>::new, extreme, problem, then),
-        (32, Some(32)) => indexed(isa, IndexedKeyMax::<u32, u64>::new, extreme, problem, then),
-        (8, _) => indexed(Portable, IndexedKeyMax::<u8, u128>::new, extreme, problem, then),
-        (16, _) => indexed(Portable, IndexedKeyMax::<u16, u128>::new, extreme, problem, then),
-        (32, _) => indexed(Portable, IndexedKeyMax::<u32, u128>::new, extreme, problem, then),
-        _ => indexed(Portable, IndexedKeyMax::<u64, u128>::new, extreme, problem, then),
+        (8, None) => keys::<u8, T>(isa, extreme, bundle, then),
+        (16, None) => keys::<u16, T>(isa, extreme, bundle, then),
+        (32, None) => keys::<u32, T>(isa, extreme, bundle, then),
+        (_, None) => keys::<u64, T>(isa, extreme, bundle, then),
+        (8, Some(32)) => indexed(isa, IndexedKeyMax::<u8, u64>::new, extreme, bundle, then),
+        (16, Some(32)) => indexed(isa, IndexedKeyMax::<u16, u64>::new, extreme, bundle, then),
+        (32, Some(32)) => indexed(isa, IndexedKeyMax::<u32, u64>::new, extreme, bundle, then),
+        (8, _) => indexed(Portable, IndexedKeyMax::<u8, u128>::new, extreme, bundle, then),
+        (16, _) => indexed(Portable, IndexedKeyMax::<u16, u128>::new, extreme, bundle, then),
+        (32, _) => indexed(Portable, IndexedKeyMax::<u32, u128>::new, extreme, bundle, then),
+        _ => indexed(Portable, IndexedKeyMax::<u64, u128>::new, extreme, bundle, then),
     }
 }
 

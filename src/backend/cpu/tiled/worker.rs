@@ -2,9 +2,11 @@
 
 use std::num::NonZeroUsize;
 
+use super::flags::{Flags, Portion};
 use super::plan::Plan;
 use super::tiers::Tier;
 use super::{across, down};
+use crate::backend::cpu::census::Census;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::memory::{Elements, HostProblem, Position};
 use crate::backend::cpu::reducers::Evidence;
@@ -31,6 +33,7 @@ pub struct Worker<'a> {
     distrust: usize,
     down: down::Space,
     across: across::Space,
+    flags: Flags,
     writer: writer::Space,
     _float_mode: DefaultFloatMode,
 }
@@ -40,16 +43,24 @@ const THIS_THREAD: Option<NonZeroUsize> = Some(NonZeroUsize::MIN);
 
 impl<'a> Worker<'a> {
     pub fn new(plan: &'a Plan) -> Self {
-        let (down, across, writer) = Default::default();
-        Self { plan, distrust: 0, down, across, writer, _float_mode: DefaultFloatMode::enter() }
+        let (down, across, flags, writer) = Default::default();
+        Self { plan, distrust: 0, down, across, flags, writer, _float_mode: DefaultFloatMode::enter() }
     }
 
-    /// The states of all the results of a piece, packed.
-    pub fn states(&mut self, tier: &Tier, piece: &Problem, elements: Elements) -> Result<(Line<'_>, Evidence)> {
+    /// The states of all the results of a piece, packed, and then those of its flags that they need.
+    pub fn states(
+        &mut self,
+        tier: &Tier,
+        piece: &Problem,
+        elements: Elements,
+    ) -> Result<([Option<Line<'_>>; 3], Evidence)> {
         let sheet = Sheet::new(piece, self.plan.loading);
         let (states, evidence) = down::reduce(self.plan, tier, piece, elements, &sheet, &mut self.down)?;
         let (states, depth) = across::reduce(tier, &sheet, states, piece.axes[OUTER].results, &mut self.across)?;
-        Ok((states, evidence.deepened(depth)))
+        let all = Portion { rows: 0..piece.axes[OUTER].results, windows: 0..sheet.windows };
+        self.flags.start_tile();
+        let [counts, firsts] = self.flags.states(self.plan, (piece, elements), all, states)?;
+        Ok(([Some(states), counts, firsts], evidence.deepened(depth)))
     }
 
     /// Writes all the results of a tile from their states. Returns the positions of those that are unsettled.
@@ -58,10 +69,11 @@ impl<'a> Worker<'a> {
         tier: &Tier,
         tile: &mut HostProblem,
         (states, evidence): (Line, Evidence),
+        census: Census,
     ) -> Result<impl ExactSizeIterator<Item = Position>> {
         let rows = 0..tile.axes[OUTER].results;
         let unsettled =
-            writer::write(tile, rows, &mut self.writer, |writer| tier.loops.finish(states, evidence, writer))?;
+            writer::write(tile, rows, census, &mut self.writer, |writer| tier.loops.finish(states, evidence, writer))?;
         Ok(positions(tile.problem(), 0, unsettled))
     }
 
@@ -69,15 +81,19 @@ impl<'a> Worker<'a> {
     fn reduce_with(&mut self, tier: &Tier, tile: &mut HostProblem, mut allowance: usize) -> Result<bool> {
         let plan = self.plan;
         let (sheet, rows) = (Sheet::new(tile, plan.loading), tile.axes[OUTER].results);
-        let (states, evidence) = down::reduce(plan, tier, tile, tile.elements(), &sheet, &mut self.down)?;
+        let (problem, elements) = (tile.problem(), tile.elements());
+        let (states, evidence) = down::reduce(plan, tier, tile, elements, &sheet, &mut self.down)?;
         if matches!(plan.loading, Loading::Coiled(_)) {
             for first in (0..sheet.windows).step_by(plan.stack) {
                 let stretch = Sheet { windows: plan.stack.min(sheet.windows - first), ..sheet };
                 let states = states.skip(first * sheet.step * sheet.channels);
                 let (states, _) = across::reduce(tier, &stretch, states, 1, &mut self.across)?;
-                tile.with_piece(INNER, first..first + stretch.windows, |piece| {
+                let portion = Portion { rows: 0..1, windows: first..first + stretch.windows };
+                let census = self.flags.census(plan, (problem, elements), portion.clone(), states)?;
+                tile.with_piece(INNER, portion.windows, |piece| {
                     let finish = |writer: &mut Writer| tier.loops.finish(states, evidence, writer);
-                    writer::write(piece, 0..1, &mut self.writer, finish).map(|unsettled| assert!(unsettled.is_empty()))
+                    writer::write(piece, 0..1, census, &mut self.writer, finish)
+                        .map(|unsettled| assert!(unsettled.is_empty()))
                 })?;
             }
             return Ok(true);
@@ -87,7 +103,9 @@ impl<'a> Worker<'a> {
             let states = states.skip(first * sheet.row_stride());
             let (states, depth) = across::reduce(tier, &sheet, states, stack.len(), &mut self.across)?;
             let finish = |writer: &mut Writer| tier.loops.finish(states, evidence.deepened(depth), writer);
-            let unsettled = writer::write(tile, stack, &mut self.writer, finish)?;
+            let portion = Portion { rows: stack.clone(), windows: 0..sheet.windows };
+            let census = self.flags.census(plan, (problem, elements), portion, states)?;
+            let unsettled = writer::write(tile, stack, census, &mut self.writer, finish)?;
             if !unsettled.is_empty() {
                 let Some(left) = allowance.checked_sub(scalar::redo_cost(tile, unsettled.len())) else {
                     return Ok(false);
@@ -103,6 +121,7 @@ impl<'a> Worker<'a> {
 impl TileWorker for Worker<'_> {
     fn reduce_tile(&mut self, tile: &mut HostProblem) -> Result<()> {
         let tiers = &self.plan.tiers;
+        self.flags.start_tile();
         if tiers.fallback.is_some() {
             if self.distrust > 0 {
                 self.distrust -= 1;

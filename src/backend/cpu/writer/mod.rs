@@ -3,6 +3,7 @@
 mod cascades;
 mod integers;
 mod limbs;
+mod missing;
 
 use std::ops::Range;
 
@@ -10,12 +11,13 @@ pub use limbs::{Limbs, Place};
 
 use super::arithmetic::{Interval, RunDivisors, Shifter, round, widen};
 use super::buffer::Buffer;
+use super::census::Census;
 use super::divisors::{Divisors, Widths};
 use super::line::LineBuffer;
 use super::memory::{GridMut, HostProblem};
 use super::state::{State, States};
 use super::tuning::{CACHE_LINE, ENDS_PER_COMPARISON, RESULTS_PER_PASS};
-use crate::backend::isa::{Isa, prefetch};
+use crate::backend::isa::{InstructionSet, Isa, prefetch, with_isa};
 use crate::error::Result;
 use crate::exact::{Number, Word};
 use crate::problem::{Dtype, Op};
@@ -26,7 +28,7 @@ pub struct Space {
     indices: Buffer,
     doubles: Buffer,
     spare: [LineBuffer; 2],
-    widths: Widths,
+    widths: [Widths; 2],
     unsettled: Vec<usize>,
     /// Whether earlier results have needed the longest cascades.
     cancels_far: bool,
@@ -38,11 +40,12 @@ pub struct Space {
 pub fn write<'a>(
     tile: &mut HostProblem,
     rows: Range<usize>,
+    census: Census,
     space: &'a mut Space,
     mut finish: impl FnMut(&mut Writer) -> Result<()>,
 ) -> Result<&'a [usize]> {
     space.unsettled.clear();
-    tile.for_each_member(|member| write_member(member, rows.clone(), space, &mut finish))?;
+    tile.for_each_member(|member| write_member(member, rows.clone(), census, space, &mut finish))?;
     if !tile.followers().is_empty() {
         space.unsettled.sort_unstable();
         space.unsettled.dedup();
@@ -54,24 +57,34 @@ pub fn write<'a>(
 fn write_member(
     tile: &mut HostProblem,
     rows: Range<usize>,
+    census: Census,
     space: &mut Space,
     finish: impl FnOnce(&mut Writer) -> Result<()>,
 ) -> Result<()> {
     let problem = tile.problem();
     let [channels, x, ..] = &problem.axes;
     let [mut values, mut indices] = tile.results_in(rows.clone());
-    finish(&mut Writer {
+    let others_unsettled = space.unsettled.len();
+    let writer = &mut Writer {
         op: problem.op,
         dtype: problem.output_dtype,
         len: channels.results * x.results * rows.len(),
-        divisors: Divisors::of(problem, rows, &mut space.widths)?,
+        divisors: Divisors::of(problem, rows, census.counts, &mut space.widths)?,
         values: packed(&mut values, &mut space.values)?,
         indices: bytemuck::cast_slice_mut(packed(&mut indices, &mut space.indices)?),
         doubles: &mut space.doubles,
         spare: &mut space.spare,
         unsettled: &mut space.unsettled,
         cancels_far: &mut space.cancels_far,
-    })?;
+    };
+    if problem.op == Op::Count && census.counts.is_some() {
+        with_isa!(InstructionSet::fastest(), |isa| writer.counts(isa, None))?;
+    } else {
+        finish(writer)?;
+        if problem.sieve.is_some() {
+            writer.heed(census, problem, others_unsettled)?;
+        }
+    }
     for (grid, buffer) in [(&mut values, &space.values), (&mut indices, &space.indices)] {
         if let Some(grid) = grid.as_mut().filter(|grid| !grid.is_packed()) {
             grid.scatter(buffer.contents());
