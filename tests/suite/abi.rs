@@ -22,6 +22,12 @@ pub const PER_ROW: i32 = 2;
 pub const PER_COL: i32 = 3;
 pub const PER_WINDOW: i32 = 4;
 
+pub const BORDER_CONSTANT: i32 = 1;
+pub const BORDER_REPLICATE: i32 = 2;
+pub const BORDER_SYMMETRIC: i32 = 3;
+pub const BORDER_REFLECT_101: i32 = 4;
+pub const BORDER_WRAP: i32 = 5;
+
 pub const SKIP_NAN: u32 = 0x10;
 pub const ASYNC: u32 = 0x20;
 pub const KEEP_SQUARES: u32 = 0x40;
@@ -43,7 +49,16 @@ pub struct Input {
     pub col_stride_bytes: isize,
     pub channel_stride_bytes: isize,
     pub batch_stride_bytes: isize,
-    pub reserved: [u64; 6],
+    pub mask: *const Input,
+    pub nodata: *const c_void,
+    pub reserved: [u64; 4],
+}
+
+impl Input {
+    /// Points to the mask, if there is one.
+    pub fn under(self, mask: &Option<Self>) -> Self {
+        Self { mask: mask.as_ref().map_or(self.mask, std::ptr::from_ref), ..self }
+    }
 }
 
 #[repr(C)]
@@ -55,7 +70,9 @@ pub struct Output {
     pub len: usize,
     pub indices: *mut i64,
     pub row_stride_bytes: isize,
-    pub reserved: [u64; 11],
+    pub min_count: u64,
+    pub fill: *const c_void,
+    pub reserved: [u64; 9],
 }
 
 #[repr(C)]
@@ -72,8 +89,9 @@ pub struct Window {
     pub dilation_rows: usize,
     pub dilation_cols: usize,
     pub flags: u32,
-    pub reserved0: u32,
-    pub reserved: [u64; 9],
+    pub border: i32,
+    pub border_value: *const c_void,
+    pub reserved: [u64; 8],
 }
 
 #[repr(C)]

@@ -1,6 +1,7 @@
 //! Memory of an exact size, on the host or the GPU.
 
 use crate::library::{LIBRARY, assert_ok};
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -105,5 +106,26 @@ impl Drop for Buffer {
             }
         };
         assert!(failure == 0 || std::thread::panicking(), "cannot free a {:?} buffer: {failure}", self.side);
+    }
+}
+
+/// One value in host memory that an argument points to. It has only its type's alignment, and a forbidden page follows.
+pub struct HostValue(Option<Buffer>);
+
+impl HostValue {
+    pub fn new(bits: Option<u64>, size: usize) -> Self {
+        Self(bits.map(|bits| Buffer::repeating(Side::Host, size, &bits.to_le_bytes()[..size])))
+    }
+
+    /// NULL without a value.
+    pub fn pointer(&self) -> *const c_void {
+        self.0.as_ref().map_or(null_mut(), |buffer| buffer.at(0))
+    }
+
+    /// Changes every bit.
+    pub fn spoil(&self) {
+        if let Some(buffer) = &self.0 {
+            buffer.write(0, &buffer.read().iter().map(|byte| !byte).collect::<Vec<_>>());
+        }
     }
 }

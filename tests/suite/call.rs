@@ -1,10 +1,10 @@
 //! From a case to the arguments of a call, and from its outputs to a verdict.
 
 use crate::abi::{self, Status};
-use crate::case::{Case, Op, Results, Scope, Spelling};
+use crate::case::{Case, Results, Scope, Spelling};
+use crate::input::{Input, view};
 use crate::library::{LIBRARY, assert_failed, last_error};
 use crate::output::Output;
-use crate::region::Region;
 use crate::settings::{SETTINGS, Target};
 
 /// The arguments of a general call.
@@ -14,6 +14,8 @@ pub struct Call {
     pub scope: Scope,
     pub op: i32,
     pub input: abi::Input,
+    /// The input points to it during the call.
+    pub mask: Option<abi::Input>,
     pub window: abi::Window,
     pub output: abi::Output,
     pub options: abi::Options,
@@ -34,14 +36,16 @@ impl Call {
             window.dilation_cols = unless(window.dilation_cols, 1);
         }
         let output = abi::Output { dtype: case.output.map_or(0, |dtype| dtype as i32), ..Default::default() };
-        Self { scope: case.scope, op: case.op as i32, input: input(case), window, output, options }
+        let input = view(case.dtype, case.shape, case.layout, case.spelling);
+        let mask = case.mask.map(|mask| view(mask.dtype, mask.shape, mask.layout, mask.spelling));
+        Self { scope: case.scope, op: case.op as i32, input, mask, window, output, options }
     }
 
     /// # Safety
     /// The buffers are as large as the arguments say, or the library must refuse the arguments.
     pub unsafe fn invoke(&self) -> Status {
         // SAFETY: the caller's promise.
-        unsafe { self.invoke_with(&self.input, &self.output, &self.options) }
+        unsafe { self.invoke_with(&self.input.under(&self.mask), &self.output, &self.options) }
     }
 
     /// # Safety
@@ -69,64 +73,24 @@ pub fn unless<T: Default + PartialEq>(value: T, default: T) -> T {
     if value == default { T::default() } else { value }
 }
 
-fn input(case: &Case) -> abi::Input {
-    let size = case.dtype.size() as isize;
-    let [mut batch, rows, cols, mut channels] = case.shape;
-    let mut strides = case.layout.strides.map(|stride| stride * size);
-    if case.spelling == Spelling::Terse {
-        let [matrix, row, col, channel] = strides;
-        strides = if [col, channel] == [channels as isize * size, size] {
-            [unless(matrix, rows as isize * row.abs()), unless(row, cols as isize * col), 0, 0]
-        } else {
-            std::array::from_fn(|axis| if case.shape[axis] > 1 { strides[axis] } else { 0 })
-        };
-        (batch, channels) = (unless(batch, 1), unless(channels, 1));
-    }
-    abi::Input {
-        dtype: case.dtype as i32,
-        flags: u32::from(case.spelling == Spelling::Literal) * abi::INPUT_LITERAL,
-        rows,
-        cols,
-        channels,
-        batch,
-        batch_stride_bytes: strides[0],
-        row_stride_bytes: strides[1],
-        col_stride_bytes: strides[2],
-        channel_stride_bytes: strides[3],
-        ..Default::default()
-    }
-}
-
-/// The input guard that would spoil any result that took it in.
-fn spoiler(case: &Case) -> u64 {
-    match (case.dtype.float(), case.op) {
-        (Some(float), _) if !case.skip_nan => float.nan(),
-        (_, Op::Min) => case.dtype.lowest(),
-        (_, Op::MaxAbs) if case.dtype.is_signed() => case.dtype.lowest(),
-        _ => case.dtype.highest(),
-    }
-}
-
-/// The elements between guards, on this run's side.
-pub fn input_region(case: &Case, elements: &[u64]) -> Region {
-    assert_eq!(elements.len(), case.len());
-    Region::new(SETTINGS.target.input_side(), case.dtype.size(), case.shape, case.layout, spoiler(case), elements)
-}
-
 /// A case with its guarded buffers, ready to be called.
 pub struct Staged {
     pub call: Call,
     case: Case,
-    input: Region,
+    input: Input,
     output: Output,
 }
 
 impl Staged {
     pub fn new(case: &Case, elements: &[u64]) -> Self {
-        let (input, output) = (input_region(case, elements), Output::new(case));
-        let mut call = Call { output: output.raw, ..Call::new(case) };
-        call.input.data = input.pointer();
-        Self { call, case: *case, input, output }
+        let (input, output) = (Input::new(case, elements), Output::new(case));
+        Self { call: Call { output: output.raw, ..input.call(case) }, case: *case, input, output }
+    }
+
+    /// Changes the no-data value, the border's constant and the fill, which no call reads once it has returned.
+    pub fn spoil_host_values(&self) {
+        self.input.spoil_host_values();
+        self.output.fill.spoil();
     }
 
     #[track_caller]

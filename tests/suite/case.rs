@@ -4,6 +4,7 @@ use crate::abi;
 use crate::buffer::Side;
 use crate::call::Staged;
 use crate::dtype::{self, Dtype};
+use crate::mask::Mask;
 use crate::region::{Layout, Shape};
 use crate::settings::SETTINGS;
 
@@ -82,21 +83,49 @@ impl Axis {
     }
 }
 
+/// What the padding holds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Border {
+    /// An element's bits, or the default.
+    Constant(Option<u64>),
+    Replicate,
+    Symmetric,
+    Reflect101,
+    Wrap,
+}
+
+impl Border {
+    /// Those that repeat the matrix's own elements.
+    pub const REPEATING: [Self; 4] = [Self::Replicate, Self::Symmetric, Self::Reflect101, Self::Wrap];
+
+    fn raw(self) -> i32 {
+        match self {
+            Self::Constant(_) => abi::BORDER_CONSTANT,
+            Self::Replicate => abi::BORDER_REPLICATE,
+            Self::Symmetric => abi::BORDER_SYMMETRIC,
+            Self::Reflect101 => abi::BORDER_REFLECT_101,
+            Self::Wrap => abi::BORDER_WRAP,
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Window {
     pub rows: Axis,
     pub cols: Axis,
     pub ceil: bool,
     pub count_padding: bool,
+    pub border: Option<Border>,
 }
 
 impl Window {
     pub const fn new(rows: Axis, cols: Axis) -> Self {
-        Self { rows, cols, ceil: false, count_padding: false }
+        Self { rows, cols, ceil: false, count_padding: false, border: None }
     }
 
+    /// Its `border_value` is still NULL.
     pub fn raw(self) -> abi::Window {
-        let Self { rows, cols, ceil, count_padding } = self;
+        let Self { rows, cols, ceil, count_padding, border } = self;
         abi::Window {
             rows: rows.size,
             cols: cols.size,
@@ -109,6 +138,7 @@ impl Window {
             dilation_rows: rows.dilation,
             dilation_cols: cols.dilation,
             flags: (u32::from(ceil) * abi::WINDOW_CEIL) | (u32::from(count_padding) * abi::WINDOW_COUNT_PADDING),
+            border: border.map_or(0, Border::raw),
             ..Default::default()
         }
     }
@@ -134,6 +164,14 @@ impl Scope {
     pub const fn centred(rows: usize, cols: usize) -> Self {
         Self::PerWindow(Window::new(Axis::sliding(rows, rows / 2), Axis::sliding(cols, cols / 2)))
     }
+
+    pub const fn bordered(rows: Axis, cols: Axis, border: Border) -> Self {
+        Self::PerWindow(Window { border: Some(border), ..Window::new(rows, cols) })
+    }
+
+    pub fn border(self) -> Option<Border> {
+        if let Self::PerWindow(window) = self { window.border } else { None }
+    }
 }
 
 /// How the input's counts and strides are put to the library.
@@ -154,11 +192,17 @@ pub struct Case {
     pub layout: Layout,
     pub spelling: Spelling,
     pub skip_nan: bool,
+    pub mask: Option<Mask>,
+    /// An element's bits.
+    pub nodata: Option<u64>,
     /// Only accumulators heed it.
     pub keep_squares: bool,
     /// `None` asks for indices alone.
     pub output: Option<Dtype>,
     pub indices: bool,
+    pub min_count: u64,
+    /// Bits of the output type.
+    pub fill: Option<u64>,
     /// Elements between one row of values and the next.
     pub output_gap: usize,
     pub output_flipped: bool,
@@ -177,7 +221,7 @@ pub struct Results {
 }
 
 impl Case {
-    /// One packed matrix, with results of its own type, and indices where the op has them.
+    /// One packed matrix, with results of its own type, and indices where they are allowed.
     pub fn new(op: Op, scope: Scope, dtype: Dtype, rows: usize, cols: usize) -> Self {
         Self::batched(op, scope, dtype, [1, rows, cols, 1])
     }
@@ -191,9 +235,13 @@ impl Case {
             layout: Layout::packed(shape),
             spelling: Spelling::Terse,
             skip_nan: false,
+            mask: None,
+            nodata: None,
             keep_squares: false,
             output: Some(dtype),
-            indices: op.is_extreme(),
+            indices: op.is_extreme() && scope.border().is_none(),
+            min_count: 0,
+            fill: None,
             output_gap: 0,
             output_flipped: false,
             output_margins: Layout::MARGINS,
@@ -204,6 +252,18 @@ impl Case {
 
     pub fn len(&self) -> usize {
         self.shape.iter().product()
+    }
+
+    /// The most positions in one result that are not empty padding.
+    pub fn per_result(&self) -> usize {
+        let [_, rows, cols, _] = self.shape;
+        match self.scope {
+            Scope::Global => rows * cols,
+            Scope::PerRow => cols,
+            Scope::PerCol => rows,
+            Scope::PerWindow(window) if window.border.is_some() => window.rows.size * window.cols.size,
+            Scope::PerWindow(window) => window.rows.size.min(rows) * window.cols.size.min(cols),
+        }
     }
 
     /// Runs the case on `elements`, packed as its shape, and holds the results against the oracle.

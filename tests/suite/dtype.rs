@@ -100,6 +100,10 @@ impl Dtype {
         i128::from(bits) - if bits > self.highest() { i128::from(self.mask()) + 1 } else { 0 }
     }
 
+    pub fn is_nan(self, bits: u64) -> bool {
+        self.float().is_some_and(|float| bits & !float.sign() > float.infinity())
+    }
+
     /// The bits of a significand, or of the highest integer.
     pub fn precision(self) -> u32 {
         self.float().map_or(self.highest().count_ones(), |float| float.fraction + 1)

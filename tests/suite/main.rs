@@ -10,7 +10,9 @@ mod case;
 #[path = "../../src/backend/cuda/catalog/mod.rs"]
 mod catalog;
 mod dtype;
+mod input;
 mod library;
+mod mask;
 mod oracle;
 mod output;
 mod random;

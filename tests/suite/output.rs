@@ -1,6 +1,7 @@
 //! One op's guarded output buffers, and the verdict on what a call wrote to them.
 
 use crate::abi;
+use crate::buffer::HostValue;
 use crate::call::unless;
 use crate::case::{Case, Results, Spelling};
 use crate::oracle;
@@ -12,6 +13,7 @@ const GUARD: u64 = 0xa5a5_a5a5_a5a5_a5a5;
 
 pub struct Output {
     pub raw: abi::Output,
+    pub fill: HostValue,
     case: Case,
     values: Option<Region>,
     indices: Option<Region>,
@@ -30,15 +32,18 @@ impl Output {
         let indices = case.indices.then(|| region(case.output_sides[1], 8, row_len as isize));
 
         let pitch = if case.spelling == Spelling::Terse { unless(pitch, row_len as isize) } else { pitch };
+        let fill = HostValue::new(case.fill, case.output.unwrap_or(case.dtype).size());
         let raw = abi::Output {
             values: values.as_ref().map_or(null_mut(), Region::pointer),
             dtype: case.output.map_or(0, |dtype| dtype as i32),
             len: rows * row_len,
             indices: indices.as_ref().map_or(null_mut(), Region::pointer),
             row_stride_bytes: pitch * case.output.map_or(0, |dtype| dtype.size() as isize),
+            min_count: case.min_count,
+            fill: fill.pointer(),
             ..Default::default()
         };
-        Self { raw, case: *case, values, indices }
+        Self { raw, fill, case: *case, values, indices }
     }
 
     /// The buffers hold the oracle's results for the elements, and their guards are intact.

@@ -1,11 +1,10 @@
 //! From several cases over one input to a call of `matreduce_statistics`, and from its outputs to a verdict.
 
 use crate::abi::{self, Status};
-use crate::call::{Call, input_region};
 use crate::case::{Case, Results, Scope};
+use crate::input::Input;
 use crate::library::{LIBRARY, assert_failed, last_error};
 use crate::output::Output;
-use crate::region::Region;
 use std::ptr::{from_ref, null};
 
 /// The arguments. `None` and an empty list are passed as NULL.
@@ -13,6 +12,8 @@ use std::ptr::{from_ref, null};
 pub struct StatisticsCall {
     pub scope: i32,
     pub input: Option<abi::Input>,
+    /// The input points to it during the call.
+    pub mask: Option<abi::Input>,
     pub window: Option<abi::Window>,
     pub ops: Vec<i32>,
     pub outputs: Vec<abi::Output>,
@@ -30,7 +31,8 @@ impl StatisticsCall {
         fn start<T>(list: &[T]) -> *const T {
             if list.is_empty() { null() } else { list.as_ptr() }
         }
-        let (input, window) = (pointer(self.input.as_ref()), pointer(self.window.as_ref()));
+        let masked = self.input.map(|input| input.under(&self.mask));
+        let (input, window) = (pointer(masked.as_ref()), pointer(self.window.as_ref()));
         let (ops, outputs, options) = (start(&self.ops), start(&self.outputs), pointer(self.options.as_ref()));
         // SAFETY: the caller's promise.
         unsafe { (LIBRARY.statistics)(self.scope, input, window, ops, outputs, self.count, options) }
@@ -40,14 +42,14 @@ impl StatisticsCall {
 /// Cases that differ only in their ops and outputs, with their guarded buffers, ready to be called together.
 pub struct Statistics {
     pub call: StatisticsCall,
-    input: Region,
+    input: Input,
     outputs: Vec<Output>,
 }
 
 impl Statistics {
     pub fn new(cases: &[Case], elements: &[u64]) -> Self {
-        let (input, outputs) = (input_region(&cases[0], elements), cases.iter().map(Output::new).collect::<Vec<_>>());
-        let single = Call::new(&cases[0]);
+        let (input, outputs) = (Input::new(&cases[0], elements), cases.iter().map(Output::new).collect::<Vec<_>>());
+        let single = input.call(&cases[0]);
         let (scope, window) = match single.scope {
             Scope::Global => (abi::GLOBAL, None),
             Scope::PerRow => (abi::PER_ROW, None),
@@ -56,7 +58,8 @@ impl Statistics {
         };
         let call = StatisticsCall {
             scope,
-            input: Some(abi::Input { data: input.pointer(), ..single.input }),
+            input: Some(single.input),
+            mask: single.mask,
             window,
             ops: cases.iter().map(|case| case.op as i32).collect(),
             outputs: outputs.iter().map(|output| output.raw).collect(),

@@ -29,17 +29,18 @@ impl Spans {
 
     /// `None` where the library must refuse the windows.
     pub fn windows(len: usize, axis: Axis, ceil: bool) -> Option<Self> {
-        if axis.size == 0 || axis.stride == 0 {
-            return None;
-        }
+        Self::of(len, axis, count(len, axis, ceil)?)
+    }
+
+    /// As many windows, where the padding holds values. Positions count from the padding's start.
+    pub fn bordered(len: usize, axis: Axis, ceil: bool) -> Option<Self> {
+        let windows = count(len, axis, ceil).filter(|_| len > 0)?;
+        Self::of(axis.before + len + axis.after, Axis { before: 0, after: 0, ..axis }, windows)
+    }
+
+    fn of(len: usize, axis: Axis, windows: i64) -> Option<Self> {
         let [end, size, stride, before, after, dilation] =
             [len, axis.size, axis.stride, axis.before, axis.after, axis.dilation].map(|value| value as i64);
-        let ceil_div = |a: i64, b: i64| -(-a).div_euclid(b);
-        let room = end + before + after - ((size - 1) * dilation + 1);
-        let mut windows = 1 + if ceil { ceil_div(room, stride) } else { room.div_euclid(stride) };
-        if ceil && (windows - 1) * stride - before >= end {
-            windows -= 1;
-        }
         let span = |window| {
             let start = window * stride - before;
             let below = |limit: i64| ceil_div(limit - start, dilation).clamp(0, size);
@@ -50,7 +51,7 @@ impl Spans {
             })
         };
         let list: Vec<_> = (0..windows).map(span).collect::<Option<_>>()?;
-        (!list.is_empty()).then_some(Self { len, size: axis.size, step: axis.dilation, list })
+        Some(Self { len, size: axis.size, step: axis.dilation, list })
     }
 
     pub fn positions(&self, span: Span) -> impl Iterator<Item = usize> {
@@ -81,4 +82,20 @@ impl Spans {
         };
         self.list.iter().map(over).collect()
     }
+}
+
+fn ceil_div(a: i64, b: i64) -> i64 {
+    -(-a).div_euclid(b)
+}
+
+/// How many windows fit, if any do.
+fn count(len: usize, axis: Axis, ceil: bool) -> Option<i64> {
+    if axis.size == 0 || axis.stride == 0 {
+        return None;
+    }
+    let [end, size, stride, before, after, dilation] =
+        [len, axis.size, axis.stride, axis.before, axis.after, axis.dilation].map(|value| value as i64);
+    let room = end + before + after - ((size - 1) * dilation + 1);
+    let windows = 1 + if ceil { ceil_div(room, stride) } else { room.div_euclid(stride) };
+    Some(windows - i64::from(ceil && (windows - 1) * stride - before >= end)).filter(|&windows| windows > 0)
 }

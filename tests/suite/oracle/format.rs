@@ -1,6 +1,6 @@
 //! An accumulator's bytes, written from `docs/accumulators.md`.
 
-use super::{Number, Totals, reduce};
+use super::{Number, Totals, Values, reduce};
 use crate::abi::Accumulator;
 use crate::case::{Case, Op};
 use dashu_int::IBig;
@@ -26,15 +26,16 @@ impl Fields {
     pub fn of(case: &Case, elements: &[u64]) -> Vec<Self> {
         let [batch, rows, cols, channels] = case.shape;
         let [max, min] = [Op::Max, Op::Min]
-            .map(|op| reduce(&Case { op, output: Some(case.dtype), indices: true, ..*case }, elements));
+            .map(|op| reduce(&Case { op, output: Some(case.dtype), indices: true, min_count: 0, ..*case }, elements));
+        let values = Values::new(case, elements);
         let fields = |i: usize| {
-            let plane = elements[i / channels * rows * cols * channels + i % channels..].iter().step_by(channels);
-            let numbers = plane.take(rows * cols).map(|&bits| Number::decode(case.dtype, bits));
-            let each = numbers.map(|number| Totals::of(number, case.skip_nan, case.keep_squares));
+            let plane = (0..rows * cols).filter_map(|position| values.at(i / channels, i % channels, position));
+            let each = plane.map(|bits| Totals::of(Number::decode(case.dtype, bits), case.keep_squares));
             let Totals { count, sum, squares } = each.fold(Totals::EMPTY, |all, one| all.plus(&one));
             let [max, min] = [&max, &min].map(|it| if count > 0 { (it.values[i], it.indices[i]) } else { (0, 0) });
             let (sum, squares) = (in_units(sum, -1088), in_units(squares, -2176));
-            let (format, skipped) = (if case.keep_squares { 2 } else { 1 }, (rows * cols) as u64 - count);
+            let format = if case.keep_squares { 2 } else { 1 };
+            let skipped = if case.dtype.float().is_some() { (rows * cols) as u64 - count } else { 0 };
             Self { format, dtype: case.dtype as u32, count, skipped, max, min, sum, squares, reserved: [0; _] }
         };
         (0..batch * channels).map(fields).collect()

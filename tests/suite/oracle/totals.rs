@@ -14,10 +14,9 @@ pub struct Totals {
 impl Totals {
     pub const EMPTY: Self = Self { count: 0, sum: Number::ZERO, squares: Number::ZERO };
 
-    /// Of one element. Squares take time, so they stay 0 unless they are asked for.
-    pub fn of(element: Number, skip_nan: bool, with_squares: bool) -> Self {
-        match element {
-            Number::Nan if skip_nan => Self::EMPTY,
+    /// Of one value. Squares take time, so they stay 0 unless they are asked for.
+    pub fn of(value: Number, with_squares: bool) -> Self {
+        match value {
             Number::NegativeZero => Self { count: 1, ..Self::EMPTY },
             sum => Self { count: 1, squares: if with_squares { sum.squared() } else { Number::ZERO }, sum },
         }
@@ -31,8 +30,8 @@ impl Totals {
         }
     }
 
-    /// The bits of the op's result, where so many zeros of padding count beside the values.
-    pub fn result(&self, op: Op, zeros: u64, output: Dtype) -> u64 {
+    /// The bits of the op's result, where so many zeros of padding count beside the values. `None` if undefined.
+    pub fn result(&self, op: Op, zeros: u64, output: Dtype) -> Option<u64> {
         let n = self.count + zeros;
         let scatter = || self.squares.times_less(n, &self.sum.squared());
         let (numerator, divisor) = match op {
@@ -46,9 +45,9 @@ impl Totals {
             Op::Max | Op::Min | Op::MaxAbs => panic!("{op:?} is not built on sums"),
         };
         match divisor {
-            0 => output.float().map_or(0, |float| float.nan()),
-            _ if op.is_root() => numerator.root(divisor).round(1, output),
-            _ => numerator.round(divisor, output),
+            0 => None,
+            _ if op.is_root() => Some(numerator.root(divisor).round(1, output)),
+            _ => Some(numerator.round(divisor, output)),
         }
     }
 }

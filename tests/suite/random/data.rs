@@ -1,7 +1,7 @@
 //! Kinds of data, each aimed at a way of getting a result wrong.
 
 use super::{magnitude, one_in, pick};
-use crate::case::{Case, Op, Scope};
+use crate::case::{Case, Op};
 use crate::dtype::{Dtype, scaled};
 use fastrand::Rng;
 
@@ -66,13 +66,7 @@ impl Data {
     pub fn generate(self, rng: &mut Rng, case: &Case) -> Vec<u64> {
         let dtype = case.dtype;
         let sign = if dtype.is_signed() { dtype.mask() / 2 + 1 } else { 0 };
-        let [_, rows, cols, _] = case.shape;
-        let per_result = match case.scope {
-            Scope::Global => rows * cols,
-            Scope::PerRow => cols,
-            Scope::PerCol => rows,
-            Scope::PerWindow(window) => window.rows.size.min(rows) * window.cols.size.min(cols),
-        };
+        let per_result = case.per_result();
         let few = [(); 3].map(|()| ordinary(rng, dtype));
         let rounding = rounding_ties(dtype, case.output.unwrap_or(dtype));
         let one_sign = rng.bool();
@@ -125,7 +119,7 @@ fn flip(bits: u64, dtype: Dtype, negate: bool) -> u64 {
     }
 }
 
-fn ordinary(rng: &mut Rng, dtype: Dtype) -> u64 {
+pub fn ordinary(rng: &mut Rng, dtype: Dtype) -> u64 {
     let Some(float) = dtype.float() else { return rng.u64(..) & dtype.mask() };
     let least = (float.bias() as u64 - 4) << float.fraction;
     flip(least + rng.u64(..8 << float.fraction), dtype, rng.bool())
@@ -172,13 +166,13 @@ fn below_power(rng: &mut Rng, dtype: Dtype, exponent: i32) -> u64 {
 }
 
 /// Of either sign, quiet or signalling, with any payload. An integer has its highest value instead.
-fn nan(rng: &mut Rng, dtype: Dtype) -> u64 {
+pub fn nan(rng: &mut Rng, dtype: Dtype) -> u64 {
     let Some(float) = dtype.float() else { return dtype.highest() };
     let any = rng.u64(float.infinity() + 1..float.sign());
     flip(pick(rng, &[any, float.nan(), float.infinity() + 1, float.sign() - 1]), dtype, rng.bool())
 }
 
-fn special(rng: &mut Rng, dtype: Dtype) -> u64 {
+pub fn special(rng: &mut Rng, dtype: Dtype) -> u64 {
     let choices = [nan(rng, dtype), dtype.highest(), dtype.lowest(), dtype.highest() - 1, flip(0, dtype, true), 1];
     pick(rng, &choices)
 }

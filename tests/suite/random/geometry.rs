@@ -40,7 +40,7 @@ fn windows(rng: &mut Rng, shape: Shape, mut axis: impl FnMut(&mut Rng, usize) ->
         tries.find(|&axis| Spans::windows(len, axis, ceil).is_some()).unwrap_or(Axis::side_by_side(1))
     };
     let (rows, cols) = (valid(shape[1]), valid(shape[2]));
-    (Scope::PerWindow(Window { rows, cols, ceil, count_padding: one_in(rng, 3) }), shape)
+    (Scope::PerWindow(Window { rows, cols, ceil, count_padding: one_in(rng, 3), border: None }), shape)
 }
 
 /// No padding, enough to keep the length, or any; but not so much that it multiplies the results.
@@ -140,6 +140,52 @@ pub fn vast_windows(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
         }
     });
     (Scope::PerWindow(Window { count_padding: rng.bool(), ..Window::new(rows, cols) }), shape)
+}
+
+/// A few long rows or columns, with a window that slides along each.
+pub fn signals(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
+    let (lines, channels) = (pick(rng, &[1, 1, 2, 5]), pick(rng, &[1, 1, 1, 3]));
+    let len = length(rng, elements / lines / channels / 2, elements / lines / channels);
+    let size = magnitude(rng, 2, len / 4);
+    // A rolling window ends at its result's element.
+    let rolling = Axis { before: size - 1, ..Axis::sliding(size, 0) };
+    let sliding = if one_in(rng, 3) { rolling } else { padded(rng, rolling, len) };
+    if one_in(rng, 4) {
+        (Scope::PerWindow(Window::new(sliding, Axis::side_by_side(1))), [1, len, lines, channels])
+    } else {
+        (Scope::PerWindow(Window::new(Axis::side_by_side(1), sliding)), [1, lines, len, channels])
+    }
+}
+
+/// Filters over images that are about square, with edges from a sliver to most of the results. There are about as
+/// many results as `elements`, whatever the stride.
+pub fn filtered_images(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
+    let (batch, channels, stride) = (pick(rng, &[1, 1, 1, 2]), pick(rng, &[1, 1, 3]), pick(rng, &[1, 1, 1, 1, 2]));
+    let side = (elements / batch / channels).isqrt() * stride;
+    let cols = if rng.bool() { side.next_multiple_of(16) } else { side + rng.usize(..9) };
+    let (square, dilation) = (rng.bool().then(|| pick(rng, &[3, 3, 5, 7, 15])), pick(rng, &[1, 1, 1, 1, 2, 3]));
+    let shape = [batch, side + rng.usize(..9), cols, channels];
+    windows(rng, shape, |rng, len| {
+        let size = square.unwrap_or_else(|| magnitude(rng, 1, len / 3));
+        let [before, after] = super::padding(rng, (size - 1) * dilation);
+        Axis { size, stride, before, after, dilation }
+    })
+}
+
+/// Pads that only a border allows: wider than the window, and often than the matrix.
+pub fn wide_pads(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
+    let (ceil, side) = (one_in(rng, 3), elements.isqrt());
+    let lens = [(); 2].map(|()| magnitude(rng, 1, side));
+    let [rows, cols] = lens.map(|len| {
+        let axis = || {
+            let [before, after] = [(); 2].map(|()| magnitude(rng, 1, side) - usize::from(one_in(rng, 3)));
+            let (size, stride) = (magnitude(rng, 1, before + len + after), pick(rng, &[1, 1, 1, 2, 3, 7]));
+            Axis { size, stride, before, after, dilation: pick(rng, &[1, 1, 1, 2, 5]) }
+        };
+        std::iter::repeat_with(axis).find(|&axis| Spans::bordered(len, axis, ceil).is_some()).unwrap()
+    });
+    let window = Window { ceil, count_padding: one_in(rng, 3), ..Window::new(rows, cols) };
+    (Scope::PerWindow(window), [pick(rng, &[1, 1, 2]), lens[0], lens[1], pick(rng, &[1, 1, 3])])
 }
 
 pub fn any(rng: &mut Rng, elements: usize) -> (Scope, Shape) {

@@ -2,7 +2,9 @@
 
 pub mod blocks;
 pub mod data;
+pub mod features;
 pub mod geometry;
+pub mod holes;
 pub mod layout;
 
 use crate::buffer::Side;
@@ -95,12 +97,23 @@ pub fn case_of(kind: Kind, rng: &mut Rng, dtype: Dtype, (scope, shape): (Scope, 
         layout,
         spelling: if layout.strides.contains(&0) { Spelling::Literal } else { spelling },
         skip_nan: kind != Kind::SumToOwnType && one_in(rng, 3),
+        mask: None,
+        nodata: None,
         keep_squares: one_in(rng, 4),
         output,
         indices: kind == Kind::IndexedExtreme,
+        min_count: 0,
+        fill: None,
         output_gap: pick(rng, &[0, 0, 0, 0, 0, 1, 3, 16]),
         output_flipped: one_in(rng, 8),
         output_margins: layout::margins(rng),
         threads: pick(rng, &[0, 0, 0, 1, 2, 3, 7]),
     }
+}
+
+/// A case of the kind over the same input, with an output of its own.
+pub fn sibling(rng: &mut Rng, first: &Case, kind: Kind) -> Case {
+    let Case { layout, spelling, skip_nan, mask, nodata, keep_squares, threads, .. } = *first;
+    let drawn = case_of(kind, rng, first.dtype, (first.scope, first.shape));
+    Case { layout, spelling, skip_nan, mask, nodata, keep_squares, threads, ..drawn }
 }

@@ -13,7 +13,6 @@ use crate::settings::{SETTINGS, Size, Target, by_size};
 use crate::trial::{Needs, log_of_passing, test, typed};
 use fastrand::Rng;
 use libtest_mimic::Trial;
-use std::ops::Range;
 
 pub fn trials() -> Vec<Trial> {
     let mut trials = vec![
@@ -39,50 +38,25 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-fn random_matrices(seed: u64, rng: &mut Rng, dtype: Dtype, most_elements: usize) -> (Case, Matrices) {
+fn random_matrices(seed: u64, rng: &mut Rng, dtype: Dtype, most_elements: usize) -> Matrices {
     let elements = magnitude(rng, most_elements / 500, most_elements);
     let (_, shape) = geometry::lines(rng, elements);
     let case = random::case(seed, rng, dtype, (Scope::Global, shape));
     // The data suits the op, but an accumulator's bytes show every op's faults.
-    let matrices = Matrices::new(&case, &data::random(rng, &case));
-    (case, matrices)
+    Matrices::new(&case, &data::random(rng, &case))
 }
 
 fn any_layout_and_data_is_exact(dtype: Dtype) {
     for_each_seed("accumulate", dtype, by_size(35, 120), |seed, rng| {
-        let (_, matrices) = random_matrices(seed, rng, dtype, by_size(60_000, 1_000_000));
+        let matrices = random_matrices(seed, rng, dtype, by_size(60_000, 1_000_000));
         matrices.verify(&matrices.accumulated());
     });
 }
 
-/// Ranges that cover `len`, some of them empty.
-fn cuts(rng: &mut Rng, len: usize) -> Vec<Range<usize>> {
-    let mut ends: Vec<_> = (0..rng.usize(..4)).map(|_| rng.usize(..=len)).chain([0, len]).collect();
-    ends.sort_unstable();
-    ends.windows(2).map(|pair| pair[0]..pair[1]).collect()
-}
-
 fn any_split_and_order_give_the_same_bytes(dtype: Dtype) {
     for_each_seed("splits", dtype, by_size(10, 70), |seed, rng| {
-        let (case, matrices) = random_matrices(seed, rng, dtype, by_size(3000, 30_000));
-        let (strips, columns) = (cuts(rng, case.shape[1]), cuts(rng, case.shape[2]));
-        let tiles = strips.iter().flat_map(|rows| columns.iter().map(|cols| matrices.part(rows.clone(), cols.clone())));
-        let mut parts: Vec<_> = tiles.collect();
-        rng.shuffle(&mut parts);
-
-        let mut machines = vec![matrices.empty_accumulators(); rng.usize(1..6)];
-        for mut part in parts {
-            if SETTINGS.target == Target::Upload && rng.bool() {
-                part.options.backend = abi::BACKEND_CPU;
-            }
-            assert_ok(part.add_to(rng.choice(&mut machines).unwrap()));
-        }
-        while machines.len() > 1 {
-            let from = machines.swap_remove(rng.usize(..machines.len()));
-            let into = rng.choice(&mut machines).unwrap();
-            into.iter_mut().zip(&from).for_each(|(into, from)| assert_ok(into.merge(from)));
-        }
-        matrices.verify(&machines[0]);
+        let matrices = random_matrices(seed, rng, dtype, by_size(3000, 30_000));
+        matrices.verify(&matrices.accumulated_in_parts(rng));
     });
 }
 

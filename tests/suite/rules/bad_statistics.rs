@@ -90,7 +90,7 @@ fn a_bad_output_is_named_by_its_place() {
         refused(ERROR_ARGUMENT, place, "dtype is i64", |output| output.dtype = Dtype::I64 as i32);
         refused(ERROR_UNSUPPORTED, place, "dtype is 13", |output| output.dtype = 13);
         refused(ERROR_UNSUPPORTED, place, "flags", |output| output.flags = 1);
-        refused(ERROR_UNSUPPORTED, place, "reserved", |output| output.reserved[10] = 1);
+        refused(ERROR_UNSUPPORTED, place, "reserved", |output| output.reserved[8] = 1);
         refused(ERROR_ARGUMENT, place, "values", |output| output.values = output.values.wrapping_byte_add(4));
         refused(ERROR_ARGUMENT, place, "values is NULL", |output| {
             (output.values, output.indices) = (null_mut(), null_mut());

@@ -20,7 +20,7 @@ pub fn trials() -> Vec<Trial> {
     trials
 }
 
-const RESULTS_OF_NOTHING: [(Scope, Shape); 4] = [
+pub const RESULTS_OF_NOTHING: [(Scope, Shape); 4] = [
     (Scope::Global, [1, 0, 0, 1]),
     (Scope::Global, [2, 5, 0, 3]),
     (Scope::PerRow, [2, 5, 0, 3]),

@@ -5,15 +5,19 @@ mod bad_accumulators;
 mod bad_arguments;
 mod bad_buffers;
 mod bad_statistics;
+mod borders;
 mod coverage;
 mod device;
 mod empty;
 mod extremes;
 mod filters;
 mod gpu_shapes;
+mod holes;
 mod large;
 mod layouts;
 mod limits;
+mod missing;
+mod mixtures;
 mod moment_ties;
 mod moments;
 mod near_ties;
@@ -37,6 +41,9 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         coverage::trials,
         streaming::trials,
         properties::trials,
+        holes::trials,
+        borders::trials,
+        missing::trials,
         filters::trials,
         gpu_shapes::trials,
         running_sums::trials,

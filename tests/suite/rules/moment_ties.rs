@@ -66,7 +66,7 @@ fn the_values_do_hit_ties() {
             let is_tie = |_: &i32| {
                 let scale = Scale::random(rng, &case, n);
                 let values = if n < 16 { two_values } else { many_values }(rng, &case, scale, n, 0);
-                totals(dtype, &values).result(op, 0, Dtype::F64).trailing_zeros() == 52 - 24
+                totals(dtype, &values).result(op, 0, Dtype::F64).unwrap().trailing_zeros() == 52 - 24
             };
             let ties = (0..200).filter(is_tie).count();
             assert!(ties >= 50, "{ties} of 200 are ties: {op:?} of {n} {dtype:?}");
@@ -75,7 +75,7 @@ fn the_values_do_hit_ties() {
 }
 
 fn totals(dtype: Dtype, values: &[u64]) -> Totals {
-    values.iter().fold(Totals::EMPTY, |all, &bits| all.plus(&Totals::of(Number::decode(dtype, bits), false, true)))
+    values.iter().fold(Totals::EMPTY, |all, &bits| all.plus(&Totals::of(Number::decode(dtype, bits), true)))
 }
 
 /// Values are `(level ± deviation) * 2^unit`, with deviations below `2^width`.
@@ -141,7 +141,7 @@ fn many_values(rng: &mut Rng, case: &Case, scale: Scale, n: usize, beside: i8) -
     let random = |_| representable(UBig::from(rng.u64(..)) << scale.width as usize >> 64);
     let mut deviations: Vec<_> = (0..places.saturating_sub(24 + places / 16).max(1)).map(random).collect();
 
-    let result = totals(dtype, &values(rng, &deviations)).result(op, 0, output).min(output.largest());
+    let result = totals(dtype, &values(rng, &deviations)).result(op, 0, output).unwrap().min(output.largest());
     let Number::Finite(result, exponent) = Number::decode(output, result) else { unreachable!("it is clamped") };
     let tie = Number::Finite(2 * result + 1, exponent - 1);
     let Number::Finite(tie, exponent) = (if op.is_root() { tie.squared() } else { tie }) else { unreachable!() };

@@ -8,7 +8,7 @@ use crate::dtype::{ALL, Dtype};
 use crate::library::assert_ok;
 use crate::random::data::{self, Data};
 use crate::random::geometry::{self, Family};
-use crate::random::{self, Kind, for_each_seed, magnitude, one_in, pick};
+use crate::random::{self, Kind, for_each_seed, magnitude, one_in, pick, sibling};
 use crate::settings::{SETTINGS, Target, by_size};
 use crate::statistics::Statistics;
 use crate::trial::{Needs, test, typed};
@@ -26,13 +26,6 @@ pub fn trials() -> Vec<Trial> {
     trials.extend(typed(&ALL, any_ops_give_the_bits_of_their_single_calls));
     trials.extend(typed(&ALL, ops_that_share_a_read_give_the_bits_of_their_single_calls));
     trials
-}
-
-/// A case of the kind over the same input, with an output of its own.
-fn sibling(rng: &mut Rng, first: &Case, kind: Kind) -> Case {
-    let Case { layout, spelling, skip_nan, keep_squares, threads, .. } = *first;
-    let drawn = random::case_of(kind, rng, first.dtype, (first.scope, first.shape));
-    Case { layout, spelling, skip_nan, keep_squares, threads, ..drawn }
 }
 
 /// The data is aimed at one of the ops, so that its results are redone while the others' are settled.

@@ -15,7 +15,7 @@ pub fn trials() -> Vec<Trial> {
 }
 
 /// Some of the property tests pass with staging buffers of `bytes`.
-fn assert_pass(tests: &str, bytes: &str, seeds: &str) {
+pub fn assert_pass(tests: &str, bytes: &str, seeds: &str) {
     let settings =
         [("MATREDUCE_STAGING_BYTES", bytes), ("MATREDUCE_TEST_SEED", seeds), ("MATREDUCE_TEST_SIZE", "small")];
     log_of_passing(tests, &settings);

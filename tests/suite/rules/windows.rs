@@ -223,8 +223,8 @@ fn bad_windows_are_refused_by_both_calls() {
     refused(ERROR_ARGUMENT, &["pad_left"], |window| window.pad_left = usize::MAX);
     refused(ERROR_ARGUMENT, &["dilation_rows"], |window| (window.rows, window.dilation_rows) = (5, 1 << 62));
     refused(ERROR_UNSUPPORTED, &["window.flags", "0x10"], |window| window.flags = abi::SKIP_NAN);
-    refused(ERROR_UNSUPPORTED, &["window.reserved"], |window| window.reserved0 = 1);
-    refused(ERROR_UNSUPPORTED, &["window.reserved"], |window| window.reserved[8] = 1);
+    refused(ERROR_UNSUPPORTED, &["window.reserved"], |window| window.reserved[0] = 1);
+    refused(ERROR_UNSUPPORTED, &["window.reserved"], |window| window.reserved[7] = 1);
 
     let call = staged.call;
     // SAFETY: each pointer is valid or NULL.
