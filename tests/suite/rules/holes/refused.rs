@@ -87,7 +87,7 @@ fn a_mask_is_checked_like_any_input() {
     mask_refused(ERROR_ARGUMENT, &["input.mask.data", "NULL"], |mask| mask.data = null());
     mask_refused(ERROR_ARGUMENT, &["input.mask.rows"], |mask| mask.rows = usize::MAX);
     mask_refused(ERROR_ARGUMENT, &["input.mask.row_stride_bytes"], |mask| mask.row_stride_bytes = 1 << 62);
-    mask_refused(ERROR_ARGUMENT, &["input.mask.row_stride_bytes is 0"], |mask| mask.col_stride_bytes = 4);
+    mask_refused(ERROR_ARGUMENT, &["input.mask.col_stride_bytes is 4"], |mask| mask.col_stride_bytes = 4);
     mask_refused(ERROR_UNSUPPORTED, &["input.mask.flags"], |mask| mask.flags = abi::SKIP_NAN);
     mask_refused(ERROR_UNSUPPORTED, &["input.mask.reserved"], |mask| mask.reserved[3] = 1);
 }
