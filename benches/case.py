@@ -7,6 +7,10 @@ OP       argmax, or up to four of max, min, maxabs, mean, variance, stddev, norm
 TYPE     f16, bf16, f32, f64, and u8 to i64
 OPTION   batch=, channels=, dilation=; pitch= and offset=, in elements; out=, the results' type; skip, for NaNs
          pad=N, or pad=same for as many results as strides fit
+         border=constant (of 1), replicate, symmetric, reflect (which does not repeat the edge), or wrap
+         nodata, with a quarter of the elements in ragged blobs of the sentinel, which is the no-data value
+         mask, a byte for each element, laid out alike, with such blobs of 0; mask=pitched, with longer rows of its
+             own; or mask=shared, one packed matrix for all channels and matrices
          view=crop (from column 1), step2 and one_of_3 (every second or third column), flipped (bottom-up), or
              transposed (column-major). ROWSxCOLS is then the shape of the buffer.
          timing=queued, to-host, pageable, pinned, first-call, accumulated (through an accumulator), or short-call
@@ -43,6 +47,7 @@ DATA = (
 )
 INTEGER_DATA = ("normal", "uniform", "photo", "counts", "level", "sentinel")
 VIEWS = ("crop", "step2", "transposed", "flipped", "one_of_3")
+BORDERS = ("none", "constant", "replicate", "symmetric", "reflect", "wrap")
 
 _COUNT = r"[1-9]\d*"
 _DTYPE = "|".join(DTYPES)
@@ -53,6 +58,7 @@ _NAME = re.compile(
     rf" (?P<dtype>{_DTYPE}) (?P<rows>{_COUNT})x(?P<cols>{_COUNT})"
     rf"(?: batch=(?P<batch>{_COUNT})| channels=(?P<channels>{_COUNT})| pitch=(?P<pitch>{_COUNT})| pad=(?P<pad>\d+|same)"
     rf"| dilation=(?P<dilation>{_COUNT})| offset=(?P<offset>\d+)| out=(?P<out>{_DTYPE})| (?P<skip>skip)"
+    rf"| (?P<nodata>nodata)| (?P<mask>mask(?:=pitched|=shared)?)| border=(?P<border>{'|'.join(BORDERS[1:])})"
     rf"| data=(?P<data>{'|'.join(DATA)})| view=(?P<view>{'|'.join(VIEWS)})| timing=(?P<timing>{'|'.join(TIMINGS)}))*"
 )
 
@@ -80,6 +86,9 @@ class Case:
         self.data: str = match["data"] or "normal"
         self.view: str | None = match["view"]
         self.skips_nan = bool(match["skip"])
+        self.has_nodata = bool(match["nodata"])
+        self.mask: str | None = match["mask"]
+        self.border: str | None = match["border"]
         self.indices = self.op == "argmax"
         self._lay_out(match)
         self._place_boxes(match)
@@ -105,6 +114,25 @@ class Case:
             "transposed": (cols, rows, across, down, 0),
         }[self.view]
         self.offset += start
+        self._lay_out_mask()
+
+    def _lay_out_mask(self) -> None:
+        """What `Mask` of common/case.h holds. The floor counts its bytes, but for the gaps between rows."""
+        row = self.cols * self.channels
+        if self.mask == "mask":
+            strides = (self.batch_stride, self.row_stride, self.col_stride)
+            self.mask_layout = (self.elements, self.pitch, self.offset, self.batch, self.channels, *strides)
+            self.bytes_read += self.bytes_read // size_of(self.dtype)
+        elif self.mask:
+            is_shared = self.mask == "mask=shared"
+            batch, channels, pitch = (
+                (1, 1, self.cols) if is_shared else (self.batch, self.channels, row // 512 * 512 + 512)
+            )
+            strides = (self.rows * pitch, pitch, channels)
+            self.mask_layout = (batch * self.rows * pitch, pitch, 0, batch, channels, *strides)
+            self.bytes_read += batch * self.rows * self.cols * channels
+        else:
+            self.mask_layout = (0, 0, 0, 0, 0, 0, 0, 0)
 
     def _place_boxes(self, match: re.Match[str]) -> None:
         self.stride, self.dilation = int(match["stride"] or 1), int(match["dilation"] or 1)
@@ -123,6 +151,8 @@ class Case:
     def _check(self) -> None:
         if self.scope != "window" and (self.dilation > 1 or self.pads != [(0, 0), (0, 0)]):
             raise ValueError(f"'{self.name}': padding and dilation need a window")
+        if self.border and (self.scope != "window" or self.indices):
+            raise ValueError(f"'{self.name}': a border needs a window, and gives no indices")
         if any(max(pads) >= span for pads, span in zip(self.pads, self.spans, strict=True)):
             raise ValueError(f"'{self.name}': padding needs a window that is larger than it")
         if min(self.rows, self.cols, self.out_rows, self.out_cols) < 1:
@@ -147,7 +177,8 @@ class Case:
         shape = (self.elements, self.pitch, self.offset, self.batch, self.rows, self.cols, self.channels)
         strides = (self.batch_stride, self.row_stride, self.col_stride)
         boxes = (self.box_rows, self.box_cols, self.stride, self.dilation, *self.pads[0], *self.pads[1])
-        numbers = (*kind, *ops, *types, *shape, *strides, *boxes, self.out_rows, self.out_cols)
+        holes_and_border = (self.has_nodata, *self.mask_layout, BORDERS.index(self.border or "none"))
+        numbers = (*kind, *ops, *types, *shape, *strides, *boxes, self.out_rows, self.out_cols, *holes_and_border)
         return " ".join(str(int(n)) for n in numbers)
 
     @property
@@ -156,10 +187,20 @@ class Case:
         return self.scope == "window" and self.stride < max(self.spans)
 
     @property
+    def without_border(self) -> "Case":
+        return Case(self.name.replace(f" border={self.border}", ""))
+
+    @property
+    def buffer_bytes(self) -> int:
+        """Room for the elements and any mask, which `Case::mask_start` of common/case.h aligns."""
+        return -(-self.elements * size_of(self.dtype) // 512) * 512 + self.mask_layout[0]
+
+    @property
     def has_peers(self) -> bool:
         """Whether the case keeps to what the peers are set up for."""
         square = self.scope != "window" or (self.box_rows == self.box_cols and self.pads[0] == (self.pad, self.pad))
         plain = self.data == "normal" and self.dilation == 1 and not self.view and not self.skips_nan
+        plain = plain and not (self.has_nodata or self.mask or self.border)
         return square and plain and self.dtype in ("f32", "f64", "f16", "u8")
 
     @property

@@ -14,11 +14,11 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
-from case import OPS, Case, size_of
+from case import OPS, Case
 from cpu_peers import PEERS, Call
 from harness import Harness
 from reference import Array, check
-from report import OURS, Machine, Row
+from report import OURS, UNBORDERED, Machine, Row
 
 CORES = len(os.sched_getaffinity(0))
 FLOOR_BYTES = 2**28  # the size of the cases, so that a large cache helps the floor as much as it helps them
@@ -92,7 +92,10 @@ class Cpu:
                 self.harness.reduce(library, op, _repeats(case), self.buffer, values, indices)
 
         self._time_ours(row, {name: partial(reduce, path) for name, path in self.libraries.items()}, values, indices)
-        if with_peers and case.timing == "accumulated" and case.op in ("max", "min", "mean"):
+        if case.border:
+            self.harness.choose(case.without_border)
+            self._time_ours(row, {UNBORDERED: partial(reduce, self.libraries[OURS])}, values, indices)
+        elif with_peers and case.timing == "accumulated" and case.op in ("max", "min", "mean"):
             ops = sorted((MAX, MIN, MEAN), key=lambda op: op == OPS[case.op])
             self._time_ours(row, {"max, min and mean": partial(reduce, self.libraries[OURS], *ops)}, values, indices)
         elif with_peers and case.dtype == "f32" and case.has_peers and "=" not in case.name:
@@ -107,9 +110,11 @@ class Cpu:
 
     def _prepare(self, case: Case) -> None:
         self.harness.choose(case)
-        shape = case.data not in ("normal", "uniform") and (case.pitch, case.channels)
-        if (wanted := (case.dtype, case.data, case.elements, shape)) != self.filled_with:
-            self.buffer = self._reserve("input", case.elements * size_of(case.dtype))
+        shape = (case.has_nodata or case.data not in ("normal", "uniform")) and (case.pitch, case.channels)
+        if (
+            wanted := (case.dtype, case.data, case.elements, shape, case.has_nodata, case.mask_layout)
+        ) != self.filled_with:
+            self.buffer = self._reserve("input", case.buffer_bytes)
             self.harness.fill(self.buffer)
             self.filled_with = wanted
 
@@ -131,7 +136,7 @@ class Cpu:
             row.add(name, [us / repeats for us in times])
 
     def _time_peers(self, row: Row, case: Case) -> None:
-        matrix = self.buffer.view(np.float32).reshape(case.rows, case.cols)
+        matrix = self.buffer.view(np.float32)[: case.elements].reshape(case.rows, case.cols)
         for name, (module, make) in self.peers.items():
             try:
                 if call := make(module, case, matrix):

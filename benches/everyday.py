@@ -114,6 +114,29 @@ def statistics() -> list[str]:
     return [*names, _call("win1x250s1", "stddev", "f64", cols=_elements("f64"))]
 
 
+def missing() -> list[str]:
+    """No-data values and masks, which leave out a quarter of the elements."""
+    holes = (("i16", "nodata"), ("u8", "nodata"), ("f32", "data=sentinel nodata"), ("u8", "mask"), ("f32", "mask"))
+    cases = product(holes, ("global", "cols", "win2s2", "win15s1"), OPS)
+    return [_call(scope, op, dtype, words) for (dtype, words), scope, op in cases]
+
+
+def masks() -> list[str]:
+    """Masks that are not laid out like their input: one under a photograph's 3 channels, and one with a pitch."""
+    jobs = (("global", "mean"), ("cols", "max"), ("win2s2", "mean"), ("win7s1", "mean"))
+    cases = list(product(("u8", "f32"), jobs))
+    return [
+        *(_call(*job, dtype, "data=photo", "mask=shared", cols=3840, channels=3) for dtype, job in cases),
+        *(_call(*job, dtype, "mask=pitched") for dtype, job in cases),
+    ]
+
+
+def borders() -> list[str]:
+    """Box filters with a border, each against the same call without."""
+    cases = product(("f32", "u8"), ("win3s1", "win25s1"), ("reflect", "wrap", "constant"))
+    return [_call(scope, "mean", dtype, f"border={border}") for dtype, scope, border in cases]
+
+
 def _draw_scope(random: Random) -> str:
     size, other = log_uniform(random, 2, 64), log_uniform(random, 2, 64)
     side_by_side, strided = f"win{size}s{size}", f"win{size + 1}s{size // 2 + 1}"

@@ -12,7 +12,7 @@ from pathlib import Path
 from random import Random
 
 from case import Case
-from report import ORDINARY, OURS, Machine, Row
+from report import ORDINARY, OURS, UNBORDERED, Machine, Row
 from worker import Failure, Worker
 
 # These peers read every window in full, which takes seconds beyond so many elements.
@@ -74,7 +74,9 @@ class Gpu:
 
         for _ in range(SMALL_ROUNDS if case.bytes_read <= SMALL_BYTES and not self.python_peers else 1):
             self._time_libraries(row, case)
-            if case.data == "cancel" and len(self.libraries) == 1:  # no peer gets these right
+            if case.border:
+                self._time(self.worker, row, UNBORDERED, OURS, case.without_border)
+            elif case.data == "cancel" and len(self.libraries) == 1:  # no peer gets these right
                 self._time(self.worker, row, ORDINARY, OURS, Case(case.name.replace(" data=cancel", "")))
             elif with_peers and case.has_peers and case.timing != "accumulated":
                 self._time_peers(row, case)

@@ -6,7 +6,7 @@ from math import isqrt
 from random import Random
 
 from case import Case, size_of
-from everyday import colour, data, drawn, log_uniform, statistics, types, views, windows
+from everyday import borders, colour, data, drawn, log_uniform, masks, missing, statistics, types, views, windows
 
 GIB = "f32 16384x16384"
 OPS = ("max", "mean")
@@ -168,12 +168,12 @@ def cpu() -> list[str]:
 _ON_DEVICE = (core, more, combined, sliding, real, small, sweep, untuned, widths, large, cancel)
 _EVERYDAY = (data, types, colour, windows, views)
 GROUPS: dict[str, Callable[..., list[str]]] = {
-    g.__name__: g for g in (*_ON_DEVICE, host, cpu, *_EVERYDAY, drawn, statistics)
+    g.__name__: g for g in (*_ON_DEVICE, host, cpu, *_EVERYDAY, drawn, statistics, missing, masks, borders)
 }
 EVERYDAY = tuple(group.__name__ for group in _EVERYDAY)
 SETS = {"published": tuple(group.__name__ for group in _ON_DEVICE), "everyday": (*EVERYDAY, "drawn")}
 # These are too long for peers, or for printing in full.
-SWEEPS = ("sweep", "untuned", "statistics", *SETS["everyday"])
+SWEEPS = ("sweep", "untuned", "statistics", "missing", "masks", "borders", *SETS["everyday"])
 
 
 def names_in(group: str, seed: int) -> list[str]:

@@ -11,6 +11,7 @@ from case import Case
 OURS = "matreduce"
 OTHER = "other"  # the build that --against names
 ORDINARY = "ordinary data"  # our time for the same shape, beside data that is built to cancel
+UNBORDERED = "no border"  # our time for the same call, beside one with a border
 
 
 @dataclass
@@ -27,11 +28,11 @@ class Row:
 
     @property
     def peers(self) -> dict[str, float]:
-        return {name: us for name, us in self.us.items() if name not in (OURS, OTHER, ORDINARY)}
+        return {name: us for name, us in self.us.items() if name not in (OURS, OTHER, ORDINARY, UNBORDERED)}
 
     @property
     def failed(self) -> bool:
-        return OURS in self.failures or OTHER in self.failures
+        return any(name in self.failures for name in (OURS, OTHER, UNBORDERED))
 
     @property
     def to_floor(self) -> float | None:
@@ -118,7 +119,7 @@ def table(rows: list[Row]) -> str:
         "× floor": [show_ratio(row.to_floor) for row in rows],
         **{name: [time(row, name) for row in rows] for name in others},
         "× best peer": [show_ratio(row.to_best_peer) for row in rows],
-        **{f"× {name}": [show_ratio(row.to(name)) for row in rows] for name in (ORDINARY, OTHER)},
+        **{f"× {name}": [show_ratio(row.to(name)) for row in rows] for name in (ORDINARY, UNBORDERED, OTHER)},
         "Kernels": [row.log for row in rows],
     }
     failures = [f"- {row.case}, {name}: {why}" for row in rows for name, why in row.failures.items()]

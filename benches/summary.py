@@ -1,9 +1,10 @@
-"""Sums up sets of rows, each in one line: against the floor, the best peer and the other build."""
+"""Sums up sets of rows, each in one line: against the floor, the best peer, no border and the other build."""
 
 from collections.abc import Callable
+from functools import partial
 from statistics import geometric_mean
 
-from report import OTHER, Row, markdown, show_ratio
+from report import OTHER, UNBORDERED, Row, markdown, show_ratio
 
 Parts = dict[str, list[Row]]
 
@@ -31,6 +32,7 @@ def summary(parts: Parts) -> str:
     tables = [_columns(parts, "floor", lambda row: row.to_floor, 1.5)]
     if any(row.to_best_peer for rows in parts.values() for row in rows):
         tables.append(_columns(parts, "best peer", lambda row: row.to_best_peer, 1))
-    if any(row.to(OTHER) for rows in parts.values() for row in rows):
-        tables.append(_columns(parts, OTHER, lambda row: row.to(OTHER), 1.02))
+    for name, limit in ((UNBORDERED, 1.15), (OTHER, 1.02)):
+        if any(row.to(name) for rows in parts.values() for row in rows):
+            tables.append(_columns(parts, name, partial(Row.to, name=name), limit))
     return "\n\n".join(markdown(columns, ("Group", "The worst case")) for columns in tables)

@@ -1,6 +1,7 @@
 // One case to time. case.py names it and works out its geometry.
 #pragma once
 #include "number.h"
+#include <cfloat>
 #include <istream>
 #include <stdexcept>
 
@@ -40,6 +41,20 @@ inline bool needs_squares(matreduce_op op) { return !is_extreme(op) && op != MAT
 
 constexpr size_t MOST_OPS = 4;
 
+// No datum has a greater magnitude.
+inline double largest_datum(const Format &format) {
+  return format.is_float() ? std::min<double>(format.decode(format.infinity() - 1).approximately(), FLT_MAX)
+                           : ldexp(1, format.bits) - 1;
+}
+
+// A byte for each element. It follows the elements in their buffer, so that it goes wherever they go.
+struct Mask {
+  size_t bytes, pitch; // of all of it, 0 if there is none, and of one of its rows
+  size_t offset;       // from its start to the byte of the view's first element
+  size_t batch, channels;
+  ptrdiff_t batch_stride, row_stride, col_stride;
+};
+
 // Every scope is a grid of boxes: a row is a box of 1 x cols, and the whole matrix is a single box.
 // Lengths and strides count elements.
 struct Case {
@@ -57,11 +72,18 @@ struct Case {
   size_t box_rows, box_cols, stride, dilation;
   size_t pad_top, pad_bottom, pad_left, pad_right;
   size_t out_rows, out_cols;
+  bool has_nodata;
+  Mask mask;
+  matreduce_border border;
+  uint64_t sentinel, border_constant; // an element's bits
 
   HOST_DEVICE size_t results() const { return batch * out_rows * out_cols * channels; }
   HOST_DEVICE size_t box_area() const { return box_rows * box_cols; }
-  size_t input_bytes() const { return elements * size_of(dtype); }
-  size_t offset_bytes() const { return offset * size_of(dtype); }
+  HOST_DEVICE size_t mask_start() const { return (elements * size_of(dtype) + 511) / 512 * 512; }
+  size_t input_bytes() const { return mask.bytes ? mask_start() + mask.bytes : elements * size_of(dtype); }
+  HOST_DEVICE size_t offset_bytes() const { return offset * size_of(dtype); }
+  // From the view's first element to its byte of the mask.
+  HOST_DEVICE size_t mask_distance() const { return mask_start() + mask.offset - offset_bytes(); }
   // Each op's results follow the last one's in one buffer, as aligned as an allocation of their own.
   size_t start_of(size_t output, size_t bytes_each) const {
     return output * ((results() * bytes_each + 255) / 256 * 256);
@@ -86,10 +108,15 @@ inline Case read_case(std::istream &fields) {
   fields >> c.elements >> c.pitch >> c.offset >> c.batch >> c.rows >> c.cols >> c.channels;
   fields >> c.batch_stride >> c.row_stride >> c.col_stride >> c.box_rows >> c.box_cols >> c.stride >> c.dilation;
   fields >> c.pad_top >> c.pad_bottom >> c.pad_left >> c.pad_right >> c.out_rows >> c.out_cols;
+  fields >> c.has_nodata >> c.mask.bytes >> c.mask.pitch >> c.mask.offset >> c.mask.batch >> c.mask.channels;
+  fields >> c.mask.batch_stride >> c.mask.row_stride >> c.mask.col_stride >> c.border;
   if (!fields)
     throw std::runtime_error("the case has too few numbers: is the benchmark's program older than its scripts?");
   c.scope = Scope(scope);
   c.timing = Timing(timing);
   c.data = Data(data);
+  const Format format = format_of(c.dtype);
+  c.sentinel = format.is_float() ? format.encode(exactly(-largest_datum(format))) : 0;
+  c.border_constant = format.encode(exactly(1));
   return c;
 }

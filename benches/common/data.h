@@ -2,7 +2,6 @@
 #pragma once
 #include "case.h"
 #include "noise.h"
-#include <cfloat>
 
 // Every value is NaN, or a multiple of 2^-FRACTION_BITS below 2^128, so that the reference can add in fixed point.
 constexpr int FRACTION_BITS = 192;
@@ -20,13 +19,13 @@ HOST_DEVICE inline double cancelling(size_t index, size_t pitch) {
 // Fills a case's buffer, a run of elements at a time.
 class Filler {
 public:
-  explicit Filler(const Case &c) : data_(c.data), format_(format_of(c.dtype)), pitch_(c.pitch), channels_(c.channels) {
-    largest_ = format_.is_float() ? std::min<double>(format_.decode(format_.infinity() - 1).approximately(), FLT_MAX)
-                                  : ldexp(1, format_.bits) - 1;
-  }
+  explicit Filler(const Case &c)
+      : data_(c.data), format_(format_of(c.dtype)), pitch_(c.pitch), channels_(c.channels),
+        largest_(largest_datum(format_)), has_blobs_(c.has_nodata || c.data == Data::sentinel), sentinel_(c.sentinel),
+        mask_(c.mask) {}
 
   // Whether the values depend on the shape, or only on their place in the buffer.
-  bool has_shape() const { return data_ != Data::normal && data_ != Data::uniform; }
+  bool has_shape() const { return has_blobs_ || mask_.bytes || (data_ != Data::normal && data_ != Data::uniform); }
 
   // A softmax is taken over each row, or over stretches of a row that is too long for one thread.
   HOST_DEVICE size_t run_length() const { return data_ == Data::softmax ? std::min<size_t>(pitch_, 8192) : 1; }
@@ -36,9 +35,14 @@ public:
     double total = data_ == Data::softmax ? 0 : 1;
     for (size_t i = first; i < end && data_ == Data::softmax; i++)
       total += value(i);
-    for (size_t i = first; i < end; i++)
-      format_.store(buffer + i * (format_.bits / 8),
-                    format_.is_float() ? float_bits(value(i) / total) : integer_bits(i));
+    for (size_t i = first; i < end; i++) {
+      uint64_t bits = format_.is_float() ? float_bits(value(i) / total) : integer_bits(i);
+      format_.store(buffer + i * (format_.bits / 8), has_blobs_ && in_blob(row(i), col(i)) ? sentinel_ : bits);
+    }
+  }
+
+  HOST_DEVICE uint8_t mask_byte(size_t i) const {
+    return in_blob(i / mask_.pitch, i % mask_.pitch / mask_.channels) ? 0 : 255;
   }
 
 private:
@@ -73,7 +77,7 @@ private:
     case Data::holes:
       return in_blob(row(i), col(i)) ? NAN : 500 + normal(i);
     case Data::sentinel:
-      return in_blob(row(i), col(i)) ? -largest_ : 500 + normal(i);
+      return 500 + normal(i);
     case Data::cancel:
       return cancelling(i, pitch_);
     }
@@ -92,11 +96,14 @@ private:
       return uint64_t(pixel(i)) * (format_.ones() / 255) ^ (format_.is_signed ? format_.sign() : 0);
     if (data_ == Data::normal) // narrow enough that maxima differ, instead of all being the largest value
       return format_.encode(exactly((largest_ + 1) * ((format_.is_signed ? 0 : 128) + 20 * normal(i)) / 256));
-    return data_ == Data::sentinel && in_blob(row(i), col(i)) ? 0 : format_.encode(exactly(value(i)));
+    return format_.encode(exactly(value(i)));
   }
 
   Data data_;
   Format format_;
   size_t pitch_, channels_;
   double largest_;
+  bool has_blobs_; // of the sentinel
+  uint64_t sentinel_;
+  Mask mask_;
 };

@@ -34,7 +34,24 @@ static matreduce_window window_of(const Case &c) {
   window.pad_bottom = c.pad_bottom;
   window.pad_left = c.pad_left;
   window.pad_right = c.pad_right;
+  window.border = c.border;
+  window.border_value = c.border == MATREDUCE_BORDER_CONSTANT ? &c.border_constant : nullptr;
   return window;
+}
+
+static matreduce_input mask_of(const Case &c, const char *input) {
+  matreduce_input mask{};
+  mask.data = input + c.mask_distance();
+  mask.dtype = MATREDUCE_U8;
+  mask.batch = c.mask.batch;
+  mask.rows = c.rows;
+  mask.cols = c.cols;
+  mask.channels = c.mask.channels;
+  mask.batch_stride_bytes = c.mask.batch_stride;
+  mask.row_stride_bytes = c.mask.row_stride;
+  mask.col_stride_bytes = c.mask.col_stride;
+  mask.channel_stride_bytes = 1;
+  return mask;
 }
 
 matreduce_status Library::call(const Case &c, const matreduce_input &in, const matreduce_output *outputs,
@@ -83,6 +100,12 @@ void Library::reduce(const Case &c, const char *input, char *values, int64_t *in
   in.row_stride_bytes = c.row_stride * size;
   in.col_stride_bytes = c.col_stride * size;
   in.channel_stride_bytes = size;
+  in.nodata = c.has_nodata ? &c.sentinel : nullptr;
+  matreduce_input mask;
+  if (c.mask.bytes) {
+    mask = mask_of(c, input);
+    in.mask = &mask;
+  }
 
   matreduce_output outputs[MOST_OPS];
   for (size_t i = 0; i < c.op_count; i++) {

@@ -16,15 +16,31 @@ enum class Rigour {
   close, // for peers: sums within a rounding error, windows clear of the padding, any index
 };
 
-// The positions along one axis of a box that lie in the matrix.
+// The positions along one axis of a box that lie in the matrix, or in its border.
 struct Taps {
-  size_t first, count;
+  ptrdiff_t first, length;
+  size_t count;
 
-  HOST_DEVICE Taps(const Case &c, size_t box, size_t size, size_t pad, size_t length) {
+  HOST_DEVICE Taps(const Case &c, size_t box, size_t size, size_t pad, size_t length) : length(length) {
     size_t start = box * c.stride; // counted from the padding's edge
     auto before = [&](size_t edge) { return (std::max(edge, start) - start + c.dilation - 1) / c.dilation; };
-    first = start + before(pad) * c.dilation - pad;
-    count = std::min(before(pad + length), size) - before(pad);
+    first = start + (c.border ? 0 : before(pad)) * c.dilation - pad;
+    count = c.border ? size : std::min(before(pad + length), size) - before(pad);
+  }
+
+  // The row or column that a tap reads, or -1 where the border's constant stands.
+  HOST_DEVICE ptrdiff_t source(const Case &c, size_t tap) const {
+    ptrdiff_t at = first + tap * c.dilation;
+    while (at < 0 || at >= length) {
+      ptrdiff_t edge = at < 0 ? 0 : length - 1, outwards = at < 0 ? -1 : 1;
+      if (c.border == MATREDUCE_BORDER_CONSTANT)
+        return -1;
+      if (c.border == MATREDUCE_BORDER_REPLICATE || length == 1)
+        return edge;
+      at = c.border == MATREDUCE_BORDER_WRAP ? at - outwards * length
+                                             : 2 * edge - at + (c.border == MATREDUCE_BORDER_SYMMETRIC ? outwards : 0);
+    }
+    return at;
   }
 };
 
@@ -69,6 +85,14 @@ template <class AnyTally> struct Reference {
     return sample == samples - 1 ? end - 1 : start + random_bits(sample) % (end - start);
   }
 
+  HOST_DEVICE bool is_masked(const Box &box, ptrdiff_t row, ptrdiff_t col) const {
+    if (!c.mask.bytes)
+      return false;
+    ptrdiff_t at = (c.mask.batch > 1 ? box.matrix : 0) * c.mask.batch_stride + row * c.mask.row_stride +
+                   col * c.mask.col_stride + (c.mask.channels > 1 ? box.channel : 0);
+    return input[c.mask_distance() + at] == 0;
+  }
+
   // Takes every `step`th element of the box, from the `first` and before the `end`, counted row by row.
   HOST_DEVICE AnyTally tally(const Box &box, size_t first, size_t step, size_t end) const {
     const Format format = format_of(c.dtype);
@@ -76,11 +100,16 @@ template <class AnyTally> struct Reference {
     size_t step_down = step / box.cols.count, step_across = step % box.cols.count;
     AnyTally all;
     for (size_t i = first; i < std::min(end, box.rows.count * box.cols.count); i += step) {
-      size_t row = box.rows.first + down * c.dilation, col = box.cols.first + across * c.dilation;
+      ptrdiff_t row = box.rows.source(c, down), col = box.cols.source(c, across);
       ptrdiff_t at = box.matrix * c.batch_stride + row * c.row_stride + col * c.col_stride + box.channel;
-      int64_t index = c.scope == Scope::rows ? col : c.scope == Scope::cols ? row : row * c.cols + col;
-      uint64_t element = format.load(input + at * (format.bits / 8));
-      if (!(c.skips_nan && format.decode(element).nan))
+      const bool is_constant = row < 0 || col < 0;
+      int64_t index = is_constant              ? 0
+                      : c.scope == Scope::rows ? col
+                      : c.scope == Scope::cols ? row
+                                               : row * c.cols + col;
+      uint64_t element = is_constant ? c.border_constant : format.load(input + at * (format.bits / 8));
+      const bool is_nodata = (c.skips_nan && format.decode(element).nan) || (c.has_nodata && element == c.sentinel);
+      if (!is_nodata && (is_constant || !is_masked(box, row, col)))
         all.take(op, format, element, index);
       across += step_across;
       down += step_down + (across >= box.cols.count);

@@ -108,6 +108,10 @@ const char *harness_fill(char *buffer) {
       for (size_t run = first; run < end; run++)
         filler.fill_run(buffer, run, chosen.elements);
     });
+    on_all_cores(chosen.mask.bytes, GRAIN, [&](size_t first, size_t end) {
+      for (size_t i = first; i < end; i++)
+        buffer[chosen.mask_start() + i] = filler.mask_byte(i);
+    });
   });
 }
 

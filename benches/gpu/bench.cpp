@@ -22,7 +22,11 @@ void Bench::reserve(const Case &c, size_t input_bytes, size_t values_bytes, size
 void Bench::prepare(const Case &c, size_t workspace_bytes) {
   reserve(c, std::max(spacing_bytes(c), GIB), std::max(c.values_bytes(MAX_RESULT_BYTES), GIB), workspace_bytes);
   size_t shaped = Filler(c).has_shape();
-  std::tuple wanted{c.dtype, c.data, shaped * c.elements, shaped * c.pitch, shaped * c.channels};
+  Contents wanted{c.dtype,
+                  c.data,
+                  c.has_nodata,
+                  {shaped * c.elements, shaped * c.pitch, shaped * c.channels},
+                  {c.mask.bytes, c.mask.pitch, c.mask.channels}};
   if (wanted != filled_with_)
     fill(c, input_.data(), input_.bytes(), setup_.stream);
   filled_with_ = wanted;

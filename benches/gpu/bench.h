@@ -4,6 +4,7 @@
 #include "library.h"
 #include "memory.h"
 #include "timing.h"
+#include <array>
 #include <tuple>
 
 struct Peer {
@@ -31,6 +32,9 @@ private:
     std::vector<char> results;
   };
 
+  // What decides the input's bytes: the type, the data, whether it has no-data, any shape of its own, and its mask's.
+  using Contents = std::tuple<matreduce_dtype, Data, bool, std::array<size_t, 3>, std::array<size_t, 3>>;
+
   void reserve(const Case &c, size_t input_bytes, size_t values_bytes, size_t workspace_bytes);
   void prepare(const Case &c, size_t workspace_bytes);
   Method method_of(const Library &library, const Case &c) const;
@@ -41,5 +45,5 @@ private:
 
   Arena input_, values_, indices_, workspace_;
   Setup setup_{};
-  std::tuple<matreduce_dtype, Data, size_t, size_t, size_t> filled_with_{}; // and the shape, if the data has one
+  Contents filled_with_{};
 };
