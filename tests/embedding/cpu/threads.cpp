@@ -112,7 +112,7 @@ SCENARIO(many_threads_make_their_first_calls_at_once_and_keep_their_own_errors) 
   std::vector<std::thread> threads;
   for (int i = 0; i < count; i++)
     threads.emplace_back([&, i] {
-      const Trial trial(jobs(i % 8 ? 20 : 700, 1500)[i % 9], pageable, pageable, i);
+      const Trial trial(jobs(i % 8 ? 20 : 700, 1500)[i % 11], pageable, pageable, i);
       pthread_barrier_wait(&start);
       trial.passes();
       check_message("^$");

@@ -4,8 +4,21 @@
 #include <cmath>
 #include <random>
 
+namespace {
+
+constexpr float kNoData = -9999, kFill = 12345;
+constexpr size_t kMinCount = 18; // of 25, where a quarter are no-data
+
+// The element at a position that counts from the start of the padding.
+size_t reflected(size_t position, size_t pad, size_t length) {
+  const size_t at = position < pad ? pad - position : position - pad;
+  return at < length ? at : 2 * (length - 1) - at;
+}
+
+} // namespace
+
 std::vector<Job> jobs(size_t rows, size_t cols) {
-  return {
+  std::vector<Job> all = {
       {"global max", MATREDUCE_MAX, Job::global, rows, cols, 0, 0, true},
       {"global mean", MATREDUCE_MEAN, Job::global, rows, cols},
       {"global sum that cancels", MATREDUCE_SUM, Job::global, rows, cols},
@@ -23,6 +36,13 @@ std::vector<Job> jobs(size_t rows, size_t cols) {
        true,
        {MATREDUCE_MEAN, MATREDUCE_STDDEV, MATREDUCE_MIN}},
       {"sliding 5x5 mean and deviation", MATREDUCE_MEAN, Job::per_window, rows, cols, 5, 1, false, {MATREDUCE_STDDEV}}};
+  all.push_back(
+      {"global max and mean under a mask", MATREDUCE_MAX, Job::global, rows, cols, 0, 0, true, {MATREDUCE_MEAN}});
+  all.back().with_mask = true;
+  all.push_back(
+      {"sliding 5x5 mean with a border, no-data and a fill", MATREDUCE_MEAN, Job::per_window, rows, cols, 5, 1});
+  all.back().with_border = true;
+  return all;
 }
 
 matreduce_options options(matreduce_backend backend, void *stream, uint32_t flags) {
@@ -34,11 +54,11 @@ matreduce_options options(matreduce_backend backend, void *stream, uint32_t flag
 }
 
 size_t Job::result_rows() const {
-  return extent == per_window ? (rows - window) / stride + 1 : extent == per_row ? rows : 1;
+  return extent == per_window ? (rows + 2 * pad() - window) / stride + 1 : extent == per_row ? rows : 1;
 }
 
 size_t Job::result_cols() const {
-  return extent == per_window ? (cols - window) / stride + 1 : extent == per_col ? cols : 1;
+  return extent == per_window ? (cols + 2 * pad() - window) / stride + 1 : extent == per_col ? cols : 1;
 }
 
 std::string Job::description() const { return words(name, " of ", rows, "x", cols); }
@@ -52,6 +72,17 @@ std::vector<float> Job::input(unsigned seed) const {
   if (op == MATREDUCE_SUM && extent == global) {
     elements.front() = 0x1p100f;
     elements.back() = -0x1p100f;
+  }
+  if (with_border)
+    for (float &element : elements)
+      element = random() % 4 ? element : kNoData;
+  if (with_mask) {
+    elements.resize(2 * rows * cols);
+    for (size_t i = 0; i < rows * cols; i++)
+      if (random() % 4)
+        reinterpret_cast<char *>(&elements[(rows + i / cols) * cols])[i % cols] = 1;
+      else
+        elements[i] = NAN;
   }
   return elements;
 }
@@ -72,25 +103,28 @@ Results Job::answer_to(matreduce_op op, const std::vector<float> &input) const {
   const bool picks = op == MATREDUCE_MAX || op == MATREDUCE_MIN;
   Results right;
   for (size_t i = 0; i < results(); i++) {
-    const size_t first = (i / result_cols() * cols + i % result_cols()) * step;
-    size_t best = first;
+    const size_t top = i / result_cols() * step, left = i % result_cols() * step;
+    size_t best = 0, values = 0;
     double sum = 0, squares = 0;
-    for (size_t row = 0; row < height; row++)
-      for (size_t at = first + row * cols; at < first + row * cols + width; at++)
-        if (!picks) {
-          const double term = std::fabs(input[at]) < 0x1p100f ? input[at] : 0; // the huge pair cancels
-          sum += term;
-          squares += term * term;
-        } else if (op == MATREDUCE_MAX ? input[at] > input[best] : input[at] < input[best]) {
+    for (size_t row = top; row < top + height; row++)
+      for (size_t col = left; col < left + width; col++) {
+        const size_t at = reflected(row, pad(), rows) * cols + reflected(col, pad(), cols);
+        if (std::isnan(input[at]) || input[at] == kNoData) // NaNs stand just where the mask is 0
+          continue;
+        const double term = std::fabs(input[at]) < 0x1p100f ? input[at] : 0; // the huge pair cancels
+        sum += term;
+        squares += term * term;
+        if (values++ == 0 || (op == MATREDUCE_MAX ? input[at] > input[best] : input[at] < input[best]))
           best = at;
-        }
+      }
+    const long double count = values;
     // The sum and the count are far too short for a second rounding to matter. To a deviation it would only within
     // 2^-60 of a tie, which none of these fixed inputs comes to.
-    const long double count = height * width;
-    right.values.push_back(picks                    ? input[best]
-                           : op == MATREDUCE_STDDEV ? std::sqrt(count * squares - sum * sum) / count
-                           : op == MATREDUCE_MEAN   ? sum / count
-                                                    : sum);
+    right.values.push_back(with_border && count < kMinCount ? kFill
+                           : picks                          ? input[best]
+                           : op == MATREDUCE_STDDEV         ? std::sqrt(count * squares - sum * sum) / count
+                           : op == MATREDUCE_MEAN           ? sum / count
+                                                            : sum);
     if (with_indices)
       right.indices.push_back(extent == per_row ? best % cols : extent == per_col ? best / cols : best);
   }
@@ -105,6 +139,13 @@ matreduce_status Job::run(const void *data, size_t input_pitch, void *values, si
   input.rows = rows;
   input.cols = cols;
   input.row_stride_bytes = input_pitch;
+  matreduce_input mask = input;
+  if (with_mask) {
+    mask.dtype = MATREDUCE_U8;
+    mask.row_stride_bytes = input_pitch ? input_pitch : cols * sizeof(float);
+    mask.data = static_cast<const char *>(data) + rows * mask.row_stride_bytes;
+    input.mask = &mask;
+  }
   matreduce_output output{};
   output.values = values;
   output.dtype = MATREDUCE_F32;
@@ -114,6 +155,15 @@ matreduce_status Job::run(const void *data, size_t input_pitch, void *values, si
   matreduce_window shape{};
   shape.rows = shape.cols = window;
   shape.stride_rows = shape.stride_cols = stride;
+  // Copies on the stack, which the library must have read by the time that the call returns.
+  const float nodata = kNoData, fill = kFill;
+  if (with_border) {
+    shape.pad_top = shape.pad_bottom = shape.pad_left = shape.pad_right = pad();
+    shape.border = MATREDUCE_BORDER_REFLECT_101;
+    input.nodata = &nodata;
+    output.min_count = kMinCount;
+    output.fill = &fill;
+  }
   if (!more_ops.empty()) {
     // Not vectors, since some scenarios leave the call no memory.
     matreduce_op ops[16] = {op};

@@ -21,7 +21,12 @@ struct Job {
   bool with_indices = false;
   // With these, the call is matreduce_statistics. Each op's rows of values follow those of the one before.
   std::vector<matreduce_op> more_ops = {};
+  // The mask's rows follow those of the elements, with the same pitch, so that it goes wherever they go.
+  bool with_mask = false;
+  // A reflected border keeps the size. Some elements are no-data, and a window with too many gives a fill.
+  bool with_border = false;
 
+  size_t input_rows() const { return with_mask ? 2 * rows : rows; }
   size_t result_rows() const;
   size_t result_cols() const;
   size_t results() const { return result_rows() * result_cols(); }
@@ -38,6 +43,7 @@ struct Job {
                        const matreduce_options &options) const;
 
 private:
+  size_t pad() const { return with_border ? window / 2 : 0; }
   Results answer_to(matreduce_op op, const std::vector<float> &input) const;
 };
 

@@ -42,7 +42,7 @@ const Memory pageable{"pageable", allocate_pageable};
 
 Trial::Trial(const Job &job, const Memory &input, const Memory &output, unsigned seed)
     : job_(job), description_(words(job.description(), ", from ", input.name, " to ", output.name, " memory")),
-      input_(input.allocate(job.cols * sizeof(float), job.rows)),
+      input_(input.allocate(job.cols * sizeof(float), job.input_rows())),
       values_(output.allocate(job.result_cols() * sizeof(float), job.value_rows())),
       indices_(job.with_indices ? output.allocate(job.results() * sizeof(int64_t), 1) : Buffer{}) {
   cleared_.values.assign(job.values(), -7777777);
@@ -52,7 +52,7 @@ Trial::Trial(const Job &job, const Memory &input, const Memory &output, unsigned
 
 void Trial::load(unsigned seed) {
   const std::vector<float> elements = job_.input(seed);
-  write_rows(input_, elements, job_.rows);
+  write_rows(input_, elements, job_.input_rows());
   expected_ = job_.answer(elements);
   clear_output();
 }

@@ -41,7 +41,7 @@ public:
                   Place place = {}) const;
 
   char *input() const { return input_.start.get(); }
-  size_t input_bytes() const { return input_.pitch * job_.rows; }
+  size_t input_bytes() const { return input_.pitch * job_.input_rows(); }
   const std::string &description() const { return description_; }
 
 private:

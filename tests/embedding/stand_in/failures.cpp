@@ -133,6 +133,18 @@ SCENARIO(any_driver_call_may_fail_among_several_statistics) {
   fail_each_call_of(jobs(12, 50)[8], {pageable, pageable});
 }
 
+SCENARIO(any_driver_call_may_fail_under_a_mask) {
+  setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
+  fail_each_call_of(jobs(20, 50)[9], {device, pageable});
+  fail_each_call_of(jobs(12, 50)[9], {pageable, pageable});
+}
+
+SCENARIO(any_driver_call_may_fail_with_a_border) {
+  setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
+  fail_each_call_of(jobs(12, 50)[10], {device, device, MATREDUCE_ASYNC});
+  fail_each_call_of(jobs(12, 50)[10], {pageable, pageable});
+}
+
 SCENARIO(any_driver_call_may_fail_without_pools) {
   setenv("STAND_IN_POOLS", "0", 1);
   fail_each_call_of(split_sum, {device, pageable});

@@ -112,6 +112,12 @@ SCENARIO(any_host_allocation_may_fail_in_an_upload) {
   fail_each_allocation_of(all[7], pageable, pageable);
 }
 
+SCENARIO(any_host_allocation_may_fail_in_an_upload_with_a_mask_or_a_border) {
+  setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
+  fail_each_allocation_of(jobs(12, 50)[9], pageable, pageable);
+  fail_each_allocation_of(jobs(12, 50)[10], pageable, pageable);
+}
+
 SCENARIO(any_host_allocation_may_fail_without_pools) {
   setenv("STAND_IN_POOLS", "0", 1);
   fail_each_allocation_of(split_sum, device, pageable);
