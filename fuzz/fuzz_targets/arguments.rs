@@ -35,6 +35,9 @@ const MOST_BYTES: u128 = 1 << 20;
 /// Counts each element of each result: broadcasts and overlapping windows read far more than a buffer holds.
 const MOST_READS: u128 = 1 << 19;
 
+const U8: i32 = 5;
+const I8: i32 = 6;
+
 const UNWRITTEN: u8 = 0xa5;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
@@ -84,6 +87,32 @@ fn input(source: &mut Unstructured) -> Result<Input> {
     })
 }
 
+/// As a rule one that the input accepts, though with any strides. Its pointers are still NULL.
+fn mask(source: &mut Unstructured, of: &Input) -> Result<Option<Input>> {
+    let kind = source.arbitrary::<u8>()?;
+    if kind < 160 {
+        return Ok(None);
+    }
+    if kind >= 248 {
+        return input(source).map(Some);
+    }
+    let [batch, rows, cols, channels] = axes(of).map(|(len, _)| len);
+    let (batch, channels) = (*source.choose(&[batch, 1])?, *source.choose(&[channels, 1])?);
+    let packed = Input { dtype: source.int_in_range(U8..=I8)?, batch, rows, cols, channels, ..Default::default() };
+    Ok(Some(if kind < 200 {
+        packed
+    } else {
+        Input {
+            flags: flags(source, abi::INPUT_LITERAL)?,
+            row_stride_bytes: stride(source, 1)?,
+            col_stride_bytes: stride(source, 1)?,
+            channel_stride_bytes: stride(source, 1)?,
+            batch_stride_bytes: stride(source, 1)?,
+            ..packed
+        }
+    }))
+}
+
 fn window(source: &mut Unstructured) -> Result<Window> {
     Ok(Window {
         rows: count(source)?,
@@ -97,6 +126,7 @@ fn window(source: &mut Unstructured) -> Result<Window> {
         dilation_rows: count(source)?,
         dilation_cols: count(source)?,
         flags: flags(source, abi::WINDOW_CEIL | abi::WINDOW_COUNT_PADDING)?,
+        border: if source.arbitrary()? { source.int_in_range(-1..=abi::BORDER_WRAP + 1)? } else { 0 },
         ..Default::default()
     })
 }
@@ -148,6 +178,21 @@ impl Buffer {
         Self { bytes: vec![UNWRITTEN; 8], origin: 0 }
     }
 
+    /// For a no-data value, a fill or a border's constant: none, one value, or seldom a misaligned one.
+    fn value(source: &mut Unstructured, size: usize) -> Result<Self> {
+        let lead = match source.arbitrary::<u8>()? {
+            ..160 => return Ok(Self::default()),
+            kind => usize::from(kind == 255),
+        };
+        let mut bytes = vec![0; lead + size];
+        source.fill_buffer(&mut bytes)?;
+        Ok(Self { bytes, origin: lead })
+    }
+
+    fn fill_with(&mut self, pattern: impl Iterator<Item = u8> + Clone) {
+        self.bytes.iter_mut().zip(pattern.cycle()).for_each(|(byte, value)| *byte = value);
+    }
+
     fn pointer<T>(&mut self) -> *mut T {
         if self.bytes.is_empty() { null_mut() } else { self.bytes.as_mut_ptr().wrapping_add(self.origin).cast() }
     }
@@ -160,6 +205,7 @@ struct Request {
     output: Output,
     /// The values and the indices, where they are asked for.
     buffers: [Option<Buffer>; 2],
+    fill: Buffer,
 }
 
 impl Request {
@@ -169,6 +215,8 @@ impl Request {
         let mut output = Output { dtype: source.int_in_range(0..=13)?, flags: flags(source, 0)?, ..Default::default() };
         let size = size_of_dtype(output.dtype);
         output.row_stride_bytes = stride(source, size)?;
+        output.min_count = if source.arbitrary()? { count(source)? as u64 } else { 0 };
+        let fill = Buffer::value(source, size)?;
         let buffers = results.and_then(|(rows, row_len)| {
             let pitch = if output.row_stride_bytes == 0 { (row_len * size) as isize } else { output.row_stride_bytes };
             let values = Buffer::new(size, &[(rows, pitch as i128), (row_len, size as i128)], 0)?;
@@ -177,13 +225,13 @@ impl Request {
             Some([values, indices])
         });
         let [values, indices] = buffers.unwrap_or_else(|| [Buffer::token(), Buffer::token()]);
-        Ok(Self { op, output, buffers: [(wanted < 5).then_some(values), (wanted > 3).then_some(indices)] })
+        Ok(Self { op, output, fill, buffers: [(wanted < 5).then_some(values), (wanted > 3).then_some(indices)] })
     }
 
     fn output(&mut self) -> Output {
         let [values, indices] =
             self.buffers.each_mut().map(|buffer| buffer.as_mut().map_or(null_mut(), Buffer::pointer));
-        Output { values, indices: indices.cast(), ..self.output }
+        Output { values, indices: indices.cast(), fill: self.fill.pointer(), ..self.output }
     }
 
     fn is_unwritten(&self) -> bool {
@@ -191,11 +239,14 @@ impl Request {
     }
 }
 
-/// What the requests of one call share. The input's buffer is as large as it says, or no request has room for a result.
+/// What the requests of one call share. The input and its mask are as large as they say, or no request has room for a result.
 #[derive(Debug)]
 struct Shared {
     scope: i32,
     input: Input,
+    /// What the input points to, for the messages.
+    #[expect(dead_code, reason = "it is only printed")]
+    mask: Option<Input>,
     window: Window,
     options: Options,
     results: u128,
@@ -245,6 +296,7 @@ fn call(source: &mut Unstructured) -> Result<()> {
     let scope = source.int_in_range(abi::GLOBAL..=6)?.min(abi::PER_WINDOW);
     let request_count = *source.choose(&[1, 1, 1, 2, 2, 2, 3, 5, 16, 17, 0])?;
     let (input, window) = (input(source)?, window(source)?);
+    let (mask, nesting) = (mask(source, &input)?, source.arbitrary::<u8>()?);
     let options = Options {
         backend: *source.choose(&[abi::BACKEND_AUTO, abi::BACKEND_CPU, abi::BACKEND_CPU, -1])?,
         flags: flags(source, abi::SKIP_NAN | abi::ASYNC | abi::KEEP_SQUARES)?,
@@ -253,11 +305,14 @@ fn call(source: &mut Unstructured) -> Result<()> {
     };
     let input_size = size_of_dtype(input.dtype);
     let lead = *source.choose(&[0, 0, 0, input_size, 3 * input_size, 1])?;
+    let (mut nodata, mut border_value) = (Buffer::value(source, input_size)?, Buffer::value(source, input_size)?);
     let (given_scope, is_window_misplaced) = match source.arbitrary::<u8>()? {
         254 => (*source.choose(&[0, 5, -1, i32::MAX])?, false),
         other => (scope, other == 255),
     };
 
+    let mask_bytes =
+        mask.map_or(Some(Buffer::default()), |mask| Buffer::new(size_of_dtype(mask.dtype), &axes(&mask), 0));
     let axes = axes(&input);
     let [batch, rows, cols, channels] = axes.map(|(len, _)| len);
     let (mut out_rows, mut out_cols) = (1, 1);
@@ -269,20 +324,32 @@ fn call(source: &mut Unstructured) -> Result<()> {
         _ => {
             let status = matreduce_window_shape(rows, cols, &window, &mut out_rows, &mut out_cols);
             assert_ne!(status, abi::ERROR_INTERNAL);
-            covered = [rows.min(window.rows), cols.min(window.cols)];
+            let most = if window.border == 0 { covered } else { [usize::MAX; 2] };
+            covered = [most[0].min(window.rows), most[1].min(window.cols)];
         }
     }
     let results = product(&[batch, out_rows, out_cols, channels]);
     let reads = results.saturating_mul(product(&covered).max(1)).saturating_mul(request_count.max(1));
-    let data = if reads <= MOST_READS { Buffer::new(input_size, &axes, lead) } else { None };
+    let data = if reads <= MOST_READS && mask_bytes.is_some() { Buffer::new(input_size, &axes, lead) } else { None };
     let shape = data.is_some().then(|| if results == 0 { (0, 0) } else { (batch * out_rows, out_cols * channels) });
     let mut singles = (0..request_count).map(|_| Request::new(source, shape)).collect::<Result<Vec<_>>>()?;
     let mut together = singles.clone();
 
     let (mut data, pattern) = (data.unwrap_or_else(Buffer::token), source.bytes(source.len())?);
-    data.bytes.iter_mut().zip(pattern.iter().cycle()).for_each(|(byte, value)| *byte = *value);
-    let before = data.clone();
-    let shared = Shared { scope, input: Input { data: data.pointer(), ..input }, window, options, results };
+    let mut mask_bytes = mask_bytes.unwrap_or_else(Buffer::token);
+    data.fill_with(pattern.iter().copied());
+    mask_bytes.fill_with(pattern.iter().rev().map(|byte| byte & 0x81));
+    let before = [data.clone(), mask_bytes.clone()];
+
+    let mut mask = mask.map(|mask| Input { data: mask_bytes.pointer(), ..mask });
+    match (&mut mask, nesting) {
+        (Some(mask), 254) => mask.nodata = nodata.pointer(),
+        (Some(mask), 255) => mask.mask = &input,
+        _ => {}
+    }
+    let input = Input { data: data.pointer(), nodata: nodata.pointer(), ..input }.under(&mask);
+    let window = Window { border_value: border_value.pointer(), ..window };
+    let shared = Shared { scope, input, mask, window, options, results };
 
     let accepted = singles.iter_mut().map(|request| shared.call(request)).filter(|&status| status == abi::OK).count();
     let status = shared.call_together(given_scope, (scope == abi::PER_WINDOW) != is_window_misplaced, &mut together);
@@ -291,6 +358,6 @@ fn call(source: &mut Unstructured) -> Result<()> {
     for (single, joint) in singles.iter().zip(&together) {
         assert!(status != abi::OK || single.buffers == joint.buffers, "op {} differs: {shared:?}", single.op);
     }
-    assert!(data == before, "the input has changed: {shared:?}");
+    assert!([data, mask_bytes] == before, "the input has changed: {shared:?}");
     Ok(())
 }
