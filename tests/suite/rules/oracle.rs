@@ -3,7 +3,8 @@
 use crate::case::{Case, Op, Scope};
 use crate::dtype::{self, Dtype};
 use crate::oracle::{Method, Number, reduce, reduce_by};
-use crate::random::{self, data, geometry};
+use crate::random::features::Feature;
+use crate::random::{self, geometry, holes};
 use crate::trial::test;
 use fastrand::Rng;
 use libtest_mimic::Trial;
@@ -84,9 +85,12 @@ fn it_knows_the_half_types() {
 fn its_two_methods_agree() {
     for seed in 0..1500 {
         let rng = &mut Rng::with_seed(seed);
-        let (dtype, geometry) = (random::pick(rng, &dtype::ALL), geometry::any(rng, 300));
-        let case = random::case(seed, rng, dtype, geometry);
-        let elements = data::random(rng, &case);
+        let dtype = random::pick(rng, &dtype::ALL);
+        let case = match seed % 3 {
+            0 => Feature::Border.case(seed, rng, dtype, (geometry::wide_pads, 100)),
+            _ => Feature::Missing.case(seed, rng, dtype, (geometry::any, 300)),
+        };
+        let elements = holes::elements(rng, &case);
         let [direct, separable] = [Method::Direct, Method::Separable].map(|method| reduce_by(method, &case, &elements));
         assert_eq!(direct, separable, "{case:?}");
     }
