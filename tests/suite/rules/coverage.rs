@@ -5,7 +5,9 @@ use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::catalog::{Branch, Kernel, Traversal};
 use crate::dtype::{self, Dtype};
 use crate::library::multiprocessors;
+use crate::mask::{Bytes, Mask};
 use crate::random::data::Data;
+use crate::random::holes::Holes;
 use crate::region::{Layout, Shape};
 use crate::settings::Target;
 use crate::statistics::Statistics;
@@ -93,10 +95,11 @@ fn each_reducer_is_exact_on_each_route(dtype: Dtype) {
         matrices.verify(&matrices.accumulated());
     }
     check_bundles(rng, dtype);
+    check_sieves(rng, dtype);
 }
 
-/// The same as [`ROUTES`], for the reducers that serve bundles.
-const BUNDLE_ROUTES: &[(Scope, Shape)] = &[
+/// The same as [`ROUTES`], for the reducers that serve bundles, and for those that sift.
+const GENERAL_ROUTES: &[(Scope, Shape)] = &[
     (Scope::Global, [1, 1, 70_001, 1]),
     (Scope::PerCol, [1, 20_000, 3, 1]),
     (Scope::tiles(2, 16), [1, 6, 160, 1]),
@@ -105,7 +108,7 @@ const BUNDLE_ROUTES: &[(Scope, Shape)] = &[
 ];
 
 fn check_bundles(rng: &mut Rng, dtype: Dtype) {
-    for &(scope, shape) in BUNDLE_ROUTES {
+    for &(scope, shape) in GENERAL_ROUTES {
         let case = |op| Case::batched(op, scope, dtype, shape);
         let to = |output, ops: &[Op]| ops.iter().map(|&op| Case { output: Some(output), ..case(op) }).collect();
         let extremes = |indices| [Op::Max, Op::Min].map(|op| Case { indices, ..case(op) }).to_vec();
@@ -118,6 +121,30 @@ fn check_bundles(rng: &mut Rng, dtype: Dtype) {
         for (cases, data) in bundles {
             Statistics::new(&cases, &data.generate(rng, &cases[0])).run();
         }
+    }
+}
+
+fn check_sieves(rng: &mut Rng, dtype: Dtype) {
+    let masked = |op, scope, shape| Case {
+        mask: Some(Mask::packed(shape, Bytes::Drawn(Holes::Blobs, dtype as u64))),
+        ..Case::batched(op, scope, dtype, shape)
+    };
+    for &(scope, shape) in GENERAL_ROUTES {
+        let case = |op| masked(op, scope, shape);
+        for (case, data) in [
+            (Case { indices: false, ..case(Op::Min) }, Data::RareSpecials),
+            (case(Op::Max), Data::Ties),
+            (case(Op::Mean), Data::Cancelling),
+            (Case { output: Some(Dtype::F32), ..case(Op::Stddev) }, Data::Ordinary),
+            (Case { output: Some(Dtype::F64), ..case(Op::SampleVariance) }, Data::Level),
+        ] {
+            case.check(&data.generate(rng, &case));
+        }
+    }
+    for keep_squares in [false, true] {
+        let case = Case { keep_squares, ..masked(Op::Mean, Scope::Global, [1, 30, 70, 3]) };
+        let matrices = Matrices::new(&case, &Data::Ordinary.generate(rng, &case));
+        matrices.verify(&matrices.accumulated());
     }
 }
 
