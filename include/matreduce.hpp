@@ -16,6 +16,7 @@
 #include "matreduce/dtype.hpp"
 #include "matreduce/error.hpp"
 #include "matreduce/memory.hpp"
+#include "matreduce/number.hpp"
 #include "matreduce/ops.hpp"
 #include "matreduce/statistics.hpp"
 #include "matreduce/view.hpp"

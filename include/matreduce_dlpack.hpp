@@ -12,13 +12,15 @@ namespace matreduce {
 namespace detail {
 
 inline matreduce_dtype dtype_of_tensor(DLDataType type) {
+  constexpr int bool_code = 6; // kDLBool, which headers before DLPack 0.8 lack
   constexpr struct {
     int code, bits;
     matreduce_dtype dtype;
   } known[] = {{kDLFloat, 16, MATREDUCE_F16},   {kDLFloat, 32, MATREDUCE_F32}, {kDLFloat, 64, MATREDUCE_F64},
                {kDLBfloat, 16, MATREDUCE_BF16}, {kDLUInt, 8, MATREDUCE_U8},    {kDLUInt, 16, MATREDUCE_U16},
                {kDLUInt, 32, MATREDUCE_U32},    {kDLUInt, 64, MATREDUCE_U64},  {kDLInt, 8, MATREDUCE_I8},
-               {kDLInt, 16, MATREDUCE_I16},     {kDLInt, 32, MATREDUCE_I32},   {kDLInt, 64, MATREDUCE_I64}};
+               {kDLInt, 16, MATREDUCE_I16},     {kDLInt, 32, MATREDUCE_I32},   {kDLInt, 64, MATREDUCE_I64},
+               {bool_code, 8, MATREDUCE_U8}};
   for (const auto &entry : known)
     if (entry.code == type.code && entry.bits == type.bits && type.lanes == 1)
       return entry.dtype;

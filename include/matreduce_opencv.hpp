@@ -7,6 +7,9 @@
 
 #include <opencv2/core.hpp>
 
+#include <array>
+#include <climits>
+
 namespace matreduce {
 namespace detail {
 
@@ -63,6 +66,92 @@ inline output output_of(const cv::Mat &image, shape results) {
   output to(image.data, detail::dtype_of_image(image), has.size());
   to.row_stride_bytes = image.isContinuous() ? 0 : static_cast<ptrdiff_t>(image.step[0]);
   return to;
+}
+
+// The MATREDUCE_BORDER_* for one of cv::BorderTypes. A view ends at its edge, as under cv::BORDER_ISOLATED.
+inline matreduce_border border_of(int border_type) {
+  switch (border_type & ~cv::BORDER_ISOLATED) {
+  case cv::BORDER_CONSTANT:
+    return MATREDUCE_BORDER_CONSTANT;
+  case cv::BORDER_REPLICATE:
+    return MATREDUCE_BORDER_REPLICATE;
+  case cv::BORDER_REFLECT:
+    return MATREDUCE_BORDER_SYMMETRIC;
+  case cv::BORDER_REFLECT_101:
+    return MATREDUCE_BORDER_REFLECT_101;
+  case cv::BORDER_WRAP:
+    return MATREDUCE_BORDER_WRAP;
+  default:
+    detail::refuse("OpenCV's border type ", border_type, " has no counterpart");
+  }
+}
+
+// In place of an output, makes a call return a new cv::Mat of a depth such as CV_32F; or for statistics, a std::array
+// with one for each op. The matrices of a batch lie one below the other.
+struct new_image {
+  int depth;
+  explicit new_image(int cv_depth) noexcept : depth(cv_depth) {}
+};
+
+namespace detail {
+
+inline cv::Mat allocate(new_image kind, shape results) {
+  if (kind.depth != CV_MAT_DEPTH(kind.depth))
+    refuse("new_image has ", kind.depth, ", but takes a depth without channels, such as CV_32F");
+  const size_t rows = shape(results.rows, results.batch).size();
+  if (rows > INT_MAX || results.cols > INT_MAX || results.channels < 1 || results.channels > CV_CN_MAX)
+    refuse("the results are ", rows, "x", results.cols, "x", results.channels, ", which no cv::Mat holds");
+  return cv::Mat(static_cast<int>(rows), static_cast<int>(results.cols),
+                 CV_MAKETYPE(kind.depth, static_cast<int>(results.channels)));
+}
+
+// `write` makes the call, given an output for each op.
+template <class Op, class Write> cv::Mat images_of(const Op &, new_image kind, shape results, Write write) {
+  const cv::Mat image = allocate(kind, results);
+  write(output_of(image, results));
+  return image;
+}
+
+template <class... Ops, class Write>
+auto images_of(const statistics<Ops...> &, new_image kind, shape results, Write write) {
+  std::array<cv::Mat, sizeof...(Ops)> images;
+  for (cv::Mat &image : images)
+    image = allocate(kind, results);
+  const auto write_all = [&](const auto &...each) {
+    const output outputs[] = {output_of(each, results)...};
+    write(outputs);
+  };
+  std::apply(write_all, images);
+  return images;
+}
+
+} // namespace detail
+
+template <class What, class T>
+auto global(What what, const view<T> &input, new_image kind, const matreduce_options &how = {}) {
+  const shape results(1, 1, input.shape().channels, input.shape().batch);
+  return detail::images_of(what, kind, results, [&](const auto &to) { global(what, input, to, how); });
+}
+
+template <class What, class T>
+auto per_row(What what, const view<T> &input, new_image kind, const matreduce_options &how = {}) {
+  shape results = input.shape();
+  results.cols = 1;
+  return detail::images_of(what, kind, results, [&](const auto &to) { per_row(what, input, to, how); });
+}
+
+template <class What, class T>
+auto per_col(What what, const view<T> &input, new_image kind, const matreduce_options &how = {}) {
+  shape results = input.shape();
+  results.rows = 1;
+  return detail::images_of(what, kind, results, [&](const auto &to) { per_col(what, input, to, how); });
+}
+
+template <class What, class T>
+auto per_window(What what, const view<T> &input, const window &windows, new_image kind,
+                const matreduce_options &how = {}) {
+  const shape results = windows.results(input.shape());
+  return detail::images_of(what, kind, results, [&](const auto &to) { per_window(what, input, windows, to, how); });
 }
 
 } // namespace matreduce

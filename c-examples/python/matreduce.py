@@ -36,7 +36,9 @@ class Input(ctypes.Structure):
         ("flags", c_uint32),
         *((count, c_size_t) for count in ("rows", "cols", "channels", "batch")),
         *((f"{axis}_stride_bytes", c_ssize_t) for axis in ("row", "col", "channel", "batch")),
-        ("reserved", c_uint64 * 6),
+        ("mask", c_void_p),  # the address of another Input
+        ("nodata", c_void_p),
+        ("reserved", c_uint64 * 4),
     )
 
 
@@ -48,7 +50,9 @@ class Output(ctypes.Structure):
         ("len", c_size_t),
         ("indices", c_void_p),
         ("row_stride_bytes", c_ssize_t),
-        ("reserved", c_uint64 * 11),
+        ("min_count", c_uint64),
+        ("fill", c_void_p),
+        ("reserved", c_uint64 * 9),
     )
 
 

@@ -13,27 +13,32 @@ namespace matreduce {
 // ---- Into the caller's memory. Op::code keeps these apart from the calls of several ops. ----
 
 template <class Op, class T, class = decltype(Op::code)>
-void global(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
-  const matreduce_output raw = Op::aimed_at(to);
+void global(Op what, const view<T> &input, output to, const matreduce_options &how = {}) {
+  detail::element fill;
+  const matreduce_output raw = what.aimed_at(to, fill);
   check(matreduce_global(Op::code, &input.raw(), &raw, &how));
 }
 
 template <class Op, class T, class = decltype(Op::code)>
-void per_row(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
-  const matreduce_output raw = Op::aimed_at(to);
+void per_row(Op what, const view<T> &input, output to, const matreduce_options &how = {}) {
+  detail::element fill;
+  const matreduce_output raw = what.aimed_at(to, fill);
   check(matreduce_per_row(Op::code, &input.raw(), &raw, &how));
 }
 
 template <class Op, class T, class = decltype(Op::code)>
-void per_col(Op, const view<T> &input, output to, const matreduce_options &how = {}) {
-  const matreduce_output raw = Op::aimed_at(to);
+void per_col(Op what, const view<T> &input, output to, const matreduce_options &how = {}) {
+  detail::element fill;
+  const matreduce_output raw = what.aimed_at(to, fill);
   check(matreduce_per_col(Op::code, &input.raw(), &raw, &how));
 }
 
 template <class Op, class T, class = decltype(Op::code)>
-void per_window(Op, const view<T> &input, const window &windows, output to, const matreduce_options &how = {}) {
-  const matreduce_output raw = Op::aimed_at(to);
-  check(matreduce_per_window(Op::code, &input.raw(), &windows, &raw, &how));
+void per_window(Op what, const view<T> &input, const window &windows, output to, const matreduce_options &how = {}) {
+  detail::element fill, constant;
+  const matreduce_output raw = what.aimed_at(to, fill);
+  const matreduce_window raw_windows = windows.over(input.raw().dtype, constant);
+  check(matreduce_per_window(Op::code, &input.raw(), &raw_windows, &raw, &how));
 }
 
 // ---- Into a new vector ----

@@ -16,7 +16,7 @@ namespace matreduce {
 namespace detail {
 
 template <class T> constexpr matreduce_dtype integer_dtype() {
-  static_assert(std::is_integral_v<T> && !std::is_same_v<T, bool> && sizeof(T) <= 8,
+  static_assert(std::is_integral_v<T> && sizeof(T) <= 8,
                 "matreduce: this is no element type. An array of row pointers, or a vector of vectors, is no matrix.");
   constexpr matreduce_dtype dtypes[2][4] = {{MATREDUCE_U8, MATREDUCE_U16, MATREDUCE_U32, MATREDUCE_U64},
                                             {MATREDUCE_I8, MATREDUCE_I16, MATREDUCE_I32, MATREDUCE_I64}};
@@ -25,7 +25,7 @@ template <class T> constexpr matreduce_dtype integer_dtype() {
 
 } // namespace detail
 
-// The matreduce_dtype of T. Specialise it for a 16-bit float type of your own.
+// The matreduce_dtype of T; a bool is a byte of 0 or 1. Specialise it for a 16-bit float type of your own.
 template <class T> inline constexpr matreduce_dtype dtype_of = detail::integer_dtype<T>();
 template <> inline constexpr matreduce_dtype dtype_of<float> = MATREDUCE_F32;
 template <> inline constexpr matreduce_dtype dtype_of<double> = MATREDUCE_F64;

@@ -53,17 +53,34 @@ template <matreduce_op Op, class Asked = detail::deduced> struct op {
   static constexpr matreduce_op code = Op;
   template <class T> using result = typename decltype(detail::result_type<Op, Asked, T>())::type;
 
+  // A result over fewer values is missing. A count never is.
+  [[nodiscard]] constexpr op with_min_count(uint64_t values) const noexcept {
+    op changed = *this;
+    changed.min_count_ = values;
+    return changed;
+  }
+
+  // What a missing result is, in place of NaN or 0; it is converted to the results' type. With a fill, no elements at
+  // all give a missing result and no error. The index of a missing result is always -1.
+  template <class Number> [[nodiscard]] op with_fill(const Number &value) const {
+    op changed = *this;
+    changed.fill_ = detail::number(value);
+    return changed;
+  }
+
   template <class T> result<T> operator()(const view<T> &input, const matreduce_options &how = {}) const {
     detail::require_one_result(input.shape());
     result<T> value{};
-    const matreduce_output to = aimed_at(output(&value, 1));
+    detail::element fill;
+    const matreduce_output to = aimed_at(output(&value, 1), fill);
     check(matreduce_global(Op, &input.raw(), &to, &how));
     return value;
   }
 
   template <class T> result<T> operator()(const accumulator<T> &parts) const {
     result<T> value{};
-    const matreduce_output to = aimed_at(output(&value, 1));
+    detail::element fill;
+    const matreduce_output to = aimed_at(output(&value, 1), fill);
     check(matreduce_finish(Op, &parts, &to));
     return value;
   }
@@ -79,6 +96,21 @@ template <matreduce_op Op, class Asked = detail::deduced> struct op {
     }
     return to;
   }
+
+  // The same with this op's min_count and fill, where it has them. The struct may point to `fill`.
+  matreduce_output aimed_at(matreduce_output to, detail::element &fill) const {
+    if (min_count_)
+      to.min_count = min_count_;
+    if (fill_) {
+      fill = fill_.as(to.dtype, "the fill");
+      to.fill = &fill;
+    }
+    return aimed_at(to);
+  }
+
+private:
+  uint64_t min_count_ = 0;
+  detail::number fill_;
 };
 
 // These give the elements' type; max_abs of integers its unsigned form.
@@ -103,7 +135,7 @@ inline constexpr op<MATREDUCE_RMS> rms{};
 // Of 8-bit and 16-bit integers, a uint64_t. Otherwise the type of a mean: a few wider squares would fill 64 bits.
 inline constexpr op<MATREDUCE_SUM_SQUARES> sum_squares{};
 
-// How many values there are, without skipped NaNs, as a uint64_t.
+// How many values there are, without the masked, the no-data and skipped NaNs, as a uint64_t.
 inline constexpr op<MATREDUCE_COUNT> count{};
 
 // The index of the max or min, as an int64_t. Of equal values, the first wins.

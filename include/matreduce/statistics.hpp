@@ -14,18 +14,21 @@ template <class... Ops> struct statistics;
 namespace detail {
 
 template <class... Ops, class T, size_t N>
-void write_each(statistics<Ops...>, matreduce_scope scope, const view<T> &input, const matreduce_window *windows,
+void write_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &input, const window *windows,
                 const output (&to)[N], const matreduce_options &how) {
   static_assert(N == sizeof...(Ops), "matreduce: give one output for each op.");
   const matreduce_op codes[] = {Ops::code...};
-  const output *next = to;
-  const matreduce_output outputs[] = {Ops::aimed_at(*next++)...}; // a braced list is evaluated from left to right
-  check(matreduce_statistics(scope, &input.raw(), windows, codes, outputs, N, &how));
+  element fills[N], constant;
+  matreduce_output outputs[N];
+  size_t i = 0;
+  std::apply([&](const Ops &...each) { ((outputs[i] = each.aimed_at(to[i], fills[i]), i++), ...); }, what.ops);
+  const matreduce_window raw_windows = windows ? windows->over(input.raw().dtype, constant) : matreduce_window{};
+  check(matreduce_statistics(scope, &input.raw(), windows ? &raw_windows : nullptr, codes, outputs, N, &how));
 }
 
 // `rows` x `cols` results for each matrix and channel, in a tuple of new vectors.
 template <class... Ops, class T>
-auto collect_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &input, const matreduce_window *windows,
+auto collect_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &input, const window *windows,
                   size_t rows, size_t cols, const matreduce_options &how) {
   auto results = std::make_tuple(room_for<Ops>(input, rows, cols)...);
   std::apply([&](auto &...each) { write_each(what, scope, input, windows, {output(each)...}, how); }, results);
@@ -41,7 +44,9 @@ auto collect_each(statistics<Ops...> what, matreduce_scope scope, const view<T> 
 template <class... Ops> struct statistics {
   static_assert(sizeof...(Ops) >= 1 && sizeof...(Ops) <= 16, "matreduce: statistics takes 1 to 16 ops.");
 
-  explicit constexpr statistics(Ops...) noexcept {}
+  std::tuple<Ops...> ops;
+
+  explicit constexpr statistics(Ops... each) noexcept : ops(each...) {}
 
   template <class T> auto operator()(const view<T> &input, const matreduce_options &how = {}) const {
     detail::require_one_result(input.shape());
@@ -53,7 +58,9 @@ template <class... Ops> struct statistics {
     return values;
   }
 
-  template <class T> auto operator()(const accumulator<T> &parts) const { return std::make_tuple(Ops{}(parts)...); }
+  template <class T> auto operator()(const accumulator<T> &parts) const {
+    return std::apply([&](const Ops &...each) { return std::make_tuple(each(parts)...); }, ops);
+  }
 };
 
 // ---- Into the caller's memory: a braced list, with an output for each op ----
@@ -103,8 +110,9 @@ auto per_window(statistics<Ops...> what, const view<T> &input, const window &win
   return detail::collect_each(what, MATREDUCE_PER_WINDOW, input, &windows, counts.rows, counts.cols, how);
 }
 
-template <class... Ops, class T, uint32_t Flags> auto global(statistics<Ops...>, const accumulators<T, Flags> &parts) {
-  return std::make_tuple(global(Ops{}, parts)...);
+template <class... Ops, class T, uint32_t Flags>
+auto global(statistics<Ops...> what, const accumulators<T, Flags> &parts) {
+  return std::apply([&](const Ops &...each) { return std::make_tuple(global(each, parts)...); }, what.ops);
 }
 
 } // namespace matreduce

@@ -5,6 +5,7 @@
 
 #include "dtype.hpp"
 #include "memory.hpp"
+#include "number.hpp"
 
 #include <type_traits>
 #include <utility>
@@ -39,6 +40,34 @@ struct byte_strides {
   static constexpr ptrdiff_t omitted = PTRDIFF_MIN;
   ptrdiff_t row, col, channel = omitted, batch = omitted;
 };
+
+namespace detail {
+
+// A matreduce_input that holds its mask's struct and its no-data value. A copy points to its own.
+struct held_input : matreduce_input {
+  matreduce_input held_mask{};
+  element held_nodata;
+
+  held_input() noexcept : matreduce_input{} {}
+  held_input(const held_input &other) noexcept : matreduce_input{} { *this = other; }
+
+  held_input &operator=(const held_input &other) noexcept {
+    matreduce_input::operator=(other);
+    held_mask = other.held_mask;
+    held_nodata = other.held_nodata;
+    mask = mask ? &held_mask : nullptr;
+    nodata = nodata ? &held_nodata : nullptr;
+    return *this;
+  }
+};
+
+// Unsigned arithmetic: absurd sizes then reach the library, which refuses them.
+inline void advance(matreduce_input &input, size_t steps, ptrdiff_t stride) noexcept {
+  const uintptr_t address = reinterpret_cast<uintptr_t>(input.data) + steps * static_cast<size_t>(stride);
+  input.data = input.data ? reinterpret_cast<const void *>(address) : nullptr;
+}
+
+} // namespace detail
 
 // Elements in host or GPU memory, which the view neither owns nor changes. The type of a view<void> is known only at
 // run time.
@@ -80,35 +109,64 @@ public:
     input_.batch_stride_bytes = given(strides.batch, counts.batch, "matrices");
   }
 
+  // Leaves out the elements whose byte in the mask is 0, in place of any earlier mask. It has this view's rows and
+  // columns; its channels and its batch are this view's, or 1. Its bytes must outlive the view, but its view need not.
+  template <class Byte> [[nodiscard]] view with_mask(const view<Byte> &mask) const {
+    static_assert(sizeof(std::conditional_t<std::is_void_v<Byte>, char, Byte>) == 1, "matreduce: a mask has bytes.");
+    // The library checks this too, but a region would hide a mask that is too small from it.
+    const matreduce::shape own = shape(), its = mask.shape();
+    if (its.rows != own.rows || its.cols != own.cols || (its.channels != own.channels && its.channels != 1) ||
+        (its.batch != own.batch && its.batch != 1))
+      detail::refuse("the mask is ", its.rows, "x", its.cols, "x", its.channels, " in a batch of ", its.batch,
+                     ", but the view is ", own.rows, "x", own.cols, "x", own.channels, " in a batch of ", own.batch);
+    if (mask.raw().mask || mask.raw().nodata)
+      detail::refuse("a mask may have no mask or no-data value of its own");
+    view masked = *this;
+    masked.input_.held_mask = mask.raw();
+    masked.input_.mask = &masked.input_.held_mask;
+    return masked;
+  }
+
+  // Leaves out the elements that equal the value, which is converted to their type. A NaN matches every NaN.
+  template <class Number> [[nodiscard]] view with_nodata(const Number &value) const {
+    view holed = *this;
+    holed.input_.held_nodata = detail::number(value).as(input_.dtype, "the no-data value");
+    holed.input_.nodata = &holed.input_.held_nodata;
+    return holed;
+  }
+
   // `rows` x `cols` elements of each matrix, from (top, left) on.
   view region(size_t top, size_t left, size_t rows, size_t cols) const {
     if (top > input_.rows || rows > input_.rows - top || left > input_.cols || cols > input_.cols - left)
       detail::refuse("a region of ", rows, "x", cols, " at (", top, ", ", left, ") does not fit in ", input_.rows, "x",
                      input_.cols);
-    view part = moved(top, input_.row_stride_bytes).moved(left, input_.col_stride_bytes);
-    part.input_.rows = rows;
-    part.input_.cols = cols;
-    return part;
+    return with_each([&](matreduce_input &part) {
+      detail::advance(part, top, part.row_stride_bytes);
+      detail::advance(part, left, part.col_stride_bytes);
+      part.rows = rows;
+      part.cols = cols;
+    });
   }
 
   view channel(size_t index) const {
     if (index >= input_.channels)
       detail::refuse("there is no channel ", index, " among ", input_.channels);
-    view part = moved(index, input_.channel_stride_bytes);
-    part.input_.channels = 1;
-    return part;
+    return with_each([&](matreduce_input &part) {
+      detail::advance(part, part.channels == 1 ? 0 : index, part.channel_stride_bytes);
+      part.channels = 1;
+    });
   }
 
   view transposed() const noexcept {
-    view turned = *this;
-    std::swap(turned.input_.rows, turned.input_.cols);
-    std::swap(turned.input_.row_stride_bytes, turned.input_.col_stride_bytes);
-    return turned;
+    return with_each([](matreduce_input &turned) {
+      std::swap(turned.rows, turned.cols);
+      std::swap(turned.row_stride_bytes, turned.col_stride_bytes);
+    });
   }
 
   matreduce::shape shape() const noexcept { return {input_.rows, input_.cols, input_.channels, input_.batch}; }
 
-  // For the C calls.
+  // For the C calls. Its `mask` and `nodata` point into this view.
   const matreduce_input &raw() const noexcept { return input_; }
 
 private:
@@ -118,21 +176,23 @@ private:
     return stride == byte_strides::omitted ? 0 : stride;
   }
 
-  // Unsigned arithmetic, here and below: absurd sizes then reach the library, which refuses them.
+  // In unsigned arithmetic, like detail::advance.
   static byte_strides packed(matreduce::shape counts) {
     const size_t col = sizeof(T) * counts.channels, row = col * counts.cols;
     return {static_cast<ptrdiff_t>(row), static_cast<ptrdiff_t>(col), sizeof(T),
             static_cast<ptrdiff_t>(row * counts.rows)};
   }
 
-  view moved(size_t steps, ptrdiff_t stride) const {
-    view part = *this;
-    const uintptr_t address = reinterpret_cast<uintptr_t>(input_.data) + steps * static_cast<size_t>(stride);
-    part.input_.data = input_.data ? reinterpret_cast<const void *>(address) : nullptr;
-    return part;
+  // A copy, with the same change made to the elements and to any mask.
+  template <class Change> view with_each(Change change) const noexcept {
+    view changed = *this;
+    change(changed.input_);
+    if (input_.mask)
+      change(changed.input_.held_mask);
+    return changed;
   }
 
-  matreduce_input input_{};
+  detail::held_input input_;
 };
 template <class T, size_t Rows, size_t Cols> view(const T (&)[Rows][Cols]) -> view<T>;
 template <class C> view(const C &) -> view<detail::element_of<C>>;

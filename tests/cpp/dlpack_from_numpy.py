@@ -53,6 +53,7 @@ class Views(unittest.TestCase):
             self.check(MATRIX.astype(dtype), "hw", MATRIX.astype(dtype).max(axis=1))
         bfloat16 = (MATRIX.astype("f4").view("u4") >> 16).astype("u2")
         self.check(bfloat16, "hw", MATRIX.max(axis=1), code=4)
+        self.check((MATRIX > 50).view("u1"), "hw", (MATRIX > 50).max(axis=1), code=6)  # bool, for masks
 
     def test_strides_and_offsets_are_followed(self) -> None:
         broadcast = np.lib.stride_tricks.as_strided(MATRIX, (3, 5), (0, 8))

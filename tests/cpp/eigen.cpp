@@ -58,3 +58,16 @@ SCENARIO(a_row_with_gaps_is_not_taken_for_a_contiguous_container) {
   auto row = changeable.row(0);
   check_refused("gaps", [&] { mr::output{row}; });
 }
+
+SCENARIO(an_array_of_bools_is_a_mask_in_either_storage_order) {
+  const Eigen::Array<float, 2, 3, Eigen::RowMajor> values{{1, -2, 3}, {-4, 5, -6}};
+  const Eigen::Array<bool, 2, 3> positive = values > 0;
+  check_results(mr::per_row(mr::sum, mr::view_of(values).with_mask(mr::view_of(positive))), {4, 5});
+}
+
+SCENARIO(eigens_16_bit_floats_serve_as_no_data_and_fills_of_their_own_type) {
+  const Eigen::half halves[] = {Eigen::half(7.f), Eigen::half(2.f)};
+  const auto view = mr::view(halves).with_nodata(halves[0]);
+  CHECK(mr::max(view) == halves[1] && mr::max.with_min_count(2).with_fill(halves[0])(view) == halves[0]);
+  check_refused("be a plain number", [&] { mr::sum.with_fill(halves[0])(view); });
+}

@@ -14,4 +14,11 @@ void range(const matreduce::view<float> &view, std::vector<float> &lows) {
 #elif defined(too_many_ops)
 constexpr auto op = matreduce::max;
 constexpr matreduce::statistics all(op, op, op, op, op, op, op, op, op, op, op, op, op, op, op, op, op);
+#elif defined(a_mask_of_floats)
+auto masked(const matreduce::view<float> &view) { return view.with_mask(view); }
+#elif defined(results_of_bool)
+auto any(const matreduce::view<bool> &view) { return matreduce::max(view); }
+#elif defined(another_librarys_border)
+enum BorderTypes { BORDER_REFLECT = 2 };
+auto mirrored(const matreduce::window &window) { return window.with_border(BORDER_REFLECT); }
 #endif

@@ -70,3 +70,50 @@ SCENARIO(images_of_the_wrong_shape_are_refused) {
   check_refused("is 0x0x1", [&] { mr::output_of(none, {6, 4}); });
   check_throws(MATREDUCE_ERROR_EMPTY, "at least one element", [&] { mr::argmax(mr::view_of(none)); });
 }
+
+SCENARIO(each_border_gives_opencvs_blur_of_the_extended_image) {
+  const cv::Mat image = random_image(CV_8U, 3);
+  for (const int border :
+       {cv::BORDER_CONSTANT, cv::BORDER_REPLICATE, cv::BORDER_REFLECT, cv::BORDER_REFLECT_101, cv::BORDER_WRAP}) {
+    const Note note(words("border ", border));
+    cv::Mat extended, expected; // since cv::blur itself does not wrap
+    cv::copyMakeBorder(image, extended, 2, 2, 3, 3, border);
+    cv::blur(extended(cv::Rect({3, 2}, image.size())), expected, {7, 5});
+    const mr::window window = mr::window::sliding(5, 7).with_border(mr::border_of(border));
+    const cv::Mat found = mr::per_window(mr::mean, mr::view_of(image), window, mr::new_image(CV_8U));
+    CHECK(cv::norm(found, expected, cv::NORM_INF) == 0);
+  }
+  CHECK(mr::border_of(cv::BORDER_REFLECT | cv::BORDER_ISOLATED) == MATREDUCE_BORDER_SYMMETRIC);
+  check_refused("no counterpart", [] { mr::border_of(cv::BORDER_TRANSPARENT); });
+}
+
+SCENARIO(a_mask_gives_opencvs_means_and_deviations) {
+  const cv::Mat image = random_image(CV_16S, 3), mask = random_image(CV_8U, 1);
+  const auto [means, deviations] = mr::global(mr::statistics(mr::mean, mr::stddev),
+                                              mr::view_of(image).with_mask(mr::view_of(mask)), mr::new_image(CV_64F));
+  cv::Vec3d their_means, their_deviations;
+  cv::meanStdDev(image, their_means, their_deviations, mask);
+  CHECK_THAT(cv::norm(means.at<cv::Vec3d>() - their_means), <, 1e-9);
+  CHECK_THAT(cv::norm(deviations.at<cv::Vec3d>() - their_deviations), <, 1e-9);
+}
+
+SCENARIO(a_new_image_has_the_shape_of_the_results) {
+  cv::Mat image = random_image(CV_8U, 3), expected;
+  const auto view = mr::view_of(image);
+  const mr::new_image doubles(CV_64F);
+  cv::reduce(image, expected, 1, cv::REDUCE_SUM, CV_64F);
+  CHECK(cv::norm(mr::per_row(mr::sum, view, doubles), expected, cv::NORM_INF) == 0);
+  cv::reduce(image, expected, 0, cv::REDUCE_SUM, CV_64F);
+  CHECK(cv::norm(mr::per_col(mr::sum, view, doubles), expected, cv::NORM_INF) == 0);
+  CHECK(mr::per_col(mr::max, mr::view(image.data, {2, 3, 1, 4}), doubles).size() == cv::Size(3, 4));
+  CHECK(mr::per_row(mr::max, view.region(0, 0, 0, 5), doubles).empty());
+  const float gaps[] = {NAN, 2};
+  CHECK(mr::global(mr::max, mr::view(gaps), doubles, mr::options().with_flags(MATREDUCE_SKIP_NAN)).at<double>() == 2);
+
+  check_refused("without channels", [&] { mr::global(mr::max, view, mr::new_image(CV_8UC3)); });
+  check_refused("no cv::Mat holds", [&] { mr::global(mr::max, mr::view(image.data, {1, 1, 600}), doubles); });
+  check_refused("no cv::Mat holds", [&] { mr::per_row(mr::max, mr::view(gaps, {1L << 31, 1}, {0, 0}), doubles); });
+
+  image = mr::per_window(mr::max, view, mr::window::side_by_side(2, 3), mr::new_image(CV_16U));
+  CHECK(image.size() == cv::Size(10, 11) && image.type() == CV_16UC3);
+}
