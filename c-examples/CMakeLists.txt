@@ -27,8 +27,10 @@ if(STB_INCLUDE_DIR)
   set_source_files_properties(picture/stb.c PROPERTIES COMPILE_OPTIONS -w) # not our code
   add_executable(photograph demo/photograph.c demo/jobs.c)
   add_executable(sauvola sauvola.c)
+  add_executable(elevation elevation/elevation.c elevation/map.c)
   target_link_libraries(photograph PRIVATE picture)
   target_link_libraries(sauvola PRIVATE picture)
+  target_link_libraries(elevation PRIVATE picture m)
 endif()
 
 if(MATREDUCE_TESTS)

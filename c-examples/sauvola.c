@@ -4,7 +4,6 @@
  * window around it, and R is half the range of a pixel. One matreduce_statistics call gives both for every pixel. */
 #include "picture/picture.h"
 #include <matreduce.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,24 +13,7 @@
   "WINDOW is an odd number of pixels, wider than the thickest stroke (default 25).\n"                                  \
   "K is from 0 to 1; a larger one takes fewer pixels for ink (default 0.2)."
 
-enum { LARGEST_WINDOW = 9999, BLACK = 0, WHITE = 255 };
-
-__attribute__((noreturn, format(printf, 1, 2))) static void stop(const char *format, ...) {
-  va_list arguments;
-  va_start(arguments, format);
-  vfprintf(stderr, format, arguments);
-  va_end(arguments);
-  fputc('\n', stderr);
-  exit(1);
-}
-
-static size_t parse_window(const char *text) {
-  char *end;
-  const long side = strtol(text, &end, 10);
-  if (*end || side < 3 || side > LARGEST_WINDOW || side % 2 == 0)
-    stop("WINDOW is \"%s\", but must be an odd number from 3 to %d", text, LARGEST_WINDOW);
-  return side;
-}
+enum { BLACK = 0, WHITE = 255 };
 
 static double parse_k(const char *text) {
   char *end;
@@ -39,13 +21,6 @@ static double parse_k(const char *text) {
   if (*end || end == text || !(k >= 0 && k <= 1))
     stop("K is \"%s\", but must be a number from 0 to 1, such as 0.2", text);
   return k;
-}
-
-static void *allocate(size_t pixels, size_t size) {
-  void *memory = calloc(pixels, size);
-  if (!memory)
-    stop("there is not enough memory for a page of %zu pixels", pixels);
-  return memory;
 }
 
 /* Padding holds no values, so a window at the page's edge takes just the pixels that are there. */
@@ -70,7 +45,7 @@ static void measure_windows(struct picture page, size_t side, float *means, floa
 /* Returns how many pixels are ink. */
 static size_t binarise(struct picture page, size_t side, double k, uint8_t *binary) {
   const size_t pixels = (size_t)page.rows * page.cols;
-  float *means = allocate(pixels, sizeof *means), *deviations = allocate(pixels, sizeof *deviations);
+  float *means = allocate_pixels(pixels, sizeof *means), *deviations = allocate_pixels(pixels, sizeof *deviations);
   measure_windows(page, side, means, deviations);
 
   const double half_range = ((1 << page.bits) - 1) / 2.0;
@@ -90,17 +65,18 @@ int main(int argc, char **argv) {
     stop(USAGE);
   const size_t side = argc > 3 ? parse_window(argv[3]) : 25;
   const double k = argc > 4 ? parse_k(argv[4]) : 0.2;
-  protect_input(argv[1], argv[2]);
+  check_output_name(argv[1], argv[2]);
   const struct picture page = read_picture(argv[1]);
 
   const size_t pixels = (size_t)page.rows * page.cols;
-  uint8_t *binary = allocate(pixels, sizeof *binary);
+  uint8_t *binary = allocate_pixels(pixels, sizeof *binary);
   const size_t ink = binarise(page, side, k, binary);
   write_picture(argv[2], binary, page.rows, page.cols);
 
   describe_picture(argv[1], page);
   printf("  %zu of %zu pixels are ink, with a window of %zu and a K of %g.\n", ink, pixels, side, k);
   printf("The page in black and white is in %s.\n", argv[2]);
+  flush_results();
   free(binary);
   free(page.grey);
   return 0;

@@ -7,11 +7,7 @@
 
 static void write_maxima(const char *path, struct results results, float white) {
   size_t pixels = results.pooled_rows * results.pooled_cols;
-  uint8_t *grey = malloc(pixels);
-  if (!grey) {
-    fprintf(stderr, "There is not enough memory for %zu pixels.\n", pixels);
-    exit(1);
-  }
+  uint8_t *grey = allocate_pixels(pixels, sizeof *grey);
   for (size_t i = 0; i < pixels; i++)
     grey[i] = results.pooled[i] * 255 / white + 0.5f;
   write_picture(path, grey, results.pooled_rows, results.pooled_cols);
@@ -23,7 +19,7 @@ int main(int argc, char **argv) {
     fprintf(stderr, "usage: photograph IMAGE OUT.png\n");
     return 2;
   }
-  protect_input(argv[1], argv[2]);
+  check_output_name(argv[1], argv[2]);
   struct picture image = read_picture(argv[1]);
   describe_picture(argv[1], image);
 
@@ -37,6 +33,7 @@ int main(int argc, char **argv) {
   /* 16-bit cameras seldom use their whole range, so there the brightest pixel becomes white. */
   write_maxima(argv[2], results, image.bits == 16 && results.max > 0 ? results.max : 255);
   printf("The window maxima are in %s.\n", argv[2]);
+  flush_results();
   free(results.pooled);
   free(brightness);
   return 0;

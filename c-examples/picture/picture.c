@@ -3,14 +3,44 @@
 #include <errno.h>
 #include <stb_image.h>
 #include <stb_image_write.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 #include <sys/stat.h>
 
-static void fail(const char *path, const char *what, const char *why) {
-  fprintf(stderr, "%s %s: %s\n", path, what, why);
+enum { LARGEST_WINDOW = 9999 };
+
+void stop(const char *format, ...) {
+  va_list arguments;
+  va_start(arguments, format);
+  vfprintf(stderr, format, arguments);
+  va_end(arguments);
+  fputc('\n', stderr);
   exit(1);
+}
+
+static void fail(const char *path, const char *what, const char *why) { stop("%s %s: %s", path, what, why); }
+
+size_t parse_window(const char *text) {
+  char *end;
+  const long side = strtol(text, &end, 10);
+  if (*end || side < 3 || side > LARGEST_WINDOW || side % 2 == 0)
+    stop("WINDOW is \"%s\", but must be an odd number from 3 to %d", text, LARGEST_WINDOW);
+  return side;
+}
+
+void *allocate_pixels(size_t pixels, size_t size) {
+  void *memory = calloc(pixels, size);
+  if (!memory)
+    stop("there is not enough memory for %zu pixels", pixels);
+  return memory;
+}
+
+void flush_results(void) {
+  if (fflush(stdout) != 0)
+    stop("the results cannot be written: %s", strerror(errno));
 }
 
 struct picture read_picture(const char *path) {
@@ -46,8 +76,11 @@ void write_picture(const char *path, const uint8_t *grey, int rows, int cols) {
     fail(path, "cannot be written", strerror(ENOMEM));
 }
 
-void protect_input(const char *input, const char *output) {
+void check_output_name(const char *input, const char *output) {
   struct stat in, out;
   if (stat(input, &in) == 0 && stat(output, &out) == 0 && in.st_dev == out.st_dev && in.st_ino == out.st_ino)
     fail(output, "is the input", "name another file for the output");
+  const char *extension = strrchr(output, '.');
+  if (extension && !strchr(extension, '/') && strcasecmp(extension, ".png") != 0)
+    fail(output, "is no name for a PNG", "give the output a name that ends in .png");
 }

@@ -65,7 +65,15 @@ add_file_test(names_a_folder "$0 images /dev/null")
 add_file_test(refuses_text "echo words >text.png && $0 text.png /dev/null")
 add_file_test(refuses_half_an_image "head -c 80 images/grey.png >half.png && $0 half.png /dev/null")
 add_file_test(never_overwrites_its_input "cp images/grey.png own.png && $0 own.png ./own.png")
+add_file_test(never_overwrites_another_kind_of_file
+  "echo words >second.jpg && ($0 images/grey.png second.jpg || cat second.jpg)")
+add_file_test(reports_results_that_are_lost "$0 images/grey.png /dev/null >/dev/full")
 add_file_test(reports_a_full_disk "$0 images/grey.png /dev/full >/dev/null")
+
+if(TARGET picture)
+  add_executable(draw draw.c)
+  target_link_libraries(draw PRIVATE picture)
+endif()
 
 foreach(name takes_more_than_fits_in_memory reads_each_type skips_nans_on_request shows_progress_on_a_terminal
              names_what_is_wrong keeps_every_digit_of_integers keeps_every_digit_of_deviations)
@@ -73,6 +81,7 @@ foreach(name takes_more_than_fits_in_memory reads_each_type skips_nans_on_reques
     ${CMAKE_CURRENT_SOURCE_DIR}/raw_files ${name} $<TARGET_FILE:raw_file>)
 endforeach()
 
+include(elevation.cmake)
 include(mpi_field.cmake)
 include(projects.cmake)
 include(sauvola.cmake)

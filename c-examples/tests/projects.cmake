@@ -34,6 +34,10 @@ add_project_test(opencv names_a_folder cpu "opencv/compare images")
 add_project_test(opencv refuses_text cpu "echo words >words.png && opencv/compare words.png")
 add_project_test(opencv refuses_half_an_image cpu
   "head -c 80 images/grey.png >cut.png && opencv/compare cut.png 2>&1 | tail -n 1") # libpng speaks first
+add_project_test(opencv reports_results_that_are_lost cpu "opencv/compare images/grey.png >/dev/full")
+set(on_tiffs "'${PYTHON}' '${CMAKE_CURRENT_SOURCE_DIR}/tiffs.py'")
+add_project_test(opencv takes_every_depth cpu "${on_tiffs} depths opencv/compare" PYTHON)
+add_project_test(opencv explains_nans_and_overflows cpu "${on_tiffs} oddities opencv/compare" PYTHON)
 
 add_project(inference CMAKE_CUDA_COMPILER)
 add_project_test(inference replays_its_graph gpu inference/step)

@@ -1,9 +1,5 @@
 add_example_tests(sauvola sauvola images/page.png /dev/null)
 
-if(TARGET sauvola)
-  add_executable(draw draw.c)
-  target_link_libraries(draw PRIVATE picture)
-endif()
 foreach(name finds_the_writing_in_light_and_shade follows_the_window_and_k takes_colour_alpha_and_16_bits
              never_overwrites_its_input names_what_is_wrong)
   if(TARGET sauvola)
