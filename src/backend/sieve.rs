@@ -432,8 +432,14 @@ mod tests {
             let window = Window { rows, cols, ceil: false, count_padding: false, border };
             let scope = if random.bool() { Scope::PerWindow(window) } else { Scope::Global };
             let missing = Default::default();
-            let output =
-                Output { values: Some(8), dtype: None, len: 1 << 20, indices: None, row_stride: None, missing };
+            let output = Output {
+                values: Some(8),
+                dtype: Some(Dtype::U16),
+                len: 1 << 20,
+                indices: None,
+                row_stride: None,
+                missing,
+            };
             let problem = Problem::new(Op::Sum, false, &input, &scope, &output).unwrap().unwrap().normalised();
             let Some(sieve) = problem.sieve else { continue };
 

@@ -120,11 +120,18 @@ fn reduce_sifted<R: ExactReducer>(
 ) -> Result<()> {
     let region = problem.sifted_region(&at);
     let padding = divisors::positions(problem, &at).map(|positions| positions - region.elements() as u64);
-    let positions = |values: usize| padding.map(|padding| padding + values as u64);
-    let (outcome, values) = match region.elements() / EXACT_TAPS_PER_TASK {
+    let (op, missing, dtype) = (problem.op, problem.missing, problem.output_dtype);
+    let unless_missing = |values: usize, finish: &dyn Fn(Option<u64>) -> Outcome| {
+        let positions = values as u64 + padding.unwrap_or(0);
+        if missing.applies(op, values as u64, positions) {
+            return Outcome { bits: missing.bits(dtype), index: -1 };
+        }
+        finish(padding.map(|_| positions))
+    };
+    let outcome = match region.elements() / EXACT_TAPS_PER_TASK {
         0 | 1 => {
             let values = region.values();
-            (reducer.reduce(&values, positions(values.count())), values.count())
+            unless_missing(values.count(), &|positions| reducer.reduce(&values, positions))
         }
         shares => {
             let total = Mutex::new((R::EMPTY, 0));
@@ -136,12 +143,10 @@ fn reduce_sifted<R: ExactReducer>(
                 *count += values.count();
             })?;
             let (total, count) = &*lock(&total);
-            (reducer.finish(total, positions(*count)), *count)
+            unless_missing(*count, &|positions| reducer.finish(total, positions))
         }
     };
-    let is_missing = problem.missing.applies(problem.op, values as u64, values as u64 + padding.unwrap_or(0));
-    let missing = Outcome { bits: problem.missing.bits(problem.output_dtype), index: -1 };
-    problem.store(&at, if is_missing { missing } else { outcome });
+    problem.store(&at, outcome);
     Ok(())
 }
 
