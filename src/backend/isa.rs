@@ -3,6 +3,8 @@
 //! Each has a token, which only [`InstructionSet::available`] can make. Holding one proves that the processor has the
 //! instructions, so code that is generic over [`Isa`] needs no `unsafe`.
 
+use std::mem::MaybeUninit;
+
 pub trait Isa: Copy + Sync {
     const VECTOR_BYTES: usize;
     /// Whether a fused multiply-add is an instruction, and not a call.
@@ -21,6 +23,12 @@ pub trait Isa: Copy + Sync {
 
     /// As [`Self::widen_halves`], the other way. It rounds to nearest.
     fn round_to_halves(self, _: &[f32], _: &mut [u16]) -> usize {
+        0
+    }
+
+    /// Writes each byte several times in a row, for as many of the first as the processor's shuffles take, and returns
+    /// how many.
+    fn repeat_bytes(self, _: &[u8], _times: usize, _: &mut [MaybeUninit<u8>]) -> usize {
         0
     }
 }
@@ -78,6 +86,18 @@ macro_rules! x86_token {
                 // SAFETY: each token has F16C.
                 unsafe { f16c::round(from, to) }
             }
+
+            fn repeat_bytes(self, from: &[u8], times: usize, to: &mut [MaybeUninit<u8>]) -> usize {
+                // SAFETY: each token has AVX2 or a successor, and so SSSE3.
+                unsafe {
+                    match times {
+                        2 => repeat_bytes::<2>(from, to),
+                        3 => repeat_bytes::<3>(from, to),
+                        4 => repeat_bytes::<4>(from, to),
+                        _ => 0,
+                    }
+                }
+            }
         }
     };
 }
@@ -111,6 +131,24 @@ mod f16c {
         }
         count
     }
+}
+
+/// The compiler would insert the bytes one at a time.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "ssse3")]
+fn repeat_bytes<const TIMES: usize>(from: &[u8], to: &mut [MaybeUninit<u8>]) -> usize {
+    let picks: [ShortVector; TIMES] =
+        std::array::from_fn(|vector| std::array::from_fn(|byte| ((vector * SHORTEST_VECTOR + byte) / TIMES) as u8));
+    let targets = to.as_chunks_mut::<SHORTEST_VECTOR>().0.as_chunks_mut::<TIMES>().0;
+    let pairs = targets.iter_mut().zip(from.as_chunks::<SHORTEST_VECTOR>().0);
+    let count = SHORTEST_VECTOR * pairs.len();
+    for (to, &from) in pairs {
+        for (to, picks) in to.iter_mut().zip(picks) {
+            let picked = std::arch::x86_64::_mm_shuffle_epi8(bytemuck::cast(from), bytemuck::cast(picks));
+            *to = bytemuck::cast::<_, ShortVector>(picked).map(MaybeUninit::new);
+        }
+    }
+    count
 }
 
 /// A token that is chosen at run time.

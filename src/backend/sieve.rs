@@ -3,6 +3,7 @@
 //! A run of addresses is cut into stretches, in each of which the real elements and their mask bytes are evenly spaced.
 //! So only a stretch's first address is decoded, and the loops over its elements vectorise.
 
+use std::hint::black_box;
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
@@ -17,7 +18,6 @@ use crate::problem::{Border, Dtype, MapAxis, Sieve};
 const PASS: usize = 1024;
 /// An axis of up to this length, such as a pixel's channels, is too short to make stretches of its own.
 const LONGEST_GROUP: usize = 64;
-static UNMASKED: [u8; PASS] = [1; PASS];
 
 /// Reads `flags.len()` elements that lie `stride` apart. Packs each value, or else the filler, into `values`, and gives
 /// it a flag of 1, or else 0.
@@ -25,7 +25,6 @@ static UNMASKED: [u8; PASS] = [1; PASS];
 /// # Safety
 /// Each address is one of the elements of a problem with this sieve and type, whose input and mask are host memory that
 /// nothing writes during the call.
-#[allow(dead_code)]
 pub unsafe fn read_run(
     sieve: &Sieve,
     dtype: Dtype,
@@ -86,12 +85,9 @@ struct Stretch {
 }
 
 impl Test {
-    const KEEPS_ALL: Self = Self { compared: 0, pattern: 1, magnitude: 0, largest: 0 };
-
     #[inline(always)]
-    fn keeps<W: Word>(self, bits: W, mask: u8) -> bool {
-        (mask != 0)
-            & (bits & W::truncated(self.compared) != W::truncated(self.pattern))
+    fn keeps<W: Word>(self, bits: W) -> bool {
+        (bits & W::truncated(self.compared) != W::truncated(self.pattern))
             & (bits & W::truncated(self.magnitude) <= W::truncated(self.largest))
     }
 }
@@ -181,13 +177,7 @@ impl Sifter {
                         mask.as_mut().map(|mask| mask.take(self.instructions, counts, &mut bytes)),
                     )
                 };
-                if self.test.is_none() && mask.is_none() {
-                    values.copy_from_slice(&elements[..values.len()]);
-                    flags.fill(1);
-                } else {
-                    let mask = mask.unwrap_or(&UNMASKED[..len]);
-                    with_isa!(self.instructions, |isa| sift(isa, self.test, elements, mask, filler, values, flags));
-                }
+                with_isa!(self.instructions, |isa| sift(isa, self.test, elements, mask, filler, values, flags));
             }
         }
     }
@@ -356,9 +346,11 @@ unsafe fn gather<W: Word>(
                     (1, [_, -1]) => copy(first, 1, groups, [0, -1], to),
                     (1, [_, 3]) => copy(first, 1, groups, [0, 3], to),
                     (1, _) => copy(first, 1, groups, strides, to),
-                    (2, [0, 1]) if size_of::<W>() == 1 => copy(first, 2, groups, [0, 1], to),
-                    (3, [0, 1]) if size_of::<W>() == 1 => copy(first, 3, groups, [0, 1], to),
-                    (4, [0, 1]) if size_of::<W>() == 1 => copy(first, 4, groups, [0, 1], to),
+                    (_, [0, 1]) if size_of::<W>() == 1 => {
+                        let bytes = slice::from_raw_parts_mut(to.as_mut_ptr().cast(), to.len());
+                        let done = isa.repeat_bytes(slice::from_raw_parts(first.cast(), groups), group, bytes);
+                        copy(first.add(done), group, groups - done, [0, 1], &mut to[done * group..]);
+                    }
                     _ => copy(first, group, groups, strides, to),
                 }
             }
@@ -366,31 +358,48 @@ unsafe fn gather<W: Word>(
     }
 }
 
-/// Each list is as long as the mask, or empty where it is not wanted.
+/// The lists are equally long, but for those that are not wanted, which are empty.
 #[inline(never)]
 fn sift<W: Word>(
     isa: impl Isa,
     test: Option<Test>,
     elements: &[W],
-    mask: &[u8],
+    mask: Option<&[u8]>,
     filler: W,
     values: &mut [W],
     flags: &mut [u8],
 ) {
+    #[inline(always)]
+    fn each<W: Word>(from: impl Iterator<Item = (W, bool)> + Clone, filler: W, values: &mut [W], flags: &mut [u8]) {
+        values
+            .iter_mut()
+            .zip(from.clone())
+            .for_each(|(value, (bits, keeps))| *value = if keeps { bits } else { filler });
+        flags.iter_mut().zip(from).for_each(|(flag, (_, keeps))| *flag = keeps.into());
+    }
     isa.run(
         #[inline(always)]
         move || {
-            let (elements, mask, filler, values, flags) = (elements, mask, filler, values, flags);
-            let pairs = || elements.iter().zip(mask);
-            let any_test = test.unwrap_or(Test::KEEPS_ALL);
-            for (value, (&bits, &mask)) in values.iter_mut().zip(pairs()) {
-                *value = if any_test.keeps(bits, mask) { bits } else { filler };
-            }
-            match test {
-                Some(test) => flags.iter_mut().zip(pairs()).for_each(|(flag, (&bits, &mask))| {
-                    *flag = test.keeps(bits, mask).into();
-                }),
-                None => flags.iter_mut().zip(mask).for_each(|(flag, &mask)| *flag = mask.min(1)),
+            let (elements, filler, values, flags) = (elements, filler, values, flags);
+            match (test, mask) {
+                (None, None) => {
+                    values.copy_from_slice(&elements[..values.len()]);
+                    flags.fill(1);
+                }
+                (None, Some(mask)) => {
+                    each(elements.iter().zip(mask).map(|(&bits, &mask)| (bits, mask != 0)), filler, values, &mut []);
+                    flags.iter_mut().zip(mask).for_each(|(flag, &mask)| *flag = mask.min(1));
+                }
+                (Some(test), None) => {
+                    each(elements.iter().map(|&bits| (bits, test.keeps(bits))), filler, values, flags)
+                }
+                (Some(test), Some(mask)) => {
+                    // With a zero that it knows, the compiler compares bytes, and narrows the other tests to those.
+                    let zero = black_box(W::zero());
+                    let keeps =
+                        |(&bits, &mask): (&W, &u8)| (bits, (W::truncated(mask.into()) != zero) & test.keeps(bits));
+                    each(elements.iter().zip(mask).map(keeps), filler, values, flags);
+                }
             }
         },
     );

@@ -203,6 +203,11 @@ pub const PREFETCH_BYTES: usize = PAGE;
 pub const SIFTED_BYTES: usize = 16 << 10;
 /// But a block has at least this many rows, since each call loads and stores a row of states.
 pub const LEAST_SIFTED_ROWS: usize = 4;
+/// A tile whose windows would take its rows through a sieve several times is gathered once, up to this size. That and
+/// its sheet stay in the second-level cache.
+pub const SIFTED_TILE_BYTES: usize = 128 << 10;
+/// A shorter run through a border costs more to take apart than its elements do when they are read the other way.
+pub const SHORTEST_BORDERED_RUN: usize = 64;
 /// An exact reducer gets this many elements at a time from a sieve. They lie on the stack, which is cleared for them.
 pub const SIFTED_TAPS: usize = 64;
 /// A run of fewer elements costs more to start than to copy, or to pass over with a stride.

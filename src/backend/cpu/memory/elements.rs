@@ -150,6 +150,19 @@ impl<'a> Elements<'a> {
         Ok(bytes)
     }
 
+    /// As [`Self::packed`], but as a view, which has no sieve.
+    pub fn gathered<'b>(&self, buffer: &'b mut Buffer) -> Result<Elements<'b>>
+    where
+        'a: 'b,
+    {
+        let first = Place { address: self.packed(buffer)?.as_ptr().expose_provenance(), ..self.first };
+        let (mut axes, mut bytes) = (self.axes, self.size);
+        for steps in &mut axes {
+            (steps.stride, bytes) = (bytes as isize, bytes * steps.count);
+        }
+        Ok(Elements { first, axes, sifted: None, ..*self })
+    }
+
     /// As [`Self::packed`], with zeros between the rows, which start `pitch` positions apart.
     #[inline]
     pub fn spread<'b>(&self, pitch: usize, buffer: &'b mut Buffer) -> Result<&'b [u8]>

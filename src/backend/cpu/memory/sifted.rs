@@ -2,7 +2,7 @@
 
 use super::{Grid, Steps};
 use crate::backend::cpu::buffer::Buffer;
-use crate::backend::cpu::tuning::SHORTEST_RUN;
+use crate::backend::cpu::tuning::{SHORTEST_BORDERED_RUN, SHORTEST_RUN};
 use crate::backend::sieve::Sifter;
 use crate::error::Result;
 use crate::problem::{Dtype, Sieve};
@@ -29,7 +29,9 @@ impl Sifted<'_> {
         // Runs lie along the fastest axes, unless those are short and another is longer.
         let (mut order, mut run) = ([0, 1, 2], Run::along(axes));
         let longest = if counts[1] > counts[2] { 1 } else { 2 };
-        let is_turned = run.steps.count < SHORTEST_RUN.min(counts[longest]);
+        let has_border = self.sieve.map.as_ref().is_some_and(|map| map.border.is_some());
+        let shortest = if has_border { SHORTEST_BORDERED_RUN } else { SHORTEST_RUN };
+        let is_turned = run.steps.count < shortest.min(counts[longest]);
         if is_turned {
             order.swap(0, longest);
             run = Run::along(order.map(|axis| axes[axis]));

@@ -12,7 +12,7 @@ use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS};
 use crate::backend::cpu::sheet::{Loading, Sheet};
 use crate::backend::cpu::tuning::{
     BLOCK_BYTES, LEAST_SIFTED_ROWS, PAGE, PREFETCH_BYTES, ROWS_PER_CALL, ROWS_PER_LONG_CALL, SHORTEST_RUN,
-    SIFTED_BYTES, STREAMS,
+    SIFTED_BYTES, SIFTED_TILE_BYTES, STREAMS,
 };
 use crate::error::Result;
 use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Problem};
@@ -25,6 +25,7 @@ pub struct Space {
     sheet: LineBuffer,
     prefix: LineBuffer,
     gathered: Buffer,
+    tile: Buffer,
     index_offsets: IndexOffsets,
 }
 
@@ -43,7 +44,10 @@ pub fn reduce<'a>(
     sheet: &Sheet,
     space: &'a mut Space,
 ) -> Result<(Line<'a>, Evidence)> {
-    let [_, x, y, _] = &tile.axes;
+    let [channels, x, y, _] = &tile.axes;
+    let is_reread = elements.are_sifted() && sheet.loading == Loading::Spread && y.overlaps() && y.dilation == 1;
+    let is_gathered = is_reread && y.len <= SIFTED_TILE_BYTES / (channels.len * x.len * elements.size());
+    let elements = if is_gathered { elements.gathered(&mut space.tile)? } else { elements };
     let mut states = space.sheet.fresh(tier.layout, y.results * sheet.row_stride())?;
     let is_copy = sheet.loading == Loading::Spread && y.is_kept() && sheet.pitch == x.len;
     let is_one_run = is_copy && (elements.are_sifted() || elements.as_packed().is_some());

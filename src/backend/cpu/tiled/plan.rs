@@ -9,8 +9,8 @@ use crate::backend::cpu::sheet::Loading;
 use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
     CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_COILED_LINES, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS,
-    MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, ROWS_PER_CALL, SHORTEST_RUN, SPANS_PER_TILE,
-    SPARSE_RATIO, TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
+    MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, ROWS_PER_CALL, SHORTEST_RUN, SIFTED_TILE_BYTES,
+    SPANS_PER_TILE, SPARSE_RATIO, TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
 };
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
@@ -75,7 +75,12 @@ impl<'a> Plan<'a> {
         let group =
             if y.dilation == 1 && overlap(&y) > MOST_REREADS_DOWN { y.size.div_ceil(y.step).min(most_rows) } else { 1 };
         let stack = (line / row).min(task / (row_elements * fresh_taps(&y))).clamp(1, y.results);
-        let rows = (group * (stack / group).max(1)).min(y.results);
+        let mut rows = (group * (stack / group).max(1)).min(y.results);
+        if problem.sieve.is_some() && loading == Loading::Spread && y.overlaps() && group == 1 {
+            // As many as are gathered at once, so that few rows pass through the sieve again for the next tile.
+            let gathered = (SIFTED_TILE_BYTES / (row * size)).saturating_sub(y.span()) / y.step + 1;
+            rows = rows.max(gathered.min(most_rows).min(y.results));
+        }
 
         let tiles = Tiles::new(problem, [tile_channels, columns, rows, 1]);
         let tile_elements = row_elements * elements_under(&y, rows);
