@@ -2,7 +2,7 @@
 
 use crate::abi::Accumulator;
 use crate::call::Staged;
-use crate::case::{Axis, Case, Op, Scope, Window};
+use crate::case::{Axis, Border, Case, Op, Scope, Window};
 use crate::dtype::Dtype::{self, F32, F64, I16, U8};
 use crate::dtype::{ALL, FLOATS};
 use crate::mask::{Bytes, Mask};
@@ -20,6 +20,7 @@ pub fn trials() -> Vec<Trial> {
         test(counted_padding_does_not_make_up_the_minimum_count),
         test(being_missing_comes_before_being_nan),
         test(a_count_is_never_missing),
+        test(a_count_keeps_to_its_output_where_no_result_can_be_missing),
         test(the_sample_variance_of_one_value_is_missing),
         test(a_fill_allows_every_op_on_an_empty_accumulator),
         test(a_fill_allows_every_statistic_of_nothing),
@@ -69,6 +70,19 @@ fn a_count_is_never_missing() {
     let case = Case { nodata: Some(0), min_count: u64::MAX, fill: Some(99), ..reduction(Op::Count, U8) };
     assert_everywhere(&case, &[0, 4, 0, 4], 2, None);
     assert_everywhere(&case, &[0; 4], 0, None);
+}
+
+/// Such a count follows from the shape alone, while the other statistics read the input.
+fn a_count_keeps_to_its_output_where_no_result_can_be_missing() {
+    let three = Axis::sliding(3, 1);
+    for (scope, count) in [(Scope::PerCol, 70), (Scope::bordered(three, three, Border::Wrap), 9)] {
+        for ops in [[Op::Count, Op::Mean], [Op::Mean, Op::Count]] {
+            let cases = ops.map(|op| Case { min_count: 2, ..Case::new(op, scope, U8, 70, 80) });
+            for (op, results) in ops.into_iter().zip(Statistics::new(&cases, &[5; 70 * 80]).run()) {
+                assert!(results.values.iter().all(|&value| value == if op == Op::Count { count } else { 5 }));
+            }
+        }
+    }
 }
 
 fn the_sample_variance_of_one_value_is_missing() {
