@@ -8,6 +8,8 @@
 mod catalog;
 #[path = "kernels/compile.rs"]
 mod compile;
+#[path = "src/backend/cuda/numbering.rs"]
+mod numbering;
 #[allow(dead_code, unused_imports, reason = "the plan uses the rest")]
 #[path = "src/backend/cuda/tuning/mod.rs"]
 mod tuning;

@@ -6,17 +6,18 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, thread};
+use std::{env, fs, mem, thread};
 
-use miniz_oxide::deflate::compress_to_vec;
 use sha2::{Digest, Sha256};
 
 use crate::Result;
 use crate::catalog::{Kernel, Reducer, Traversal};
+use crate::numbering::{self, Counts, Numbers};
 
 /// With CUDA 12.0, this gives PTX for Volta or later and driver 525 or later.
 const FLAGS: [&str; 6] = ["-ptx", "-Ikernels", "-arch=compute_70", "-std=c++17", "-Werror", "all-warnings"];
-const DEFLATE_LEVEL: u8 = 6;
+/// Its window of 8 MiB spans a traversal's modules. Higher levels take twice as long to save a twentieth.
+const COMPRESSION_LEVEL: i32 = 17;
 /// Shorter names for nvcc's labels, wide registers and returned values, and text that says nothing.
 const SHORTENINGS: [(&str, &str); 7] = [
     ("$L__BB", "$"),
@@ -53,11 +54,20 @@ pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<
     }
 
     let (mut entries, mut arms, mut stale) = (String::new(), String::new(), String::new());
+    let (mut packs, mut pack) = (String::new(), Vec::new());
     for (id, (kernel, path)) in kernels.iter().zip(&modules).enumerate() {
-        let (ptx, deflated) = (fs::read(path)?, table.with_file_name(format!("{kernel}.deflated")));
-        fs::write(&deflated, compress_to_vec(&ptx, DEFLATE_LEVEL))?;
-        let ptx = format!("ptx_bytes: {}, deflated_ptx: include_bytes!({deflated:?})", ptx.len());
-        writeln!(entries, "Module {{ id: {id}, name: c\"{kernel}\", {ptx} }},")?;
+        let (ptx, start, traversal) = (fs::read(path)?, pack.len(), <&str>::from(kernel.traversal()).to_uppercase());
+        numbering::turn(&ptx, Numbers::InOrder, &mut pack)?;
+        let place = format!("ptx_bytes: {}, pack: &{traversal}, place: {:?}", ptx.len(), start..pack.len());
+        writeln!(entries, "Module {{ id: {id}, name: c\"{kernel}\", {place} }},")?;
+        if kernels.get(id + 1).is_none_or(|next| next.traversal() != kernel.traversal()) {
+            let (file, bytes) = (table.with_file_name(format!("{traversal}.zst")), pack.len());
+            fs::write(&file, compressed(&mem::take(&mut pack))?)?;
+            writeln!(
+                packs,
+                "static {traversal}: Pack = Pack {{ bytes: {bytes}, compressed: include_bytes!({file:?}) }};"
+            )?;
+        }
         let Reducer { method, element, sifts } = kernel.reducer();
         writeln!(
             arms,
@@ -70,7 +80,8 @@ pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<
     }
     println!("cargo::rustc-env=MATREDUCE_STALE_KERNELS={stale}");
     let code = format!(
-        "pub const MODULE_COUNT: usize = {};
+        "{packs}
+        pub const MODULE_COUNT: usize = {};
         pub static MODULES: [Module; MODULE_COUNT] = [{entries}];
         fn id_of(traversal: Traversal, method: Method, element: Type, sifts: bool) -> usize {{
             match (traversal, method, element, sifts) {{ {arms} _ => unreachable!(\"every kernel is built\") }}
@@ -78,6 +89,13 @@ pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<
         kernels.len()
     );
     Ok(fs::write(table, code)?)
+}
+
+fn compressed(pack: &[u8]) -> Result<Vec<u8>> {
+    let mut compressed = vec![0; zstd_safe::compress_bound(pack.len())];
+    let len = zstd_safe::compress(&mut compressed[..], pack, COMPRESSION_LEVEL).map_err(zstd_safe::get_error_name)?;
+    compressed.truncate(len);
+    Ok(compressed)
 }
 
 /// What the catalog tells a kernel's source: `blocks/entry.cuh` and the traversals explain each.
@@ -177,7 +195,22 @@ fn compile(kernel: Kernel) -> Result<String> {
         return Err(format!("nvcc failed on {kernel}").into());
     }
     let ptx = fs::read_to_string(unshortened)?;
-    Ok(ptx.lines().map(shortened).filter(|line| !line.is_empty()).map(|line| line + "\n").collect())
+    in_order(&ptx.lines().map(shortened).filter(|line| !line.is_empty()).map(|line| line + "\n").collect::<String>())
+}
+
+/// With [`Numbers::InOrder`].
+fn in_order(ptx: &str) -> Result<String> {
+    let (mut numbers, mut renumbered) = (BTreeMap::new(), Vec::new());
+    numbering::rewrite(ptx.as_bytes(), &mut renumbered, |counts, kind, digits| {
+        if *counts == Counts::default() {
+            numbers.clear();
+        }
+        *numbers.entry((kind, digits)).or_insert_with(|| {
+            counts[kind] += 1;
+            counts[kind]
+        })
+    })?;
+    Ok(String::from_utf8(renumbered)?)
 }
 
 fn shortened(line: &str) -> String {

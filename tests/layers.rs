@@ -7,7 +7,7 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only from its own layer and from those before it.
-const LAYERS: [&str; 25] = [
+const LAYERS: [&str; 26] = [
     "backend::options",
     "backend::environment",
     "backend::log",
@@ -20,6 +20,7 @@ const LAYERS: [&str; 25] = [
     "backend::cuda::tuning",
     "backend::cuda::catalog",
     "backend::cuda::params",
+    "backend::cuda::numbering",
     "backend::cuda::modules",
     "backend::cuda::plan",
     "backend::cuda::driver",

@@ -239,7 +239,8 @@ impl Request {
     }
 }
 
-/// What the requests of one call share. The input and its mask are as large as they say, or no request has room for a result.
+/// What the requests of one call share. The input and its mask are as large as they say, or no request has room for a
+/// result.
 #[derive(Debug)]
 struct Shared {
     scope: i32,

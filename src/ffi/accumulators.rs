@@ -25,8 +25,8 @@ pub struct matreduce_accumulator {
 ///
 /// The part's element (r, c) has the index first_index + r * whole_cols + c. A `whole_cols` of 0 means the part's own
 /// `cols`. `MATREDUCE_SKIP_NAN`, a mask and a no-data value apply to this part alone, and `MATREDUCE_ASYNC` is refused.
-/// An empty part changes nothing, nor does one of integers that are all left out, nor a call that fails, for any reason.
-/// `options` may be NULL.
+/// An empty part changes nothing, nor does one of integers that are all left out, nor a call that fails, for any
+/// reason. `options` may be NULL.
 ///
 /// The variances, deviations, `MATREDUCE_SUM_SQUARES`, `_NORM` and `_RMS` need `MATREDUCE_KEEP_SQUARES` on every part,
 /// which writes format 2. Without it the bytes are format 1. An accumulator that is not empty keeps its format, and a
@@ -75,8 +75,9 @@ pub unsafe extern "C" fn matreduce_merge(
 }
 
 /// Writes the one result that `matreduce_global` would give for all the parts together, to host or GPU memory. The
-/// accumulator stays as it is. An empty one gives 0 for the count, the sum, the sum of squares and the norm, and
-/// `MATREDUCE_ERROR_EMPTY` for the other ops unless there is a fill. Any other needs `MATREDUCE_KEEP_SQUARES` for the ops that use squares.
+/// accumulator stays as it is. An empty one has a count, a sum, a sum of squares and a norm of 0, and gives
+/// `MATREDUCE_ERROR_EMPTY` for the other ops unless there is a fill. Any other needs `MATREDUCE_KEEP_SQUARES` for the
+/// ops that use squares.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_finish(
     op: matreduce_op,

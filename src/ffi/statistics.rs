@@ -26,9 +26,9 @@ pub const MATREDUCE_PER_WINDOW: matreduce_scope = 4;
 /// unless `scope` is `MATREDUCE_PER_WINDOW`. An op may come twice. No two outputs may share a byte, and if any is
 /// refused, none is written.
 ///
-/// The ops built on sums share one read of the input, and so do a max and a min whose windows do not overlap and whose input has
-/// no mask, no-data value or border, unless separate reads are faster. For that, their outputs must lie in the same kind of memory, and their rows the same
-/// number of results apart.
+/// The ops built on sums share one read of the input, unless separate reads are faster. So do a max and a min whose
+/// windows do not overlap, without a mask, `nodata`, a border, `min_count` or `fill`. To share, outputs must lie in the
+/// same kind of memory, have their rows the same number of results apart, and all or none need one of those five.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn matreduce_statistics(
     scope: matreduce_scope,

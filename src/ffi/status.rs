@@ -14,7 +14,8 @@ pub const MATREDUCE_OK: matreduce_status = 0;
 pub const MATREDUCE_ERROR_ARGUMENT: matreduce_status = 1;
 /// The output has room for fewer results than the call gives. Nothing was written.
 pub const MATREDUCE_ERROR_OUTPUT_TOO_SMALL: matreduce_status = 2;
-/// A result would be taken over no elements, which only a sum allows. Nothing was written.
+/// A result would be taken over no elements, which only the count, the sums, the norm and an op with a `fill` allow.
+/// Nothing was written.
 pub const MATREDUCE_ERROR_EMPTY: matreduce_status = 3;
 /// The call needs a GPU, and there is no usable one.
 pub const MATREDUCE_ERROR_NO_GPU: matreduce_status = 4;

@@ -15,7 +15,8 @@ pub const MATREDUCE_SUM: matreduce_op = 3;
 pub const MATREDUCE_MEAN: matreduce_op = 4;
 /// The largest absolute value: 128 for an `int8_t` of -128.
 pub const MATREDUCE_MAX_ABS: matreduce_op = 5;
-/// How many elements are values: all but the skipped NaNs, the no-data and the masked. Any input may have any output type.
+/// How many elements are values: all but the skipped NaNs, the no-data and the masked. Any input may have any output
+/// type.
 pub const MATREDUCE_COUNT: matreduce_op = 6;
 /// The sum of the squared distances from the mean, over n. It is NaN if a value is infinite, and never negative.
 pub const MATREDUCE_VARIANCE: matreduce_op = 7;
@@ -96,7 +97,8 @@ pub struct matreduce_input {
     /// strides of its own, and the input's `rows` and `cols`; its `channels` and `batch` are the input's, or 1 to serve
     /// them all. Its bytes lie on the input's side, host or GPU. It has no mask or `nodata` itself.
     pub mask: *const matreduce_input,
-    /// Optional: one element, in host memory. Those that equal it are left out: -0 equals +0, and a NaN every NaN.
+    /// Optional: one element of `dtype`, in host memory. Those that equal it are left out: -0 equals +0, and a NaN
+    /// every NaN.
     pub nodata: *const c_void,
     /// Must be zero.
     pub reserved: [u64; 4],
@@ -104,14 +106,15 @@ pub struct matreduce_input {
 
 /// Where results go, in host or GPU memory. Zero it, then set what you need.
 ///
-/// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input or its mask.
+/// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input or its
+/// mask.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct matreduce_output {
     /// May be NULL where only indices are wanted.
     pub values: *mut c_void,
-    /// Required with `values`. Floating-point input needs a floating-point type, but for a count; integers may have any.
-    /// Results round to nearest, ties to even; one too large becomes an infinity, or is clamped in an integer.
+    /// Required with `values`. Floating-point input needs a floating-point type, but for a count; integers may have
+    /// any. Results round to nearest, ties to even; one too large becomes an infinity, or is clamped in an integer.
     pub dtype: matreduce_dtype,
     /// Must be zero.
     pub flags: u32,
@@ -184,7 +187,7 @@ pub struct matreduce_window {
     /// Fills the padding with values, and extends any mask alike. A pad may then be as wide as its axis is long, or up
     /// to 65536. `MATREDUCE_WINDOW_COUNT_PADDING` has no effect, and indices are refused.
     pub border: matreduce_border,
-    /// For `MATREDUCE_BORDER_CONSTANT`: one element, in host memory. Default 0.
+    /// For `MATREDUCE_BORDER_CONSTANT`: one element of the input's type, in host memory. Default 0.
     pub border_value: *const c_void,
     /// Must be zero.
     pub reserved: [u64; 8],

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::map::Mask;
-use super::{Axis, Bundle, INNER, Map, Missing, OUTER, Problem, Sieve};
+use super::{Axis, Bundle, INNER, Map, Missing, OUTER, Op, Problem, Sieve};
 
 /// For fewer results, the further calls cost more than they save.
 const LEAST_FRAMED_RESULTS: usize = 4096;
@@ -66,8 +66,9 @@ impl Bundle<'_> {
         };
         let least = if skips_nan { 0 } else { least_taps(&problem.axes[INNER]) * least_taps(&problem.axes[OUTER]) };
         let is_plain = self.outputs().all(|output| {
-            let is_default = output.missing == Missing::default();
-            is_default || !output.missing.applies(output.op, least, least)
+            // A count that reads nothing would be in no bundle.
+            let stays_a_member = output.op != Op::Count || skips_nan || self.followers.is_empty();
+            stays_a_member && (output.missing == Missing::default() || !output.missing.applies(output.op, least, least))
         });
         if is_plain { Problem { sieve: None, skip_nan: skips_nan, ..problem } } else { problem }
     }

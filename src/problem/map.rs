@@ -58,6 +58,7 @@ pub struct MapAxis {
 }
 
 /// What an address stands for.
+#[cfg(test)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Location {
     /// The address of an element, and that of its mask byte. Without a mask, the second means nothing.
@@ -173,8 +174,8 @@ impl Map {
         self.order.iter().map(|&axis| &self.axes[usize::from(axis)]).filter(|axis| axis.pitch > 0)
     }
 
-    /// Takes the address of one of the extended matrix's elements.
-    #[inline]
+    /// Takes the address of one of the extended matrix's elements. The back ends' faster ways are held against this.
+    #[cfg(test)]
     pub fn locate(&self, address: usize) -> Location {
         let (mut rest, mut data, mut mask) = (address - self.origin, self.data, self.mask.unwrap_or(0));
         for axis in self.digits() {

@@ -26,7 +26,9 @@ pub use axis::Axis;
 pub use bundle::{Bundle, Follower, MOST_OPS, OwnedBundle};
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
-pub use map::{Border, Location, Map, MapAxis};
+#[cfg(test)]
+pub use map::Location;
+pub use map::{Border, Map, MapAxis};
 pub use op::{Extreme, Op, Reduction};
 pub use output::Output;
 pub use part::{ACCUMULATOR_BYTES, Part, Placement};

@@ -38,7 +38,7 @@ impl Sieve {
     }
 
     /// Whether an element that is not masked is left out.
-    #[inline]
+    #[cfg(test)]
     pub fn leaves_out(&self, dtype: Dtype, bits: u64) -> bool {
         self.nodata_pattern(dtype).is_some_and(|(compared, pattern)| bits & compared == pattern)
             || self.skips_nan && bits & dtype.magnitude_mask() > dtype.largest_magnitude()

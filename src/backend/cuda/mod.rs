@@ -17,6 +17,7 @@ mod driver;
 mod launch;
 mod memory;
 mod modules;
+mod numbering;
 mod params;
 mod plan;
 mod streaming;

@@ -1,12 +1,11 @@
 //! The embedded PTX: one module for each kernel of the catalog.
 
 use std::ffi::CStr;
-use std::iter;
-
-use miniz_oxide::inflate::decompress_slice_iter_to_slice;
+use std::ops::Range;
 
 use super::catalog::{Kernel, Method, Reducer, Traversal, Type};
-use crate::error::Result;
+use super::numbering::{self, Numbers};
+use crate::error::{Result, error};
 
 #[derive(Debug)]
 pub struct Module {
@@ -15,7 +14,15 @@ pub struct Module {
     /// The name of its one entry point.
     pub name: &'static CStr,
     ptx_bytes: usize,
-    deflated_ptx: &'static [u8],
+    pack: &'static Pack,
+    place: Range<usize>,
+}
+
+/// The modules of one traversal, numbered backwards and compressed together.
+#[derive(Debug)]
+struct Pack {
+    bytes: usize,
+    compressed: &'static [u8],
 }
 
 impl Module {
@@ -26,13 +33,37 @@ impl Module {
 
     /// Ends in a zero byte.
     pub fn ptx(&self) -> Result<Vec<u8>> {
-        let mut ptx = Vec::new();
-        ptx.try_reserve_exact(self.ptx_bytes + 1)?;
-        ptx.resize(self.ptx_bytes + 1, 0);
-        decompress_slice_iter_to_slice(&mut ptx, iter::once(self.deflated_ptx), false, true)
-            .expect("the build script deflated it");
+        let (mut pack, mut ptx) = (zeros(self.pack.bytes)?, zeros(self.ptx_bytes + 1)?);
+        // The build script has compressed it, so only memory can be lacking.
+        zstd_safe::decompress(&mut pack[..], self.pack.compressed)
+            .map_err(|_| error!(OutOfMemory, "the host has no memory left to unpack a kernel"))?;
+        numbering::turn(&pack[self.place.clone()], Numbers::Backwards, &mut &mut ptx[..]).expect("it has room");
         Ok(ptx)
     }
 }
 
+fn zeros(len: usize) -> Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    bytes.try_reserve_exact(len)?;
+    bytes.resize(len, 0);
+    Ok(bytes)
+}
+
 include!(concat!(env!("OUT_DIR"), "/modules.rs"));
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn each_module_unpacks_to_its_file() {
+        let is_fresh =
+            |kernel: &Kernel| !env!("MATREDUCE_STALE_KERNELS").split(' ').any(|name| name == kernel.to_string());
+        for kernel in Kernel::all().filter(is_fresh) {
+            let file = fs::read(format!("{}/kernels/ptx/{kernel}.ptx", env!("CARGO_MANIFEST_DIR"))).unwrap();
+            assert!(Module::of(kernel).ptx().unwrap().strip_suffix(&[0]) == Some(&file), "{kernel}");
+        }
+    }
+}

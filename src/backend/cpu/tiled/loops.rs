@@ -142,8 +142,7 @@ impl<I: Isa, R: Reducer> Loops for (I, R) {
     }
 
     fn merge_into(&self, from: Line, to: LineMut, len: usize) {
-        let isa = self.0;
-        with_filled_lanes!(lanes::<I, R::State>(), len, |isa, N| merge_into::<R::State, N>(isa, from, to, len));
+        merge_into::<I, R::State>(self.0, from, to, len);
     }
 
     fn fold(&self, factor: usize, from: Line, to: LineMut, len: usize) {
@@ -285,8 +284,14 @@ fn merge_chunks<S: State, const K: usize, const N: usize>(isa: impl Isa, from: &
     );
 }
 
+/// Like [`merge`] and [`fold`] it stays apart, so that reducers with the same state share its code.
+#[inline(never)]
+fn merge_into<I: Isa, S: State>(isa: I, from: Line, to: LineMut, len: usize) {
+    with_filled_lanes!(lanes::<I, S>(), len, |isa, N| merge_chunks_into::<S, N>(isa, from, to, len));
+}
+
 #[inline(always)]
-fn merge_into<S: State, const N: usize>(isa: impl Isa, from: Line, to: LineMut, len: usize) {
+fn merge_chunks_into<S: State, const N: usize>(isa: impl Isa, from: Line, to: LineMut, len: usize) {
     isa.run(
         #[inline(always)]
         move || {
@@ -307,7 +312,7 @@ fn merge_into<S: State, const N: usize>(isa: impl Isa, from: Line, to: LineMut, 
     );
 }
 
-#[inline(always)]
+#[inline(never)]
 fn fold<S: State, const BY: usize>(isa: impl Isa, from: Line, to: LineMut, len: usize) {
     isa.run(
         #[inline(always)]

@@ -142,7 +142,8 @@ impl Kernel {
         tuning::sliding_step(self.state().bytes + 2 * self.reducer.element.word_bytes())
     }
 
-    /// For `filter`: the states of a word's elements. A key of a byte takes 16 bits, and a sum twice its elements' bits.
+    /// For `filter`: the states of a word's elements. A key of a byte takes 16 bits, and a sum twice its elements'
+    /// bits.
     pub fn packed_bytes(self) -> usize {
         let Reducer { method, element, .. } = self.reducer;
         element.word_bytes() * if method.selects() && element != Type::U8 { 1 } else { 2 }

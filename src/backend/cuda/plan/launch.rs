@@ -35,7 +35,8 @@ pub struct DeviceTraits {
     pub shared_bytes_per_block: usize,
 }
 
-/// One kernel launch. Its arguments are `params`, the address of the plan's scratch memory, and any `members` and `sieve`.
+/// One kernel launch. Its arguments are `params`, the address of the plan's scratch memory, and any `members` and
+/// `sieve`.
 pub struct Launch {
     pub kernel: Kernel,
     pub branch: Branch,

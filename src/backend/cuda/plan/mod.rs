@@ -44,8 +44,8 @@ pub fn plan(bundle: Bundle, device: &DeviceTraits) -> Result<Plan> {
     sharing::plan(bundle.over(&bundle.lead.normalised()), device).checked()
 }
 
-/// Adds each result's elements to its `ExactSum` or `ExactMoments` at the device address `sums`, and writes no
-/// values. Those stand in the order of the problem's results, first axis fastest. Both axes that reduce are whole or kept.
+/// Adds each result's elements to its `ExactSum` or `ExactMoments` at the device address `sums`, and writes no values.
+/// Those stand in the order of the problem's results, first axis fastest. Both axes that reduce are whole or kept.
 pub fn plan_exact_sums(problem: &Problem, sums: usize, device: &DeviceTraits) -> Result<Plan> {
     let launch = split::exact_launch(problem, job::job(problem), Deferred::default(), Some(sums), device);
     Plan::from(launch).with_members(&Members::zeroed()).with_sieve(problem).checked()

@@ -6,7 +6,7 @@ use super::transpose::Transposition;
 use super::{contiguous, interleaved, members, reducer, serial};
 use crate::backend::cuda::catalog::{Kernel, Reducer, Traversal};
 use crate::backend::cuda::tuning;
-use crate::problem::{Axis, Bundle, CHANNELS, Dtype, INNER, Op, OwnedBundle, Problem, Problems, Reduction};
+use crate::problem::{Axis, Bundle, CHANNELS, Dtype, INNER, Op, OwnedBundle, Problem, Problems};
 
 /// The lead is normalised.
 pub fn plan(bundle: Bundle, device: &DeviceTraits) -> Plan {

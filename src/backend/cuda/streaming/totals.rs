@@ -28,7 +28,8 @@ impl Totals {
         self.results * if self.has_squares { size_of::<ExactMoments>() } else { size_of::<ExactSum>() }
     }
 
-    /// Queues the work that leaves the totals of some parts at `pinned`. Each part has all the results, whatever its op.
+    /// Queues the work that leaves the totals of some parts at `pinned`. Each part has all the results, whatever its
+    /// op.
     ///
     /// # Safety
     /// The GPU can read each part's input until the next is asked for. The pinned memory has room for [`Self::bytes`],

@@ -142,8 +142,8 @@ impl Bounds {
         Self::new(if has_narrow_keys { 1024 } else { 640 }, 1)
     }
 
-    /// 128 registers, for a step's sums, the next one's loads and the windows; or 168, where the common tier's sums take
-    /// eight words or more in each column. The plan chooses the block's size.
+    /// 128 registers, for a step's sums, the next one's loads and the windows; or 168, where the common tier's sums
+    /// take eight words or more in each column. The plan chooses the block's size.
     pub const fn sliding_sums(has_wide_cells: bool) -> Self {
         Self::new(if has_wide_cells { 384 } else { 512 }, 1)
     }
@@ -165,8 +165,8 @@ pub const fn accumulate_chunks(element_bytes: usize) -> usize {
     if element_bytes < 4 { 2 } else { LOADS_IN_FLIGHT }
 }
 
-/// The words that a thread of `stencil` loads in a lap. More would not fit its registers beside the states. Half as many
-/// halve the code, and suffice where each word takes so many instructions that other warps hide the wait.
+/// The words that a thread of `stencil` loads in a lap. More would not fit its registers beside the states. Half as
+/// many halve the code, and suffice where each word takes so many instructions that other warps hide the wait.
 pub const fn stencil_lap_words(is_light: bool) -> usize {
     if is_light { 24 } else { 12 }
 }

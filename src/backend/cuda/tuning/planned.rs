@@ -20,8 +20,8 @@ pub const STARVED_THREADS: usize = 256;
 /// merge. `interleaved` needs no more than this many for each multiprocessor.
 pub const INTERLEAVED_SPLIT_BLOCKS: usize = 6;
 
-/// With this many loads for each of those blocks' threads, `contiguous` makes twice as many parts, so that all finish together.
-/// Of a single run, the later parts are this many times smaller.
+/// With this many loads for each of those blocks' threads, `contiguous` makes twice as many parts, so that all finish
+/// together. Of a single run, the later parts are this many times smaller.
 pub const CONTIGUOUS_TWO_WAVES_LOADS: usize = 128;
 pub const CONTIGUOUS_TAPER: usize = 8;
 
@@ -43,8 +43,8 @@ pub const WARP_REDO_ELEMENTS: usize = 1 << 20;
 pub const WARP_REDO_INPUT: usize = 1 << 27;
 pub const WARP_REDO_BYTES: usize = 64 << 10;
 
-/// A thread of `serial` makes up to this many loads, in rows of up to this many bytes. Longer rows lie so far apart that
-/// a team reads them faster.
+/// A thread of `serial` makes up to this many loads, in rows of up to this many bytes. Longer rows lie so far apart
+/// that a team reads them faster.
 pub const SERIAL_LOADS: usize = 256;
 pub const SERIAL_ROW_BYTES: usize = 256;
 
@@ -228,15 +228,16 @@ pub const FILTER_EVEN_THREADS: usize = 128;
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 4096;
 
-/// With this many threads, a multiprocessor would run `filter` at half the speed that it can. With fewer than the second
-/// number, `sliding` is faster.
+/// With this many threads, a multiprocessor would run `filter` at half the speed that it can. With fewer than the
+/// second number, `sliding` is faster.
 pub const FILTER_HALF_SPEED_THREADS: usize = 400;
 pub const FILTER_FEWEST_THREADS: usize = 256;
 
 /// Reading each row a second time takes this percentage of the time, where shared memory could have kept it.
 pub const FILTER_REREAD_PERCENT: usize = 110;
 
-/// The warps that a block of `sliding_sums` may have: those of which whole blocks fill a multiprocessor's four schedulers evenly.
+/// The warps that a block of `sliding_sums` may have: those of which whole blocks fill a multiprocessor's four
+/// schedulers evenly.
 pub const SLIDING_SUM_WARPS: [usize; 5] = [1, 2, 4, 8, 16];
 
 /// The most channels that its group may have: those that leave no lane idle.
@@ -263,8 +264,8 @@ pub fn pooling_step_cost(state_bytes: usize) -> f64 {
 pub const SLIDING_SUM_TAP_COST: f64 = 1.0;
 pub const SLIDING_SUM_RESULT_COST: f64 = 4.0;
 
-/// `ShortFloatSum` takes windows of up to two to this power. It could hold four times as many elements, but its interval
-/// widens with each, and ever more results would be unsettled.
+/// `ShortFloatSum` takes windows of up to two to this power. It could hold four times as many elements, but its
+/// interval widens with each, and ever more results would be unsettled.
 pub const SHORT_FLOAT_SUM_LOG2: u32 = 10;
 
 /// `pooling` is preferred to running sums only where it reads each element at most this often. That bounds a redo.
