@@ -122,7 +122,7 @@ fn macros(kernel: Kernel) -> Vec<String> {
     }
     macros.extend(match kernel.traversal() {
         Traversal::Contiguous | Traversal::Merge | Traversal::Exact => vec![],
-        Traversal::Serial | Traversal::Transpose => vec![],
+        Traversal::Serial | Traversal::Transpose | Traversal::Gather => vec![],
         Traversal::SlidingSums => vec![format!("CELL_BYTES={}", kernel.cell_bytes())],
         Traversal::Stencil => vec![
             format!("ONLY_CONVERTS={}", !reducer.rounds_directly() || reducer.short().is_some()),

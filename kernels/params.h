@@ -102,7 +102,9 @@ constexpr static const uint32_t UNMASKED = 0;
 
 constexpr static const uint32_t MASKED_ALIKE = 1;
 
-constexpr static const uint32_t MAPPED = 2;
+constexpr static const uint32_t MASKED_BY_PIXEL = 2;
+
+constexpr static const uint32_t MAPPED = 3;
 
 constexpr static const size_t SLIDING_SPARE_STATES = 3;
 
@@ -491,10 +493,14 @@ struct Sieve {
   uint64_t pattern;
   uint64_t nan_addend;
   Missing missing;
-  uint64_t mask_offset;
   uint64_t first_row;
+  uint64_t first_mask;
   Divisor row_pitch;
+  int64_t mask_pitch;
+  Divisor pixel_bytes;
+  uint64_t mask_offset;
   int64_t row_skew;
+  uint64_t pixel_reciprocal;
   uint32_t layout;
   uint32_t counts_padding;
   Map map;

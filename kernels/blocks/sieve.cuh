@@ -59,6 +59,27 @@ template <class E> DEVICE const char *mask_of(const char *at, bool has_skew) {
   return reinterpret_cast<const char *>(address / sizeof(E) + sieve.mask_offset + skew);
 }
 
+// For that layout and MASKED_BY_PIXEL: an element's mask byte, and how many bytes into its pixel the element lies.
+struct Pixel {
+  const char *mask;
+  u32 phase;
+
+  DEVICE explicit Pixel(const char *at) {
+    const Sieve &sieve = shared_sieve();
+    const u64 offset = reinterpret_cast<u64>(at) - sieve.first_row;
+    const u64 row = sieve.row_pitch.value > 1 ? offset / sieve.row_pitch : 0;
+    const u64 within = offset - row * sieve.row_pitch.value, pixel = within / sieve.pixel_bytes;
+    mask = reinterpret_cast<const char *>(sieve.first_mask + row * sieve.mask_pitch + pixel);
+    phase = u32(within) - u32(pixel) * u32(sieve.pixel_bytes.value);
+  }
+
+  // The mask bytes of a unit that starts here.
+  template <class E, u32 COUNT> DEVICE void read(Unit<E, COUNT> &unit) const {
+    const u32 reciprocal = shared_sieve().pixel_reciprocal, first = phase / u32(sizeof(E)) * reciprocal;
+    UNROLLED for (u32 i = 0; i < COUNT; i++) unit.set(i, 0, load<u8>(mask + (i ? (first + i * reciprocal) >> 16 : 0)));
+  }
+};
+
 // Evenly spaced elements, and their mask bytes. Either address may be null: the elements are then the border's
 // constant, or have no mask.
 struct Spaced {
@@ -130,10 +151,20 @@ template <class E, u32 COUNT> OUT_OF_LINE Unit<E, COUNT> read_mapped(const char 
 // The same for any layout, where the elements make no aligned vector. `wanted` may be 0.
 template <class E, u32 COUNT> DEVICE Unit<E, COUNT> read_scattered(const char *at, i64 stride, u32 wanted) {
   const Sieve &sieve = shared_sieve();
-  if (sieve.layout == MAPPED || sieve.row_skew)
+  const bool is_by_pixel = sieve.layout == MASKED_BY_PIXEL || sieve.row_skew;
+  if (sieve.layout == MAPPED || (is_by_pixel && COUNT > SLIDING_SUM_RUN))
     return wanted ? read_mapped<E, COUNT>(at, stride, wanted) : Unit<E, COUNT>();
-  const char *const mask = sieve.layout == UNMASKED ? nullptr : mask_of<E>(at, false);
-  return Spaced{at, mask, stride, stride / i64(sizeof(E)), COUNT}.read<E, COUNT>(wanted);
+  const char *const mask = sieve.layout == MASKED_ALIKE ? mask_of<E>(at, false) : nullptr;
+  Unit<E, COUNT> unit;
+  UNROLLED for (u32 i = 0; i < COUNT; i++) {
+    if (wanted >> i & 1) {
+      const char *const element = at + i * stride;
+      const char *const byte =
+          is_by_pixel && COUNT <= SLIDING_SUM_RUN ? Pixel(element).mask : mask + i * (stride / i64(sizeof(E)));
+      unit.set(i, load<E>(element), sieve.layout == UNMASKED ? 1 : load<u8>(byte));
+    }
+  }
+  return unit;
 }
 
 // Reads those of N aligned units that have a bit in `wanted`, all in flight together unless they are mapped.
@@ -166,18 +197,59 @@ DEVICE void read_units(Unit<E, COUNT> (&units)[N], u32 wanted, AddressOf address
       memcpy(words, &vector, sizeof vector);
   };
   for_wanted([&](auto &unit, const char *at) { read_into(unit.words, load<Vector<COUNT * sizeof(E)>, CACHING>(at)); });
-  const auto read_masks = [&](bool has_skew) {
-    for_wanted([&](auto &unit, const char *at) {
-      read_into(unit.mask, load<Vector<COUNT>, CACHING>(mask_of<E>(at, has_skew)));
-    });
-  };
+  // Beside a vector, a skew of 0 costs little.
+  constexpr bool HAS_SKEW = COUNT > 1;
   if (sieve.layout == UNMASKED)
     for_wanted([](auto &unit, const char *) { UNROLLED for (u32 &word : unit.mask) word = ~0u >> 8 * (-COUNT % 4); });
-  // Beside a whole chunk, a skew of 0 costs little.
-  else if (COUNT == Chunk<E>::SLOTS || sieve.row_skew)
-    read_masks(true);
+  else if (sieve.layout == MASKED_ALIKE && (HAS_SKEW || !sieve.row_skew))
+    for_wanted([&](auto &unit, const char *at) {
+      read_into(unit.mask, load<Vector<COUNT>, CACHING>(mask_of<E>(at, HAS_SKEW && sieve.row_skew)));
+    });
   else
-    read_masks(false);
+    for_wanted([](auto &unit, const char *at) { Pixel(at).read(unit); });
+}
+
+// As `load_spans`, with the mask bytes. `loads` are those that would serve without a sieve.
+template <class E, u32 N, class SpanOf>
+DEVICE void read_spans(Unit<E, Chunk<E>::SLOTS> (&units)[N], Loads loads, SpanOf span_of) {
+  constexpr u32 SLOTS = Chunk<E>::SLOTS;
+  Span spans[N];
+  u32 wanted = 0, whole = 0;
+  UNROLLED for (u32 i = 0; i < N; i++) {
+    spans[i] = span_of(i);
+    wanted |= u32(spans[i].bytes > 0) << i;
+    whole |= u32(spans[i].bytes >= int(CHUNK_BYTES)) << i;
+  }
+  const auto slots_of = [](Span span) { return u32(greater(lesser<int>(span.bytes, CHUNK_BYTES), 0)) / sizeof(E); };
+  if (loads == Loads::VECTORS && wanted == whole) {
+    read_units<Caching::KEEP>(units, wanted, [&](u32 i) { return spans[i].at; });
+  } else if (loads != Loads::BYTES && shared_sieve().layout == UNMASKED) {
+    UNROLLED for (u32 i = 0; i < N; i++) {
+      const Chunk<E> chunk = load_words<E>(spans[i], {});
+      memcpy(units[i].words, &chunk, sizeof chunk);
+      UNROLLED for (u32 w = 0; w < (SLOTS + 3) / 4; w++) units[i].mask[w] =
+          u32((u64(1) << 8 * lesser(greater<int>(slots_of(spans[i]) - 4 * w, 0), 4)) - 1);
+    }
+  } else {
+    // Registers cannot be picked at run time, so they move past one piece of code.
+    ROLLED for (u32 turn = 0; turn < N; turn++) {
+      const auto unit = read_scattered<E, SLOTS>(spans[0].at, sizeof(E), (1u << slots_of(spans[0])) - 1);
+      UNROLLED for (u32 i = 1; i < N; i++) spans[i - 1] = spans[i], units[i - 1] = units[i];
+      units[N - 1] = unit;
+    }
+  }
+}
+
+// One slot of each of some units, as a fragment.
+template <u32 N, class E, u32 COUNT>
+DEVICE auto sifted_column(const Unit<E, COUNT> *units, u32 slot, WordOf<E> filler) {
+  constexpr u32 PER_WORD = SLOTS_PER_WORD<E>;
+  Fragment<E, N, 1, SiftedValues<E, N, 1>> column = {{}, {{}, slot % PER_WORD}, int(slot % PER_WORD)};
+  UNROLLED for (u32 i = 0; i < N; i++) {
+    column.words[i] = units[i].filled(slot / PER_WORD, filler);
+    column.values.ones[i] = units[i].ones(slot / PER_WORD);
+  }
+  return column;
 }
 
 // The elements of some units as one fragment.

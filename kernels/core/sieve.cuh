@@ -23,7 +23,7 @@ DEVICE Sieve &shared_sieve() {
 // The whole block calls it, first of all.
 DEVICE void share_sieve(NoSieve) {}
 DEVICE void share_sieve(const Sieve &sieve) {
-  const u32 words = (sieve.layout == MAPPED || sieve.row_skew ? sizeof sieve : offsetof(Sieve, map)) / sizeof(u64);
+  const u32 words = (sieve.layout > MASKED_ALIKE || sieve.row_skew ? sizeof sieve : offsetof(Sieve, map)) / sizeof(u64);
   ROLLED for (u32 i = threadIdx.x; i < words; i += blockDim.x)
       memcpy(reinterpret_cast<u64 *>(&shared_sieve()) + i, reinterpret_cast<const u64 *>(&sieve) + i, sizeof(u64));
   __syncthreads();

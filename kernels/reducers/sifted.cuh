@@ -25,6 +25,47 @@ template <class Base> struct PackedTally {
   template <class Count> DEVICE operator Tallied<Base, Count>() const { return {bit_cast<Base>(words), count}; }
 };
 
+// What a direct rounding to the elements' type does with a count, for the reducers that have one: with
+// `applies(job, denominator)`, and `round(job, denominator, base, count, value)`, which says whether it settles.
+template <class Base> struct TalliedRounding : NoRounding {};
+
+template <class Type> struct Extreme;
+template <class Type> struct ShortIntegerSum;
+template <class Float, class Working> struct EnclosedSum;
+
+template <class Type> struct TalliedRounding<Extreme<Type>> : Extreme<Type>::ToElement {
+  template <class D, class Key, class Value>
+  DEVICE static bool round(const Job &job, const D &, Key key, u32, Value &value) {
+    value = Extreme<Type>::element_of(job, key);
+    return true;
+  }
+};
+
+template <class Type> struct TalliedRounding<ShortIntegerSum<Type>> {
+  using E = typename Type::Bits;
+
+  template <class D> DEVICE static bool applies(const Job &job, const D &) {
+    return !job.converts && job.divides &&
+           job.full_divisor.value <= (sizeof(E) == 1 ? MOST_BYTE_DIVISOR : MOST_INTEGER_DIVISOR<8 * sizeof(E)>);
+  }
+
+  template <class D> DEVICE static bool round(const Job &job, const D &, u32 total, u32 count, E &value) {
+    value = nearest_mean<E>(int(total + count * u32(job.input.lowest)), FloatDivisor(greater(count, 1u)));
+    return true;
+  }
+};
+
+template <class Float> struct TalliedRounding<EnclosedSum<Float, F32>> : EnclosedSum<Float, F32>::ToElement {
+  template <class D, class State, class Value>
+  DEVICE static bool round(const Job &job, const D &denominator, State sum, u32 count, Value &value) {
+    sum.skipped = job.full_elements - count;
+    Value values[1];
+    const u32 left = EnclosedSum<Float, F32>::ToElement::round(job, denominator, {sum}, values);
+    value = values[0];
+    return !left;
+  }
+};
+
 template <class Base, class Count>
 struct Sifted : Reducer<Sifted<Base, Count>, typename Base::Element, Tallied<typename Base::State, Count>> {
   using State = Tallied<typename Base::State, Count>;
@@ -73,6 +114,29 @@ struct Sifted : Reducer<Sifted<Base, Count>, typename Base::Element, Tallied<typ
     typename Base::State best = Base::identity();
     i64 elements = 0;
   };
+
+  struct Direct {
+    using Rounding = TalliedRounding<Base>;
+    using Value = typename Base::Element;
+
+    template <class D> DEVICE static bool applies(const Job &job, const D &denominator) {
+      return job.full_elements < UINT32_MAX && Rounding::applies(job, denominator);
+    }
+
+    template <u32 N, class D>
+    DEVICE static u32 round(const Job &job, const D &denominator, const State (&states)[N], Value (&values)[N]) {
+      const Missing missing = shared_sieve().missing;
+      const u32 least = lesser<u64>(greater<u64>(missing.min_count, job.divides), UINT32_MAX);
+      u32 left = 0;
+      UNROLLED for (u32 i = 0; i < N; i++) {
+        const u32 count = states[i].count;
+        left |= u32(!Rounding::round(job, denominator, states[i].base, count, values[i]) & (count >= least)) << i;
+        values[i] = count < least ? Value(missing.fill) : values[i];
+      }
+      return left;
+    }
+  };
+  using ToElement = std::conditional_t<std::is_base_of_v<NoRounding, TalliedRounding<Base>>, NoRounding, Direct>;
 
   DEVICE static Outcome finish(const Job &job, const State &state, Counts counts) {
     counts = counts.with_values(job, state.count);

@@ -14,4 +14,7 @@ template <class R> DEVICE void pool(const PoolingParams &params) {
     pool_line<R, CHUNKS_PER_THREAD>(params);
 }
 
-KERNEL(const __grid_constant__ PoolingParams params, char *) { pool<R>(params); }
+KERNEL(const __grid_constant__ PoolingParams params, char *, NoMembers, const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
+  pool<R>(params);
+}

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::map::Mask;
-use super::{Axis, Bundle, INNER, Map, Missing, OUTER, Op, Problem, Sieve};
+use super::{Axis, BATCH, Bundle, INNER, Map, Missing, OUTER, Op, Problem, Sieve};
 
 /// For fewer results, the further calls cost more than they save.
 const LEAST_FRAMED_RESULTS: usize = 4096;
@@ -20,14 +20,18 @@ impl Bundle<'_> {
             None => (self.with_least_sieve(lead), [INNER, OUTER].map(|axis| 0..lead.axes[axis].results)),
         };
         let ([columns, rows], [_, x, y, _]) = (middle, lead.axes);
-        let edges = [
-            (0..x.results, 0..rows.start),
-            (0..x.results, rows.end..y.results),
-            (0..columns.start, rows.clone()),
-            (columns.end..x.results, rows),
+        let edge = move |columns: Range<usize>, rows: Range<usize>| {
+            (!columns.is_empty() && !rows.is_empty()).then(|| lead.select(INNER, columns).select(OUTER, rows))
+        };
+        let opposites = [
+            [(0..x.results, 0..rows.start), (0..x.results, rows.end..y.results)],
+            [(0..columns.start, rows.clone()), (columns.end..x.results, rows)],
         ];
-        let edges = edges.into_iter().filter(|(columns, rows)| !columns.is_empty() && !rows.is_empty());
-        [first].into_iter().chain(edges.map(move |(columns, rows)| lead.select(INNER, columns).select(OUTER, rows)))
+        let edges = opposites.into_iter().flat_map(move |pair| {
+            let [near, far] = pair.map(|(columns, rows)| edge(columns, rows));
+            near.zip(far).and_then(|(near, far)| near.beside(&far)).map_or([near, far], |both| [Some(both), None])
+        });
+        [first].into_iter().chain(edges.flatten())
     }
 
     /// A problem that is cheaper than the lead, and the columns and rows of results for which it stands in.
@@ -57,7 +61,7 @@ impl Bundle<'_> {
     }
 
     /// Drops the sieve where plain loads give every member's results.
-    fn with_least_sieve(&self, problem: Problem) -> Problem {
+    pub fn with_least_sieve(&self, problem: Problem) -> Problem {
         let Some(Sieve { nodata: None, map: None, skips_nan }) = problem.sieve else { return problem };
         let least_taps = |axis: &Axis| match axis.len {
             0 => 0,
@@ -75,6 +79,19 @@ impl Bundle<'_> {
 }
 
 impl Problem {
+    /// Two pieces of one matrix as a batch, if they are alike.
+    fn beside(&self, other: &Self) -> Option<Self> {
+        let distance = |own: Option<usize>, to: Option<usize>| to.unwrap_or(0).wrapping_sub(own.unwrap_or(0)) as isize;
+        let mut both = *self;
+        both.axes[BATCH] = Axis {
+            index_weight: other.first_index - self.first_index,
+            values_stride: distance(self.values, other.values),
+            indices_stride: distance(self.indices, other.indices),
+            ..Axis::kept(2, distance(Some(self.data), Some(other.data)))
+        };
+        (self.axes == other.axes && self.axes[BATCH].len == 1).then_some(both)
+    }
+
     /// The same windows over padding that holds no values, so some may hold no element. `None` without a border.
     fn without_border(&self) -> Option<Self> {
         let sieve = self.sieve?;

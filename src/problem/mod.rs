@@ -234,9 +234,10 @@ impl Problem {
     fn check_buffers(&self) -> Result<()> {
         let (values, indices) =
             (("output.values", self.values_footprint()), ("output.indices", self.indices_footprint()));
-        footprint::check_apart([("input.data", self.input_footprint()), values, indices])?;
-        let mask = self.mask_footprint();
-        if mask.is_some() { footprint::check_apart([("input.mask.data", mask), values, indices]) } else { Ok(()) }
+        if let mask @ Some(_) = self.mask_footprint() {
+            footprint::check_apart([("input.mask.data", mask), values, indices])?;
+        }
+        footprint::check_apart([("input.data", self.input_footprint()), values, indices])
     }
 }
 

@@ -98,34 +98,21 @@ private:
 
   // The same through a sieve.
   DEVICE void sift_periods(const char *at, i64 index, int left, int bytes) {
-    const bool are_vectors = params.aligned && bytes == CHUNK_BYTES;
-    ROLLED for (int count = LOADS_IN_FLIGHT; left > 0; left -= count) {
+    ROLLED for (; left > 0; left -= LOADS_IN_FLIGHT) {
+      const char *const last = at + (lesser<int>(left, LOADS_IN_FLIGHT) - 1) * params.step;
       Unit<E, SLOTS> units[LOADS_IN_FLIGHT];
-      if (are_vectors) {
-        read_units<Caching::KEEP>(units, bits_of<LOADS_IN_FLIGHT, 1>(LeadingValues<>{left}),
-                                  [&](u32 i) { return at + i * params.step; });
-      } else {
-        // Single elements keep enough loads in flight with fewer periods.
-        count = SLOTS >= 8 ? 1 : LOADS_IN_FLIGHT;
-        UNROLLED for (int i = 0; i < (SLOTS >= 8 ? 1 : int(LOADS_IN_FLIGHT)); i++) units[i] =
-            read_scattered<E, SLOTS>(at + i * params.step, sizeof(E), i < left ? (1 << bytes / sizeof(E)) - 1 : 0);
-      }
+      read_spans(units, loads_between<E>(job, params.aligned, at, last), [&](int i) {
+        return Span{at + i * params.step, i < left ? bytes : 0};
+      });
       add_units(units, index);
-      at += count * params.step;
-      index += count * params.index_step;
+      at += i64(LOADS_IN_FLIGHT) * params.step;
+      index += i64(LOADS_IN_FLIGHT) * params.index_step;
     }
   }
 
   template <u32 N> DEVICE void add_units(const Unit<E, SLOTS> (&units)[N], i64 index) {
-    constexpr u32 PER_WORD = SLOTS_PER_WORD<E>;
-    UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) {
-      Fragment<E, N, 1, SiftedValues<E, N, 1>> column = {{}, {{}, slot % PER_WORD}, int(slot % PER_WORD)};
-      UNROLLED for (u32 i = 0; i < N; i++) {
-        column.words[i] = units[i].filled(slot / PER_WORD, job.filler);
-        column.values.ones[i] = units[i].ones(slot / PER_WORD);
-      }
-      R::add(job, states[slot], column, {index + index_offset(slot), params.index_step});
-    }
+    UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) R::add(
+        job, states[slot], sifted_column<N>(units, slot, job.filler), {index + index_offset(slot), params.index_step});
   }
 
   // Adds the `taps` taps at the end of a run that make no whole period.

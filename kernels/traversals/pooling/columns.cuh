@@ -1,7 +1,7 @@
 // Reduces the columns under one line of windows, in registers.
 #pragma once
-#include "blocks/reader.cuh"
 #include "blocks/shared_states.cuh"
+#include "blocks/sieve.cuh"
 #include "core/window.cuh"
 
 // A thread's share of a segment's columns: CHUNKS chunks, a team's width apart. Elements count from the team's first.
@@ -40,14 +40,19 @@ template <class R, int CHUNKS> struct Columns {
       UNROLLED for (State &state : states[chunk]) state = R::identity();
     }
 
-    Chunk<E> loaded[ROWS_AT_ONCE * CHUNKS] = {};
+    std::conditional_t<SIFTS, Unit<E, SLOTS>, Chunk<E>> loaded[ROWS_AT_ONCE * CHUNKS] = {};
     ROLLED for (u32 done = 0; done < rows; done += ROWS_AT_ONCE, at = opaque(at + ROWS_AT_ONCE * stride)) {
       const auto has_row = [&](u32 i) { return i == 0 || done + i < rows; };
       // Single bytes are slow, so only the round that needs them takes them.
       const bool has_bytes = SIZE < 4 && loads == Loads::BYTES;
-      load_spans(loaded, has_bytes ? loads_for(lesser<u32>(rows - done, ROWS_AT_ONCE)) : loads, [&](u32 i) {
+      const Loads own = has_bytes ? loads_for(lesser<u32>(rows - done, ROWS_AT_ONCE)) : loads;
+      const auto span_of = [&](u32 i) {
         return Span{at + i / CHUNKS * stride + i % CHUNKS * apart, has_row(i / CHUNKS) ? bytes[i % CHUNKS] : 0};
-      });
+      };
+      if constexpr (SIFTS)
+        read_spans(loaded, own, span_of);
+      else
+        load_spans(loaded, own, span_of);
       const auto add_rows = [&](const Job &job) {
         UNROLLED for (int i = 0; i < ROWS_AT_ONCE; i++) {
           if (has_row(i))
@@ -57,7 +62,14 @@ template <class R, int CHUNKS> struct Columns {
       // Most sums skip no NaNs, and a copy that says so keeps that work out of their code.
       Job plain = job;
       plain.skips_nan = false;
-      !ALWAYS_SETTLES<R> && !job.skips_nan ? add_rows(plain) : add_rows(job);
+      SIFTS || (!ALWAYS_SETTLES<R> && !job.skips_nan) ? add_rows(plain) : add_rows(job);
+    }
+  }
+
+  template <class IndexOf> DEVICE void add_row(const Job &job, const Unit<E, SLOTS> *row, i64, IndexOf) {
+    UNROLLED for (int chunk = 0; chunk < CHUNKS; chunk++) {
+      UNROLLED for (int slot = 0; slot < SLOTS; slot++)
+          R::add(job, states[chunk][slot], sifted_column<1>(row + chunk, slot, job.filler), {});
     }
   }
 

@@ -8,7 +8,7 @@
 // A segment's windows, over its columns' states in shared memory.
 template <class R, class Shared> struct Windows {
   using State = typename R::State;
-  static constexpr u32 BATCH = POOLING_BATCH_BYTES / greater<u32>(sizeof(State), 8);
+  static constexpr u32 BATCH = greater<u32>(POOLING_BATCH_BYTES / greater<u32>(sizeof(State), 8), 1);
 
   const PoolingParams &params;
   Shared &shared;

@@ -76,14 +76,17 @@ impl PieceShape {
         self.0.iter().product()
     }
 
+    /// The most elements that a piece has along each axis. A broadcast has one.
+    pub fn lens(self, axes: &[Axis; 4]) -> [usize; 4] {
+        array::from_fn(|axis_index| match &axes[axis_index] {
+            Axis { stride: 0, .. } => 1,
+            axis => axis.len.min((self.0[axis_index] - 1) * axis.step + axis.span()),
+        })
+    }
+
     /// The most that a piece's input takes when packed.
     pub fn input_bytes(self, dtype: Dtype, axes: &[Axis; 4]) -> usize {
-        let elements = |axis: &Axis, results: usize| match axis.stride {
-            0 => 1,
-            _ => axis.len.min((results - 1) * axis.step + axis.span()),
-        };
-        let sides = axes.iter().zip(self.0).map(|(axis, results)| elements(axis, results));
-        sides.fold(dtype.size(), usize::saturating_mul)
+        self.lens(axes).into_iter().fold(dtype.size(), usize::saturating_mul)
     }
 
     /// The results of each piece along each axis, first axis fastest.

@@ -1,7 +1,7 @@
 //! Every kernel and every branch of the plan gives right answers, as the library's own log shows.
 
 use crate::accumulator::Matrices;
-use crate::case::{Axis, Case, Op, Scope, Window};
+use crate::case::{Axis, Border, Case, Op, Scope, Window};
 use crate::catalog::{Branch, Kernel, Traversal};
 use crate::dtype::{self, Dtype};
 use crate::library::multiprocessors;
@@ -141,6 +141,10 @@ fn check_sieves(rng: &mut Rng, dtype: Dtype) {
             case.check(&data.generate(rng, &case));
         }
     }
+    let Scope::PerWindow(window) = Scope::centred(5, 5) else { unreachable!() };
+    let bordered = Scope::PerWindow(Window { border: Some(Border::Wrap), ..window });
+    let case = Case { indices: false, ..masked(Op::Max, bordered, [1, 9, 20, 1]) };
+    case.check(&Data::Ordinary.generate(rng, &case));
     for keep_squares in [false, true] {
         let case = Case { keep_squares, ..masked(Op::Mean, Scope::Global, [1, 30, 70, 3]) };
         let matrices = Matrices::new(&case, &Data::Ordinary.generate(rng, &case));

@@ -4,7 +4,7 @@ use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::launch::launch;
 use crate::backend::cuda::memory::{Buffers, Kind, Scratch};
 use crate::backend::cuda::plan::plan;
-use crate::backend::cuda::streaming::{Results, Routes, reduce_host_input};
+use crate::backend::cuda::streaming::{Results, Routes, gather_borders, reduce_host_input};
 use crate::backend::log;
 use crate::backend::options::Options;
 use crate::error::{Result, ensure};
@@ -75,13 +75,17 @@ unsafe fn run_in(session: &Session, bundle: Bundle, buffers: &Buffers, options: 
     buffers.reach_input(session, &mut lead.data, &mut lead.sieve)?;
     if routes.are_direct() {
         // SAFETY: the GPU reaches every buffer.
-        return unsafe { launch(session, &plan(reached.over(&lead), &session.device.traits)?) };
+        return unsafe {
+            gather_borders(session, reached.over(&lead), |lead| {
+                launch(session, &plan(reached.over(lead), &session.device.traits)?)
+            })
+        };
     }
     if options.asynchronous {
         check_reach(session, buffers)?;
     }
     let mut results = Results::new(session, routes, reached.followers)?;
     // SAFETY: the GPU reaches the input, and the routes say which outputs it does.
-    unsafe { results.queue(&lead) }?;
+    unsafe { gather_borders(session, reached.over(&lead), |lead| results.queue(lead)) }?;
     results.finish()
 }

@@ -39,13 +39,9 @@ impl Kernel {
         let is_light = reducer.state().is_some() && reducer.replacement().is_none() && !method.has_members();
         let is_built = match traversal {
             // The other traversals only speed up what these can do.
-            Traversal::Serial if reducer.sifts => method.is_general() && method != IndexedExtreme,
-            Traversal::ShortRows | Traversal::Stencil | Traversal::Pooling | Traversal::StackedPooling
-                if reducer.sifts =>
-            {
-                false
-            }
+            Traversal::ShortRows | Traversal::Stencil | Traversal::StackedPooling if reducer.sifts => false,
             Traversal::Filter | Traversal::Transpose if reducer.sifts => false,
+            Traversal::Pooling if reducer.sifts => is_light && method != IndexedExtreme,
             Traversal::Contiguous => method.is_general(),
             // The states of the others would not fit its shared memory.
             Traversal::Interleaved => {
@@ -62,6 +58,7 @@ impl Kernel {
             Traversal::Merge => method.is_general() && method != BothIndexedExtremes && reducer.merger() == reducer,
             Traversal::Exact => matches!(method, KulischSum | KulischMoments),
             Traversal::Transpose => method == Extreme,
+            Traversal::Gather => method == IndexedExtreme && reducer.sifts,
         };
         is_built.then_some(Self { traversal, reducer })
     }
@@ -82,8 +79,10 @@ impl Kernel {
 
     /// The type in which it counts the values, if it sifts.
     pub fn counter(self) -> Option<Type> {
-        let has_small_results =
-            matches!(self.traversal, Traversal::Serial | Traversal::Sliding | Traversal::SlidingSums);
+        let has_small_results = matches!(
+            self.traversal,
+            Traversal::Pooling | Traversal::Serial | Traversal::Sliding | Traversal::SlidingSums
+        );
         self.reducer.sifts.then_some(if has_small_results { Type::U32 } else { Type::U64 })
     }
 
@@ -122,7 +121,7 @@ impl Kernel {
     /// For `pooling` and `accumulate`: the chunks that a thread takes at once.
     pub fn chunks_per_thread(self) -> usize {
         match self.reducer.state() {
-            Some(state) => tuning::pooling_chunks(self.slots() * state.bytes),
+            Some(_) => tuning::pooling_chunks(self.slots() * self.state().bytes),
             None => tuning::accumulate_chunks(self.reducer.element.bytes()),
         }
     }
@@ -166,6 +165,10 @@ impl Kernel {
             Traversal::Contiguous | Traversal::Serial => Bounds::with_one_state(self.state().bytes),
             Traversal::Accumulate => Bounds::WIDE,
             Traversal::ShortRows | Traversal::StackedPooling => Bounds::NARROW,
+            Traversal::Pooling if self.reducer.sifts => Bounds::SIFTED_COLUMNS,
+            Traversal::Interleaved if self.reducer.sifts && self.slots() * self.thread_state().bytes <= 256 => {
+                Bounds::SIFTED_COLUMNS
+            }
             Traversal::Interleaved => Bounds::interleaved(self.slots() * self.thread_state().bytes, element.bytes()),
             Traversal::Pooling => Bounds::pooling(
                 self.chunks_per_thread() * self.slots() * self.state().bytes,
@@ -179,7 +182,7 @@ impl Kernel {
                 Bounds::sliding_sums(method.has_members() && matches!(element, Type::F16 | Type::F64 | Type::U64))
             }
             Traversal::Merge if method.has_members() => Bounds::MERGE_OF_MEMBERS,
-            Traversal::Merge | Traversal::Transpose => Bounds::MERGE,
+            Traversal::Merge | Traversal::Transpose | Traversal::Gather => Bounds::MERGE,
             Traversal::Exact => Bounds::EXACT,
         }
     }

@@ -207,10 +207,8 @@ impl Reducer {
 
     /// Whether it has a direct rounding to the elements' own type.
     pub fn rounds_directly(self) -> bool {
-        let has_one =
-            matches!(self.method, Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum)
-                || (self.method == Method::IntegerSum && self.short().is_none());
-        has_one && !self.sifts
+        matches!(self.method, Method::Extreme | Method::ShortIntegerSum | Method::FloatSum | Method::ShortFloatSum)
+            || (self.method == Method::IntegerSum && self.short().is_none())
     }
 
     /// The float type to which it has a direct rounding, besides any to the elements' own type.

@@ -19,6 +19,7 @@ pub enum Traversal {
     Merge,
     Exact,
     Transpose,
+    Gather,
 }
 
 /// A way through a traversal. The log names it, and the tests must reach each.
@@ -72,7 +73,8 @@ pub enum Branch {
     Strips,
     Maps,
     Line,
-    /// `accumulate` and `serial` read vectors, or elements. For some counts, `serial` reads nothing.
+    /// `accumulate` and `serial` read vectors, or elements. For some counts, `serial` reads nothing. `gather`
+    /// reads elements.
     Vectors,
     Elements,
     Unread,
@@ -102,6 +104,7 @@ impl Traversal {
             Self::Merge => "passes/merge.cu",
             Self::Exact => "passes/exact.cu",
             Self::Transpose => "passes/transpose.cu",
+            Self::Gather => "passes/gather.cu",
         }
     }
 
@@ -132,6 +135,7 @@ impl Traversal {
             Self::Merge => &[Partials],
             Self::Exact => &[Unsettled, Running],
             Self::Transpose => &[Tiles],
+            Self::Gather => &[Elements],
         }
     }
 }

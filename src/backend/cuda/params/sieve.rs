@@ -8,8 +8,10 @@ use super::Divisor;
 pub const UNMASKED: u32 = 0;
 /// Each lies at its address, and an aligned vector of them has an aligned vector of mask bytes.
 pub const MASKED_ALIKE: u32 = 1;
+/// Each lies at its address, and the elements of a pixel share a mask byte. No aligned vector spans two rows.
+pub const MASKED_BY_PIXEL: u32 = 2;
 /// Only the map knows where an element and its mask byte lie.
-pub const MAPPED: u32 = 2;
+pub const MAPPED: u32 = 3;
 
 /// A result over fewer values than `min_count`, or that is undefined, has the bits `fill`.
 #[repr(C)]
@@ -60,15 +62,21 @@ pub struct Sieve {
     pub nan_addend: u64,
     /// That of the job's own output.
     pub missing: Missing,
-    /// With `MASKED_ALIKE`, the address a has its mask byte at
-    /// a / size + mask_offset + (a - first_row) / row_pitch * row_skew.
-    pub mask_offset: u64,
+    /// With a mask in place, the address a lies in the row r = (a - first_row) / row_pitch, which is always 0 where that
+    /// pitch is 1. Its mask byte lies at first_mask + r * mask_pitch + (a - first_row - r * row_pitch) / pixel_bytes.
     pub first_row: u64,
+    pub first_mask: u64,
     pub row_pitch: Divisor,
+    pub mask_pitch: i64,
+    pub pixel_bytes: Divisor,
+    /// With `MASKED_ALIKE`, that is a / size + mask_offset + r * row_skew.
+    pub mask_offset: u64,
     pub row_skew: i64,
+    /// 2^16 over the elements in a pixel, rounded up.
+    pub pixel_reciprocal: u64,
     pub layout: u32,
     /// Whether some window has padding that counts.
     pub counts_padding: u32,
-    /// Read only with `MAPPED`, and for elements that make no aligned vector.
+    /// Read with `MAPPED`, and for some elements that make no aligned vector.
     pub map: Map,
 }

@@ -8,6 +8,7 @@ mod bands;
 mod contiguous;
 mod filter;
 mod format;
+pub mod gather;
 mod interleaved;
 mod job;
 mod keys;

@@ -6,7 +6,7 @@ use bytemuck::Zeroable;
 use super::job::divisor;
 use super::keys::repeated;
 use crate::backend::cuda::catalog::{CHUNK_BYTES, Kernel};
-use crate::backend::cuda::params::{self, MAPPED, MASKED_ALIKE, MapDigit, UNMASKED};
+use crate::backend::cuda::params::{self, MAPPED, MASKED_ALIKE, MASKED_BY_PIXEL, MapDigit, UNMASKED};
 use crate::problem::{Border, Dtype, Map, MapAxis, Missing, Op, Problem, Sieve};
 
 pub fn sieve(problem: &Problem, sieve: &Sieve) -> params::Sieve {
@@ -25,8 +25,8 @@ pub fn sieve(problem: &Problem, sieve: &Sieve) -> params::Sieve {
     if let Some(map) = &sieve.map {
         let digits = merged_digits(map);
         params.map = self::map(map, &digits);
-        params =
-            with_mask_alike(params, map, &digits, dtype.size()).unwrap_or(params::Sieve { layout: MAPPED, ..params });
+        params = with_mask_in_place(params, map, &digits, dtype.size())
+            .unwrap_or(params::Sieve { layout: MAPPED, ..params });
     }
     params
 }
@@ -86,27 +86,42 @@ fn map(map: &Map, digits: &[MapAxis]) -> params::Map {
     params
 }
 
-/// For elements in place whose mask has the same layout, or the same but for the pitch of its rows.
-fn with_mask_alike(params: params::Sieve, map: &Map, digits: &[MapAxis], size: usize) -> Option<params::Sieve> {
+/// For elements in place whose mask has a byte for each pixel, in rows of any pitch.
+fn with_mask_in_place(params: params::Sieve, map: &Map, digits: &[MapAxis], size: usize) -> Option<params::Sieve> {
+    /// Up to here, `pixel_reciprocal` divides every position in a pixel and the chunk after it.
+    const MOST_CHANNELS: usize = 240;
     let mask = map.mask.filter(|_| map.is_in_place)?;
-    let skew = |axis: &MapAxis| axis.mask_stride - axis.stride / size as isize;
-    let (first_row, mask_offset) = (map.data / CHUNK_BYTES * CHUNK_BYTES, mask.wrapping_sub(map.data / size));
-    let (row_pitch, row_skew) = match digits {
-        [rows, within @ ..] if within.iter().all(|axis| skew(axis) == 0) => {
-            let end = map.data + within.iter().map(|axis| (axis.len - 1) * axis.pitch).sum::<usize>() + size;
-            // Otherwise an aligned chunk could hold elements of two rows.
-            let has_own_chunks = rows.pitch.is_multiple_of(CHUNK_BYTES) && end - first_row <= rows.pitch;
-            (skew(rows) == 0 || has_own_chunks).then_some((rows.pitch, skew(rows)))?
+    let (channels, digits) = match digits {
+        [slower @ .., last] if last.mask_stride == 0 && last.pitch == size && last.len <= MOST_CHANNELS => {
+            (last.len, slower)
         }
-        [] => (1, 0),
+        _ => (1, digits),
+    };
+    // Digits with gaps follow the same rule as long as the mask has those gaps too.
+    let pixel_bytes = channels * size;
+    let skew = |axis: &MapAxis| axis.mask_stride.wrapping_sub((axis.pitch / pixel_bytes) as isize);
+    let follows = |axis: &MapAxis| skew(axis) == 0 && axis.pitch.is_multiple_of(pixel_bytes);
+    let (row_pitch, mask_pitch, row_skew) = match digits {
+        _ if digits.iter().all(follows) => (1, 0, 0),
+        [rows, within @ ..] if within.iter().all(follows) && rows.pitch > 1 => {
+            let row_bytes = within.iter().map(|axis| (axis.len - 1) * axis.pitch).sum::<usize>() + pixel_bytes;
+            let has_own_chunks = row_bytes < rows.pitch || (map.data | rows.pitch).is_multiple_of(CHUNK_BYTES);
+            has_own_chunks.then_some((rows.pitch, rows.mask_stride, skew(rows)))?
+        }
         _ => return None,
     };
-    (mask_offset | row_skew.cast_unsigned()).is_multiple_of(CHUNK_BYTES / size).then_some(params::Sieve {
-        mask_offset: mask_offset as u64,
-        first_row: first_row as u64,
+    let mask_offset = mask.wrapping_sub(map.data / size);
+    let is_alike = channels == 1 && (mask_offset | row_skew.cast_unsigned()).is_multiple_of(CHUNK_BYTES / size);
+    Some(params::Sieve {
+        first_row: map.data as u64,
+        first_mask: mask as u64,
         row_pitch: divisor(row_pitch),
+        mask_pitch: mask_pitch as i64,
+        pixel_bytes: divisor(pixel_bytes),
+        mask_offset: mask_offset as u64,
         row_skew: row_skew as i64,
-        layout: MASKED_ALIKE,
+        pixel_reciprocal: (1_usize << 16).div_ceil(channels) as u64,
+        layout: if is_alike { MASKED_ALIKE } else { MASKED_BY_PIXEL },
         ..params
     })
 }

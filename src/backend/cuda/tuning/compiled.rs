@@ -87,6 +87,8 @@ impl Bounds {
     pub const MERGE: Self = Self::new(WIDE_BLOCK, 6);
     /// Those of a bundle's reducers take 128.
     pub const MERGE_OF_MEMBERS: Self = Self::new(WIDE_BLOCK, 2);
+    /// 128 registers, for a chunk's states with their counts, beside the loads of elements and of a mask.
+    pub const SIFTED_COLUMNS: Self = Self::new(NARROW_BLOCK, 4);
     /// 96 registers, for a step's keys and their counts.
     pub const SIFTED_SLIDING: Self = Self::new(640, 1);
     /// 80 registers, for a cascade beside twice the loads.

@@ -17,6 +17,11 @@ pub const LEASE_STEP_BYTES: usize = 16 << 20;
 /// How much leased memory a context keeps on each side while no call uses it, so that repeated calls allocate nothing.
 pub const MOST_IDLE_BYTES: usize = 256 << 20;
 
+/// The edges of a matrix with a border are gathered in pieces of this size, which stay in the L2 cache.
+pub const GATHERED_BYTES: usize = 8 << 20;
+/// Where pieces would share so much that each element is gathered more often, the kernels read through the map instead.
+pub const MOST_GATHERINGS: usize = 8;
+
 /// How many staging buffers' worth a piece may take on the GPU, to keep each result's elements together.
 pub const MOST_GROWTH: usize = 4;
 /// The same where windows overlap: a piece that is not much larger than they are uploads each element many times.
