@@ -137,8 +137,14 @@ mod f16c {
 #[cfg(target_arch = "x86_64")]
 #[target_feature(enable = "ssse3")]
 fn repeat_bytes<const TIMES: usize>(from: &[u8], to: &mut [MaybeUninit<u8>]) -> usize {
-    let picks: [ShortVector; TIMES] =
-        std::array::from_fn(|vector| std::array::from_fn(|byte| ((vector * SHORTEST_VECTOR + byte) / TIMES) as u8));
+    let picks = const {
+        let (mut picks, mut byte) = ([[0; SHORTEST_VECTOR]; TIMES], 0);
+        while byte < TIMES * SHORTEST_VECTOR {
+            picks[byte / SHORTEST_VECTOR][byte % SHORTEST_VECTOR] = (byte / TIMES) as u8;
+            byte += 1;
+        }
+        picks
+    };
     let targets = to.as_chunks_mut::<SHORTEST_VECTOR>().0.as_chunks_mut::<TIMES>().0;
     let pairs = targets.iter_mut().zip(from.as_chunks::<SHORTEST_VECTOR>().0);
     let count = SHORTEST_VECTOR * pairs.len();

@@ -9,6 +9,7 @@ use std::ops::Range;
 use std::{ptr, slice};
 
 use arrayvec::ArrayVec;
+use num_integer::gcd;
 
 use super::isa::{InstructionSet, Isa, with_isa};
 use crate::exact::Word;
@@ -18,26 +19,6 @@ use crate::problem::{Border, Dtype, MapAxis, Sieve};
 const PASS: usize = 1024;
 /// An axis of up to this length, such as a pixel's channels, is too short to make stretches of its own.
 const LONGEST_GROUP: usize = 64;
-
-/// Reads `flags.len()` elements that lie `stride` apart. Packs each value, or else the filler, into `values`, and gives
-/// it a flag of 1, or else 0.
-///
-/// # Safety
-/// Each address is one of the elements of a problem with this sieve and type, whose input and mask are host memory that
-/// nothing writes during the call.
-pub unsafe fn read_run(
-    sieve: &Sieve,
-    dtype: Dtype,
-    address: usize,
-    stride: isize,
-    filler: u64,
-    values: &mut [u8],
-    flags: &mut [u8],
-) {
-    let values = &mut values[..flags.len() * dtype.size()];
-    // SAFETY: the caller makes the same promise.
-    unsafe { Sifter::new(sieve, dtype).read(address, stride, filler, values, flags) }
-}
 
 /// A sieve that is ready for many runs.
 pub struct Sifter {
@@ -129,11 +110,61 @@ impl Sifter {
         sifter
     }
 
-    /// As [`read_run`], but either list may be empty, and is then not worked out.
+    /// Reads elements that lie `stride` apart. Packs each value, or else the filler, into `values`, and gives it a flag
+    /// of 1, or else 0. Either list may be empty, and is then not worked out.
     ///
     /// # Safety
-    /// As for [`read_run`].
-    pub unsafe fn read(&self, address: usize, stride: isize, filler: u64, values: &mut [u8], flags: &mut [u8]) {
+    /// Each address is one of the elements of a problem with this sieve and type, whose input and mask are host memory
+    /// that nothing writes during the call.
+    pub unsafe fn read(
+        &self,
+        mut address: usize,
+        stride: isize,
+        filler: u64,
+        mut values: &mut [u8],
+        mut flags: &mut [u8],
+    ) {
+        while let left @ 1.. = flags.len().max(values.len() >> self.size.trailing_zeros()) {
+            let (period, len) = self.repetition(address, stride, left).unwrap_or((left, left));
+            let values = values.split_off_mut(..len * self.size).unwrap_or_default();
+            let flags = flags.split_off_mut(..len).unwrap_or_default();
+            let (first_values, first_flags) = (values.get_mut(..period * self.size), flags.get_mut(..period));
+            // SAFETY: these are the next of the elements that the caller promises.
+            unsafe {
+                self.read_each(
+                    address,
+                    stride,
+                    filler,
+                    first_values.unwrap_or_default(),
+                    first_flags.unwrap_or_default(),
+                )
+            };
+            repeat(values, period * self.size);
+            repeat(flags, period);
+            address = address.wrapping_add_signed(stride.wrapping_mul(len as isize));
+        }
+    }
+
+    /// A border that mirrors or wraps a short axis would give short stretches, but it repeats itself. Returns after how
+    /// many steps a run of `len` elements does, and for how many.
+    #[inline(always)]
+    fn repetition(&self, address: usize, stride: isize, len: usize) -> Option<(usize, usize)> {
+        let (border, step) = (self.border?, stride.unsigned_abs());
+        let is_short = |digit: &&Digit| digit.has_border() && digit.axis.len < len.min(PASS) && step > 0;
+        self.digits.iter().filter(is_short).find_map(|Digit { axis, extent }| {
+            // Addresses that are a multiple of this apart are alike, while the slower axes stand still.
+            let period = border.folding(axis.len)?.0.checked_mul(axis.pitch)?;
+            let span = extent.saturating_mul(axis.pitch);
+            let offset = (address - self.origin) % span;
+            let room = if stride > 0 { span - 1 - offset } else { offset };
+            let (period, len) = (period / gcd(period, step), len.min(room / step + 1));
+            (period < len).then_some((period, len))
+        })
+    }
+
+    /// # Safety
+    /// As for [`Self::read`].
+    unsafe fn read_each(&self, address: usize, stride: isize, filler: u64, values: &mut [u8], flags: &mut [u8]) {
         // SAFETY: the caller makes the same promise, and each arm has the elements' width.
         unsafe {
             match self.size {
@@ -146,7 +177,7 @@ impl Sifter {
     }
 
     /// # Safety
-    /// As for [`read_run`], and `W` is as wide as an element.
+    /// As for [`Self::read`], and `W` is as wide as an element.
     unsafe fn read_words<W: Word>(
         &self,
         address: usize,
@@ -305,6 +336,15 @@ impl Spacing {
     }
 }
 
+/// Fills the bytes with copies of the first few.
+fn repeat(bytes: &mut [u8], mut filled: usize) {
+    while filled < bytes.len() {
+        let more = filled.min(bytes.len() - filled);
+        bytes.copy_within(..more, filled);
+        filled += more;
+    }
+}
+
 /// Takes strides in items. Constant ones let the compiler shuffle whole vectors.
 ///
 /// # Safety
@@ -435,7 +475,7 @@ mod tests {
             let constant = Constant(random.u64(..3));
             let border = random.choice([constant, Replicate, Symmetric, Reflect101, Wrap]);
             let [rows, cols] = [(); 2].map(|()| {
-                let [pad_before, pad_after] = [(); 2].map(|()| random.usize(..14).saturating_sub(3));
+                let [pad_before, pad_after] = [(); 2].map(|()| random.usize(..20).saturating_sub(4));
                 WindowAxis { size: 1, stride: 1, pad_before, pad_after, dilation: 1 }
             });
             let window = Window { rows, cols, ceil: false, count_padding: false, border };
@@ -463,7 +503,13 @@ mod tests {
             let (mut values, mut flags) = (vec![7_u16; len], vec![7; len]);
             // SAFETY: the run lies along one axis of the problem, whose buffers lie within `memory`.
             unsafe {
-                read_run(&sieve, Dtype::U16, address, stride, 9, bytemuck::cast_slice_mut(&mut values), &mut flags)
+                Sifter::new(&sieve, Dtype::U16).read(
+                    address,
+                    stride,
+                    9,
+                    bytemuck::cast_slice_mut(&mut values),
+                    &mut flags,
+                )
             };
 
             let bytes: &[u8] = bytemuck::cast_slice(&memory);

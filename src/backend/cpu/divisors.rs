@@ -127,16 +127,16 @@ impl<'a> Divisors<'a> {
         self.sifted.as_ref().is_some_and(|sifted| sifted.padding.is_some())
     }
 
-    /// How much of that one result has.
-    pub fn padding(&self, result: usize) -> u64 {
-        self.sifted.as_ref().map_or(0, |sifted| sifted.padding_at(result))
+    /// Lists the values and the counted padding of the results from `first` on, also where those are 0.
+    pub fn list_positions(&self, first: usize, list: &mut [f64]) {
+        self.sifted.as_ref().expect("there is a census").list(first, 0, list);
     }
 
     /// How many results from `first` on make a run, at most as many as the list has room for, and their divisors.
     #[inline(always)]
     pub fn run<'b>(&self, first: usize, list: &'b mut [f64]) -> (usize, RunDivisors<'b>) {
         if let Some(sifted) = &self.sifted {
-            sifted.list(first, list);
+            sifted.list(first, sifted.least, list);
             return (list.len(), RunDivisors::Listed(list));
         }
         self.uneven
@@ -181,9 +181,9 @@ impl<'a> Sifted<'a> {
     }
 
     #[inline(never)]
-    fn list(&self, first: usize, mut list: &mut [f64]) {
+    fn list(&self, first: usize, least: u8, mut list: &mut [f64]) {
         let Some(Padding { axes: [_, _, y, _], first_row, widths: [counted, real] }) = self.padding else {
-            return self.counts.list(first, self.least, list);
+            return self.counts.list(first, least, list);
         };
         self.counts.list(first, 0, list);
         let (mut row, mut start) = (first_row + first / real.list.len(), first % real.list.len());
@@ -194,7 +194,7 @@ impl<'a> Sifted<'a> {
             for (divisor, (counted, real)) in part.iter_mut().zip(counted.list[start..].iter().zip(&real.list[start..]))
             {
                 let positions = *divisor + (counted * heights[0] - real * heights[1]);
-                *divisor = if positions < 1.0 { 1.0 } else { positions };
+                *divisor = if positions < least.into() { least.into() } else { positions };
             }
             (row, start) = (row + 1, 0);
         }

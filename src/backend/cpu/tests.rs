@@ -1,14 +1,15 @@
 //! The vector traversals against the scalar path, on each instruction set, with tiles so small that every seam shows.
 
 use std::collections::BTreeSet;
+use std::sync::Mutex;
 
 use fastrand::Rng;
 
 use super::tuning::LeastOverlaps;
 use super::*;
-use crate::exact::Number;
+use crate::exact::{Accumulator, Number};
 use crate::problem::{
-    Border, Dtype, Input, Layout, Missing, Op, Output, OwnedBundle, Problem, Scope, Window, WindowAxis,
+    Border, Dtype, Input, Layout, Missing, Op, Output, OwnedBundle, Part, Placement, Problem, Scope, Window, WindowAxis,
 };
 
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
@@ -53,7 +54,7 @@ fn layout(random: &mut Rng, dtype: Dtype) -> (Layout, usize, usize) {
     let channels = pick(random, &[1, 1, 1, 1, 2, 3, 4, 17, 70]);
     let cols = up_to(random, 2000 / channels);
     let counts = [channels, cols, up_to(random, 8000 / channels / cols), pick(random, &[1, 1, 1, 3])];
-    let counts = if random.u8(..20) == 0 {
+    let counts = if random.u8(..10) == 0 {
         [1, random.usize(2..12), random.usize(2..12), random.usize(16..150)]
     } else {
         counts
@@ -76,6 +77,17 @@ fn strided(random: &mut Rng, dtype: Dtype, counts: [usize; 4]) -> (Layout, usize
     }
     let [channels, cols, rows, batch] = counts;
     (Layout { channels, cols, rows, batch, strides }, first, bytes)
+}
+
+/// A view, its layout, and the buffer that it lies in.
+fn matrix(random: &mut Rng, dtype: Dtype, kind: u32) -> (Input, Layout, Vec<u64>) {
+    let (layout, first, bytes) = layout(random, dtype);
+    let mut data = vec![0u64; bytes.div_ceil(8)];
+    for offset in (0..bytes).step_by(dtype.size()) {
+        let bits = element(random, dtype, kind).to_le_bytes();
+        bytemuck::cast_slice_mut(&mut data)[offset..][..dtype.size()].copy_from_slice(&bits[..dtype.size()]);
+    }
+    (Input::new(data.as_ptr().expose_provenance() + first, dtype, layout).unwrap(), layout, data)
 }
 
 /// Gives the input a no-data value, or a mask whose bytes are returned, or both, or neither.
@@ -147,15 +159,8 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
     for seed in 0..cases {
         let random = &mut Rng::with_seed(seed);
         let dtype = pick(random, &[&Dtype::ALL[..], &[Dtype::F32, Dtype::F32, Dtype::F64]].concat());
-        let (layout, first, bytes) = layout(random, dtype);
-        let mut data = vec![0u64; bytes.div_ceil(8)];
         let kind = random.u32(..13);
-        for offset in (0..bytes).step_by(dtype.size()) {
-            let bits = element(random, dtype, kind).to_le_bytes();
-            bytemuck::cast_slice_mut(&mut data)[offset..][..dtype.size()].copy_from_slice(&bits[..dtype.size()]);
-        }
-        let address = data.as_ptr().expose_provenance();
-        let mut input = Input::new(address + first, dtype, layout).unwrap();
+        let (mut input, layout, _data) = matrix(random, dtype, kind);
         let [has_holes, has_border, has_missing] = [(); 3].map(|()| seed % 2 == 1 && random.u8(..5) < 3);
         let _mask = has_holes.then(|| make_holes(random, &mut input, layout, kind));
         let constant = Border::Constant(element(random, dtype, kind));
@@ -221,4 +226,43 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
         }
     }
     assert_eq!(plans.len(), 14, "only {plans:?} were reached");
+}
+
+#[test]
+fn accumulators_with_holes_give_the_bits_of_the_scalar_path() {
+    for seed in 0..1000 {
+        let random = &mut Rng::with_seed(seed);
+        let (dtype, kind, skip_nan) = (pick(random, &Dtype::ALL), random.u32(..13), random.bool());
+        let (mut input, layout, _data) = matrix(random, dtype, kind);
+        let _mask = make_holes(random, &mut input, layout, kind);
+        let len = layout.channels * layout.batch;
+        let accumulators = vec![<Accumulator as bytemuck::Zeroable>::zeroed(); len];
+        let (first, accumulators) = (accumulators.as_ptr().addr(), Mutex::new(accumulators));
+        let placement = Placement { first_index: 0, whole_cols: None };
+        let part = Part::new(&input, skip_nan, true, placement, first, len).unwrap().unwrap();
+        let add = |address: usize, summary: &_| {
+            accumulators.lock().unwrap()[(address - first) / size_of::<Accumulator>()].add(summary);
+        };
+        // SAFETY: the part lies in the vectors above, which are not written any more.
+        unsafe { accumulate(&part, None, &add) }.unwrap();
+
+        for op in [Op::Max, Op::Min, Op::Count, Op::Sum, Op::Variance] {
+            let (mut values, mut indices) = (vec![0_u64; len], vec![-1_i64; len]);
+            let output = Output {
+                values: Some(values.as_mut_ptr() as usize),
+                dtype: Some(Dtype::F64),
+                len,
+                indices: op.reduction().selects().then_some(indices.as_mut_ptr() as usize),
+                row_stride: None,
+                missing: Missing::default(),
+            };
+            let problem = Problem::new(op, skip_nan, &input, &Scope::Global, &output).unwrap().unwrap();
+            // SAFETY: its buffers are the vectors above, which nothing else uses during the call.
+            scalar::run(&mut unsafe { HostProblem::new(Bundle::single(&problem)) }, None).unwrap();
+            for (accumulator, expected) in accumulators.lock().unwrap().iter().zip(values.into_iter().zip(indices)) {
+                let summary = accumulator.read("accumulator").unwrap().unwrap_or(crate::exact::Summary::new(dtype));
+                assert_eq!(summary.finish(op, Dtype::F64), expected, "seed {seed}: {op} of {dtype}");
+            }
+        }
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::Writer;
 use crate::backend::cpu::census::{Census, fill_unflagged};
+use crate::backend::cpu::tuning::RESULTS_PER_PASS;
 use crate::error::Result;
 use crate::problem::Problem;
 
@@ -23,13 +24,15 @@ impl Writer<'_> {
             return Ok(());
         }
         let are_present = self.doubles.items::<u8>(self.len)?;
-        states.mark_from(least, are_present);
         if self.divisors.adds_padding() {
-            for (result, is_present) in are_present.iter_mut().enumerate().filter(|(_, is_present)| **is_present == 0) {
-                let values = states.get(result) as u64;
-                *is_present =
-                    (!problem.missing.applies(self.op, values, values + self.divisors.padding(result))).into();
+            states.mark_from(problem.missing.min_count.into(), are_present);
+            let (mut list, least) = ([0.0; RESULTS_PER_PASS], self.op.least_positions() as f64);
+            for (pass, flags) in are_present.chunks_mut(RESULTS_PER_PASS).enumerate() {
+                self.divisors.list_positions(pass * RESULTS_PER_PASS, &mut list[..flags.len()]);
+                flags.iter_mut().zip(&list).for_each(|(flag, &positions)| *flag &= u8::from(positions >= least));
             }
+        } else {
+            states.mark_from(least, are_present);
         }
         fill_unflagged(self.values, are_present, problem.missing.bits(self.dtype));
         fill_unflagged(bytemuck::cast_slice_mut(self.indices), are_present, u64::MAX);
