@@ -16,8 +16,8 @@ use crate::numbering::{self, Counts, Numbers};
 
 /// With CUDA 12.0, this gives PTX for Volta or later and driver 525 or later.
 const FLAGS: [&str; 6] = ["-ptx", "-Ikernels", "-arch=compute_70", "-std=c++17", "-Werror", "all-warnings"];
-/// Its window of 8 MiB spans a traversal's modules. Higher levels take twice as long to save a twentieth.
-const COMPRESSION_LEVEL: i32 = 17;
+/// Its window of 8 MiB spans a traversal's modules, or nearly. It takes some seconds, when a kernel has changed.
+const COMPRESSION_LEVEL: i32 = 19;
 /// Shorter names for nvcc's labels, wide registers and returned values, and text that says nothing.
 const SHORTENINGS: [(&str, &str); 7] = [
     ("$L__BB", "$"),

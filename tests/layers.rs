@@ -36,7 +36,7 @@ const LAYERS: [&str; 26] = [
     "ffi",
 ];
 /// The files in these may share definitions through their `mod.rs`, so each counts as one module.
-const UNITS: [&str; 2] = ["backend::cpu", "backend::cuda::params"];
+const UNITS: [&str; 3] = ["backend::sieve", "backend::cpu", "backend::cuda::params"];
 /// The same for the folders of `kernels`.
 const KERNEL_LAYERS: [&str; 7] = ["params.h", "core", "exact", "reducers", "blocks", "traversals", "passes"];
 

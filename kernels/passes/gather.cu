@@ -1,7 +1,7 @@
 // Copies the elements that a map stands for, and any mask bytes, to where plain loads find them. That serves the edges
 // of a matrix with a border. The job keeps every axis; its values are the elements, and its indices the mask bytes.
 #include "blocks/entry.cuh"
-#include "blocks/sieve.cuh"
+#include "blocks/sieve/places.cuh"
 #include "core/threads.cuh"
 
 using E = R::Element;

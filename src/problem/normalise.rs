@@ -46,7 +46,8 @@ impl Problem {
         } else if axis.results == 1 && axis.counted(0) == taps.count {
             self.advance(axis_index, taps.first, 0);
             // Of equal values the first wins, so an extreme needs only as many copies of a broadcast as it must count.
-            let copies = usize::try_from(self.missing.min_count).unwrap_or(usize::MAX).clamp(1, taps.count);
+            let min_count = self.sieve.map_or(0, |_| self.missing.min_count);
+            let copies = usize::try_from(min_count).unwrap_or(usize::MAX).clamp(1, taps.count);
             let len = if axis.stride == 0 && self.op.reduction().selects() { copies } else { taps.count };
             spaced(&axis, Axis::whole(len, 0), axis.dilation)
         } else {

@@ -131,10 +131,10 @@ public:
     read_units<CACHING>(units, ~0u, [&](u32 i) { return at + i * CHUNK_BYTES; });
   }
 
-  // Those that have a bit in `wanted`.
+  // Those that have a bit in `wanted`. Rows are never merged under windows that overlap.
   DEVICE void read(const char *at, i64 stride, u32 wanted) {
     UNROLLED for (u32 i = 0; i < RUN / COUNT; i++) units[i] =
-        read_scattered<E, COUNT>(at + i * COUNT * stride, stride, wanted >> i * COUNT & ((1 << COUNT) - 1));
+        read_scattered<E, COUNT, true>(at + i * COUNT * stride, stride, wanted >> i * COUNT & ((1 << COUNT) - 1));
   }
 
   DEVICE SiftedElement<E> element(u32 i) const {

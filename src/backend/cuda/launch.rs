@@ -6,20 +6,19 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use arrayvec::ArrayVec;
 use cudarc::driver::sys::CUfunction_attribute::*;
-use cudarc::driver::sys::CUresult::{CUDA_ERROR_OUT_OF_MEMORY, CUDA_ERROR_UNKNOWN};
 use cudarc::driver::sys::{CUfunction, CUkern_st, CUkernel};
 
 use super::driver::{self, Failure, LazyHandle, MOST_DEVICES, Session, written};
 use super::memory::{Scratch, StreamScratch, zero};
 use super::modules::{MODULE_COUNT, MODULES, Module};
 use super::plan::{COUNTER_BYTES, MOST_PARAM_WORDS, Plan};
-use super::tuning::{FULL_GPU_BYTES, STREAM_SCRATCH_BYTES};
+use super::tuning::STREAM_SCRATCH_BYTES;
 use crate::error::Result;
 
 /// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
 static LOADED: [LazyHandle<CUkern_st>; MODULE_COUNT] = [const { LazyHandle::new() }; MODULE_COUNT];
-/// For each GPU and kernel, one more than the id of the latest context in which the kernel was given all the shared
-/// memory. So 0 means never, and the table takes no room in the library's file.
+/// For each GPU and module, the [`key`] of the latest context in which its kernel was given all the shared memory. 0
+/// means never, so the table takes no room in the library's file.
 static OPTED_IN: [[AtomicU64; MODULE_COUNT]; MOST_DEVICES] =
     [const { [const { AtomicU64::new(0) }; MODULE_COUNT] }; MOST_DEVICES];
 
@@ -77,21 +76,9 @@ unsafe fn queue(session: &Session, plan: &Plan, scratch: usize) -> Result<()> {
                 arguments.as_ptr(),
                 null_mut(),
             )
-        }
-        .map_err(launch_failure)?;
+        }?;
     }
     Ok(())
-}
-
-/// The driver may leave a kernel's code off the GPU until its first launch, and gives no reason if there is no room.
-#[cold]
-fn launch_failure(failure: Failure) -> Failure {
-    // SAFETY: the driver writes two integers.
-    let free_bytes = || written(|free| unsafe { driver::cuMemGetInfo_v2(free, &mut 0) });
-    if failure.is(CUDA_ERROR_UNKNOWN) && free_bytes().is_ok_and(|bytes| bytes < FULL_GPU_BYTES) {
-        return Failure { code: CUDA_ERROR_OUT_OF_MEMORY as u32, ..failure };
-    }
-    failure
 }
 
 /// Loads every kernel into the session's context.
@@ -101,14 +88,27 @@ pub fn load_all(session: &Session) -> Result<()> {
 
 fn function(session: &Session, module: &Module, uses_shared_memory: bool) -> Result<CUfunction> {
     let handle = LOADED[module.id].get_or_make(|| load(module))?;
-    // SAFETY: a loaded kernel is never unloaded, and the driver writes one handle.
-    let function = written(|function| unsafe { driver::cuKernelGetFunction(function, handle) })?;
-    let (opted_in, context) = (&OPTED_IN[session.device.ordinal as usize][module.id], session.context_id + 1);
-    if uses_shared_memory && opted_in.load(Ordering::Acquire) != context {
+    // Other contexts may still run the kernel, so it is only forgotten.
+    let function = function_of(handle).inspect_err(|_| LOADED[module.id].forget(handle))?;
+    let (opted_in, key) = (&OPTED_IN[session.device.ordinal as usize][module.id], key(session, handle));
+    if uses_shared_memory && opted_in.load(Ordering::Acquire) != key {
         opt_in(function, session.device.traits.shared_bytes_per_block)?;
-        opted_in.store(context, Ordering::Release);
+        opted_in.store(key, Ordering::Release);
     }
     Ok(function)
+}
+
+/// Brings the kernel's code into the current context. Where that has failed once, as on a full GPU, the driver gives a
+/// function the next time, but refuses each of its launches with `CUDA_ERROR_UNKNOWN`. So it must be loaded anew.
+fn function_of(handle: CUkernel) -> Result<CUfunction, Failure> {
+    // SAFETY: a kernel that other threads have seen is never unloaded, and the driver writes one handle.
+    written(|function| unsafe { driver::cuKernelGetFunction(function, handle) })
+}
+
+/// Tells one kernel in one context from any other that a module has had, and is never 0. Contexts are numbered in
+/// turn, so their ids stay within the bits that an aligned address of 48 bits leaves free.
+fn key(session: &Session, handle: CUkernel) -> u64 {
+    (handle.addr() as u64).rotate_left(16) ^ session.context_id
 }
 
 #[cold]
@@ -122,6 +122,7 @@ fn load(module: &Module) -> Result<CUkernel> {
             driver::cuLibraryLoadData(library, code, null_mut(), null_mut(), 0, null_mut(), null_mut(), 0)
         })?;
         let handle = written(|handle| driver::cuLibraryGetKernel(handle, library, module.name.as_ptr()));
+        let handle = handle.and_then(|handle| function_of(handle).and(Ok(handle)));
         Ok(handle.inspect_err(|_| _ = driver::cuLibraryUnload(library))?)
     }
 }

@@ -88,8 +88,12 @@ DRIVER_CALL(cuKernelGetFunction, CUfunction *handle, CUkernel kernel) {
   Context &context = usable(current_context());
   require(checked(kernel)->architecture <= compute_capability(), CUDA_ERROR_NO_BINARY_FOR_GPU, "the GPU is too old");
   Function *&function = context.functions[kernel];
-  if (!function)
+  if (!function) {
     function = &create(Function{&context, checked(kernel), kDefaultSharedLimit - static_shared_bytes(*kernel)});
+    // As on an H100, where only a large kernel's code needs new memory, and a failure leaves its mark.
+    function->is_broken = kernel->ptx_bytes >= 256 << 10 && free_bytes(context.device) == 0;
+    require(!function->is_broken, CUDA_ERROR_OUT_OF_MEMORY, "there is no room for the kernel's code");
+  }
   *handle = function;
 }
 
@@ -121,10 +125,7 @@ DRIVER_CALL(cuLaunchKernel, CUfunction function, unsigned grid_x, unsigned grid_
   require_at_most(*kernel, "blocks", grid_x, INT32_MAX);
   require_at_most(*kernel, "threads", block_x, kernel->max_threads);
   require_at_most(*kernel, "bytes of dynamic shared memory", shared_bytes, function->dynamic_shared_limit);
-  // As on an H100, where only a large kernel's code needs new memory.
-  require(function->has_run || kernel->ptx_bytes < 256 << 10 || free_bytes(context.device) > 0, CUDA_ERROR_UNKNOWN,
-          "there is no room for the kernel's code");
-  function->has_run = true;
+  require(!function->is_broken, CUDA_ERROR_UNKNOWN, "there was no room for the kernel's code when it was first wanted");
 
   std::vector<std::vector<char>> arguments;
   for (size_t i = 0; i < kernel->host.entry->argument_count; i++) {

@@ -122,11 +122,6 @@ size_t free_bytes(CUdevice device) {
   return device_memory_bytes() - std::min(used, device_memory_bytes());
 }
 
-DRIVER_CALL(cuMemGetInfo_v2, size_t *free, size_t *total) {
-  *free = free_bytes(current_context().device);
-  *total = device_memory_bytes();
-}
-
 DRIVER_CALL(cuMemAlloc_v2, CUdeviceptr *pointer, size_t bytes) { *pointer = allocate(MemoryKind::device, bytes); }
 
 DRIVER_CALL(cuMemAllocManaged, CUdeviceptr *pointer, size_t bytes, unsigned) {

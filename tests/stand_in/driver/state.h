@@ -153,7 +153,7 @@ struct Function {
   Context *context;
   std::shared_ptr<Kernel> kernel;
   size_t dynamic_shared_limit;
-  bool has_run = false;
+  bool is_broken = false;
 };
 
 } // namespace stand_in

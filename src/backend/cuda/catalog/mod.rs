@@ -60,7 +60,7 @@ impl Kernel {
             Traversal::Transpose => method == Extreme,
             Traversal::Gather => method == IndexedExtreme && reducer.sifts,
         };
-        is_built.then_some(Self { traversal, reducer })
+        (is_built && (!reducer.sifts || reducer.sifting().is_some())).then_some(Self { traversal, reducer })
     }
 
     pub fn traversal(self) -> Traversal {

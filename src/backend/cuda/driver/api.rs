@@ -103,7 +103,6 @@ functions! {
         block_y: c_uint, block_z: c_uint, shared_bytes: c_uint, stream: CUstream, arguments: *const *const c_void,
         extra: *mut *mut c_void);
 
-    fn cuMemGetInfo_v2(free: *mut usize, total: *mut usize);
     fn cuMemAlloc_v2(address: *mut Address, bytes: usize);
     fn cuMemFree_v2(address: Address);
     fn cuMemHostAlloc(address: *mut Address, bytes: usize, flags: c_uint);

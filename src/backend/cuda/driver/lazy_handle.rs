@@ -20,12 +20,15 @@ impl<T> LazyHandle<T> {
 
     /// After a failure, the next call tries again.
     pub fn get_or_make(&self, make: impl FnOnce() -> Result<*mut T>) -> Result<*mut T> {
-        if self.handle.load(Ordering::Acquire).is_null() {
+        let present = || Some(self.handle.load(Ordering::Acquire)).filter(|handle| !handle.is_null());
+        present().map(Ok).unwrap_or_else(|| {
             let _making = self.making.lock().unwrap_or_else(PoisonError::into_inner);
-            if self.handle.load(Ordering::Acquire).is_null() {
-                self.handle.store(make()?, Ordering::Release);
-            }
-        }
-        Ok(self.handle.load(Ordering::Acquire))
+            present().map(Ok).unwrap_or_else(|| make().inspect(|&handle| self.handle.store(handle, Ordering::Release)))
+        })
+    }
+
+    /// Lets the next call make another, unless one has already.
+    pub fn forget(&self, handle: *mut T) {
+        _ = self.handle.compare_exchange(handle, null_mut(), Ordering::AcqRel, Ordering::Acquire);
     }
 }

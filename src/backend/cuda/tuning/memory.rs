@@ -3,9 +3,6 @@
 /// The scratch memory that a stream keeps from call to call: enough for the partial results of a few split results.
 pub const STREAM_SCRATCH_BYTES: usize = 128 << 10;
 
-/// A GPU with less free memory than this counts as full. The driver hands out none of the last few MiB.
-pub const FULL_GPU_BYTES: usize = 32 << 20;
-
 /// How much idle memory a pool keeps. It holds one call's scratch, results and upload, so repeated calls map nothing.
 pub const POOL_KEEPS_BYTES: u64 = 128 << 20;
 

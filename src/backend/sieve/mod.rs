@@ -3,7 +3,10 @@
 //! A run of addresses is cut into stretches, in each of which the real elements and their mask bytes are evenly spaced.
 //! So only a stretch's first address is decoded, and the loops over its elements vectorise.
 
-use std::hint::black_box;
+mod loops;
+#[cfg(test)]
+mod tests;
+
 use std::mem::MaybeUninit;
 use std::ops::Range;
 use std::{ptr, slice};
@@ -11,7 +14,8 @@ use std::{ptr, slice};
 use arrayvec::ArrayVec;
 use num_integer::gcd;
 
-use super::isa::{InstructionSet, Isa, with_isa};
+use self::loops::{Test, gather, repeat, sift};
+use super::isa::{InstructionSet, with_isa};
 use crate::exact::Word;
 use crate::problem::{Border, Dtype, MapAxis, Sieve};
 
@@ -31,15 +35,6 @@ pub struct Sifter {
     /// The fastest first. Without a map, one of them spans the address space.
     digits: ArrayVec<Digit, 4>,
     instructions: InstructionSet,
-}
-
-/// Leaves out an element if `bits & compared == pattern`, or if `bits & magnitude > largest`.
-#[derive(Clone, Copy)]
-struct Test {
-    compared: u64,
-    pattern: u64,
-    magnitude: u64,
-    largest: u64,
 }
 
 /// An axis of the map, or several that adjoin.
@@ -63,14 +58,6 @@ struct Stretch {
     counts: [usize; 2],
     data: Spacing,
     mask: Option<Spacing>,
-}
-
-impl Test {
-    #[inline(always)]
-    fn keeps<W: Word>(self, bits: W) -> bool {
-        (bits & W::truncated(self.compared) != W::truncated(self.pattern))
-            & (bits & W::truncated(self.magnitude) <= W::truncated(self.largest))
-    }
 }
 
 impl Sifter {
@@ -332,201 +319,6 @@ impl Spacing {
                 first = buffer.as_ptr().cast();
             }
             slice::from_raw_parts(first, group * groups)
-        }
-    }
-}
-
-/// Fills the bytes with copies of the first few.
-fn repeat(bytes: &mut [u8], mut filled: usize) {
-    while filled < bytes.len() {
-        let more = filled.min(bytes.len() - filled);
-        bytes.copy_within(..more, filled);
-        filled += more;
-    }
-}
-
-/// Takes strides in items. Constant ones let the compiler shuffle whole vectors.
-///
-/// # Safety
-/// The items can be read, and the list is as long as they are many.
-#[inline(never)]
-unsafe fn gather<W: Word>(
-    instructions: InstructionSet,
-    first: *const W,
-    [group, groups]: [usize; 2],
-    strides: [isize; 2],
-    to: &mut [MaybeUninit<W>],
-) {
-    #[inline(always)]
-    unsafe fn copy<W: Word>(
-        first: *const W,
-        group: usize,
-        groups: usize,
-        strides: [isize; 2],
-        to: &mut [MaybeUninit<W>],
-    ) {
-        for i in 0..groups {
-            for j in 0..group {
-                // SAFETY: this is one of the items that the caller promises, and the list has a place for each.
-                unsafe {
-                    let item = first.offset(i as isize * strides[1] + j as isize * strides[0]).read();
-                    to.get_unchecked_mut(i * group + j).write(item);
-                }
-            }
-        }
-    }
-    // SAFETY: each arm has the group and the strides that it was given, but for the stride within a group of one.
-    unsafe {
-        with_isa!(instructions, |isa| isa.run(
-            #[inline(always)]
-            move || {
-                let (first, groups, strides, to) = (first, groups, strides, to);
-                match (group, strides) {
-                    (_, [0, 0]) => to.fill(MaybeUninit::new(first.read())),
-                    (1, [_, -1]) => copy(first, 1, groups, [0, -1], to),
-                    (1, [_, 3]) => copy(first, 1, groups, [0, 3], to),
-                    (1, _) => copy(first, 1, groups, strides, to),
-                    (_, [0, 1]) if size_of::<W>() == 1 => {
-                        let bytes = slice::from_raw_parts_mut(to.as_mut_ptr().cast(), to.len());
-                        let done = isa.repeat_bytes(slice::from_raw_parts(first.cast(), groups), group, bytes);
-                        copy(first.add(done), group, groups - done, [0, 1], &mut to[done * group..]);
-                    }
-                    _ => copy(first, group, groups, strides, to),
-                }
-            }
-        ));
-    }
-}
-
-/// The lists are equally long, but for those that are not wanted, which are empty.
-#[inline(never)]
-fn sift<W: Word>(
-    isa: impl Isa,
-    test: Option<Test>,
-    elements: &[W],
-    mask: Option<&[u8]>,
-    filler: W,
-    values: &mut [W],
-    flags: &mut [u8],
-) {
-    #[inline(always)]
-    fn each<W: Word>(from: impl Iterator<Item = (W, bool)> + Clone, filler: W, values: &mut [W], flags: &mut [u8]) {
-        values
-            .iter_mut()
-            .zip(from.clone())
-            .for_each(|(value, (bits, keeps))| *value = if keeps { bits } else { filler });
-        flags.iter_mut().zip(from).for_each(|(flag, (_, keeps))| *flag = keeps.into());
-    }
-    isa.run(
-        #[inline(always)]
-        move || {
-            let (elements, filler, values, flags) = (elements, filler, values, flags);
-            match (test, mask) {
-                (None, None) => {
-                    values.copy_from_slice(&elements[..values.len()]);
-                    flags.fill(1);
-                }
-                (None, Some(mask)) => {
-                    each(elements.iter().zip(mask).map(|(&bits, &mask)| (bits, mask != 0)), filler, values, &mut []);
-                    flags.iter_mut().zip(mask).for_each(|(flag, &mask)| *flag = mask.min(1));
-                }
-                (Some(test), None) => {
-                    each(elements.iter().map(|&bits| (bits, test.keeps(bits))), filler, values, flags)
-                }
-                (Some(test), Some(mask)) => {
-                    // With a zero that it knows, the compiler compares bytes, and narrows the other tests to those.
-                    let zero = black_box(W::zero());
-                    let keeps =
-                        |(&bits, &mask): (&W, &u8)| (bits, (W::truncated(mask.into()) != zero) & test.keeps(bits));
-                    each(elements.iter().zip(mask).map(keeps), filler, values, flags);
-                }
-            }
-        },
-    );
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::problem::{Input, Layout, Location, Op, Output, Problem, Scope, Window, WindowAxis};
-
-    #[test]
-    fn a_run_holds_what_the_map_locates() {
-        let random = &mut fastrand::Rng::with_seed(1);
-        let memory: Vec<u16> = (0..1 << 16).map(|_| random.u16(..) & 0x0303).collect();
-        let middle = memory.as_ptr().expose_provenance() + (1 << 16);
-        for _ in 0..20_000 {
-            let counts @ [channels, cols, rows, batch] = [4, 12, 5, 2].map(|most| random.usize(1..=most));
-            let mut view = |dtype: Dtype| {
-                let mut packed = dtype.size() as isize;
-                let strides = counts.map(|count| {
-                    let stride = packed * random.choice([1, 1, 1, 1, 1, 2, -1, 0]).unwrap();
-                    packed = packed.max(stride.abs() * count as isize);
-                    Some(stride)
-                });
-                Input::new(middle, dtype, Layout { channels, cols, rows, batch, strides }).unwrap()
-            };
-            let (mut input, mask) = (view(Dtype::U16), view(Dtype::U8));
-            input.nodata = random.bool().then_some(1);
-            if random.bool() {
-                input.set_mask(&mask).unwrap();
-            }
-            use Border::*;
-            let constant = Constant(random.u64(..3));
-            let border = random.choice([constant, Replicate, Symmetric, Reflect101, Wrap]);
-            let [rows, cols] = [(); 2].map(|()| {
-                let [pad_before, pad_after] = [(); 2].map(|()| random.usize(..20).saturating_sub(4));
-                WindowAxis { size: 1, stride: 1, pad_before, pad_after, dilation: 1 }
-            });
-            let window = Window { rows, cols, ceil: false, count_padding: false, border };
-            let scope = if random.bool() { Scope::PerWindow(window) } else { Scope::Global };
-            let missing = Default::default();
-            let output = Output {
-                values: Some(8),
-                dtype: Some(Dtype::U16),
-                len: 1 << 20,
-                indices: None,
-                row_stride: None,
-                missing,
-            };
-            let problem = Problem::new(Op::Sum, false, &input, &scope, &output).unwrap().unwrap().normalised();
-            let Some(sieve) = problem.sieve else { continue };
-
-            let (along, mut address) = (problem.axes[random.usize(..3)], problem.data);
-            for axis in problem.axes.iter().filter(|&axis| *axis != along) {
-                address = address.wrapping_add_signed(random.isize(0..axis.len as isize) * axis.stride);
-            }
-            let (first, spacing) = (random.usize(..along.len), random.choice([1, 1, 1, 2, 3, -1, -2]).unwrap());
-            let room = if spacing > 0 { along.len - 1 - first } else { first };
-            let (len, stride) = (room / isize::unsigned_abs(spacing) + 1, spacing * along.stride);
-            address = address.wrapping_add_signed(first as isize * along.stride);
-            let (mut values, mut flags) = (vec![7_u16; len], vec![7; len]);
-            // SAFETY: the run lies along one axis of the problem, whose buffers lie within `memory`.
-            unsafe {
-                Sifter::new(&sieve, Dtype::U16).read(
-                    address,
-                    stride,
-                    9,
-                    bytemuck::cast_slice_mut(&mut values),
-                    &mut flags,
-                )
-            };
-
-            let bytes: &[u8] = bytemuck::cast_slice(&memory);
-            let offset = |address: usize| address - memory.as_ptr().addr();
-            for (i, found) in values.into_iter().zip(flags).enumerate() {
-                let address = address.wrapping_add_signed(i as isize * stride);
-                let has_mask = sieve.map.is_some_and(|map| map.mask.is_some());
-                let bits =
-                    match sieve.map.map_or(Location::Memory { data: address, mask: 0 }, |map| map.locate(address)) {
-                        Location::Constant(bits) => Some(bits as u16),
-                        Location::Memory { data, mask } => {
-                            (!has_mask || bytes[offset(mask)] != 0).then_some(memory[offset(data) / 2])
-                        }
-                    };
-                let value = bits.filter(|&bits| !sieve.leaves_out(Dtype::U16, bits.into()));
-                assert_eq!(found, (value.unwrap_or(9), value.is_some().into()), "{i} of {problem:?}");
-            }
         }
     }
 }
