@@ -11,18 +11,21 @@ use crate::problem::{Bundle, Problem};
 /// The problem's buffers exist, and nothing else writes them during the work.
 pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
     let backend = chosen_backend(options)?;
-    // SAFETY: the caller promises the buffers, and they have just been located.
-    unsafe { run_located(Bundle::single(problem), backend, locate(problem, options)?.as_ref(), options) }
+    match locate(problem, options) {
+        // SAFETY: the caller promises the buffers, and they have just been located.
+        Ok(ref buffers) => unsafe { run_located(Bundle::single(problem), backend, buffers.as_ref(), options) },
+        Err(error) => Err(error),
+    }
 }
 
 /// `None` while this process does not use CUDA.
 #[inline(always)]
 pub(super) fn locate(problem: &Problem, options: &Options) -> Result<Option<Buffers>> {
-    let mut buffers = Buffers::locate(problem)?;
-    if let Some(buffers) = buffers.as_mut().filter(|_| options.asynchronous) {
+    let Some(mut buffers) = Buffers::locate(problem)? else { return Ok(None) };
+    if options.asynchronous {
         buffers.find_graph_memory(options.stream);
     }
-    Ok(buffers)
+    Ok(Some(buffers))
 }
 
 /// # Safety

@@ -195,11 +195,13 @@ unsafe fn reduce(
     // SAFETY: the caller promises the options.
     let (options, skip_nan) = unsafe { arguments::options(options) }?;
     // SAFETY: the caller promises what the structs point to.
-    let (op, input, output) = unsafe { (arguments::op(op)?, arguments::input(input)?, arguments::output(output)?) };
-    match Problem::new(op, skip_nan, &input, scope, &output)? {
+    let (op, input, output) = unsafe { (arguments::op(op)?, &arguments::input(input)?, &arguments::output(output)?) };
+    // A `?` would copy the problem, which is much of a small call's time.
+    match Problem::new(op, skip_nan, input, scope, output) {
         // SAFETY: the caller promises the buffers.
-        Some(problem) => unsafe { backend::run(&problem, &options) },
-        None => Ok(()),
+        Ok(Some(ref problem)) => unsafe { backend::run(problem, &options) },
+        Ok(None) => Ok(()),
+        Err(error) => Err(error),
     }
 }
 

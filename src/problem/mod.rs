@@ -89,7 +89,7 @@ pub struct Problem {
 impl Problem {
     /// `None` where the call is valid and has no results to write.
     pub fn new(op: Op, skip_nan: bool, input: &Input, scope: &Scope, output: &Output) -> Result<Option<Self>> {
-        let (mut data, mut axes) = (input.data, input.axes());
+        let mut axes = input.axes();
         let cols = input.layout.cols;
         let whole = |axis: Axis| Axis::whole(axis.len, axis.stride);
         let (inner, outer, index_weights) = match scope {
@@ -115,32 +115,45 @@ impl Problem {
             return Ok(None);
         }
         let window = if let Scope::PerWindow(window) = scope { Some(window) } else { None };
-        let is_sifted = output.missing != Missing::default() || input.needs_sieve(window);
-        let sieve = if is_sifted { Some(input.sieve(skip_nan, window, (&mut data, &mut axes))?) } else { None };
         let problem = Self {
             op,
-            skip_nan: skip_nan && input.dtype.is_float() && !is_sifted,
-            sieve,
+            skip_nan: skip_nan && input.dtype.is_float(),
+            sieve: None,
             missing: output.missing,
             dtype: input.dtype,
             output_dtype,
-            data,
+            data: input.data,
             values: output.values,
             indices: output.indices,
             first_index: 0,
             axes,
         };
-        ensure!(
-            problem.has_elements() || op.allows_empty() || output.missing.fill.is_some(),
-            Empty,
-            "input.rows is {} and input.cols is {cols}, but a {op} needs at least one element, or output.fill",
-            input.layout.rows
-        );
-        problem.check_buffers()?;
-        if !op.reduction().selects() {
-            limit::check_sum(&problem.axes[OUTER], &problem.axes[INNER])?;
+        if output.missing != Missing::default() || input.needs_sieve(window) {
+            return problem.sifted(input, window);
         }
-        Ok(Some(problem))
+        problem.checked(input)
+    }
+
+    /// Out of line, so that a call without a sieve neither tests nor copies one.
+    #[inline(never)]
+    fn sifted(mut self, input: &Input, window: Option<&Window>) -> Result<Option<Self>> {
+        self.sieve = Some(input.sieve(self.skip_nan, window, (&mut self.data, &mut self.axes))?);
+        Self { skip_nan: false, ..self }.checked(input)
+    }
+
+    #[inline(always)]
+    fn checked(self, input: &Input) -> Result<Option<Self>> {
+        let (op, Layout { rows, cols, .. }) = (self.op, input.layout);
+        ensure!(
+            self.has_elements() || op.allows_empty() || self.missing.fill.is_some(),
+            Empty,
+            "input.rows is {rows} and input.cols is {cols}, but a {op} needs at least one element, or output.fill"
+        );
+        self.check_buffers()?;
+        if !op.reduction().selects() {
+            limit::check_sum(&self.axes[OUTER], &self.axes[INNER])?;
+        }
+        Ok(Some(self))
     }
 
     /// False only for an op that allows empty input, or that has a fill.
