@@ -19,8 +19,10 @@ DEVICE State reduce_row(const Job &job, const Form &form, const typename Form::R
   if constexpr (R::HAS_INDEX) {
     return R::of(job, loaded, {form.indices.first + row * job.outer.index_weight, form.indices.step});
   } else {
-    State state = R::of(job, form.tap(loaded, result, nth_tap<SIZE, STEP>(result, 0)));
-    UNROLLED for (int i = 1; i < SIZE; i++)
+    State state = R::identity();
+    if constexpr (!SIFTS)
+      state = R::of(job, form.tap(loaded, result, nth_tap<SIZE, STEP>(result, 0)));
+    UNROLLED for (int i = SIFTS ? 0 : 1; i < SIZE; i++)
         R::add(job, state, form.tap(loaded, result, nth_tap<SIZE, STEP>(result, i)), {});
     return state;
   }
@@ -51,7 +53,11 @@ DEVICE void reduce(const StencilParams &params, const Column &column, LeftOver &
   ROLLED for (int first = -EARLY; first < int(column.rows); first += LAP) {
     const auto in_input = [&](int row) { return nearest_real(top + first * STEP + KEPT + row, job.outer.len); };
     typename Form::Row loaded[LAP * STEP];
-    UNROLLED for (int row = 0; row < LAP * STEP; row++) form.read(loaded[row], in_input(row), job.outer.stride);
+    if constexpr (SIFTS) {
+      form.read(loaded, in_input, job.outer.stride);
+    } else {
+      UNROLLED for (int row = 0; row < LAP * STEP; row++) form.read(loaded[row], in_input(row), job.outer.stride);
+    }
 
     UNROLLED for (int row = 0; row < LAP * STEP; row++) {
       UNROLLED for (int result = 0; result < RESULTS; result++) states[KEPT + row][result] =
@@ -85,12 +91,11 @@ DEVICE bool reduce_if_planned(const StencilParams &params, const Column &column,
   return false;
 }
 
-KERNEL(const __grid_constant__ StencilParams params, char *) {
-  const Column column(params, thread_in_grid());
-  LeftOver::Masks masks;
-  LeftOver left_over(masks);
-  const bool is_done = column.rows == 0 ||
-                       reduce_if_planned<Branch::Centred3, CentredForm, 3, 1>(params, column, left_over) ||
+DEVICE void reduce_as_planned(const StencilParams &params, const Column &column, LeftOver &left_over) {
+#ifdef SIFTED
+  reduce<SiftedRunForm, 2, 2>(params, column, left_over);
+#else
+  const bool is_done = reduce_if_planned<Branch::Centred3, CentredForm, 3, 1>(params, column, left_over) ||
                        reduce_if_planned<Branch::Channels3By2, ChannelsForm, 3, 2>(params, column, left_over) ||
                        reduce_if_planned<Branch::Run3By2, RunForm, 3, 2>(params, column, left_over) ||
                        reduce_if_planned<Branch::Channels2By2, ChannelsForm, 2, 2>(params, column, left_over) ||
@@ -100,5 +105,15 @@ KERNEL(const __grid_constant__ StencilParams params, char *) {
                        reduce_if_planned<Branch::Elements3By2, ElementForm, 3, 2>(params, column, left_over);
   if (!is_done)
     reduce<ElementForm, 2, 2>(params, column, left_over);
+#endif
+}
+
+KERNEL(const __grid_constant__ StencilParams params, char *, NoMembers, const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
+  const Column column(params, thread_in_grid());
+  LeftOver::Masks masks;
+  LeftOver left_over(masks);
+  if (column.rows > 0)
+    reduce_as_planned(params, column, left_over);
   left_over.write(params);
 }

@@ -1,6 +1,7 @@
 // Where a thread of `stencil` works, and how it writes its results.
 #pragma once
 #include "blocks/entry.cuh"
+#include "blocks/sieve.cuh"
 #include "blocks/unsettled.cuh"
 
 using E = R::Element;
@@ -99,7 +100,7 @@ private:
       const auto address_of = [&, origin = region.origin](int i) {
         return origin + i / SIDE * job.outer.stride + i % SIDE * job.inner.stride;
       };
-      R::add(job, state, read_elements<E, SIDE * SIDE>(job.filler, taps, address_of), {});
+      R::add(job, state, read_values<E, SIDE * SIDE>(job, taps, address_of), {});
       unsettled.write(job, state, target, turn);
     }
     unsettled.redo(

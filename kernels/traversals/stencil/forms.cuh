@@ -8,7 +8,7 @@
 // A tap in the padding reads another of the same window instead, which changes no extreme.
 // Later launches overwrite the sums that it spoils.
 #pragma once
-#include "blocks/reader.cuh"
+#include "blocks/sieve.cuh"
 #include "core/window.cuh"
 
 // The window's row that starts at the position `first`. `line` is the address of the position 0 in the first row.
@@ -77,6 +77,30 @@ template <class R, int SIZE, int STEP> struct RunForm {
   DEVICE OneElement<E> tap(const Row &row, int result, int tap) const {
     const int slot = result * STEP + tap - LEAD;
     return slot < 0 ? element_in<E>(row.before) : element_in(row.chunk, slot);
+  }
+};
+
+// The same behind a sieve, for windows that lie side by side. It reads all of a lap's rows at once.
+template <class R, int SIZE, int STEP> struct SiftedRunForm {
+  using E = typename R::Element;
+  static_assert(SIZE == STEP);
+  static constexpr int CHANNELS = 1, WINDOWS = Chunk<E>::SLOTS / STEP, ROW_WORDS = Chunk<E>::WORDS;
+  using Row = Chunks<E, 1, SiftedValues<E, Chunk<E>::WORDS, SLOTS_PER_WORD<E>>>;
+  const char *chunk;
+  WordOf<E> filler;
+
+  DEVICE SiftedRunForm(const StencilParams &params, const char *line, int first)
+      : chunk(stepped(line, first, sizeof(E))), filler(params.job.filler) {}
+
+  template <u32 N, class RowOf> DEVICE void read(Row (&loaded)[N], RowOf row_of, int stride) const {
+    Unit<E, Chunk<E>::SLOTS> units[N];
+    read_units<Caching::KEEP>(units, (1 << N) - 1, [&](u32 i) { return stepped(chunk, row_of(i), stride); });
+    UNROLLED for (u32 i = 0; i < N; i++) loaded[i] = sifted<E, Chunk<E>::SLOTS, 1>({units[i]}, filler);
+  }
+
+  DEVICE Fragment<E, 1, 1, SiftedValues<E, 1, 1>> tap(const Row &row, int result, int tap) const {
+    const int i = result * STEP + tap;
+    return {{row.word(i)}, {{row.values.ones[i / SLOTS_PER_WORD<E>]}, u32(row.slot(i))}, row.slot(i)};
   }
 };
 

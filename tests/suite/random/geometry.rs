@@ -88,6 +88,15 @@ pub fn side_by_side(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
     })
 }
 
+/// Windows of 2 x 2 over rows of whole vectors. The first and the last row of them may be clipped.
+pub fn halved_images(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
+    let (batch, cols) = (pick(rng, &[1, 1, 3]), 16 * rng.usize(2..7));
+    let (halving, rows) = (Axis::side_by_side(2), rng.usize(2..3 + elements / batch / cols));
+    let down = Axis { before: usize::from(one_in(rng, 3)), after: usize::from(one_in(rng, 3)), ..halving };
+    let window = Window { ceil: one_in(rng, 3), count_padding: one_in(rng, 3), ..Window::new(down, halving) };
+    (Scope::PerWindow(window), [batch, rows, cols, 1])
+}
+
 /// The windows of pooling layers and small filters.
 pub fn small_windows(rng: &mut Rng, elements: usize) -> (Scope, Shape) {
     let shape = shape(rng, elements);

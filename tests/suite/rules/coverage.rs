@@ -103,6 +103,7 @@ const GENERAL_ROUTES: &[(Scope, Shape)] = &[
     (Scope::Global, [1, 1, 70_001, 1]),
     (Scope::PerCol, [1, 20_000, 3, 1]),
     (Scope::tiles(2, 16), [1, 6, 160, 1]),
+    (Scope::tiles(2, 2), [1, 10, 160, 1]),
     (Scope::PerRow, [1, 300, 7, 1]),
     (Scope::centred(15, 31), [1, 40, 96, 1]),
 ];

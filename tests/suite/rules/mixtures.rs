@@ -6,6 +6,7 @@ use crate::buffer::Side;
 use crate::call::Staged;
 use crate::case::{Case, Op, Scope};
 use crate::dtype::Dtype;
+use crate::mask::Mask;
 use crate::random::features::Feature;
 use crate::random::geometry::{self, Family};
 use crate::random::{Kind, for_each_seed, holes, magnitude, one_in, pick};
@@ -59,6 +60,17 @@ fn for_each_case(
 
 pub fn check_calls(feature: Feature, families: &Families, dtype: Dtype, seeds: (u64, u64)) {
     for_each_case((&format!("calls of {}", families[0].1), feature), families, dtype, seeds, |rng, case| {
+        case.check(&holes::elements(rng, &case));
+    });
+}
+
+/// The same with packed and aligned elements and results, which the kernels' vector forms need. So are half the masks.
+pub fn check_packed_calls(feature: Feature, families: &Families, dtype: Dtype, seeds: (u64, u64)) {
+    for_each_case(("packed calls", feature), families, dtype, seeds, |rng, drawn| {
+        let packed = Case::batched(drawn.op, drawn.scope, dtype, drawn.shape);
+        let mask = drawn.mask.map(|mask| if rng.bool() { mask } else { Mask::packed(drawn.shape, mask.bytes) });
+        let Case { output, indices, skip_nan, nodata, min_count, fill, .. } = drawn;
+        let case = Case { output, indices, skip_nan, mask, nodata, min_count, fill, ..packed };
         case.check(&holes::elements(rng, &case));
     });
 }

@@ -39,8 +39,9 @@ impl Kernel {
         let is_light = reducer.state().is_some() && reducer.replacement().is_none() && !method.has_members();
         let is_built = match traversal {
             // The other traversals only speed up what these can do.
-            Traversal::ShortRows | Traversal::Stencil | Traversal::StackedPooling if reducer.sifts => false,
+            Traversal::ShortRows | Traversal::StackedPooling if reducer.sifts => false,
             Traversal::Filter | Traversal::Transpose if reducer.sifts => false,
+            Traversal::Stencil if reducer.sifts => reducer.is_common(),
             Traversal::Pooling if reducer.sifts => is_light && method != IndexedExtreme,
             Traversal::Contiguous => method.is_general(),
             // The states of the others would not fit its shared memory.
@@ -81,7 +82,7 @@ impl Kernel {
     pub fn counter(self) -> Option<Type> {
         let has_small_results = matches!(
             self.traversal,
-            Traversal::Pooling | Traversal::Serial | Traversal::Sliding | Traversal::SlidingSums
+            Traversal::Stencil | Traversal::Pooling | Traversal::Serial | Traversal::Sliding | Traversal::SlidingSums
         );
         self.reducer.sifts.then_some(if has_small_results { Type::U32 } else { Type::U64 })
     }
@@ -93,6 +94,7 @@ impl Kernel {
         let has_pairs = is_narrow && self.reducer.is_common();
         self.traversal.branches().contains(&branch)
             && match branch {
+                _ if self.reducer.sifts && self.traversal == Traversal::Stencil => branch == Branch::Run2By2,
                 Branch::Unread => !self.reducer.sifts,
                 Branch::Several => self.reducer.rounds_directly(),
                 Branch::Tiny => self.reducer.rounds_directly() && is_narrow,
@@ -128,6 +130,9 @@ impl Kernel {
 
     /// For `stencil`.
     pub fn lap_words(self) -> usize {
+        if self.reducer.sifts {
+            return tuning::SIFTED_STENCIL_LAP_WORDS;
+        }
         tuning::stencil_lap_words(self.reducer.is_common() || self.reducer.element.bytes() == size_of::<u64>())
     }
 
@@ -174,6 +179,7 @@ impl Kernel {
                 self.chunks_per_thread() * self.slots() * self.state().bytes,
                 self.reducer.rounds_directly() && element.bytes() >= size_of::<u32>(),
             ),
+            Traversal::Stencil if self.reducer.sifts => Bounds::SIFTED_STENCIL,
             Traversal::Stencil => Bounds::stencil(method == Method::Extreme, self.state().bytes),
             Traversal::Sliding if self.reducer.sifts => Bounds::SIFTED_SLIDING,
             Traversal::Sliding => Bounds::sliding(self.state().bytes),

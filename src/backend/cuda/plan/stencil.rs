@@ -22,7 +22,7 @@ struct Form {
 }
 
 /// Also returns the results at the edges that must be written again afterwards. The kernel reads a real element in
-/// place of padding, which changes no extreme, but spoils a sum.
+/// place of padding, which changes no extreme, but spoils a sum or a count of values.
 pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<Problem, 2>)> {
     let [_, inner, outer, batch] = problem.axes;
     let suits = |axis: &Axis| {
@@ -32,7 +32,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     };
     let elements = elements_form(problem).filter(|_| suits(&inner) && suits(&outer) && problem.has_elements())?;
     let kernel = reducer::kernel(Traversal::Stencil, problem)?;
-    let selects = problem.op.reduction().selects();
+    let counts_taps = !problem.op.reduction().selects() || problem.sieve.is_some();
     let is_direct = reducer::rounds_to_element(kernel, problem) || reducer::rounds_to_float(kernel, problem);
     if !(is_direct || kernel.reducer().method == Method::IndexedExtreme) {
         return None;
@@ -41,7 +41,7 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<(Plan, ArrayVec<
     let fewest = tuning::stencil_clipped_results(inner.step == 1 && batch.len > 1, integer_bytes);
     let mut spoiled = ArrayVec::new();
     for (axis_index, axis) in [(INNER, &inner), (OUTER, &outer)] {
-        if !selects && clips(axis, 0) {
+        if counts_taps && clips(axis, 0) {
             if clips(axis, 1) || inner.results.min(outer.results) < fewest {
                 return None;
             }
@@ -114,6 +114,8 @@ fn launch(
     let held_bytes = if step == 1 { kernel.state().bytes } else { WORD_BYTES };
     let narrowness = if halves_chunks { 1 } else { held_bytes.div_ceil(problem.dtype.size()) };
     let wanted = (early * tuning::STENCIL_ROWS_PER_REREAD).div_ceil(lap).clamp(1, tuning::STENCIL_LAPS) * narrowness;
+    // A sieve makes the set-up cost more than scattered accesses do.
+    let wanted = if problem.sieve.is_some() { tuning::STENCIL_LAPS } else { wanted };
     let busy_rows = columns * outer.results / (device.multiprocessors * tuning::STENCIL_THREADS);
     let laps = wanted.min((busy_rows + early).div_ceil(lap)).min(STENCIL_ROWS / lap).max(early / lap + 1);
     let rows = laps * lap - early;

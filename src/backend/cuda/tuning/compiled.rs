@@ -89,6 +89,8 @@ impl Bounds {
     pub const MERGE_OF_MEMBERS: Self = Self::new(WIDE_BLOCK, 2);
     /// 128 registers, for a chunk's states with their counts, beside the loads of elements and of a mask.
     pub const SIFTED_COLUMNS: Self = Self::new(NARROW_BLOCK, 4);
+    /// 80 registers, for a lap's chunks with their mask bytes.
+    pub const SIFTED_STENCIL: Self = Self::new(WIDE_BLOCK, 3);
     /// 96 registers, for a step's keys and their counts.
     pub const SIFTED_SLIDING: Self = Self::new(640, 1);
     /// 80 registers, for a cascade beside twice the loads.
@@ -172,6 +174,8 @@ pub const fn accumulate_chunks(element_bytes: usize) -> usize {
 pub const fn stencil_lap_words(is_light: bool) -> usize {
     if is_light { 24 } else { 12 }
 }
+/// The same behind a sieve, where a mask may take as many words again.
+pub(crate) const SIFTED_STENCIL_LAP_WORDS: usize = 16;
 
 /// The rows in a step of `sliding`. Each takes registers for a state and two loaded words, which come to `row_bytes`.
 pub const fn sliding_step(row_bytes: usize) -> usize {

@@ -3,7 +3,9 @@
 mod known;
 mod refused;
 
-use super::mixtures::{LINES, TINY, WINDOWS, check_accumulators, check_async, check_calls, check_statistics};
+use super::mixtures::{
+    LINES, TINY, WINDOWS, check_accumulators, check_async, check_calls, check_packed_calls, check_statistics,
+};
 use super::streaming::assert_pass;
 use crate::dtype::{ALL, Dtype};
 use crate::random::features::Feature::Holes;
@@ -20,6 +22,7 @@ pub fn trials() -> Vec<Trial> {
         ],
         typed(&ALL, lines_are_exact),
         typed(&ALL, windows_are_exact),
+        typed(&ALL, halved_images_are_exact),
         typed(&ALL, vast_padding_is_exact),
         typed(&ALL, tiny_inputs_are_exact),
         typed(&ALL, statistics_are_exact),
@@ -36,6 +39,10 @@ fn lines_are_exact(dtype: Dtype) {
 
 fn windows_are_exact(dtype: Dtype) {
     check_calls(Holes, WINDOWS, dtype, (18, 60));
+}
+
+fn halved_images_are_exact(dtype: Dtype) {
+    check_packed_calls(Holes, &[(geometry::halved_images, 10_000)], dtype, (40, 150));
 }
 
 fn vast_padding_is_exact(dtype: Dtype) {
