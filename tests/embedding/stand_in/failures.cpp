@@ -14,7 +14,7 @@ struct Route {
 
 // What a child process tells its parent.
 struct Outcome {
-  bool a_call_failed;
+  bool a_call_failed, a_kernel_is_spoiled;
   StandInUsage usage;
 };
 
@@ -34,6 +34,9 @@ private:
   size_t depth_ = stand_in_context_depth();
 };
 
+// The driver function that was made to fail.
+std::string last_failure;
+
 // Returns whether `call` got as far as its nth driver call.
 bool fails_cleanly(unsigned nth, CUresult code, const std::function<matreduce_status()> &call) {
   const CallersState state;
@@ -41,10 +44,11 @@ bool fails_cleanly(unsigned nth, CUresult code, const std::function<matreduce_st
   const matreduce_status status = call();
   stand_in_fail_nth_call(0, CUDA_SUCCESS);
   const char *failed = stand_in_failed_call();
-  const Note note(words("after a failure of ", failed ? failed : "nothing"));
+  last_failure = failed ? failed : "nothing";
+  const Note note(words("after a failure of ", last_failure));
   state.check_is_restored();
   // Only a question whose answer the library can do without may go unreported.
-  if (!failed || (status == MATREDUCE_OK && failed == std::string("cuPointerGetAttribute"))) {
+  if (!failed || (status == MATREDUCE_OK && last_failure == "cuPointerGetAttribute")) {
     check_ok(status);
     return failed;
   }
@@ -64,6 +68,7 @@ void fail_each_call(const std::function<bool(unsigned nth, CUresult code)> &atte
     in_child_process([&] {
       start_cuda();
       outcome->a_call_failed = attempt(nth, nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY);
+      outcome->a_kernel_is_spoiled = outcome->a_call_failed && last_failure == "cuKernelGetFunction";
       outcome->usage = stand_in_usage();
     });
     return *outcome;
@@ -71,13 +76,14 @@ void fail_each_call(const std::function<bool(unsigned nth, CUresult code)> &atte
   const StandInUsage clean = run(0).usage;
   for (unsigned nth = 1;; nth++) {
     const Note note(words("driver call ", nth, " fails"));
-    const auto [a_call_failed, usage] = run(nth);
+    const auto [a_call_failed, a_kernel_is_spoiled, usage] = run(nth);
     CHECK_THAT(usage.device_bytes, <=, clean.device_bytes);
     CHECK_THAT(usage.pinned_bytes, <=, clean.pinned_bytes);
     CHECK_THAT(usage.streams, <=, clean.streams);
     CHECK_THAT(usage.events, <=, clean.events);
     CHECK_THAT(usage.pools, <=, clean.pools);
-    CHECK_THAT(usage.libraries, <=, clean.libraries);
+    // A spoiled kernel is loaded anew. The first copy stays, since other contexts may be running it.
+    CHECK_THAT(usage.libraries, <=, clean.libraries + a_kernel_is_spoiled);
     CHECK_THAT(usage.primary_context_retains, <=, clean.primary_context_retains);
     if (!a_call_failed)
       return CHECK(nth > 5);
