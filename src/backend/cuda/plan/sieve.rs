@@ -103,7 +103,8 @@ fn with_mask_in_place(params: params::Sieve, map: &Map, digits: &[MapAxis], size
     let follows = |axis: &MapAxis| skew(axis) == 0 && axis.pitch.is_multiple_of(pixel_bytes);
     let (row_pitch, mask_pitch, row_skew) = match digits {
         _ if digits.iter().all(follows) => (1, 0, 0),
-        [rows, within @ ..] if within.iter().all(follows) && rows.pitch > 1 => {
+        // Pixels that adjoin do not count as rows: the kernels take their mask bytes to adjoin too.
+        [rows, within @ ..] if within.iter().all(follows) && rows.pitch > pixel_bytes => {
             let row_bytes = within.iter().map(|axis| (axis.len - 1) * axis.pitch).sum::<usize>() + pixel_bytes;
             let has_own_chunks = row_bytes < rows.pitch || (map.data | rows.pitch).is_multiple_of(CHUNK_BYTES);
             has_own_chunks.then_some((rows.pitch, rows.mask_stride, skew(rows)))?

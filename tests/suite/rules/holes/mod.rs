@@ -7,11 +7,16 @@ use super::mixtures::{
     LINES, TINY, WINDOWS, check_accumulators, check_async, check_calls, check_packed_calls, check_statistics,
 };
 use super::streaming::assert_pass;
+use crate::case::{Case, Op, Scope, Spelling};
 use crate::dtype::{ALL, Dtype};
+use crate::mask::{Bytes, Mask};
+use crate::random::data::Data;
 use crate::random::features::Feature::Holes;
-use crate::random::geometry;
+use crate::random::{geometry, holes};
+use crate::region::Layout;
 use crate::settings::Target;
 use crate::trial::{Needs, typed};
+use fastrand::Rng;
 use libtest_mimic::Trial;
 
 pub fn trials() -> Vec<Trial> {
@@ -23,6 +28,7 @@ pub fn trials() -> Vec<Trial> {
         typed(&ALL, lines_are_exact),
         typed(&ALL, windows_are_exact),
         typed(&ALL, halved_images_are_exact),
+        typed(&[Dtype::U8, Dtype::I16, Dtype::F32, Dtype::F64], a_pixels_mask_may_be_spaced_or_reversed),
         typed(&ALL, vast_padding_is_exact),
         typed(&ALL, tiny_inputs_are_exact),
         typed(&ALL, statistics_are_exact),
@@ -43,6 +49,21 @@ fn windows_are_exact(dtype: Dtype) {
 
 fn halved_images_are_exact(dtype: Dtype) {
     check_packed_calls(Holes, &[(geometry::halved_images, 10_000)], dtype, (40, 150));
+}
+
+/// Such as the alpha of another image, over pixels of whole vectors and of less.
+fn a_pixels_mask_may_be_spaced_or_reversed(dtype: Dtype) {
+    let (rng, mask_shape) = (&mut Rng::with_seed(dtype as u64), [1, 12, 48, 1]);
+    let scopes = [Scope::Global, Scope::PerCol, Scope::tiles(2, 2), Scope::centred(9, 31), Scope::centred(1, 31)];
+    for (channels, step) in [1, 3, 16 / dtype.size()].into_iter().flat_map(|channels| [(channels, 4), (channels, -1)]) {
+        let packed = Mask::packed(mask_shape, Bytes::Drawn(holes::Holes::Blobs, rng.u64(..)));
+        let layout = Layout { strides: packed.layout.strides.map(|stride| stride * step), ..packed.layout };
+        let mask = Some(Mask { layout, spelling: Spelling::Literal, ..packed });
+        for (scope, op) in scopes.into_iter().flat_map(|scope| [(scope, Op::Mean), (scope, Op::Max)]) {
+            let case = Case { mask, ..Case::batched(op, scope, dtype, [1, 12, 48, channels]) };
+            case.check(&Data::Ordinary.generate(rng, &case));
+        }
+    }
 }
 
 fn vast_padding_is_exact(dtype: Dtype) {
