@@ -15,8 +15,10 @@ use super::plan::{COUNTER_BYTES, MOST_PARAM_WORDS, Plan};
 use super::tuning::STREAM_SCRATCH_BYTES;
 use crate::error::Result;
 
-/// Each kernel's `CUkernel`, which serves every context. Threads that need the same one wait for a single compilation.
-static LOADED: [LazyHandle<CUkern_st>; MODULE_COUNT] = [const { LazyHandle::new() }; MODULE_COUNT];
+/// For each GPU and module, the `CUkernel` that serves all its contexts. Threads that need the same one wait for a
+/// single compilation. GPUs share none, or a full one would keep spoiling those of the others.
+static LOADED: [[LazyHandle<CUkern_st>; MODULE_COUNT]; MOST_DEVICES] =
+    [const { [const { LazyHandle::new() }; MODULE_COUNT] }; MOST_DEVICES];
 /// For each GPU and module, the [`key`] of the latest context in which its kernel was given all the shared memory. 0
 /// means never, so the table takes no room in the library's file.
 static OPTED_IN: [[AtomicU64; MODULE_COUNT]; MOST_DEVICES] =
@@ -87,9 +89,10 @@ pub fn load_all(session: &Session) -> Result<()> {
 }
 
 fn function(session: &Session, module: &Module, uses_shared_memory: bool) -> Result<CUfunction> {
-    let handle = LOADED[module.id].get_or_make(|| load(module))?;
+    let loaded = &LOADED[session.device.ordinal as usize][module.id];
+    let handle = loaded.get_or_make(|| load(module))?;
     // Other contexts may still run the kernel, so it is only forgotten.
-    let function = function_of(handle).inspect_err(|_| LOADED[module.id].forget(handle))?;
+    let function = function_of(handle).inspect_err(|_| loaded.forget(handle))?;
     let (opted_in, key) = (&OPTED_IN[session.device.ordinal as usize][module.id], key(session, handle));
     if uses_shared_memory && opted_in.load(Ordering::Acquire) != key {
         opt_in(function, session.device.traits.shared_bytes_per_block)?;

@@ -87,3 +87,20 @@ SCENARIO(device_alloc_takes_the_gpu_that_it_is_given) {
   check_status(matreduce_device_alloc(2, 4, &pointer), MATREDUCE_ERROR_ARGUMENT);
   check_message("device is 2");
 }
+
+SCENARIO(a_full_gpu_does_not_make_another_load_its_kernels_again) {
+  const Job large_kernel = {"a sliding mean", MATREDUCE_MEAN, Job::per_window, 60, 100, 15, 1};
+  start_two_gpus(0);
+  const Trial with_room(large_kernel, device, device);
+  with_room.passes();
+  const StandInUsage first = stand_in_usage();
+  use_device(1);
+  const Trial without_room(large_kernel, device, device), ballast(jobs(2000, 4000)[0], device);
+  setenv("STAND_IN_MEMORY_BYTES", std::to_string(stand_in_usage().device_bytes - first.device_bytes).c_str(), 1);
+  for (int turn = 0; turn < 3; turn++) {
+    check_status(without_room.run(), MATREDUCE_ERROR_OUT_OF_MEMORY);
+    check_message("cuKernelGetFunction");
+    with_room.passes();
+  }
+  CHECK_THAT(stand_in_usage().libraries, ==, first.libraries);
+}
