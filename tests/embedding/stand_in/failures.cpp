@@ -10,11 +10,13 @@ namespace {
 struct Route {
   const Memory &input, &output;
   uint32_t flags = 0;
+  // An upload whose pieces exceed the staging size takes smaller ones where memory is short.
+  bool has_large_pieces = false;
 };
 
 // What a child process tells its parent.
 struct Outcome {
-  bool a_call_failed, a_kernel_is_spoiled;
+  bool a_call_failed, a_kernel_is_spoiled, did_with_less;
   StandInUsage usage;
 };
 
@@ -34,11 +36,13 @@ private:
   size_t depth_ = stand_in_context_depth();
 };
 
-// The driver function that was made to fail.
+// The driver function that was made to fail, and whether the call succeeded without that memory.
 std::string last_failure;
+bool did_with_less = false;
 
 // Returns whether `call` got as far as its nth driver call.
-bool fails_cleanly(unsigned nth, CUresult code, const std::function<matreduce_status()> &call) {
+bool fails_cleanly(unsigned nth, CUresult code, const std::function<matreduce_status()> &call,
+                   bool can_do_with_less = false) {
   const CallersState state;
   stand_in_fail_nth_call(nth, code);
   const matreduce_status status = call();
@@ -47,8 +51,9 @@ bool fails_cleanly(unsigned nth, CUresult code, const std::function<matreduce_st
   last_failure = failed ? failed : "nothing";
   const Note note(words("after a failure of ", last_failure));
   state.check_is_restored();
-  // Only a question whose answer the library can do without may go unreported.
-  if (!failed || (status == MATREDUCE_OK && last_failure == "cuPointerGetAttribute")) {
+  // Only an answer or memory that the library can do without may go unreported.
+  did_with_less = can_do_with_less && failed && code == CUDA_ERROR_OUT_OF_MEMORY && status == MATREDUCE_OK;
+  if (!failed || did_with_less || (status == MATREDUCE_OK && last_failure == "cuPointerGetAttribute")) {
     check_ok(status);
     return failed;
   }
@@ -69,6 +74,7 @@ void fail_each_call(const std::function<bool(unsigned nth, CUresult code)> &atte
       start_cuda();
       outcome->a_call_failed = attempt(nth, nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY);
       outcome->a_kernel_is_spoiled = outcome->a_call_failed && last_failure == "cuKernelGetFunction";
+      outcome->did_with_less = did_with_less;
       outcome->usage = stand_in_usage();
     });
     return *outcome;
@@ -76,7 +82,9 @@ void fail_each_call(const std::function<bool(unsigned nth, CUresult code)> &atte
   const StandInUsage clean = run(0).usage;
   for (unsigned nth = 1;; nth++) {
     const Note note(words("driver call ", nth, " fails"));
-    const auto [a_call_failed, a_kernel_is_spoiled, usage] = run(nth);
+    const auto [a_call_failed, a_kernel_is_spoiled, took_smaller_pieces, usage] = run(nth);
+    if (took_smaller_pieces)
+      continue; // Those have kernels and kept buffers of their own.
     CHECK_THAT(usage.device_bytes, <=, clean.device_bytes);
     CHECK_THAT(usage.pinned_bytes, <=, clean.pinned_bytes);
     CHECK_THAT(usage.streams, <=, clean.streams);
@@ -105,10 +113,15 @@ void fail_each_call_of(const Job &job, Route route) {
       };
       if (warm)
         pass();
-      const bool failed = fails_cleanly(nth, code, [&] { return trial.run(on_gpu); });
+      trial.clear_output();
+      matreduce_status status = MATREDUCE_OK;
+      const bool failed = fails_cleanly(
+          nth, code, [&] { return status = trial.run(on_gpu); }, route.has_large_pieces);
       if (!(route.flags & MATREDUCE_ASYNC))
         CHECK(is_idle(stream)); // or the caller could not free its buffers
       synchronize(stream);
+      if (status == MATREDUCE_OK)
+        trial.check_results();
       pass();
       return failed;
     });
@@ -142,7 +155,7 @@ SCENARIO(any_driver_call_may_fail_among_several_statistics) {
 SCENARIO(any_driver_call_may_fail_under_a_mask) {
   setenv("MATREDUCE_STAGING_BYTES", "2048", 1);
   fail_each_call_of(jobs(20, 50)[9], {device, pageable});
-  fail_each_call_of(jobs(12, 50)[9], {pageable, pageable});
+  fail_each_call_of(jobs(12, 50)[9], {pageable, pageable, 0, true});
 }
 
 SCENARIO(any_driver_call_may_fail_with_a_border) {
