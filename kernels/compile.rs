@@ -129,7 +129,10 @@ fn macros(kernel: Kernel) -> Vec<String> {
             format!("LAP_WORDS={}", kernel.lap_words()),
             format!("SKIPPING_LAP_WORDS={}", kernel.skipping_lap_words().unwrap_or(0)),
         ],
-        Traversal::Filter => vec![format!("PACKED_BYTES={}", kernel.packed_bytes())],
+        Traversal::Filter => vec![
+            format!("PACKED_BYTES={}", kernel.packed_bytes()),
+            format!("PREPARED_BYTES={}", kernel.prepared_bytes()),
+        ],
         Traversal::Interleaved => vec![
             format!("THREAD_REDUCER={}", kernel.thread_reducer()),
             format!("THREAD_REDUCER_HEADER=<{}>", header(kernel.thread_reducer())),

@@ -7,11 +7,12 @@
 #include "traversals/filter/finish.cuh"
 #include "traversals/filter/source.cuh"
 
-KERNEL(const __grid_constant__ FilterParams params, char *) {
+KERNEL(const __grid_constant__ FilterParams params, char *, NoMembers, const __grid_constant__ KernelSieve sieve) {
+  share_sieve(sieve);
   const Job &job = params.job;
   const Column column(params);
   // The delayed rows follow the board's records, and the checkpoints follow those.
-  Word *const delay_line = reinterpret_cast<Word *>(reinterpret_cast<Record *>(shared_memory) + blockDim.x);
+  Prepared *const delay_line = reinterpret_cast<Prepared *>(reinterpret_cast<Record *>(shared_memory) + blockDim.x);
   ColumnReader reader(params, column, delay_line);
   SlidingColumns<P> down(job, reinterpret_cast<States *>(delay_line + params.delayed_rows * blockDim.x));
   Board board;

@@ -4,7 +4,8 @@
 //   Register, REGISTERS, STATES       the states of a word, STATES to a register. The slot s is in the register
 //                                     s % REGISTERS, whose low bits come first. All zero is the identity.
 //   blank(job)                        a word of what stands for padding
-//   prepared(job, word)               the work that a word's registers share
+//   Prepared, prepared(job, word)     the work that a word's registers share. One that sifts also takes a word with
+//                                     a 1 in each slot that holds a value.
 //   spread(prepared, i)               the i-th register
 //   merge(a, b), merge(a, b, c)       as the reducer's, for each state
 //   IS_IDEMPOTENT                     whether an element may be merged twice. If not, a register can be subtracted.

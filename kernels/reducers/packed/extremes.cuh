@@ -3,14 +3,15 @@
 #include "reducers/extreme.cuh"
 #include "reducers/packed/contract.cuh"
 
-// For two pairs of bytes, each in 16 bits. Those are subnormal f16 values, whose sums are exact, and a difference that
-// saturates at 0 is what the first lacks to the greater. Before Hopper, no integer instruction compares pairs.
+// For two pairs of numbers below 2^10, each in 16 bits. Those are subnormal f16 values, whose sums are exact, and a
+// difference that saturates at 0 is what the first lacks to the greater. Before Hopper, no integer instruction compares
+// pairs.
 DEVICE u32 greater_bytes(u32 a, u32 b) {
 #ifdef __CUDACC__
   asm("{.reg .b32 d;sub.sat.f16x2 d,%1,%0;add.f16x2 %0,%0,d;}" : "+r"(a) : "r"(b));
   return a;
 #else
-  return __vmaxu4(a, b);
+  return greater(a >> 16, b >> 16) << 16 | greater(a & UINT16_MAX, b & UINT16_MAX);
 #endif
 }
 
@@ -18,6 +19,7 @@ template <class Type> struct Packed<Extreme<Type>> {
   using R = Extreme<Type>;
   using E = typename R::E;
   using Register = WordOf<E>;
+  using Prepared = Register;
   struct Total {};
   static constexpr u32 SLOTS = SLOTS_PER_WORD<E>, REGISTERS = sizeof(E) == 1 ? 2 : 1, STATES = SLOTS / REGISTERS;
   static constexpr bool IS_IDEMPOTENT = true;

@@ -7,6 +7,7 @@
 template <class Type> struct PackedSum {
   using E = typename Type::Bits;
   using Register = std::conditional_t<sizeof(E) == sizeof(u32), u64, u32>;
+  using Prepared = u32;
   static constexpr u32 SLOTS = SLOTS_PER_WORD<E>, REGISTERS = lesser(SLOTS, 2u), STATES = SLOTS / REGISTERS;
   static constexpr bool IS_IDEMPOTENT = false;
 

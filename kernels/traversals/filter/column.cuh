@@ -2,24 +2,31 @@
 #pragma once
 #include "blocks/entry.cuh"
 #include "core/region.cuh"
-#include "reducers/packed/extremes.cuh"
-#include "reducers/packed/sums.cuh"
+#include "reducers/packed/sifted.cuh"
 
 using E = R::Element;
 using Word = WordOf<E>;
 using P = Packed<R>;
 using Register = P::Register;
+using Prepared = P::Prepared;
 constexpr u32 STEP = FILTER_STEP, SLOTS = SLOTS_PER_WORD<E>;
 
 // Those of one word.
 struct alignas(P::REGISTERS * sizeof(Register)) States {
   Register registers[P::REGISTERS];
 };
-static_assert(sizeof(States) == PACKED_BYTES);
+static_assert(sizeof(States) == PACKED_BYTES && sizeof(Prepared) == PREPARED_BYTES);
 
-// Prepared words. In each step some rows *enter* the window, and some that entered before *leave* it.
+template <class Form = P> DEVICE Prepared prepared_blank(const Job &job) {
+  if constexpr (SIFTS)
+    return 0;
+  else
+    return Form::prepared(job, Form::blank(job));
+}
+
+// In each step some rows *enter* the window, and some that entered before *leave* it.
 struct Rows {
-  Word entering[STEP], leaving[STEP];
+  Prepared entering[STEP], leaving[STEP];
 };
 
 // A word in each row of a band.

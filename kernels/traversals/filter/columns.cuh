@@ -10,7 +10,7 @@ template <class P> class SlidingColumns<P, false> {
 public:
   DEVICE SlidingColumns(const Job &job, States *) {
     UNROLLED for (u32 i = 0; i < P::REGISTERS; i++) sums.registers[i] =
-        P::spread(P::prepared(job, P::blank(job)), i) * u32(job.outer.size - 1);
+        P::spread(prepared_blank(job), i) * u32(job.outer.size - 1);
   }
 
   DEVICE void slide(const Job &, const Rows &rows, States (&states)[STEP]) {

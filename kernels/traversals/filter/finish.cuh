@@ -9,7 +9,7 @@ public:
   DEVICE Finisher(const FilterParams &params, const Column &column)
       : params(params), job(params.job), column(column),
         values(opaque(target_of(job, {0, 0, column.top, column.map}).value + column.left * sizeof(E))) {
-    if constexpr (R::USES_COUNTS) {
+    if constexpr (DIVIDES_BY_TAPS) {
       UNROLLED for (u32 slot = 0; slot < SLOTS; slot++) counted[slot] =
           int(slot) < column.results ? taps_of(job.inner, (column.left + slot) / job.channels.results).counted : 1;
     }
@@ -53,6 +53,8 @@ public:
   }
 
 private:
+  // A state that sifts has its own count.
+  static constexpr bool DIVIDES_BY_TAPS = R::USES_COUNTS && !SIFTS;
   const FilterParams &params;
   const Job &job;
   const Column &column;
@@ -67,7 +69,7 @@ private:
     };
     const Axis &axis = job.outer;
     const int start = int(axis.start) + int(column.top + top);
-    if (!R::USES_COUNTS ||
+    if (!DIVIDES_BY_TAPS ||
         (start >= int(axis.counted_start) && start + int(STEP - 1 + axis.size) <= int(axis.counted_end)))
       round_with([&](u32) { return u32(axis.size); });
     else

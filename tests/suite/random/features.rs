@@ -81,7 +81,7 @@ fn border(rng: &mut Rng, dtype: Dtype) -> Border {
     if one_in(rng, 4) { Border::Constant(pick(rng, &constants)) } else { pick(rng, &Border::REPEATING) }
 }
 
-fn with_holes(rng: &mut Rng, mut case: Case) -> Case {
+pub fn with_holes(rng: &mut Rng, mut case: Case) -> Case {
     let (has_mask, has_nodata) = pick(rng, &[(true, false), (true, false), (false, true), (false, true), (true, true)]);
     if has_mask {
         case.mask = Some(mask(rng, &case));

@@ -134,13 +134,19 @@ fn check_sieves(rng: &mut Rng, dtype: Dtype) {
         let case = |op| masked(op, scope, shape);
         for (case, data) in [
             (Case { indices: false, ..case(Op::Min) }, Data::RareSpecials),
+            (Case { indices: false, min_count: 2, ..case(Op::Max) }, Data::Ordinary),
             (case(Op::Max), Data::Ties),
             (case(Op::Mean), Data::Cancelling),
+            (case(Op::Sum), Data::Ordinary),
             (Case { output: Some(Dtype::F32), ..case(Op::Stddev) }, Data::Ordinary),
             (Case { output: Some(Dtype::F64), ..case(Op::SampleVariance) }, Data::Level),
         ] {
             case.check(&data.generate(rng, &case));
         }
+    }
+    for op in [Op::Min, Op::Mean] {
+        let case = Case { indices: false, ..masked(op, Scope::centred(7, 7), [1, 24, 448, 1]) };
+        case.check(&Data::Ordinary.generate(rng, &case));
     }
     let Scope::PerWindow(window) = Scope::centred(5, 5) else { unreachable!() };
     let bordered = Scope::PerWindow(Window { border: Some(Border::Wrap), ..window });

@@ -3,7 +3,8 @@
 use crate::case::{Axis, Case, Op, Scope, Window};
 use crate::dtype::{self, Dtype};
 use crate::random::data::{self, Data};
-use crate::random::{for_each_seed, magnitude, one_in, padding, pick};
+use crate::random::features::with_holes;
+use crate::random::{for_each_seed, holes, magnitude, one_in, padding, pick};
 use crate::region::{Layout, Shape};
 use crate::settings::by_size;
 use crate::trial::{test, typed};
@@ -14,6 +15,8 @@ pub fn trials() -> Vec<Trial> {
     let mut trials = vec![test(a_filter_sums_exactly), test(a_blemish_changes_only_its_own_sums)];
     trials.extend(typed(&dtype::ALL, a_filter_finds_each_extreme));
     trials.extend(typed(&dtype::ALL, a_filter_finds_each_mean));
+    trials.extend(typed(&dtype::ALL, a_filter_leaves_out_holes));
+    trials.extend(typed(&dtype::INTEGERS, a_filter_counts_the_most_values));
     trials.extend(typed(&dtype::INTEGERS, a_filter_rounds_the_largest_means_to_even));
     trials.extend(typed(&[Dtype::U8, Dtype::I8], pooled_bytes_are_exact));
     trials.extend(typed(&[Dtype::U8, Dtype::I8], every_total_of_bytes_is_rounded_to_nearest));
@@ -86,6 +89,29 @@ fn a_filter_finds_each_mean(dtype: Dtype) {
         let case = any_filter(rng, Op::Mean, dtype);
         case.check(&data::random(rng, &case));
     });
+}
+
+fn a_filter_leaves_out_holes(dtype: Dtype) {
+    for_each_seed("filter_holes", dtype, by_size(40, 200), |_, rng| {
+        let extreme = pick(rng, &Op::EXTREMES);
+        let op = if dtype.float().is_some() || rng.bool() { extreme } else { Op::Mean };
+        let case = any_filter(rng, op, dtype);
+        let (most, fill) = (case.per_result() as u64, rng.u64(..) & dtype.mask());
+        let min_count = pick(rng, &[0, 0, 1, if op == Op::Mean { most / 2 } else { 2 }]);
+        let case = Case { min_count, fill: rng.bool().then_some(fill), ..with_holes(rng, case) };
+        case.check(&holes::elements(rng, &case));
+    });
+}
+
+/// Around the areas at which a count and a sum of the largest values no longer share a word.
+fn a_filter_counts_the_most_values(dtype: Dtype) {
+    let rng = &mut Rng::with_seed(dtype as u64);
+    for (height, width) in [(15, 17), (16, 16), (17, 16), (31, 31), (63, 65), (64, 64)] {
+        let axes = [(height + 15, Axis::sliding(height, 0)), (640, Axis::sliding(width, 0))];
+        let case = Case { nodata: Some(dtype.lowest()), ..filter(rng, Op::Mean, dtype, [1, 1], axes) };
+        let element = |_| if one_in(rng, 4 * height * width) { dtype.lowest() } else { dtype.highest() };
+        case.check(&(0..case.len()).map(element).collect::<Vec<_>>());
+    }
 }
 
 /// Two neighbouring values take turns, with a few exceptions. So each total is a tie, or a few from one.

@@ -40,7 +40,7 @@ impl Kernel {
         let is_built = match traversal {
             // The other traversals only speed up what these can do.
             Traversal::ShortRows | Traversal::StackedPooling if reducer.sifts => false,
-            Traversal::Filter | Traversal::Transpose if reducer.sifts => false,
+            Traversal::Transpose if reducer.sifts => false,
             Traversal::Stencil if reducer.sifts => reducer.is_common(),
             Traversal::Pooling if reducer.sifts => is_light && method != IndexedExtreme,
             Traversal::Contiguous => method.is_general(),
@@ -95,7 +95,7 @@ impl Kernel {
         self.traversal.branches().contains(&branch)
             && match branch {
                 _ if self.reducer.sifts && self.traversal == Traversal::Stencil => branch == Branch::Run2By2,
-                Branch::Unread => !self.reducer.sifts,
+                Branch::Unread | Branch::Reread => !self.reducer.sifts,
                 Branch::Several => self.reducer.rounds_directly(),
                 Branch::Tiny => self.reducer.rounds_directly() && is_narrow,
                 Branch::Centred3 => self.reducer.is_common(),
@@ -147,10 +147,22 @@ impl Kernel {
     }
 
     /// For `filter`: the states of a word's elements. A key of a byte takes 16 bits, and a sum twice its elements'
-    /// bits.
+    /// bits. Behind a sieve, all but the keys of bytes take a word each.
     pub fn packed_bytes(self) -> usize {
-        let Reducer { method, element, .. } = self.reducer;
-        element.word_bytes() * if method.selects() && element != Type::U8 { 1 } else { 2 }
+        let Reducer { method, element, sifts } = self.reducer;
+        let words = match (method.selects(), element == Type::U8) {
+            (true, true) => 2,
+            _ if sifts => element.per_word(),
+            (true, false) => 1,
+            (false, _) => 2,
+        };
+        words * element.word_bytes()
+    }
+
+    /// For `filter`: what it keeps of a word until that leaves the window.
+    pub fn prepared_bytes(self) -> usize {
+        let Reducer { element, sifts, .. } = self.reducer;
+        element.word_bytes() * if sifts && element.per_word() > 1 { 2 } else { 1 }
     }
 
     /// For `sliding_sums`: the most that a step's sums take in each column.
@@ -183,6 +195,7 @@ impl Kernel {
             Traversal::Stencil => Bounds::stencil(method == Method::Extreme, self.state().bytes),
             Traversal::Sliding if self.reducer.sifts => Bounds::SIFTED_SLIDING,
             Traversal::Sliding => Bounds::sliding(self.state().bytes),
+            Traversal::Filter if self.reducer.sifts => Bounds::sifted_filter(method.selects()),
             Traversal::Filter => Bounds::filter(method.selects() && element != Type::U64),
             Traversal::SlidingSums => {
                 Bounds::sliding_sums(method.has_members() && matches!(element, Type::F16 | Type::F64 | Type::U64))

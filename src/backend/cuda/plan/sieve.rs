@@ -7,7 +7,7 @@ use super::job::divisor;
 use super::keys::repeated;
 use crate::backend::cuda::catalog::{CHUNK_BYTES, Kernel};
 use crate::backend::cuda::params::{self, MAPPED, MASKED_ALIKE, MASKED_BY_PIXEL, MapDigit, UNMASKED};
-use crate::problem::{Border, Dtype, Map, MapAxis, Missing, Op, Problem, Sieve};
+use crate::problem::{Border, Dtype, Map, MapAxis, Missing, OUTER, Op, Problem, Sieve};
 
 pub fn sieve(problem: &Problem, sieve: &Sieve) -> params::Sieve {
     let dtype = problem.dtype;
@@ -19,7 +19,7 @@ pub fn sieve(problem: &Problem, sieve: &Sieve) -> params::Sieve {
         nan_addend: repeated(nan_addend, dtype),
         missing: missing(problem.missing, problem.op, problem.output_dtype),
         layout: UNMASKED,
-        counts_padding: problem.axes.iter().any(|axis| axis.counted_before + axis.counted_after > 0).into(),
+        counts_padding: counts_padding(problem).into(),
         ..Zeroable::zeroed()
     };
     if let Some(map) = &sieve.map {
@@ -29,6 +29,29 @@ pub fn sieve(problem: &Problem, sieve: &Sieve) -> params::Sieve {
             .unwrap_or(params::Sieve { layout: MAPPED, ..params });
     }
     params
+}
+
+pub fn counts_padding(problem: &Problem) -> bool {
+    problem.axes.iter().any(|axis| axis.counted_before + axis.counted_after > 0)
+}
+
+/// Whether the elements lie at their addresses, and the mask bytes of each column, if any, are evenly spaced. Those,
+/// and the bytes of neighbouring elements, must be less than `limit` apart.
+pub fn has_even_mask(problem: &Problem, own: &Sieve, limit: usize) -> bool {
+    let params::Sieve { layout, first_row, row_pitch, mask_pitch, pixel_bytes, .. } = sieve(problem, own);
+    if layout == UNMASKED || layout == MAPPED {
+        return layout == UNMASKED;
+    }
+    let ([matrix @ .., batch], pitch) = (&problem.axes, row_pitch.value as usize);
+    // Where matrices share a mask, each is one of the sieve's rows.
+    let reach: isize = matrix.iter().map(|axis| (axis.len - 1) as isize * axis.stride).sum();
+    let lies_in_one_row = matrix.iter().all(|axis| axis.stride >= 0)
+        && batch.stride.unsigned_abs().is_multiple_of(pitch)
+        && problem.data.wrapping_sub(first_row as usize) % pitch + reach.unsigned_abs() < pitch;
+    let (period, mask_step) =
+        if pitch == 1 || lies_in_one_row { (pixel_bytes.value as usize, 1) } else { (pitch, mask_pitch) };
+    let stride = problem.axes[OUTER].stride.unsigned_abs();
+    stride.is_multiple_of(period) && (stride / period).max(1).saturating_mul(mask_step.unsigned_abs() as usize) < limit
 }
 
 /// An extreme of no values is missing by its count. The kernels tell from a divisor whether another op is undefined.

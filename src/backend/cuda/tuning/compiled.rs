@@ -146,6 +146,11 @@ impl Bounds {
         Self::new(if has_narrow_keys { 1024 } else { 640 }, 1)
     }
 
+    /// Beside the mask's words, 96 registers for the wider keys, and 128 for sums with their counts.
+    pub const fn sifted_filter(selects: bool) -> Self {
+        Self::new(if selects { 640 } else { 512 }, 1)
+    }
+
     /// 128 registers, for a step's sums, the next one's loads and the windows; or 168, where the common tier's sums
     /// take eight words or more in each column. The plan chooses the block's size.
     pub const fn sliding_sums(has_wide_cells: bool) -> Self {

@@ -10,11 +10,11 @@ use strip::{History, LIMIT, Row, Strip};
 
 use super::bands::band_for;
 use super::launch::{DeviceTraits, Launch, MAX_BLOCKS, SECTOR_BYTES, are_aligned};
-use super::{job, reducer};
+use super::{job, reducer, sieve};
 use crate::backend::cuda::catalog::{Branch, Kernel, Traversal};
 use crate::backend::cuda::params::{FilterParams, FilterPass, MOST_SMALL_DIVISOR, PACKED_COLUMN_ROWS};
 use crate::backend::cuda::tuning::{self, FILTER_STEP};
-use crate::problem::{Axis, INNER, OUTER, Problem};
+use crate::problem::{Axis, INNER, OUTER, Problem, Sieve};
 
 /// The total of so many 16-bit integers fits an int.
 const MOST_SUM_AREA: usize = 1 << 15;
@@ -24,7 +24,11 @@ pub fn plan(problem: &Problem, device: &DeviceTraits) -> Option<Launch> {
     let kernel = reducer::kernel(Traversal::Filter, problem)?;
     // A sum of integers, unlike their mean, may have to be clamped.
     let area = problem.axes[INNER].size.saturating_mul(problem.axes[OUTER].size);
-    let most_area = if problem.dtype.size() == 1 { MOST_SMALL_DIVISOR } else { MOST_SUM_AREA };
+    let most_area = match (problem.dtype.size(), problem.sieve) {
+        (1, None) => MOST_SMALL_DIVISOR,
+        (1, Some(_)) => sum_capacity(problem).min(MOST_SMALL_DIVISOR),
+        _ => MOST_SUM_AREA,
+    };
     let is_served = problem.op.reduction().selects() || (problem.op.divides() && area <= most_area);
     if !is_served || job::converts(problem) || !problem.has_elements() || !problem.axes.iter().any(Axis::overlaps) {
         return None;
@@ -59,7 +63,28 @@ fn suits(problem: &Problem) -> bool {
         && is_packed(columns, channels.len)
         && rows.dilation == 1
         && rows_lie_apart
+        && problem.sieve.is_none_or(|sieve| can_sift(problem, &sieve))
         && [rows.stride.unsigned_abs(), rows.values_stride.unsigned_abs(), batch.len].iter().all(|&n| n < LIMIT)
+}
+
+/// The packed states that sift count no padding, and those of an extreme count only to 1.
+fn can_sift(problem: &Problem, sieve: &Sieve) -> bool {
+    let has_state = if problem.op.reduction().selects() {
+        problem.missing.min_count <= 1 && (problem.dtype.size() < size_of::<u32>() || problem.dtype.is_float())
+    } else {
+        !sieve::counts_padding(problem)
+    };
+    has_state && sieve::has_even_mask(problem, sieve, LIMIT)
+}
+
+/// The most elements in the packed state of a sum.
+fn sum_capacity(problem: &Problem) -> usize {
+    match (problem.dtype.size(), problem.sieve) {
+        // Their count and their sum share 32 bits.
+        (_, Some(_)) => (1 << ((u32::BITS - problem.dtype.bits()) / 2)) - 1,
+        (1, None) => PACKED_COLUMN_ROWS,
+        (_, None) => MOST_SUM_AREA,
+    }
 }
 
 fn passes(problem: &Problem, row: &Row) -> Option<Passes> {
@@ -67,8 +92,7 @@ fn passes(problem: &Problem, row: &Row) -> Option<Passes> {
     let mut passes = if problem.op.reduction().selects() {
         passes::overlapping(columns.size)?
     } else {
-        let elements = if problem.dtype.size() == 1 { PACKED_COLUMN_ROWS } else { MOST_SUM_AREA };
-        passes::disjoint(columns.size, Some(elements / rows.size).filter(|&capacity| capacity > 0)?)?
+        passes::disjoint(columns.size, Some(sum_capacity(problem) / rows.size).filter(|&capacity| capacity > 0)?)?
     };
     if passes.is_empty() && row.lead > 0 {
         passes.push(Pass::EMPTY);

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::backend::cuda::catalog::{CHUNK_BYTES, Kernel};
+use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel};
 use crate::backend::cuda::plan::launch::{DeviceTraits, SECTOR_BYTES, WARP, are_aligned};
-use crate::backend::cuda::plan::reducer;
+use crate::backend::cuda::plan::{reducer, sieve};
 use crate::backend::cuda::tuning::{self, FILTER_EVEN_THREADS, FILTER_STEP};
 use crate::problem::{Axis, Problem};
 
@@ -78,7 +78,8 @@ impl Strip {
     pub fn new(row: &Row, halo: usize, rows: &Axis, kernel: Kernel, device: &DeviceTraits) -> Option<Self> {
         let is_low = kernel.reducer().method.selects() && (2..FILTER_STEP).contains(&rows.size);
         let delayed = History::Delayed(if is_low { FILTER_STEP } else { rows.size - 1 });
-        let reread = (rows.size > FILTER_STEP && !row.is_shifted).then_some(History::Reread);
+        let reread =
+            (rows.size > FILTER_STEP && !row.is_shifted && kernel.has(Branch::Reread)).then_some(History::Reread);
         let sizes = (WARP..=kernel.bounds().most_threads)
             .step_by(WARP)
             .filter(|&threads| threads < FILTER_EVEN_THREADS || threads.is_multiple_of(FILTER_EVEN_THREADS));
@@ -104,12 +105,12 @@ impl Strip {
         let words = Some(room / round * round).filter(|&words| words > 0)?;
         let periods = if kernel.reducer().method.selects() { (rows.size / FILTER_STEP).saturating_sub(1) } else { 0 };
         let history_bytes = match history {
-            History::Delayed(rows) => rows * word_bytes,
+            History::Delayed(rows) => rows * kernel.prepared_bytes(),
             History::Reread => 0,
         };
         let shared_bytes = threads * (record_bytes(kernel) + history_bytes + periods * kernel.packed_bytes());
         let resident = (kernel.bounds().most_threads / threads)
-            .min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES));
+            .min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES + sieve::shared_bytes(kernel)));
         let count = row.words.div_ceil(words);
         (resident * threads >= tuning::FILTER_FEWEST_THREADS).then_some(Self {
             threads,
