@@ -1,7 +1,7 @@
 use super::launch::MAX_SCRATCH_BYTES;
 use super::*;
 use crate::backend::cuda::catalog::Traversal;
-use crate::problem::{Axis, Dtype, Input, Layout, Op, Output, OwnedBundle, Scope, Window, WindowAxis};
+use crate::problem::{Axis, Dtype, Input, Layout, Op, Output, OwnedBundle, Scope, Sieve, Window, WindowAxis};
 
 fn device(shared_kib: usize) -> DeviceTraits {
     DeviceTraits { multiprocessors: 100, shared_bytes_per_block: shared_kib << 10 }
@@ -127,5 +127,34 @@ fn results_that_are_transposed_share_the_scratch_memory_with_tables() {
         std::mem::swap(&mut columns.stride, &mut rows.stride);
         let plan = plan(Bundle::single(&problem), &device(64)).unwrap();
         assert!(plan.scratch_bytes <= MAX_SCRATCH_BYTES, "{problem}: {plan}");
+    }
+}
+
+/// With the limits of Turing, Ada and Hopper.
+#[test]
+fn large_windows_slide_with_any_gpus_shared_memory() {
+    use Traversal::*;
+    let mut random = fastrand::Rng::with_seed(1);
+    for _ in 0..20_000 {
+        let dtype = random.choice([Dtype::U8, Dtype::I16, Dtype::F16, Dtype::F32, Dtype::I64, Dtype::F64]).unwrap();
+        let channels = random.choice([1, 3, 4, 8, 13, 16, 64]).unwrap();
+        let mut sizes =
+            [64 + (random.usize(..2000) >> random.u32(..6)), 1 + (random.usize(..1000) >> random.u32(..10))];
+        random.shuffle(&mut sizes);
+        let op = random.choice([Op::Max, Op::Mean, Op::Stddev]).unwrap();
+        let mut problem = Problem { op, ..sliding(dtype, [2160, 3840, channels], sizes, true) };
+        problem.sieve = random.bool().then_some(Sieve { nodata: Some(1), map: None, skips_nan: false });
+        if op == Op::Max && random.bool() {
+            problem.indices = Some(1 << 45);
+            for axis in &mut problem.axes {
+                axis.indices_stride = axis.values_stride / dtype.size() as isize * 8;
+            }
+        }
+        for shared_kib in [64, 99, 227] {
+            let plan = plan(Bundle::single(&problem), &device(shared_kib)).unwrap();
+            let slides =
+                plan.launches.iter().all(|launch| matches!(launch.kernel.traversal(), Filter | Sliding | SlidingSums));
+            assert!(slides, "{problem} in windows of {sizes:?}, with {shared_kib} KiB: {plan}");
+        }
     }
 }

@@ -49,11 +49,12 @@ impl Build {
     }
 
     /// All the steps that fit in a window, if the checkpoints leave room for enough threads, and for a strip
-    /// that is twice as wide as a window.
-    fn period(&self, rows: &Axis, width: usize, device: &DeviceTraits) -> usize {
+    /// that is twice as wide as a window, and as a run.
+    fn period(&self, rows: &Axis, columns: &Axis, channels: usize, device: &DeviceTraits) -> usize {
         let (whole, full) = (rows.size / self.step, self.resident(1, device));
         let longest = |threads: usize| self.states_in_block(device) / threads.max(1) + 1 - self.states(1);
-        if whole <= longest((full * tuning::SLIDING_LEAST_OCCUPANCY / 100).max(width.saturating_mul(2).min(full))) {
+        let strip = columns.size.saturating_mul(2 * channels).max((2 * self.step * channels).next_multiple_of(WARP));
+        if whole <= longest((full * tuning::SLIDING_LEAST_OCCUPANCY / 100).max(strip.min(full))) {
             whole
         } else {
             longest(full).max(tuning::SLIDING_LEAST_PERIOD)
@@ -75,7 +76,7 @@ impl Shape {
         let [channels, columns, rows, batch] = problem.axes;
         let build = Build::of(problem)?;
         let period = build
-            .period(&rows, columns.size.saturating_mul(channels.len.min(tuning::SLIDING_CHANNELS)), device)
+            .period(&rows, &columns, channels.len.min(tuning::SLIDING_CHANNELS), device)
             .min(rows.size / build.step);
         let resident = build.resident(period, device);
         let strip = Strip::new(problem, &build, resident)?;
