@@ -38,7 +38,8 @@ impl Iterator for &Tasks {
     }
 }
 
-/// Runs `task` for each number below `count`, on at most `threads` threads, and only on the caller's cores.
+/// Runs `task` for each number below `count`, on at most `threads` threads, and only on the caller's cores. Without
+/// a limit, it keeps within a container's quota.
 pub fn parallel_for(count: usize, threads: Option<NonZeroUsize>, task: &(dyn Fn(usize) + Sync)) -> Result<()> {
     share(count, threads, &|tasks| {
         tasks.for_each(task);
@@ -49,7 +50,7 @@ pub fn parallel_for(count: usize, threads: Option<NonZeroUsize>, task: &(dyn Fn(
 /// Like [`parallel_for`], but each thread runs `work` once, so that it can keep work space from task to task.
 pub fn share(count: usize, threads: Option<NonZeroUsize>, work: &(dyn Fn(&Tasks) -> Result<()> + Sync)) -> Result<()> {
     let tasks = Tasks { next: AtomicUsize::new(0), count };
-    let most = count.min(threads.map_or(usize::MAX, NonZeroUsize::get));
+    let most = count.min(threads.map_or_else(|| QUOTA.load(Ordering::Relaxed), NonZeroUsize::get));
     if most > 1
         && let Some(cores) = Cores::of_this_thread()
         && let helpers @ 1.. = most.min(cores.count()) - 1
@@ -59,6 +60,25 @@ pub fn share(count: usize, threads: Option<NonZeroUsize>, work: &(dyn Fn(&Tasks)
     }
     work(&tasks)
 }
+
+/// The cores that the process's control group pays for, where those are fewer than it may run on.
+static QUOTA: AtomicUsize = AtomicUsize::new(usize::MAX);
+
+/// Runs as the library is loaded. The standard library reads files for this, and aborts if it finds no memory, which no
+/// call may do.
+#[used]
+#[unsafe(link_section = ".init_array")]
+static READ_QUOTA: extern "C" fn() = {
+    extern "C" fn read_quota() {
+        // The answer is also bound by this thread's cores, which says nothing of another's.
+        if let (Ok(usable), Some(cores)) = (thread::available_parallelism(), Cores::of_this_thread())
+            && usable.get() < cores.count()
+        {
+            QUOTA.store(usable.get(), Ordering::Relaxed);
+        }
+    }
+    read_quota
+};
 
 /// An affinity mask, for as many cores as Linux supports.
 #[derive(PartialEq)]
