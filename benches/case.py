@@ -8,6 +8,7 @@ TYPE     f16, bf16, f32, f64, and u8 to i64
 OPTION   batch=, channels=, dilation=; pitch= and offset=, in elements; out=, the results' type; skip, for NaNs
          pad=N, or pad=same for as many results as strides fit
          border=constant (of 1), replicate, symmetric, reflect (which does not repeat the edge), or wrap
+         threads=N, the most for the CPU, its floor and its peers (default: all cores)
          nodata, with a quarter of the elements in ragged blobs of the sentinel, which is the no-data value
          mask, a byte for each element, laid out alike, with such blobs of 0; mask=pitched, with longer rows of its
              own; or mask=shared, one packed matrix for all channels and matrices
@@ -58,6 +59,7 @@ _NAME = re.compile(
     rf" (?P<dtype>{_DTYPE}) (?P<rows>{_COUNT})x(?P<cols>{_COUNT})"
     rf"(?: batch=(?P<batch>{_COUNT})| channels=(?P<channels>{_COUNT})| pitch=(?P<pitch>{_COUNT})| pad=(?P<pad>\d+|same)"
     rf"| dilation=(?P<dilation>{_COUNT})| offset=(?P<offset>\d+)| out=(?P<out>{_DTYPE})| (?P<skip>skip)"
+    rf"| threads=(?P<threads>{_COUNT})"
     rf"| (?P<nodata>nodata)| (?P<mask>mask(?:=pitched|=shared)?)| border=(?P<border>{'|'.join(BORDERS[1:])})"
     rf"| data=(?P<data>{'|'.join(DATA)})| view=(?P<view>{'|'.join(VIEWS)})| timing=(?P<timing>{'|'.join(TIMINGS)}))*"
 )
@@ -89,6 +91,7 @@ class Case:
         self.has_nodata = bool(match["nodata"])
         self.mask: str | None = match["mask"]
         self.border: str | None = match["border"]
+        self.threads = int(match["threads"] or 0)
         self.indices = self.op == "argmax"
         self._lay_out(match)
         self._place_boxes(match)
@@ -196,8 +199,14 @@ class Case:
         return -(-self.elements * size_of(self.dtype) // 512) * 512 + self.mask_layout[0]
 
     @property
+    def is_plain(self) -> bool:
+        """Whether the input is packed, has no holes, and lies under windows without gaps."""
+        is_packed = not self.view and not self.offset and self.pitch == self.cols * self.channels
+        return is_packed and self.dilation == 1 and not (self.skips_nan or self.has_nodata or self.mask)
+
+    @property
     def has_peers(self) -> bool:
-        """Whether the case keeps to what the peers are set up for."""
+        """Whether the case keeps to what the GPU's peers are set up for."""
         square = self.scope != "window" or (self.box_rows == self.box_cols and self.pads[0] == (self.pad, self.pad))
         plain = self.data == "normal" and self.dilation == 1 and not self.view and not self.skips_nan
         plain = plain and not (self.has_nodata or self.mask or self.border)

@@ -1,33 +1,27 @@
-"""Times cases on the CPU, with all cores: the floor, libmatreduce, and the peers that are installed."""
+"""Times cases on the CPU. The floor and the peers that are installed get as many threads as libmatreduce."""
 
-import ctypes
 import os
 import re
-import statistics
 import time
 import zlib
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from functools import partial
-from importlib import import_module
-from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 from case import OPS, Case
-from cpu_peers import PEERS, Call
+from cpu_peers import Call, installed_peers
 from harness import Harness
 from reference import Array, check
 from report import OURS, UNBORDERED, Machine, Row
 
 CORES = len(os.sched_getaffinity(0))
-FLOOR_BYTES = 2**28  # the size of the cases, so that a large cache helps the floor as much as it helps them
-CHECKED_RESULTS = 4096
+PROBE_BYTES = 2**28  # for the speed of memory that heads a table; each case measures its own floor
+CHECKED_RESULTS = 1024
+NUMPY_TYPES = {"u8": np.uint8, "i16": np.int16, "u16": np.uint16, "f32": np.float32, "f64": np.float64}
 MAX, MIN, MEAN = 1, 2, 4
 POISON = 0x5A  # fills the outputs beforehand, so that a result left unwritten is wrong
 # The most turns, and the microseconds after which no more begin; the first three may take three times as long.
 # A CPU's times scatter, so a ratio needs many.
-TURNS_ALONE, TURNS_COMPARED = (21, 100_000), (200, 1_000_000)
+TURNS_ALONE, TURNS_COMPARED = (41, 100_000), (200, 1_000_000)
 
 
 def _time(calls: dict[str, Call]) -> dict[str, list[float]]:
@@ -49,37 +43,22 @@ def _repeats(case: Case) -> int:
     return max(2**18 // max(case.bytes_read, 64), 1)
 
 
-def _memory_speed() -> tuple[float, float]:
-    """Microseconds for each GiB read, and copied. ctypes and NumPy release the interpreter's lock meanwhile."""
-    sources = np.array_split(np.full(FLOOR_BYTES, 1, np.uint8), CORES)
-    targets = [np.full_like(source, 2) for source in sources]
-    memchr = ctypes.CDLL(None).memchr
-    memchr.argtypes = (ctypes.c_void_p, ctypes.c_int, ctypes.c_size_t)
-    with ThreadPoolExecutor(CORES) as pool:
-
-        def on_all_cores(job: Callable[[Array, Array], object]) -> float:
-            rounds = (_time({"": lambda: list(pool.map(job, targets, sources))})[""] for _ in range(3))
-            return min(map(statistics.median, rounds)) * 2**30 / FLOOR_BYTES
-
-        read = min(on_all_cores(lambda _, s: memchr(s.ctypes.data, 0, s.size)), on_all_cores(lambda _, s: s.max()))
-        return read, on_all_cores(np.copyto)
-
-
 class Cpu:
     def __init__(self, harness: Path, libraries: dict[str, Path], with_peers: bool) -> None:
         self.harness, self.libraries = Harness(harness, CORES), libraries
-        installed = {name: peer for name, peer in PEERS.items() if with_peers and find_spec(peer[0])}
-        self.peers = {name: (import_module(module), make) for name, (module, make) in installed.items()}
+        self.peers = installed_peers() if with_peers else {}
         self.arenas: dict[str, Array] = {}
         self.buffer = self._reserve("input", 0)
         self.filled_with: object = None
         model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
         versions = {name: self.harness.version(path) for name, path in libraries.items()}
-        versions |= {name: module.__version__ for name, (module, _) in self.peers.items()}
-        self.machine = Machine(f"{model[1] if model else 'CPU'}, {CORES} cores", versions, *_memory_speed())
+        versions |= {name: peer.version for name, peer in self.peers.items()}
+        source, target = np.ones((2, PROBE_BYTES), np.uint8)
+        read, copy = (self.harness.floor(source, to, CORES) * 2**30 / PROBE_BYTES for to in (target[:0], target))
+        self.machine = Machine(f"{model[1] if model else 'CPU'}, {CORES} cores", versions, read, copy)
 
     def measure(self, case: Case, with_peers: bool) -> Row:
-        row = Row(case.name, self.machine.floor_us(case) if _repeats(case) == 1 else None)
+        row = Row(case.name, None)
         if case.timing not in ("queued", "accumulated", "short-call"):
             row.failures[OURS] = f"timing={case.timing} is for the GPU"
             return row
@@ -87,20 +66,32 @@ class Cpu:
         values = self._reserve("values", case.values_bytes)
         indices = self._reserve("indices", case.results * case.indices * 8)
 
-        def reduce(library: Path, *ops: int) -> None:
-            for op in ops or (0,):
-                self.harness.reduce(library, op, _repeats(case), self.buffer, values, indices)
+        self._time_floor(row, case)
 
-        self._time_ours(row, {name: partial(reduce, path) for name, path in self.libraries.items()}, values, indices)
-        if case.border:
+        def reducer(library: Path, op: int = 0) -> Call:
+            return self.harness.reducer(library, op, _repeats(case), (self.buffer, values, indices))
+
+        peers = self._peers(row, case) if with_peers and case.timing == "queued" else {}
+        ours: dict[str, Call] = {name: reducer(path) for name, path in self.libraries.items()}
+        self._time_ours(row, ours, values, indices)
+        self._time_floor(row, case)
+        for name, call in peers.items():
+            row.turns |= _time({name: call})
+        if case.border and not peers:
             self.harness.choose(case.without_border)
-            self._time_ours(row, {UNBORDERED: partial(reduce, self.libraries[OURS])}, values, indices)
+            self._time_ours(row, {UNBORDERED: reducer(self.libraries[OURS])}, values, indices)
         elif with_peers and case.timing == "accumulated" and case.op in ("max", "min", "mean"):
             ops = sorted((MAX, MIN, MEAN), key=lambda op: op == OPS[case.op])
-            self._time_ours(row, {"max, min and mean": partial(reduce, self.libraries[OURS], *ops)}, values, indices)
-        elif with_peers and case.dtype == "f32" and case.has_peers and "=" not in case.name:
-            self._time_peers(row, case)
+            calls = [reducer(self.libraries[OURS], op) for op in ops]
+            self._time_ours(row, {"max, min and mean": lambda: [call() for call in calls]}, values, indices)
         return row
+
+    def _time_floor(self, row: Row, case: Case) -> None:
+        """It runs before our calls and after them, since other work on the machine may slow either."""
+        if _repeats(case) == 1:
+            source, target = self.buffer[: case.bytes_read], self._reserve("floor", case.bytes_written)
+            us = self.harness.floor(source, target, case.threads or CORES)
+            row.floor_us = min(us, row.floor_us or us)
 
     def _reserve(self, purpose: str, size: int) -> Array:
         """Bytes that serve case after case, since touching fresh pages takes longer than most cases do."""
@@ -135,12 +126,23 @@ class Cpu:
         for name, times in _time({name: calls[name] for name in digests}).items():
             row.add(name, [us / repeats for us in times])
 
-    def _time_peers(self, row: Row, case: Case) -> None:
-        matrix = self.buffer.view(np.float32)[: case.elements].reshape(case.rows, case.cols)
-        for name, (module, make) in self.peers.items():
+    def _peers(self, row: Row, case: Case) -> dict[str, Call]:
+        """The calls of those that have one, and whose results are right. Their filters reflect at an edge."""
+        if (
+            case.dtype not in NUMPY_TYPES
+            or not case.is_plain
+            or case.border not in (None, "reflect")
+            or _repeats(case) > 1
+        ):
+            return {}
+        data = self.buffer.view(NUMPY_TYPES[case.dtype])[: case.elements]
+        data = data.reshape(case.batch, case.rows, case.cols, case.channels)
+        calls = {}
+        for name, peer in self.peers.items():
             try:
-                if call := make(module, case, matrix):
-                    check(case, matrix[None, :, :, None], call(), CHECKED_RESULTS)
-                    row.turns |= _time({name: call})
+                if call := peer.make(case, data, case.threads or CORES):
+                    check(case, data, call(), CHECKED_RESULTS)
+                    calls[name] = call
             except RuntimeError as failure:
                 row.failures[name] = str(failure)
+        return calls

@@ -153,23 +153,58 @@ def host() -> list[str]:
 
 
 def cpu() -> list[str]:
-    """The CPU back end, on all cores."""
+    """The CPU back end on 256 MiB, which no cache holds: on one thread, and on all."""
     windows = (f"{window} max" for window in ("win2s2", "win8s8", "win3s1", "win15s1", "win63s1"))
-    jobs = ("global max", "global mean", "global argmax", "rows max", "cols max", *windows)
-    return [
-        *(f"{job} f32 8192x8192" for job in jobs),
-        "rows max f32 4194304x16",
-        *(f"global {op} f32 8192x8192" for op in ("mean+stddev", "min+max")),
+    wholes = (f"global {op}" for op in ("max", "mean", "argmax", "mean+stddev", "min+max"))
+    names = [
+        *(f"{job} f32 8192x8192" for job in (*wholes, "rows max", "cols max", "rows mean", *windows, "win2s2 mean")),
+        *(f"rows {op} f32 {2**26 // width}x{width}" for op, width in product(OPS, (3, 16))),
+        *(f"{job} u8 16384x16384 data=photo" for job in ("global max", "win2s2 mean")),
+        *(f"win15s1 mean {matrix} pad=same" for matrix in ("f32 8192x8192", "u8 16384x16384 data=photo")),
+        *(f"{job} f32 {n}x{n} batch={2**26 // n**2}" for job, n in (("global mean", 7), ("win2s2 max", 28))),
         *(f"global {op} f32 8192x8192 timing=accumulated" for op in ("mean", "mean+stddev")),
+    ]
+    return [name + threads for threads, name in product((" threads=1", ""), names)]
+
+
+def frames() -> list[str]:
+    """A camera's frame, which the cache holds, on one CPU thread and on all."""
+    kinds = ("u8 {} data=photo", "u8 {} channels=3 data=photo", "f32 {} data=photo", "f32 {} data=highpass", "f64 {}")
+    names = []
+    for frame in (kind.format("1200x1600") for kind in kinds):
+        names += [f"win{size}s1 mean {frame} pad=same border=reflect" for size in (3, 15)]
+        names += [f"win{size}s1 max {frame} pad=same" for size in (3, 15)]
+        names += [f"win2s2 mean {frame}", *(f"global {op} {frame} out=f64" for op in ("mean", "mean+stddev"))]
+        names += [f"global argmax {frame}"] * ("channels" not in frame)
+    return [name + threads for threads, name in product((" threads=1", ""), names)]
+
+
+def rolling() -> list[str]:
+    """Windows along a signal of a million doubles, and of 16 times the area over a frame, on one CPU thread."""
+    signals = (f"win1x{size}s1 {op} f64 1x1000000" for op, size in product(("mean", "stddev", "max"), (20, 1000)))
+    kinds = ("u8 {} data=photo", "f32 {}", "f32 {} data=sine", "f64 {}", "f64 {} data=sentinel")
+    areas = product(kinds, OPS, (16, 64))
+    squares = (f"win{size}s1 {op} {kind.format('1200x1600')} pad=same" for kind, op, size in areas)
+    return [f"{name} threads=1" for name in (*signals, *squares)]
+
+
+def tiny() -> list[str]:
+    """Calls on 16 elements, on the CPU."""
+    ops = ("max", "argmax", "mean", "variance", "stddev", "norm")
+    return [
         *(f"global {op} f32 4x4 timing=short-call" for op in OPS),
+        *(f"global {op} {dtype} 4x4" for op, dtype in product(ops, ("u8", "i32", "i64", "f16", "f32", "f64"))),
+        *(f"{scope} {op} f32 4x4" for scope, op in product(("rows", "win2s2"), OPS)),
     ]
 
 
 _ON_DEVICE = (core, more, combined, sliding, real, small, sweep, untuned, widths, large, cancel)
+_ON_CPU = (cpu, frames, rolling, tiny)
 _EVERYDAY = (data, types, colour, windows, views)
 GROUPS: dict[str, Callable[..., list[str]]] = {
-    g.__name__: g for g in (*_ON_DEVICE, host, cpu, *_EVERYDAY, drawn, statistics, missing, masks, borders)
+    g.__name__: g for g in (*_ON_DEVICE, host, *_ON_CPU, *_EVERYDAY, drawn, statistics, missing, masks, borders)
 }
+CPU_GROUPS = tuple(group.__name__ for group in _ON_CPU)
 EVERYDAY = tuple(group.__name__ for group in _EVERYDAY)
 SETS = {"published": tuple(group.__name__ for group in _ON_DEVICE), "everyday": (*EVERYDAY, "drawn")}
 # These are too long for peers, or for printing in full.
@@ -184,6 +219,8 @@ def part_of(group: str, case: Case) -> str:
     """The part of its group that a case is summed up in."""
     if group == "sweep":
         return f"{case.dtype} {case.op}"
+    if group in ("cpu", "frames"):
+        return "one thread" if case.threads == 1 else "all threads"
     if group == "untuned":
         return case.scope
     return ("sliding" if case.slides else "not sliding") if group in (*SWEEPS, "everyday") else ""

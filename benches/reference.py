@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from case import Case
+from case import INTEGERS, Case
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
@@ -24,12 +24,12 @@ def _check(case: Case, op: str, data: Array, results: Tensor, samples: int) -> N
         matrix, row, col, channel = map(
             int, np.unravel_index(i, (case.batch, case.out_rows, case.out_cols, case.channels))
         )
-        top, left = row * case.stride - case.pad, col * case.stride - case.pad
+        top, left = row * case.stride - case.pads[0][0], col * case.stride - case.pads[1][0]
         box = data[matrix, max(top, 0) : top + case.box_rows, max(left, 0) : left + case.box_cols, channel]
         tolerance = 0.0
         if op in ("mean", "variance", "stddev"):
             want = getattr(box, METHODS[op])(dtype=np.float64)
-            tolerance = 2 if case.out_dtype == "u8" else (abs(want) + box.size**-0.5) / 256
+            tolerance = 2 if case.out_dtype in INTEGERS else (abs(want) + box.size**-0.5) / 256
             if box.size < case.box_rows * case.box_cols:
                 continue
         elif case.indices and case.scope == "window":

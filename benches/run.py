@@ -13,7 +13,7 @@ from typing import Protocol
 import case as case_names
 from case import Case
 from gpu import Gpu
-from groups import EVERYDAY, GROUPS, SETS, SWEEPS, names_in, part_of
+from groups import CPU_GROUPS, EVERYDAY, GROUPS, SETS, SWEEPS, names_in, part_of
 from report import OTHER, OURS, Machine, Row, figures, table, worst_first
 from summary import Parts, summary
 from worker import Failure
@@ -92,7 +92,7 @@ def parts(name: str, rows: list[Row]) -> Parts:
 def main() -> int:
     args = arguments()
     selected = select(args.what, args.filter, args.seed)
-    kinds = {group: "cpu" if group == "cpu" or args.cpu else "gpu" for group in selected}
+    kinds = {group: "cpu" if group in CPU_GROUPS or args.cpu else "gpu" for group in selected}
     if args.print_needs:
         print(*kinds.values(), "" if args.library else "library")
         return 0

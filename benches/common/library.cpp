@@ -58,7 +58,7 @@ matreduce_status Library::call(const Case &c, const matreduce_input &in, const m
                                const matreduce_options &options) const {
   if (c.timing == Timing::accumulated)
     return accumulate(c, in, outputs, options);
-  const matreduce_window window = window_of(c);
+  const matreduce_window window = c.scope == Scope::window ? window_of(c) : matreduce_window{};
   if (c.op_count > 1) {
     if (!statistics_)
       throw std::runtime_error("this build has no matreduce_statistics");
@@ -82,11 +82,13 @@ matreduce_status Library::accumulate(const Case &c, const matreduce_input &in, c
   return status;
 }
 
-void Library::reduce(const Case &c, const char *input, char *values, int64_t *indices,
-                     matreduce_options options) const {
+void Library::reduce(const Case &c, const char *input, char *values, int64_t *indices, matreduce_options options,
+                     int repeats) const {
   if (c.timing == Timing::short_call) {
     auto function = c.ops[0] == MATREDUCE_MAX ? global_max_ : global_mean_;
-    return require(function(reinterpret_cast<const float *>(input), c.rows, c.cols, reinterpret_cast<float *>(values)));
+    for (; repeats > 0; repeats--)
+      require(function(reinterpret_cast<const float *>(input), c.rows, c.cols, reinterpret_cast<float *>(values)));
+    return;
   }
   const ptrdiff_t size = size_of(c.dtype);
   matreduce_input in{};
@@ -117,7 +119,8 @@ void Library::reduce(const Case &c, const char *input, char *values, int64_t *in
   }
 
   options.flags |= c.skips_nan ? MATREDUCE_SKIP_NAN : 0;
-  require(call(c, in, outputs, options));
+  for (; repeats > 0; repeats--)
+    require(call(c, in, outputs, options));
 }
 
 void Library::require(matreduce_status status) const {

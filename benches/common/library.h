@@ -8,7 +8,8 @@ public:
   explicit Library(const std::string &path);
   std::string version() const { return version_(); }
   // Makes the case's call. Throws if the library refuses it.
-  void reduce(const Case &c, const char *input, char *values, int64_t *indices, matreduce_options options) const;
+  void reduce(const Case &c, const char *input, char *values, int64_t *indices, matreduce_options options,
+              int repeats = 1) const;
 
 private:
   void require(matreduce_status status) const;

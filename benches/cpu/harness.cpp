@@ -1,4 +1,5 @@
 // The data, the library's calls and the check, for cpu.py. Each function returns NULL, or the text of its failure.
+#include "floor.h"
 #include "library.h"
 #include "reference.h"
 #include <atomic>
@@ -12,7 +13,7 @@ constexpr size_t CHECK_WORK = size_t(5) << 26, SLIDING_CHECK_WORK = size_t(1) <<
 constexpr size_t GRAIN = 1 << 16; // elements for a thread to take at a time
 
 static Case chosen;
-static unsigned cores;
+static unsigned cores, most_threads;
 
 // Calls `job(first, end)` for stretches of `grain` that cover [0, count).
 template <class Job> static void on_all_cores(size_t count, size_t grain, Job job) {
@@ -88,11 +89,12 @@ static void check(matreduce_op op, const char *input, const char *values, const 
 extern "C" {
 
 // Names the case that the other functions work on.
-const char *harness_choose(const char *fields, unsigned threads) {
+const char *harness_choose(const char *fields, unsigned all_cores, unsigned threads) {
   return failure_of([&] {
     std::istringstream stream(fields);
     chosen = read_case(stream);
-    cores = threads;
+    cores = all_cores;
+    most_threads = threads;
   });
 }
 
@@ -127,10 +129,13 @@ const char *harness_reduce(const char *library, matreduce_op op, int repeats, co
     }
     matreduce_options options{};
     options.backend = MATREDUCE_BACKEND_CPU;
-    const Library &loaded = library_at(library);
-    for (const char *input = buffer + c.offset_bytes(); repeats > 0; repeats--)
-      loaded.reduce(c, input, values, indices, options);
+    options.threads = most_threads;
+    library_at(library).reduce(c, buffer + c.offset_bytes(), values, indices, options, repeats);
   });
+}
+
+const char *harness_floor(const char *source, char *target, size_t read, size_t written, unsigned threads, double *us) {
+  return failure_of([&] { *us = floor_us({source, target, read, written}, threads); });
 }
 
 const char *harness_check(const char *buffer, const char *values, const int64_t *indices) {
