@@ -26,6 +26,13 @@ pub trait Isa: Copy + Sync {
         0
     }
 
+    /// Flips some bits of as many of the first bytes as the processor's instructions for this take. Returns how many,
+    /// their sum, and with `SQUARES` that of their squares. There are at most 2^16.
+    #[inline(always)]
+    fn total_bytes<const SQUARES: bool>(self, _: &[u8], _flip: u8) -> (usize, [u32; 2]) {
+        (0, [0; 2])
+    }
+
     /// Writes each byte several times in a row, for as many of the first as the processor's shuffles take, and returns
     /// how many.
     fn repeat_bytes(self, _: &[u8], _times: usize, _: &mut [MaybeUninit<u8>]) -> usize {
@@ -87,6 +94,12 @@ macro_rules! x86_token {
                 unsafe { f16c::round(from, to) }
             }
 
+            #[inline(always)]
+            fn total_bytes<const SQUARES: bool>(self, bytes: &[u8], flip: u8) -> (usize, [u32; 2]) {
+                // SAFETY: each token has AVX2 or a successor.
+                unsafe { total_bytes::<SQUARES>(bytes, flip) }
+            }
+
             fn repeat_bytes(self, from: &[u8], times: usize, to: &mut [MaybeUninit<u8>]) -> usize {
                 // SAFETY: each token has AVX2 or a successor, and so SSSE3.
                 unsafe {
@@ -131,6 +144,27 @@ mod f16c {
         }
         count
     }
+}
+
+/// The compiler would widen each byte to 32 bits first.
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+#[inline]
+fn total_bytes<const SQUARES: bool>(bytes: &[u8], flip: u8) -> (usize, [u32; 2]) {
+    use std::arch::x86_64::*;
+    let (vectors, zero) = (bytes.as_chunks::<32>().0, _mm256_setzero_si256());
+    let (mut sums, mut squares) = (zero, zero);
+    for &vector in vectors {
+        let bytes = _mm256_xor_si256(bytemuck::cast(vector), _mm256_set1_epi8(flip.cast_signed()));
+        sums = _mm256_add_epi32(sums, _mm256_sad_epu8(bytes, zero));
+        if SQUARES {
+            let (even, odd) = (_mm256_and_si256(bytes, _mm256_set1_epi16(0xff)), _mm256_srli_epi16::<8>(bytes));
+            squares =
+                _mm256_add_epi32(squares, _mm256_add_epi32(_mm256_madd_epi16(even, even), _mm256_madd_epi16(odd, odd)));
+        }
+    }
+    let total = |lanes: __m256i| bytemuck::cast::<_, [u32; 8]>(lanes).iter().sum();
+    (size_of_val(vectors), [total(sums), total(squares)])
 }
 
 /// The compiler would insert the bytes one at a time.

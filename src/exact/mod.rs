@@ -15,6 +15,7 @@ mod reducers;
 mod scaled_sum;
 mod summand;
 mod summary;
+mod word_totals;
 
 pub use accumulator::Accumulator;
 pub use kulisch_sum::KulischSum;

@@ -108,6 +108,26 @@ impl Order {
         }
     }
 
+    /// What turns an element into its key and back, where flipping some bits does.
+    #[inline(always)]
+    pub fn as_flip<W: Word>(&self) -> Option<W> {
+        (self.flip_if_negative == 0).then(|| W::truncated(self.flip))
+    }
+
+    /// Lends `work` this order for elements of the width `W`, with constants for the steps that it does not need. A
+    /// loop that is inlined there is compiled for each kind of order, and takes one instruction for most keys of
+    /// integers.
+    #[inline(always)]
+    pub fn specialised<W: Word, T>(self, work: impl FnOnce(Self) -> T) -> T {
+        if self.as_flip::<W>().is_some() {
+            work(Self { flip_if_negative: 0, add_if_negative: 0, add: 0, lowest: 0, highest: u64::MAX, ..self })
+        } else if size_of::<W>() > 1 && self.gives_elements() {
+            work(Self { add_if_negative: 0, ..self })
+        } else {
+            work(Self { flip: 0, flip_if_negative: u64::MAX, add_if_negative: 1, add: 0, lowest: 0, ..self })
+        }
+    }
+
     /// An element's key, where NaNs need not tie.
     #[inline(always)]
     pub fn loose_key<W: Word>(&self, bits: W) -> W {
@@ -161,7 +181,7 @@ impl Order {
     pub fn element<W: Word>(&self, key: W) -> W {
         let bits = key.wrapping_sub(&W::truncated(self.add)) ^ W::truncated(self.flip);
         let bits = bits ^ (bits.sign_fill() & W::truncated(self.flip_if_negative));
-        let is_number = (key >= W::truncated(self.lowest)) & (key <= W::truncated(self.highest));
+        let is_number = key.wrapping_sub(&W::truncated(self.lowest)) <= W::truncated(self.highest - self.lowest);
         if is_number { bits } else { W::truncated(self.outlier) }
     }
 

@@ -9,6 +9,9 @@ use super::Number;
 /// A term must be zero or have its element's magnitude, since the sums choose their widths and error bounds from the
 /// elements. An op with larger terms, such as squares, needs reducers of its own.
 pub trait Summand: Copy + Sync {
+    /// Whether each term is its element, so that loops which add up elements serve.
+    const IS_IDENTITY: bool = false;
+
     fn exact(element: Number) -> Number;
 
     /// The same in one of the processor's types, which has room for the term.
@@ -20,6 +23,8 @@ pub trait Summand: Copy + Sync {
 pub struct Identity;
 
 impl Summand for Identity {
+    const IS_IDENTITY: bool = true;
+
     #[inline(always)]
     fn exact(element: Number) -> Number {
         element

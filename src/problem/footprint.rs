@@ -44,9 +44,13 @@ impl Footprint {
 /// Refuses buffers that wrap around the address space or share a byte.
 #[inline(always)]
 pub fn check_apart(buffers: [(&str, Option<Footprint>); 3]) -> Result<()> {
-    let extent = |i: usize| buffers[i].1.as_ref().map_or(Some(0..0), Footprint::extent);
+    #[inline(always)]
+    fn extent(footprint: &Option<Footprint>) -> Option<Range<usize>> {
+        let Some(footprint) = footprint else { return Some(0..0) };
+        footprint.extent()
+    }
     let apart = |a: &Range<usize>, b: &Range<usize>| a.end <= b.start || b.end <= a.start;
-    match (extent(0), extent(1), extent(2)) {
+    match (extent(&buffers[0].1), extent(&buffers[1].1), extent(&buffers[2].1)) {
         (Some(a), Some(b), Some(c)) if apart(&a, &b) && apart(&a, &c) && apart(&b, &c) => Ok(()),
         _ => check_closely(buffers),
     }

@@ -22,7 +22,7 @@ mod window;
 use std::fmt;
 use std::ops::Range;
 
-pub use axis::Axis;
+pub use axis::{Axis, Taps};
 pub use bundle::{Bundle, Follower, MOST_OPS, OwnedBundle};
 pub use dtype::{Dtype, Encoding};
 pub use input::{Input, Layout};
@@ -89,61 +89,80 @@ pub struct Problem {
 impl Problem {
     /// `None` where the call is valid and has no results to write.
     pub fn new(op: Op, skip_nan: bool, input: &Input, scope: &Scope, output: &Output) -> Result<Option<Self>> {
-        let mut axes = input.axes();
-        let cols = input.layout.cols;
-        let whole = |axis: Axis| Axis::whole(axis.len, axis.stride);
-        let (inner, outer, index_weights) = match scope {
-            Scope::Global => (whole(axes[INNER]), whole(axes[OUTER]), (1, cols)),
-            Scope::PerRow => (whole(axes[INNER]), axes[OUTER], (1, 0)),
-            Scope::PerCol => (axes[INNER], whole(axes[OUTER]), (0, 1)),
+        let mut copy = None;
+        Self::with(op, skip_nan, input, scope, output, |problem| {
+            copy = Some(*problem);
+            Ok(())
+        })
+        .and(Ok(copy))
+    }
+
+    /// As [`Self::new`], but lends the problem to `work`. It is built in place, since moving it would be much of a
+    /// small call's time.
+    #[inline(always)]
+    pub fn with(
+        op: Op,
+        skip_nan: bool,
+        input: &Input,
+        scope: &Scope,
+        output: &Output,
+        work: impl FnOnce(&Self) -> Result<()>,
+    ) -> Result<()> {
+        let mut problem = Self {
+            op,
+            skip_nan: skip_nan && input.dtype.is_float(),
+            sieve: None,
+            missing: output.missing,
+            dtype: input.dtype,
+            output_dtype: input.dtype,
+            data: input.data,
+            values: output.values,
+            indices: output.indices,
+            first_index: 0,
+            axes: input.axes(),
+        };
+        if problem.complete(input, scope, output)? { work(&problem) } else { Ok(()) }
+    }
+
+    /// Gives kept axes their windows and their results, and checks the whole. Returns whether there are results.
+    #[inline(never)]
+    fn complete(&mut self, input: &Input, scope: &Scope, output: &Output) -> Result<bool> {
+        let (op, Layout { rows, cols, .. }, [_, inner, outer, _]) = (self.op, input.layout, &mut self.axes);
+        let make_whole = |axis: &mut Axis| (axis.size, axis.results) = (axis.len, 1);
+        let window = if let Scope::PerWindow(window) = scope { Some(window) } else { None };
+        (inner.index_weight, outer.index_weight) = match scope {
+            Scope::Global => {
+                make_whole(inner);
+                make_whole(outer);
+                (1, cols as i64)
+            }
+            Scope::PerRow => {
+                make_whole(inner);
+                (1, 0)
+            }
+            Scope::PerCol => {
+                make_whole(outer);
+                (0, 1)
+            }
             Scope::PerWindow(window) => {
-                let (outer, inner) = window.over(axes[OUTER], axes[INNER], op.divides())?;
+                (*outer, *inner) = window.over(*outer, *inner, op.divides())?;
                 if let (Some(_), Some(indices)) = (window.border, output.indices) {
                     return Err(error!(
                         Argument,
                         "output.indices is {indices:#x}, but must be NULL with window.border"
                     ));
                 }
-                (inner, outer, (1, cols))
+                (1, cols as i64)
             }
         };
-        axes[INNER] = Axis { index_weight: index_weights.0, ..inner };
-        axes[OUTER] = Axis { index_weight: index_weights.1 as i64, ..outer };
 
-        let output_dtype = output.checked_dtype(op, input.dtype)?;
-        if output.place_results(output_dtype, &mut axes, format_args!("{}{scope}", input.layout))? == 0 {
-            return Ok(None);
+        self.output_dtype = output.checked_dtype(op, input.dtype)?;
+        if output.place_results(self.output_dtype, &mut self.axes, format_args!("{}{scope}", input.layout))? == 0 {
+            return Ok(false);
         }
-        let window = if let Scope::PerWindow(window) = scope { Some(window) } else { None };
-        let problem = Self {
-            op,
-            skip_nan: skip_nan && input.dtype.is_float(),
-            sieve: None,
-            missing: output.missing,
-            dtype: input.dtype,
-            output_dtype,
-            data: input.data,
-            values: output.values,
-            indices: output.indices,
-            first_index: 0,
-            axes,
-        };
         if output.missing != Missing::default() || input.needs_sieve(window) {
-            return problem.sifted(input, window);
+            self.sift(input, window)?;
         }
-        problem.checked(input)
-    }
-
-    /// Out of line, so that a call without a sieve neither tests nor copies one.
-    #[inline(never)]
-    fn sifted(mut self, input: &Input, window: Option<&Window>) -> Result<Option<Self>> {
-        self.sieve = Some(input.sieve(self.skip_nan, window, (&mut self.data, &mut self.axes))?);
-        Self { skip_nan: false, ..self }.checked(input)
-    }
-
-    #[inline(always)]
-    fn checked(self, input: &Input) -> Result<Option<Self>> {
-        let (op, Layout { rows, cols, .. }) = (self.op, input.layout);
         ensure!(
             self.has_elements() || op.allows_empty() || self.missing.fill.is_some(),
             Empty,
@@ -153,7 +172,15 @@ impl Problem {
         if !op.reduction().selects() {
             limit::check_sum(&self.axes[OUTER], &self.axes[INNER])?;
         }
-        Ok(Some(self))
+        Ok(true)
+    }
+
+    /// Out of line, so that a call without a sieve needs no room for one.
+    #[inline(never)]
+    fn sift(&mut self, input: &Input, window: Option<&Window>) -> Result<()> {
+        self.sieve = Some(input.sieve(self.skip_nan, window, (&mut self.data, &mut self.axes))?);
+        self.skip_nan = false;
+        Ok(())
     }
 
     /// False only for an op that allows empty input, or that has a fill.

@@ -228,7 +228,7 @@ impl Uneven<'_> {
 }
 
 /// The windows whose taps all count.
-fn full_windows(axis: &Axis) -> Range<usize> {
+pub fn full_windows(axis: &Axis) -> Range<usize> {
     let first = axis.start.unsigned_abs().saturating_sub(axis.counted_before).div_ceil(axis.step);
     let room = (axis.start.unsigned_abs() + axis.len).saturating_add(axis.counted_after).checked_sub(axis.span());
     let end = room.map_or(0, |room| axis.results.min(room / axis.step + 1));

@@ -1,14 +1,15 @@
 //! Runs a problem on the host's cores. Each layer imports only those before it:
 //!
 //! 1. [`tuning`], the work space ([`buffer`], [`line`] and [`state`]), and the [`census`] of a sieve;
-//! 2. [`memory`], the views of the caller's buffers, and [`arithmetic`];
+//! 2. [`memory`], the views of the caller's buffers, [`arithmetic`], and the loops for [`blocks`];
 //! 3. [`staged`] and [`transposed`] results, [`tiles`] and their [`sheet`], [`divisors`] and the [`writer`];
 //! 4. the [`reducers`];
-//! 5. the traversals: [`scalar`], [`tiled`], [`running`], [`counts`] and [`mod@accumulate`], and what rearranges a
-//!    problem for them: [`dilation`] and [`small_maps`].
+//! 5. the traversals: [`scalar`], [`stencil`], [`tiled`], [`running`], [`counts`] and [`mod@accumulate`], and what
+//!    rearranges a problem for them: [`dilation`] and [`small_maps`].
 
 mod accumulate;
 mod arithmetic;
+mod blocks;
 mod buffer;
 mod census;
 mod counts;
@@ -23,6 +24,7 @@ mod sheet;
 mod small_maps;
 mod staged;
 mod state;
+mod stencil;
 #[cfg(test)]
 mod tests;
 mod tiled;
@@ -83,6 +85,13 @@ fn run_in_vectors(
         // SAFETY: the tiles have the elements and results of `problem`, which stays borrowed meanwhile.
         return unsafe { tiles.run(bundle.followers, per_task, tuning, threads, || small_maps::Worker::new(reduce)) }
             .and(Ok("maps"));
+    }
+    let fallback = |tile: &mut HostProblem| {
+        let tuning = &Tuning { shortest_stencil_row: usize::MAX, ..*tuning };
+        run_in_vectors(tile, instructions, tuning, Some(NonZeroUsize::MIN)).map(drop)
+    };
+    if let Some(outcome) = stencil::run(problem, instructions, tuning, threads, &fallback) {
+        return outcome;
     }
     if let Some(outcome) = running::run(problem, instructions, tuning, threads) {
         return outcome;

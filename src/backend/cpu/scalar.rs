@@ -29,7 +29,8 @@ pub fn redo_cost(problem: &Problem, results: usize) -> usize {
 
 /// Works out and stores every result.
 pub fn run(problem: &mut HostProblem, threads: Option<NonZeroUsize>) -> Result<()> {
-    let counts = problem.axes.each_ref().map(|axis| axis.results);
+    let [channels, x, y, batch] = &problem.axes;
+    let counts = [channels.results, x.results, y.results, batch.results];
     run_at(problem, AllPositions { next: [0; 4], counts }, threads)
 }
 

@@ -128,6 +128,8 @@ fn tuning(random: &mut Rng) -> Tuning {
         sheet,
         task,
         long_window,
+        long_run: up_to(random, 4096),
+        shortest_stencil_row: up_to(random, 64),
         longest_dilated_span: up_to(random, 1024),
         running_line: up_to(random, 4096),
         longest_running_row: up_to(random, 1 << 15),
@@ -225,7 +227,7 @@ fn every_plan_on_every_instruction_set_gives_the_bits_of_the_scalar_path() {
             );
         }
     }
-    assert_eq!(plans.len(), 14, "only {plans:?} were reached");
+    assert_eq!(plans.len(), 16, "only {plans:?} were reached");
 }
 
 #[test]

@@ -15,8 +15,9 @@ pub const NARROW_LANES_OF_WIDE_STATES: usize = 16;
 
 // The scalar traversal. Its costs are in elements added exactly.
 
-/// Up to this cost, planning and allocating would take longer than the work.
-pub const MOST_SCALAR_COST: usize = 320;
+/// Up to this cost, planning and allocating would take about as long as the work. It holds any 16 results of 16
+/// elements.
+pub const MOST_SCALAR_COST: usize = 512;
 /// The cost of starting and rounding a result.
 pub const RESULT_COST: usize = 16;
 /// This many take longer to add than a sleeping thread takes to wake.
@@ -44,8 +45,8 @@ pub const SPARE_BITS_TO_SETTLE: u32 = 10;
 pub const MOST_TWO_LEVEL_TAPS: usize = 1 << 16;
 /// From this many taps on, a sum gains by sharing the moments' pass.
 pub const LEAST_SHARED_TAPS: usize = 256;
-/// A further level costs as much as working out one of this many results in integers.
-pub const RESULTS_PER_LEVEL_COST: usize = 32;
+/// A third level, and a fourth, cost as much as working out one of this many results in integers.
+pub const RESULTS_PER_LEVEL_COST: [usize; 2] = [128, 32];
 
 // Plans.
 
@@ -64,6 +65,10 @@ pub struct Tuning {
     pub task: usize,
     /// The least that a window reads in each row for a call of its own to pay.
     pub long_window: usize,
+    /// The least that a window reads in each row for the loops of blocks to pay.
+    pub long_run: usize,
+    /// The shortest row of a stencil.
+    pub shortest_stencil_row: usize,
     /// The most input that a dilated window spans in a row without its phases being taken apart.
     pub longest_dilated_span: usize,
     /// The most for small matrices that are transposed together.
@@ -106,6 +111,10 @@ impl Tuning {
         task: 256 << 10,
         // A call then handles at least eight cache lines.
         long_window: 512,
+        // Those loops do not prefetch, so they need long streams; and an index takes a search.
+        long_run: 32 << 10,
+        // Shorter rows are better taken many at a time.
+        shortest_stencil_row: 256,
         // A few such spans still fit the second-level cache, and phases that stand side by side fill many vectors.
         longest_dilated_span: 16 << 10,
         // They and their results stay in the second-level cache.
@@ -143,6 +152,8 @@ pub const NARROW_ROW: usize = 8;
 pub const WIDE_CHANNELS: usize = 32;
 /// Reducing this many rows down first makes the step across cheap; further rows change little.
 pub const MOST_ROWS_PER_LINE: usize = 8;
+/// Where a line holds fewer rows with padding, taking one at a time costs less than picking their results out.
+pub const LEAST_PADDED_STACK: usize = 4;
 /// Windows are sparse where a spread row would have this many positions for each that they read.
 pub const SPARSE_RATIO: usize = 4;
 /// A wrapped window has a call of its own, which costs about as much as this many elements.
@@ -157,6 +168,13 @@ pub const LEAST_COILED_LINES: usize = 4;
 pub const TURNS_PER_LINE: usize = 8;
 /// Where a row of windows that do not overlap reads more of a small map, transposing costs more than the calls.
 pub const SMALL_CALL_BYTES: usize = 256;
+
+// Stencils.
+
+/// Each matrix of a batch is a tile with a cost of its own, so it must be as large as this many of the shortest rows.
+pub const ROWS_PER_STENCIL_TILE: usize = 16;
+/// With larger pixels, a line holds so few that its halo would be much of the work.
+pub const WIDEST_STENCIL_PIXEL: usize = 512;
 
 // Running sums.
 
@@ -214,13 +232,19 @@ pub const SIFTED_TAPS: usize = 64;
 pub const SHORTEST_RUN: usize = 16;
 /// With fewer fragments, finding each lane's leader before widening it saves nothing.
 pub const LEAST_FRAGMENTS_FOR_LEADERS: usize = 4;
+/// A shorter block is read in one stream, since the processor would hardly have begun to prefetch several.
+pub const LEAST_STREAMED_BYTES: usize = 30 << 10;
+/// An extreme takes blocks of up to this size, whose streams each span many pages.
+pub const LONGEST_BLOCK_BYTES: usize = 1 << 20;
+/// Its index takes a search of one block, so a long run is cut into about this many.
+pub const BLOCKS_PER_SEARCH: usize = 32;
 /// With fewer, adding squares to an anchor saves less than setting it and taking it off again cost.
 pub const LEAST_FRAGMENTS_FOR_ANCHORS: usize = 4;
 
 // Writing.
 
 /// Results are divided and rounded this many at a time, so that their doubles stay in the first-level cache.
-pub const RESULTS_PER_PASS: usize = 512;
+pub const RESULTS_PER_PASS: usize = 1024;
 /// The same for the ops that use the squares, which have up to 16 doubles each.
 pub const MOMENTS_PER_PASS: usize = 256;
 /// Doubles pass through this many `f32`s on the stack on their way to 16 bits. More would take longer to clear.

@@ -6,6 +6,7 @@ use ruint::aliases::U256;
 
 use super::{ExactReducer, Outcome, Taps, for_each_number};
 use crate::exact::quadratic::Totals;
+use crate::exact::word_totals::WordTotals;
 use crate::exact::{Finite, Moments, Number, Quadratic};
 use crate::problem::{Dtype, Encoding, Op, Problem};
 
@@ -25,7 +26,7 @@ impl ExactMoments {
     /// value is not finite.
     #[inline(always)]
     fn scale(&self, taps: &impl Taps) -> Option<(i32, u32)> {
-        let Encoding::Float { fraction_bits } = self.dtype.encoding() else { return Some((0, self.dtype.bits())) };
+        let Encoding::Float { fraction_bits } = self.dtype.encoding() else { unreachable!("integers fit words") };
         let (mut least, mut greatest, mut are_finite) = (i32::MAX, i32::MIN, true);
         for_each_number(
             self.dtype,
@@ -48,6 +49,10 @@ impl ExactMoments {
     /// values are too many or too far apart for that.
     #[inline(always)]
     fn short_result(&self, op: Quadratic, taps: &impl Taps, positions: u64) -> Option<u64> {
+        if let Some(totals) = WordTotals::of::<true>(self.dtype, taps) {
+            let [sum, squares] = totals.magnitudes();
+            return Some(Totals { sum, squares, exponent: totals.exponent }.finish(op, positions, self.output));
+        }
         // |S| < n * 2^bits <= 2^127, so both S² and nQ are below 2^254.
         let (exponent, _) = self.scale(taps).filter(|(_, bits)| *bits < 64 + positions.leading_zeros())?;
         let (mut sum, mut squares, mut n) = (0_i128, U256::ZERO, positions);

@@ -4,6 +4,7 @@ use std::marker::PhantomData;
 
 use super::{ExactReducer, Outcome, Taps, for_each_number};
 use crate::exact::scaled_sum::ScaledSum;
+use crate::exact::word_totals::WordTotals;
 use crate::exact::{KulischSum, Number, Summand};
 use crate::problem::{Dtype, Problem};
 
@@ -33,6 +34,11 @@ impl<M: Summand> ExactSum<M> {
     /// `None` where the terms are too many or too far apart for 128 bits.
     #[inline(always)]
     fn scaled_total(&self, taps: &impl Taps) -> Option<Number> {
+        if M::IS_IDENTITY
+            && let Some(totals) = WordTotals::of::<false>(self.dtype, taps)
+        {
+            return Some(totals.sum());
+        }
         if taps.count() > ScaledSum::MOST_TERMS {
             return None;
         }

@@ -7,6 +7,7 @@ mod bad_buffers;
 mod bad_statistics;
 mod borders;
 mod coverage;
+mod cpu_shapes;
 mod device;
 mod empty;
 mod extremes;
@@ -46,6 +47,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         missing::trials,
         filters::trials,
         gpu_shapes::trials,
+        cpu_shapes::trials,
         running_sums::trials,
         near_ties::trials,
         moment_ties::trials,

@@ -1,12 +1,12 @@
 //! Summarises a part on the host's cores, in blocks that fit the nearest cache, so that memory is read once.
 
 mod block;
-mod digits;
-mod squares;
+mod sums;
 
 use std::num::NonZeroUsize;
 use std::sync::Mutex;
 
+use super::blocks;
 use super::memory::Elements;
 use super::tuning::{
     ACCUMULATE_TASK_BYTES, ACCUMULATOR_LOCKS, ACCUMULATOR_UPKEEP_BYTES, MOST_BLOCK_CHANNELS, SHARED_BLOCK_BYTES,
@@ -55,7 +55,7 @@ impl<'a> Walk<'a> {
         let are_interleaved = all_channels.stride.unsigned_abs() < inner.stride.unsigned_abs();
         let channels = if are_interleaved { all_channels.len.min(MOST_BLOCK_CHANNELS) } else { 1 };
         let size = part.dtype.size();
-        let most_elements = block::most_elements(part.dtype).min(SHARED_BLOCK_BYTES / (channels * size));
+        let most_elements = blocks::most_elements(part.dtype).min(SHARED_BLOCK_BYTES / (channels * size));
         let width = inner.len.min(most_elements);
         let height = outer.len.min(most_elements / width);
         let steps_per_group = inner.len.div_ceil(width) * outer.len.div_ceil(height);

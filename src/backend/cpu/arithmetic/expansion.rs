@@ -14,7 +14,7 @@ pub const NARROW_DIVISOR_LIMIT: f64 = (1 << 26) as f64;
 /// the sum's last place, and the expansion keeps its side of every point on a grid of 2^-49 of that place.
 pub const WIDE_DIVISOR_LIMIT: f64 = (1u64 << 40) as f64;
 /// From this unit on, every step of a quotient is a normal number: 870 + 40 + 55 + 53 < 1022.
-const LEAST_UNIT: i32 = -870;
+pub const LEAST_UNIT: i32 = -870;
 
 /// The power of two that brings all the digits of a scale within the range where doubles are exact.
 #[derive(Clone, Copy)]

@@ -96,6 +96,20 @@ fn to_integer(value: f64, least: impl Into<f64>, most: impl Into<f64>) -> i64 {
     Shifter::INTEGERS.units(value.clamp(least.into(), most.into()))
 }
 
+/// The nearest integer, ties to even. From 2^22 on, only the order is kept.
+#[inline(always)]
+pub fn nearest_of_single(value: f32) -> i32 {
+    /// Its last place is 1, so adding it rounds to a whole number.
+    const SHIFTER: f32 = (3 << 22) as f32;
+    (value + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits()).cast_signed()
+}
+
+/// With the one quiet NaN for any.
+#[inline(always)]
+pub fn to_single(value: f64) -> f32 {
+    if value.is_nan() { NAN_32 } else { value as f32 }
+}
+
 const NAN_32: f32 = f32::from_bits(0x7fc << 20);
 
 /// Rounds to odd at 13 bits, which is two more than a 16-bit float has. The cast then rounds only what is far outside
@@ -139,7 +153,7 @@ fn round_to_16_bits(isa: impl Isa, from: &[f64], to: &mut [u8], round: impl Fn(&
 pub fn round(isa: impl Isa, from: &[f64], to: &mut [u8], dtype: Dtype) {
     const NAN_64: f64 = f64::from_bits(0x7ff8 << 48);
     match dtype {
-        Dtype::F32 => map(isa, from, to, |x| if x.is_nan() { NAN_32 } else { x as f32 }.to_bits()),
+        Dtype::F32 => map(isa, from, to, to_single),
         Dtype::F64 => map(isa, from, to, |x| if x.is_nan() { NAN_64.to_bits() } else { x.to_bits() }),
         Dtype::F16 => round_to_16_bits(isa, from, to, |singles, to| {
             isa.run(

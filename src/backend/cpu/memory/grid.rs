@@ -93,6 +93,16 @@ impl<'a> GridMut<'a> {
         self.shape.is_packed().then(|| unsafe { slice::from_raw_parts_mut(start, self.bytes()) })
     }
 
+    /// The items at one position on the slowest axis, which must be packed.
+    #[inline(always)]
+    pub fn row(&mut self, row: usize) -> &mut [u8] {
+        let Shape { address, size, counts, strides } = self.shape;
+        assert!(row < counts[2] && self.shape.packed_axes() >= 2);
+        let start = ptr::with_exposed_provenance_mut(address.wrapping_add_signed(row as isize * strides[2]));
+        // SAFETY: the row leaves no gaps, so each of these bytes is an item's, and the grid stays borrowed.
+        unsafe { slice::from_raw_parts_mut(start, size * counts[0] * counts[1]) }
+    }
+
     pub fn scatter(&mut self, from: &[u8]) {
         let from = self.shape.packed_at(from[..self.bytes()].as_ptr().expose_provenance());
         // SAFETY: the slice has all the items, and none of this grid's, which nothing else may use.

@@ -1,7 +1,7 @@
 //! Contiguous rows of input, from which the vector loops load.
 
 use std::marker::PhantomData;
-use std::ptr;
+use std::{ptr, slice};
 
 use bytemuck::Pod;
 
@@ -40,6 +40,15 @@ impl<'a> Runs<'a> {
     #[inline(always)]
     pub fn rows(&self) -> [Steps; 2] {
         self.rows
+    }
+
+    /// One run along the near axis.
+    #[inline(always)]
+    pub fn get(&self, near: usize) -> &'a [u8] {
+        assert!(near < self.rows[0].count && self.rows[1].count == 1);
+        let address = self.rows[0].advance(self.first, near).address;
+        // SAFETY: these are the bytes of one run, which can be read for `'a`.
+        unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(address), self.bytes) }
     }
 
     /// Along one of the two axes, only `count` runs from `first` on.

@@ -2,12 +2,13 @@
 
 use std::marker::PhantomData;
 
-use super::{Evidence, Fragment, Reducer};
-use crate::backend::cpu::arithmetic::{Float, Interval, two_sum};
+use super::{Evidence, Fragment, Reducer, Run};
+use crate::backend::cpu::arithmetic::{Float, Interval, Shifter, power_of_two, two_sum};
+use crate::backend::cpu::blocks::{self, Extent};
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States};
 use crate::backend::cpu::writer::Writer;
-use crate::backend::isa::Isa;
+use crate::backend::isa::{InstructionSet, Isa};
 use crate::error::Result;
 use crate::exact::Summand;
 use crate::problem::{Dtype, Problem};
@@ -29,6 +30,8 @@ impl<M: Summand, F: Float> Reducer for CompensatedSum<M, F> {
     type State = Compensated;
     type Witness<const N: usize> = ();
 
+    const TAKES_RUNS: bool = M::IS_IDENTITY;
+
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
     fn add<const N: usize>(self, states: &mut Chunk<Compensated, N>, _: &mut (), fragment: Fragment<F::Bits, N>) {
@@ -39,6 +42,23 @@ impl<M: Summand, F: Float> Reducer for CompensatedSum<M, F> {
         for lane in 0..N {
             states.set(lane, states.get(lane).plus(terms[lane].into(), self.skip_nan));
         }
+    }
+
+    /// Stops at a block that is not finite, spreads too widely, or is so large that a total might overflow.
+    fn add_run(self, instructions: InstructionSet, state: &mut Compensated, run: Run<F::Bits>) -> usize {
+        for (first, block) in blocks::of_run(run.elements, blocks::most_elements(F::DTYPE)) {
+            let exponents = Extent::of::<F>(instructions, block).exponents::<F>();
+            let mut add = |multiple: i64, unit| {
+                for half in [multiple >> 32 << 32, multiple & 0xffff_ffff] {
+                    *state = state.plus(half as f64 * power_of_two(unit), false);
+                }
+            };
+            let exponents = exponents.filter(|exponents| exponents.end <= Shifter::GREATEST_UNIT);
+            if !exponents.is_some_and(|bits| blocks::add_floats::<F>(instructions, block, bits, &mut add)) {
+                return first;
+            }
+        }
+        run.elements.len()
     }
 
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {

@@ -7,12 +7,13 @@ use std::marker::PhantomData;
 use bytemuck::Pod;
 use num_traits::{AsPrimitive, PrimInt};
 
-use super::{Evidence, Fragment, Fragments, MaxAndMin, Reducer};
+use super::{Evidence, Fragment, Fragments, MaxAndMin, Reducer, Run};
+use crate::backend::cpu::blocks;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair, State, States};
-use crate::backend::cpu::tuning::LEAST_FRAGMENTS_FOR_LEADERS;
+use crate::backend::cpu::tuning::{BLOCK_BYTES, BLOCKS_PER_SEARCH, LEAST_FRAGMENTS_FOR_LEADERS, LONGEST_BLOCK_BYTES};
 use crate::backend::cpu::writer::Writer;
-use crate::backend::isa::Isa;
+use crate::backend::isa::{InstructionSet, Isa};
 use crate::error::Result;
 use crate::exact::{Order, Word};
 use crate::problem::{Dtype, Extreme, Problem};
@@ -30,6 +31,27 @@ impl<W: Word> KeyMax<W> {
         Self { order: Order::new(extreme, problem.dtype, problem.skip_nan), dtype: problem.dtype, width: PhantomData }
     }
 
+    /// For each of some orders on this type: the greatest key in a run, and where the first block that has it starts.
+    /// A block has at most so many elements.
+    fn leaders<const N: usize>(
+        self,
+        orders: [Order; N],
+        instructions: InstructionSet,
+        run: &[W],
+        most: usize,
+    ) -> [(W, usize); N] {
+        let mut leaders = [(W::zero(), 0); N];
+        for (first, block) in blocks::of_run(run, most) {
+            for element in blocks::candidates(instructions, block, self.dtype) {
+                for (leader, order) in leaders.iter_mut().zip(&orders) {
+                    let key = order.tight_key(element);
+                    *leader = if key > leader.0 { (key, first) } else { *leader };
+                }
+            }
+        }
+        leaders
+    }
+
     fn write_values<S: State>(
         self,
         isa: impl Isa,
@@ -39,7 +61,12 @@ impl<W: Word> KeyMax<W> {
     ) -> Result<()> {
         let order = self.order;
         if order.gives_elements() || writer.output_dtype() == self.dtype {
-            return writer.elements(isa, states, self.dtype, move |state| order.element(key(state)));
+            return match order.as_flip::<W>() {
+                Some(flip) if size_of::<W>() <= 2 => {
+                    writer.elements(isa, states, self.dtype, move |state| key(state) ^ flip)
+                }
+                Some(_) | None => writer.elements(isa, states, self.dtype, move |state| order.element(key(state))),
+            };
         }
         // The key of an integer's absolute value is that value.
         writer.numbers(states, |state| i128::from(key(state).as_()).into());
@@ -52,12 +79,32 @@ impl<W: Word> Reducer for KeyMax<W> {
     type State = Greatest<W>;
     type Witness<const N: usize> = ();
 
+    const TAKES_RUNS: bool = true;
+
     #[inline(always)]
     fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<W, N>) {
         let keys = fragment.all_terms(|element| self.order.loose_key(element));
         for lane in 0..N {
             states.set(lane, states.get(lane).merge(Greatest(keys[lane])));
         }
+    }
+
+    #[inline(always)]
+    fn add_all<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragments: Fragments<W, N>) {
+        self.order.specialised::<W, _>(
+            #[inline(always)]
+            |order| {
+                for step in 0..fragments.count() {
+                    Self { order, ..self }.add(states, &mut (), fragments.get(step));
+                }
+            },
+        );
+    }
+
+    fn add_run(self, instructions: InstructionSet, state: &mut Greatest<W>, run: Run<W>) -> usize {
+        let [(key, _)] = self.leaders([self.order], instructions, run.elements, LONGEST_BLOCK_BYTES / size_of::<W>());
+        *state = state.merge(Greatest(key));
+        run.elements.len()
     }
 
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
@@ -89,6 +136,8 @@ impl<W: Word> Reducer for OppositeKeyMax<W> {
     type State = GreatestPair<W>;
     type Witness<const N: usize> = ();
 
+    const TAKES_RUNS: bool = true;
+
     #[inline(always)]
     fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<W, N>) {
         let keys = fragment.all_terms(|element| self.both.max.order.loose_key(element));
@@ -96,6 +145,14 @@ impl<W: Word> Reducer for OppositeKeyMax<W> {
             let pair = GreatestPair([keys[lane], self.sum_of_keys.wrapping_sub(&keys[lane])]);
             states.set(lane, states.get(lane).merge(pair));
         }
+    }
+
+    fn add_run(self, instructions: InstructionSet, state: &mut GreatestPair<W>, run: Run<W>) -> usize {
+        let MaxAndMin { max, min } = self.both;
+        let [(max, _), (min, _)] =
+            max.leaders([max.order, min.order], instructions, run.elements, LONGEST_BLOCK_BYTES / size_of::<W>());
+        *state = state.merge(GreatestPair([max, min]));
+        run.elements.len()
     }
 
     fn finish(self, isa: impl Isa, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()> {
@@ -135,6 +192,8 @@ impl<W: Word, K: Pod + Sync + PrimInt + From<u64> + AsPrimitive<u64>> Reducer fo
     type State = Greatest<K>;
     type Witness<const N: usize> = ();
 
+    const TAKES_RUNS: bool = true;
+
     #[inline(always)]
     fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<W, N>) {
         let (keys, offsets) = (self.keys(&fragment), fragment.index_offsets.load());
@@ -171,6 +230,20 @@ impl<W: Word, K: Pod + Sync + PrimInt + From<u64> + AsPrimitive<u64>> Reducer fo
         }
     }
 
+    /// Finds the greatest key without indices, and then searches only the block that has it.
+    fn add_run(self, instructions: InstructionSet, state: &mut Greatest<K>, run: Run<W>) -> usize {
+        let bytes = (size_of_val(run.elements) / BLOCKS_PER_SEARCH)
+            .next_multiple_of(BLOCK_BYTES)
+            .clamp(2 * BLOCK_BYTES, LONGEST_BLOCK_BYTES);
+        let [(key, first)] = self.keys.leaders([self.keys.order], instructions, run.elements, bytes / size_of::<W>());
+        let index = |position: usize| run.index + position as i64 * run.index_weight;
+        if Self::state(key, index(first)).0 > state.0 {
+            let position = first + position_of(instructions, self.keys.order, key, &run.elements[first..]);
+            *state = state.merge(Self::state(key, index(position)));
+        }
+        run.elements.len()
+    }
+
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
         let states = &States::<Self::State>::new(states, writer.results());
         let order = self.keys.order;
@@ -183,4 +256,11 @@ impl<W: Word, K: Pod + Sync + PrimInt + From<u64> + AsPrimitive<u64>> Reducer fo
         }
         self.keys.write_values(isa, states, move |state| W::truncated(key(state)), writer)
     }
+}
+
+/// That of the first element with a key, which none exceeds. Apart from the reducer, so that its code is shared.
+#[inline(never)]
+fn position_of<W: Word>(instructions: InstructionSet, order: Order, key: W, elements: &[W]) -> usize {
+    blocks::position(instructions, elements, move |element| order.loose_key(element) >= key)
+        .expect("an element has the key")
 }

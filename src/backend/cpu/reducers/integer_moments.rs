@@ -8,14 +8,15 @@ use std::ops::Add;
 use arrayvec::ArrayVec;
 use num_traits::AsPrimitive;
 
-use super::{Evidence, Fragment, Fragments, MOST_FRAGMENTS, Reducer, sum_bits, write_halves, write_integers};
+use super::{Evidence, Fragment, Fragments, MOST_FRAGMENTS, Reducer, Run, sum_bits, write_halves, write_integers};
 use crate::backend::cpu::arithmetic::{DIGIT_BITS, Integer, MOST_INTEGER_DIGITS, SMALL_INTEGER, digit_counts};
+use crate::backend::cpu::blocks;
 use crate::backend::cpu::divisors::most_positions;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, Totals};
 use crate::backend::cpu::tuning::{ROWS_PER_CALL, ROWS_PER_LONG_CALL};
 use crate::backend::cpu::writer::{Limbs, Place, Writer};
-use crate::backend::isa::Isa;
+use crate::backend::isa::{InstructionSet, Isa};
 use crate::error::Result;
 use crate::exact::{Number, Quadratic, Word, finish_multiples};
 use crate::problem::{Dtype, Problem};
@@ -44,6 +45,7 @@ where
     type Witness<const N: usize> = ();
 
     const FRAGMENTS_PER_CALL: usize = if size_of::<E>() == 1 { ROWS_PER_LONG_CALL } else { ROWS_PER_CALL };
+    const TAKES_RUNS: bool = true;
 
     #[inline(always)]
     fn add<const N: usize>(self, states: &mut Chunk<Self::State, N>, _: &mut (), fragment: Fragment<E, N>) {
@@ -89,6 +91,14 @@ where
             totals[1] = totals[1].wrapping_add(&i64::from(square).into());
             states.set(lane, Totals(totals));
         }
+    }
+
+    fn add_run(self, instructions: InstructionSet, state: &mut Self::State, run: Run<E>) -> usize {
+        for (_, block) in blocks::of_run(run.elements, blocks::most_elements(E::DTYPE)) {
+            let digits = blocks::digit_totals::<E, true>(instructions, block);
+            *state = state.merge(Totals(std::array::from_fn(|digit| digits[digit].into())));
+        }
+        run.elements.len()
     }
 
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {

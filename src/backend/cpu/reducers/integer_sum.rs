@@ -4,15 +4,17 @@ use std::marker::PhantomData;
 use std::ops::Add;
 
 use bytemuck::Pod;
-use num_traits::Signed;
+use num_traits::{AsPrimitive, Bounded, Signed};
 
-use super::{Evidence, Fragment, Reducer};
+use super::{Evidence, Fragment, Reducer, Run};
+use crate::backend::cpu::arithmetic::{DIGIT_BITS, Integer};
+use crate::backend::cpu::blocks;
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, State, States, Total, Totals};
 use crate::backend::cpu::writer::Writer;
 use crate::backend::isa::{InstructionSet, Isa, with_isa};
 use crate::error::Result;
-use crate::exact::{Summand, Word};
+use crate::exact::Summand;
 use crate::problem::{Dtype, Problem};
 
 /// The magnitude of each sum of a problem's integers is below 2 to this power.
@@ -34,10 +36,15 @@ impl<M, E, T> IntegerSum<M, E, T> {
     }
 }
 
-impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer for IntegerSum<M, E, T> {
+impl<M: Summand, E: Integer, T: Pod + Sync + Bounded + Signed + From<E> + Into<i128>> Reducer for IntegerSum<M, E, T>
+where
+    i128: AsPrimitive<T>,
+{
     type Element = E;
     type State = Total<T>;
     type Witness<const N: usize> = ();
+
+    const TAKES_RUNS: bool = M::IS_IDENTITY;
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "with iterators, the compiler leaves the lanes in memory")]
@@ -46,6 +53,14 @@ impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer
         for lane in 0..N {
             states.set(lane, states.get(lane).merge(Total(M::native(elements[lane].into()))));
         }
+    }
+
+    fn add_run(self, instructions: InstructionSet, Total(sum): &mut Total<T>, run: Run<E>) -> usize {
+        for (_, block) in blocks::of_run(run.elements, blocks::most_elements(E::DTYPE)) {
+            let [lower, upper, ..] = blocks::digit_totals::<E, false>(instructions, block);
+            *sum = *sum + (i128::from(lower) + (i128::from(upper) << DIGIT_BITS)).as_();
+        }
+        run.elements.len()
     }
 
     fn finish(self, isa: impl Isa, states: Line, _: Evidence, writer: &mut Writer) -> Result<()> {
@@ -62,8 +77,11 @@ impl<M: Summand, E: Word, T: Pod + Sync + Signed + From<E> + Into<i128>> Reducer
 /// Apart from the reducer, so that all element types share its code.
 pub fn write<T>(isa: impl Isa, states: Line, bits: u32, writer: &mut Writer) -> Result<()>
 where
-    T: Pod + Add<Output = T> + Into<i128>,
+    T: Pod + Bounded + Add<Output = T> + Into<i128>,
 {
+    if const { size_of::<T>() == size_of::<u16>() } && writer.takes_byte_means(T::min_value().into() < 0) {
+        return writer.byte_means(isa, states.fields(0));
+    }
     writer.integers(isa, &States::<Total<T>>::new(states, writer.results()), bits, |Total(sum)| sum.into())
 }
 

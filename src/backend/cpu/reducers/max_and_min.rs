@@ -2,11 +2,12 @@
 
 use bytemuck::Pod;
 
-use super::{Evidence, Fragment, Fragments, Reducer};
+use super::{Evidence, Fragment, Fragments, Reducer, Run};
 use crate::backend::cpu::line::Line;
 use crate::backend::cpu::state::{Chunk, Greatest, GreatestPair};
+use crate::backend::cpu::tuning::SHARED_BLOCK_BYTES;
 use crate::backend::cpu::writer::Writer;
-use crate::backend::isa::Isa;
+use crate::backend::isa::{InstructionSet, Isa};
 use crate::error::Result;
 use crate::problem::{Extreme, Op, Problem};
 
@@ -27,6 +28,8 @@ impl<K: Pod + Ord, R: Reducer<State = Greatest<K>>> Reducer for MaxAndMin<R> {
     type Element = R::Element;
     type State = GreatestPair<K>;
     type Witness<const N: usize> = R::Witness<N>;
+
+    const TAKES_RUNS: bool = R::TAKES_RUNS;
 
     #[inline(always)]
     fn add<const N: usize>(
@@ -52,6 +55,18 @@ impl<K: Pod + Ord, R: Reducer<State = Greatest<K>>> Reducer for MaxAndMin<R> {
         self.max.add_all(&mut max, witness, fragments);
         self.min.add_all(&mut min, witness, fragments);
         *states = Chunk::of_halves([max, min]);
+    }
+
+    fn add_run(self, instructions: InstructionSet, state: &mut GreatestPair<K>, run: Run<R::Element>) -> usize {
+        let ([mut max, mut min], most) = (state.0.map(Greatest), SHARED_BLOCK_BYTES / size_of::<R::Element>());
+        for (first, elements) in (0..).step_by(most).zip(run.elements.chunks(most)) {
+            let part = Run { elements, index: run.index + first * run.index_weight, ..run };
+            let taken =
+                [self.max.add_run(instructions, &mut max, part), self.min.add_run(instructions, &mut min, part)];
+            assert!(taken == [elements.len(); 2], "an extreme takes any elements");
+        }
+        state.0 = [max.0, min.0];
+        run.elements.len()
     }
 
     fn finish(self, isa: impl Isa, states: Line, evidence: Evidence, writer: &mut Writer) -> Result<()> {

@@ -29,12 +29,20 @@ use super::line::Line;
 use super::state::{Chunk, State};
 use super::tuning::ROWS_PER_CALL;
 use super::writer::Writer;
-use crate::backend::isa::Isa;
+use crate::backend::isa::{InstructionSet, Isa};
 use crate::error::Result;
 use crate::exact::Word;
 
 /// The most fragments for one call of [`Reducer::add_all`], so that a byte can number them.
 pub const MOST_FRAGMENTS: usize = 256;
+
+/// Contiguous elements. The first has the index, and each adds the weight to that.
+#[derive(Clone, Copy)]
+pub struct Run<'a, E> {
+    pub elements: &'a [E],
+    pub index: i64,
+    pub index_weight: i64,
+}
 
 /// A value of the type holds what the reducer learns only at run time.
 pub trait Reducer: Copy + Sync {
@@ -45,6 +53,8 @@ pub trait Reducer: Copy + Sync {
 
     /// How many fragments it would have for one call of [`Self::add_all`], up to [`MOST_FRAGMENTS`].
     const FRAGMENTS_PER_CALL: usize = ROWS_PER_CALL;
+    /// Whether it has [`Self::add_run`].
+    const TAKES_RUNS: bool = false;
 
     /// Adds each value of a fragment to the state in its lane.
     fn add<const N: usize>(
@@ -65,6 +75,12 @@ pub trait Reducer: Copy + Sync {
         for step in 0..fragments.count() {
             self.add(states, witness, fragments.get(step));
         }
+    }
+
+    /// Adds the first elements of a long run to one state, by the loops for [blocks](super::blocks), and returns how
+    /// many. It skips no NaN, and leaves no evidence.
+    fn add_run(self, _: InstructionSet, _: &mut Self::State, _: Run<Self::Element>) -> usize {
+        0
     }
 
     /// Gives the writer each state's result for the writer's op, or an interval around it.

@@ -7,13 +7,13 @@ use crate::backend::cpu::tuning::LONG_LAG_BYTES;
 use crate::backend::isa::Isa;
 use crate::exact::Word;
 
-/// The most taps that [`Prefixes::add_taps`] takes. More cost less as the difference of two prefix sums.
-pub const MOST_TAPS: usize = 5;
+/// The most lines that [`Prefixes::add`] takes.
+pub const MOST_LINES: usize = 6;
 
 /// The loops, for one width of integer and one instruction set. Each fills all of `to`, and counts in integers.
 pub trait Prefixes: Sync {
-    /// `to[i]` becomes `from[i] + from[i + lag] + ...`, with from 2 to [`MOST_TAPS`] terms.
-    fn add_taps(&self, from: &[u8], taps: usize, lag: usize, to: &mut [u8]);
+    /// `to[i]` becomes the sum of item `i` of each line, of which there are from 2 to [`MOST_LINES`].
+    fn add(&self, lines: &[&[u8]], to: &mut [u8]);
 
     /// `to[i]` becomes `from[i] + from[i - lag] + ...`, back to the line's start.
     fn scan(&self, from: &[u8], lag: usize, to: &mut [u8]);
@@ -37,13 +37,14 @@ impl<I, T> Lanes<I, T> {
 }
 
 impl<I: Isa, T: Word> Prefixes for Lanes<I, T> {
-    fn add_taps(&self, from: &[u8], taps: usize, lag: usize, to: &mut [u8]) {
-        let (from, to): (&[T], _) = (bytemuck::cast_slice(from), bytemuck::cast_slice_mut(to));
-        match taps {
-            2 => add_taps::<T, 2>(self.isa, from, lag, to),
-            3 => add_taps::<T, 3>(self.isa, from, lag, to),
-            4 => add_taps::<T, 4>(self.isa, from, lag, to),
-            _ => add_taps::<T, MOST_TAPS>(self.isa, from, lag, to),
+    fn add(&self, lines: &[&[u8]], to: &mut [u8]) {
+        let (line, to) = (|line: usize| bytemuck::cast_slice(lines[line]), bytemuck::cast_slice_mut(to));
+        match lines.len() {
+            2 => add::<T, 2>(self.isa, &std::array::from_fn(line), to),
+            3 => add::<T, 3>(self.isa, &std::array::from_fn(line), to),
+            4 => add::<T, 4>(self.isa, &std::array::from_fn(line), to),
+            5 => add::<T, 5>(self.isa, &std::array::from_fn(line), to),
+            _ => add::<T, MOST_LINES>(self.isa, &std::array::from_fn(line), to),
         }
     }
 
@@ -83,16 +84,14 @@ impl<I: Isa, T: Word> Prefixes for Lanes<I, T> {
 }
 
 #[inline(never)]
-fn add_taps<T: Word, const TAPS: usize>(isa: impl Isa, from: &[T], lag: usize, to: &mut [T]) {
-    if to.is_empty() {
-        return;
-    }
+fn add<T: Word, const TAPS: usize>(isa: impl Isa, lines: &[&[T]; TAPS], to: &mut [T]) {
     isa.run(
         #[inline(always)]
         move || {
-            // The taps are written out, so that they stay in registers. Beyond `TAPS`, the last is repeated and unused.
+            // The lines are written out, so that they stay in registers. Beyond `TAPS`, the last is repeated and
+            // unused.
             let (len, to) = (to.len(), to);
-            let tap = |tap: usize| &from[tap.min(TAPS - 1) * lag..][..len];
+            let tap = |tap: usize| &lines[tap.min(TAPS - 1)][..len];
             let taps: [&[T]; 8] = [tap(0), tap(1), tap(2), tap(3), tap(4), tap(5), tap(6), tap(7)];
             for i in 0..len {
                 let mut sum = taps[0][i];
@@ -129,7 +128,9 @@ fn scan_in_lanes<T: Word, const LANES: usize>(isa: impl Isa, from: &[T], lag: us
     for i in 0..head {
         line[i] = if i < lag { from[i] } else { from[i].wrapping_add(&line[i - lag]) };
     }
-    add_taps::<T, LANES>(isa, from, lag, &mut line[head..]);
+    if head < line.len() {
+        add::<T, LANES>(isa, &std::array::from_fn(|tap| &from[tap * lag..]), &mut line[head..]);
+    }
     let len = line.len();
     let chunks = line.as_chunks_mut::<LANES>().0;
     isa.run(

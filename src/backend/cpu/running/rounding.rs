@@ -3,10 +3,11 @@
 use super::one_by_one;
 use super::terms::Nans;
 use crate::backend::cpu::arithmetic::{
-    Digit, Expansion, NARROW_DIVISOR_LIMIT, Rescaling, RunDivisors, Scale, Shifter, WIDE_DIVISOR_LIMIT,
+    Digit, Expansion, NARROW_DIVISOR_LIMIT, Place, Rescaling, RunDivisors, Scale, Shifter, WIDE_DIVISOR_LIMIT,
 };
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::Line;
+use crate::backend::cpu::state::{States, Totals};
 use crate::backend::cpu::tuning::RESULTS_PER_PASS;
 use crate::backend::cpu::writer::Writer;
 use crate::backend::isa::Isa;
@@ -30,6 +31,16 @@ pub fn write(
         one_by_one::write(scale, sums, nans, writer);
         return Ok(());
     };
+    // Most sums of `f32` are one digit, and most of `f64` two that need no carry. Those take a single loop.
+    if rescaling.is_compact && scale.has_short_limbs && scale.sum_planes() == scale.limbs.len() {
+        match (writer.output_dtype(), &scale.digits[..]) {
+            (Dtype::F32, [only]) => return singles_of_one_digit(isa, rescaling.place(only), sums, writer),
+            (Dtype::F64, [low, high]) => {
+                return doubles_of_two_digits(isa, [rescaling.place(low), rescaling.place(high)], sums, writer);
+            }
+            _ => {}
+        }
+    }
     let (lows, spare) = spare.items::<f64>(2 * RESULTS_PER_PASS)?.split_at_mut(RESULTS_PER_PASS);
     writer.quotients(isa, |first, divisors, highs| {
         let (sums, lows) = (sums.skip(first), &mut lows[..highs.len()]);
@@ -52,6 +63,30 @@ pub fn write(
             overrule(isa, sums, scale.infinities, nans, highs);
         }
     })
+}
+
+#[inline(never)]
+fn singles_of_one_digit(isa: impl Isa, place: Place, sums: Line, writer: &mut Writer) -> Result<()> {
+    let sums = &States::<Totals<i64, 1>>::new(sums, writer.results());
+    writer.rounded(
+        isa,
+        sums,
+        #[inline(always)]
+        move |Totals([units]), divisor| divisor.divide(place.whole(units)) as f32,
+    )
+}
+
+#[inline(never)]
+fn doubles_of_two_digits(isa: impl Isa, [lower, upper]: [Place; 2], sums: Line, writer: &mut Writer) -> Result<()> {
+    let sums = &States::<Totals<i64, 2>>::new(sums, writer.results());
+    writer.rounded(
+        isa,
+        sums,
+        #[inline(always)]
+        move |Totals([low, high]), divisor| {
+            Expansion::<true>::of_two(lower.whole(low), upper.whole(high)).compact_quotient(divisor)
+        },
+    )
 }
 
 /// The digits of a run of sums.

@@ -2,18 +2,20 @@
 
 use std::ops::Range;
 
+use super::index_offsets::IndexOffsets;
 use super::loops::{Block, Seed, wrap_widths};
 use super::plan::Plan;
 use super::tiers::Tier;
 use crate::backend::cpu::buffer::Buffer;
 use crate::backend::cpu::line::{Line, LineBuffer, LineMut};
 use crate::backend::cpu::memory::{Elements, Runs, Steps};
-use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS};
+use crate::backend::cpu::reducers::{Evidence, MOST_FRAGMENTS, Run};
 use crate::backend::cpu::sheet::{Loading, Sheet};
 use crate::backend::cpu::tuning::{
     BLOCK_BYTES, LEAST_SIFTED_ROWS, PAGE, PREFETCH_BYTES, ROWS_PER_CALL, ROWS_PER_LONG_CALL, SHORTEST_RUN,
     SIFTED_BYTES, SIFTED_TILE_BYTES, STREAMS,
 };
+use crate::backend::isa::InstructionSet;
 use crate::error::Result;
 use crate::problem::{BATCH, CHANNELS, INNER, OUTER, Problem};
 
@@ -90,41 +92,6 @@ pub fn reduce<'a>(
         depth
     };
     Ok((space.sheet.line(), reader.evidence.deepened(depth)))
-}
-
-/// What each element of a run adds to the index of the run's first. It is kept from tile to tile.
-#[derive(Default)]
-struct IndexOffsets {
-    offsets: Vec<i64>,
-    /// The channels and the period that they were listed for.
-    layout: (usize, usize),
-}
-
-impl IndexOffsets {
-    /// After `period` positions, the next row begins.
-    fn list(
-        &mut self,
-        problem: &Problem,
-        channels: usize,
-        dilation: usize,
-        period: usize,
-        positions: usize,
-    ) -> Result<()> {
-        if self.layout == (channels, period) && self.offsets.len() >= positions * channels {
-            return Ok(());
-        }
-        let [channel_weight, x_weight, y_weight, _] = problem.axes.each_ref().map(|axis| axis.index_weight);
-        self.layout = (channels, period);
-        self.offsets.clear();
-        self.offsets.try_reserve_exact(positions * channels)?;
-        for row in 0..positions.div_ceil(period) {
-            for position in 0..period.min(positions) {
-                let first = row as i64 * y_weight + (position * dilation) as i64 * x_weight;
-                self.offsets.extend((0..channels as i64).map(|channel| first + channel * channel_weight));
-            }
-        }
-        Ok(())
-    }
 }
 
 /// Each method makes `to` the reduction of the seed and some elements of the tile, and returns how many merges deep
@@ -248,20 +215,58 @@ impl Reader<'_> {
         };
         let mut depth = 0;
         for window in 0..x.results {
-            let (taps, mut to) = (x.taps(window), to.skip(window * width * channels.len));
-            let (wraps, rest) = rows.narrowed(INNER, taps.first, taps.count, x.dilation).wrapped(width);
-            let mut merges = 0;
-            if taps.count >= width {
-                merges += self.absorb(wraps, seed, to.reborrow(), gathered)?;
-            } else {
-                copy_seed(seed, &mut to, width * channels.len);
-            }
-            if rest.steps(INNER).count > 0 {
-                merges += self.absorb(rest, Some(0), to, gathered)?;
-            }
-            depth = depth.max(merges);
+            let (taps, to) = (x.taps(window), to.skip(window * width * channels.len));
+            let window = rows.narrowed(INNER, taps.first, taps.count, x.dilation);
+            depth = depth.max(match self.plan.runs {
+                Some(instructions) => self.read_runs(instructions, window, width, seed, to, gathered)?,
+                None => self.read_wrapped(window, width, seed, to, gathered)?,
+            });
         }
         Ok(depth)
+    }
+
+    /// Takes each row of a window into its first state, as far as the reducer will, and wraps the rest.
+    fn read_runs(
+        &mut self,
+        instructions: InstructionSet,
+        window: Elements,
+        width: usize,
+        seed: Seed,
+        mut to: LineMut,
+        gathered: &mut Buffer,
+    ) -> Result<usize> {
+        copy_seed(seed, &mut to, width);
+        let (along, mut merges) = (window.steps(INNER), 0);
+        for row in (0..window.steps(OUTER).count).map(|row| window.narrowed(OUTER, row, 1, 1)) {
+            let elements = row.runs().expect("the row is contiguous").get(0);
+            let run = Run { elements, index: row.first_index(), index_weight: along.index_weight };
+            let taken = self.tier.loops.add_run(instructions, run, to.reborrow());
+            if taken < along.count {
+                let rest = row.narrowed(INNER, taken, along.count - taken, 1);
+                merges += self.read_wrapped(rest, width, Some(0), to.reborrow(), gathered)?;
+            }
+        }
+        Ok(merges)
+    }
+
+    fn read_wrapped(
+        &mut self,
+        window: Elements,
+        width: usize,
+        seed: Seed,
+        mut to: LineMut,
+        gathered: &mut Buffer,
+    ) -> Result<usize> {
+        let ((wraps, rest), mut merges) = (window.wrapped(width), 0);
+        if window.steps(INNER).count >= width {
+            merges += self.absorb(wraps, seed, to.reborrow(), gathered)?;
+        } else {
+            copy_seed(seed, &mut to, width * self.sheet.channels);
+        }
+        if rest.steps(INNER).count > 0 {
+            merges += self.absorb(rest, Some(0), to, gathered)?;
+        }
+        Ok(merges)
     }
 
     /// Keeps the channels and the positions along [`INNER`] apart, and reduces along the other two axes.

@@ -5,11 +5,11 @@
 
 use crate::backend::cpu::line::{Layout, Line, LineMut};
 use crate::backend::cpu::memory::Runs;
-use crate::backend::cpu::reducers::{Evidence, Fragment, Fragments, Reducer, Witness};
+use crate::backend::cpu::reducers::{Evidence, Fragment, Fragments, Reducer, Run, Witness};
 use crate::backend::cpu::state::{Chunk, State, States, StatesMut};
 use crate::backend::cpu::tuning::{LANES_OF_WIDE_STATES, NARROW_LANES_OF_WIDE_STATES, PAGE, VECTORS_IN_FLIGHT};
 use crate::backend::cpu::writer::Writer;
-use crate::backend::isa::{Isa, Portable};
+use crate::backend::isa::{InstructionSet, Isa, Portable};
 use crate::error::Result;
 
 /// The numbers of neighbours that [`Loops::fold`] can merge.
@@ -36,6 +36,9 @@ pub trait Loops: Sync {
     /// Reduces each run along the near axis to `width` states, one of [`wrap_widths`]. The runs are at least that long,
     /// and each of their elements adds `index_weight` to the index.
     fn wrap(&self, block: &Block, index_weight: i64, width: usize, to: LineMut) -> Evidence;
+
+    /// As [`Reducer::add_run`], for bytes and the first state of a line.
+    fn add_run(&self, instructions: InstructionSet, run: Run<u8>, to: LineMut) -> usize;
 
     /// `to[i]` becomes the reduction of state `i` of each line: two or three, or four where states are idempotent.
     fn merge(&self, from: &[Line], to: LineMut, len: usize);
@@ -130,6 +133,10 @@ impl<I: Isa, R: Reducer> Loops for (I, R) {
                 _ => wrap::<R, NARROW>(self.0, &self.1, block, index_weight, to),
             }
         )
+    }
+
+    fn add_run(&self, instructions: InstructionSet, run: Run<u8>, to: LineMut) -> usize {
+        add_run(&self.1, instructions, run, to)
     }
 
     fn merge(&self, from: &[Line], to: LineMut, len: usize) {
@@ -250,6 +257,20 @@ fn wrap<R: Reducer, const N: usize>(
             witness.evidence()
         },
     )
+}
+
+/// Apart from [`Loops`], so that all instruction sets share its code.
+#[inline(never)]
+fn add_run<R: Reducer>(reducer: &R, instructions: InstructionSet, run: Run<u8>, to: LineMut) -> usize {
+    let mut to = StatesMut::<R::State>::new(to, 1);
+    let (mut state, Run { elements, index, index_weight }) = (to.as_states().get(0), run);
+    let taken = reducer.add_run(
+        instructions,
+        &mut state,
+        Run { elements: bytemuck::cast_slice(elements), index, index_weight },
+    );
+    to.set(0, state);
+    taken
 }
 
 #[inline(never)]

@@ -7,6 +7,7 @@
 mod across;
 mod down;
 mod flags;
+mod index_offsets;
 mod loops;
 mod plan;
 mod split;
@@ -33,7 +34,7 @@ pub fn run(
     threads: Option<NonZeroUsize>,
 ) -> Result<&'static str> {
     let run = |tiers: Tiers| {
-        let plan = Plan::new(**problem, tiers, tuning);
+        let plan = Plan::new(**problem, tiers, instructions, tuning, threads);
         // SAFETY: the plan's problem has the elements and results of `problem`, which stays borrowed meanwhile.
         unsafe {
             match plan.split {

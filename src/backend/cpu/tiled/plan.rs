@@ -1,5 +1,7 @@
 //! Cuts a problem into tiles whose work space fits the caches. A pure function of the problem and its reducers.
 
+use std::num::NonZeroUsize;
+
 use num_integer::gcd;
 
 use super::loops::wrap_widths;
@@ -8,10 +10,11 @@ use crate::backend::cpu::reducers::MOST_FRAGMENTS;
 use crate::backend::cpu::sheet::Loading;
 use crate::backend::cpu::tiles::{Tiles, even_share, overlap, spread_span, usable_channels};
 use crate::backend::cpu::tuning::{
-    CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_COILED_LINES, LEAST_TILE_CHANNELS, MOST_REREADS_ACROSS,
-    MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, ROWS_PER_CALL, SHORTEST_RUN, SIFTED_TILE_BYTES,
-    SPANS_PER_TILE, SPARSE_RATIO, TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
+    CALL_COST, CHUNKS_PER_WRAP, INNER_SPLIT_GAIN, LEAST_COILED_LINES, LEAST_PADDED_STACK, LEAST_TILE_CHANNELS,
+    MOST_REREADS_ACROSS, MOST_REREADS_DOWN, MOST_ROWS_PER_LINE, MOST_TASKS, NARROW_ROW, ROWS_PER_CALL, SHORTEST_RUN,
+    SIFTED_TILE_BYTES, SPANS_PER_TILE, SPARSE_RATIO, TURNS_PER_LINE, Tuning, WIDE_CHANNELS, WRAPS_PER_WINDOW,
 };
+use crate::backend::isa::InstructionSet;
 use crate::problem::{Axis, INNER, OUTER, Problem};
 
 /// Each tile is split into this many parts along a whole axis.
@@ -25,6 +28,8 @@ pub struct Plan<'a> {
     pub tiles: Tiles,
     pub tiers: Tiers<'a>,
     pub loading: Loading,
+    /// Where the rows of wrapped windows go through the loops for blocks: the instruction set for those.
+    pub runs: Option<InstructionSet>,
     /// How many windows along [`OUTER`] share their work on the rows that all of them hold.
     pub group: usize,
     /// How many rows of a sheet are reduced across together; or how many windows, where it is coiled.
@@ -35,7 +40,13 @@ pub struct Plan<'a> {
 
 impl<'a> Plan<'a> {
     /// The problem is normalised and has elements.
-    pub fn new(mut problem: Problem, tiers: Tiers<'a>, tuning: &Tuning) -> Self {
+    pub fn new(
+        mut problem: Problem,
+        tiers: Tiers<'a>,
+        instructions: InstructionSet,
+        tuning: &Tuning,
+        threads: Option<NonZeroUsize>,
+    ) -> Self {
         let size = problem.dtype.size();
         let line = (tuning.line / tiers.first.layout.state_bytes()).max(1);
         let longest_row = tuning.longest_row / tiers.state_bytes();
@@ -54,11 +65,13 @@ impl<'a> Plan<'a> {
 
         let task = (tuning.task / size).max(1);
         let (loading, tile_channels, columns, positions);
-        if let Some(width) = row_width(&problem, &tiers.first) {
+        let runs = has_long_runs(&problem, &tiers.first, tuning).then_some(instructions);
+        if let Some(width) = row_width(&problem, &tiers.first).filter(|_| runs.is_none()) {
             (loading, tile_channels, columns, positions) = (Loading::Rows(width), 1, 1, width);
-        } else if !fits || is_better_wrapped(&problem, tuning) {
+        } else if runs.is_some() || !fits || is_better_wrapped(&problem, tuning) {
             tile_channels = even_share(usable_channels, line);
-            let width = wrap_width(&problem, tile_channels, &tiers.first);
+            let width =
+                if runs.is_some() { tiers.first.lanes } else { wrap_width(&problem, tile_channels, &tiers.first) };
             let window = problem.most_taps() * tile_channels;
             columns = even_share(x.results, (line / (width * tile_channels)).min(task / window));
             (loading, positions) = (Loading::Wrapped(width), columns * width);
@@ -76,6 +89,7 @@ impl<'a> Plan<'a> {
             if y.dilation == 1 && overlap(&y) > MOST_REREADS_DOWN { y.size.div_ceil(y.step).min(most_rows) } else { 1 };
         let stack = (line / row).min(task / (row_elements * fresh_taps(&y))).clamp(1, y.results);
         let mut rows = (group * (stack / group).max(1)).min(y.results);
+        let stack = if stack < LEAST_PADDED_STACK && x.step == 1 && x.overlaps() { 1 } else { stack };
         if problem.sieve.is_some() && loading == Loading::Spread && y.overlaps() && group == 1 {
             // As many as are gathered at once, so that few rows pass through the sieve again for the next tile.
             let gathered = (SIFTED_TILE_BYTES / (row * size)).saturating_sub(y.span()) / y.step + 1;
@@ -88,6 +102,8 @@ impl<'a> Plan<'a> {
         let most_parts = (tile_elements / task)
             .min(tuning.partials / tiers.state_bytes() / tile_results / tiles.count())
             .min(MOST_TASKS / tiles.count());
+        // One thread needs parts only to keep the error bounds of sums small, and runs are added up exactly.
+        let most_parts = if runs.is_some() && threads == Some(NonZeroUsize::MIN) { 1 } else { most_parts };
         let split = [OUTER, INNER]
             .into_iter()
             .filter(|&axis| problem.axes[axis].is_whole() && rows <= stack && !matches!(loading, Loading::Rows(_)))
@@ -95,7 +111,7 @@ impl<'a> Plan<'a> {
             .filter(|split| split.parts > 1)
             .reduce(|outer, inner| if inner.parts > INNER_SPLIT_GAIN * outer.parts { inner } else { outer });
         let tiles_per_task = task / tile_elements.max(tile_results);
-        Self { tiles, tiers, loading, group, stack, split, tiles_per_task }
+        Self { tiles, tiers, loading, runs, group, stack, split, tiles_per_task }
     }
 
     /// For an extreme over windows that lie in one row, and are so long that the passes across would leave the cache.
@@ -113,7 +129,7 @@ impl<'a> Plan<'a> {
         let positions = span.max(tuning.task / problem.dtype.size() / channels).min(longest);
         let tiles = Tiles::new(problem, [channels, even_share(x.results, positions / x.step), 1, 1]);
         let (loading, stack) = (Loading::Coiled(width), line.div_ceil(x.step));
-        Some(Self { tiles, tiers, loading, group: 1, stack, split: None, tiles_per_task: 1 })
+        Some(Self { tiles, tiers, loading, runs: None, group: 1, stack, split: None, tiles_per_task: 1 })
     }
 
     /// How a tier of the census loads the same tiles. Rows wrap at a width that suits its own lanes.
@@ -126,6 +142,7 @@ impl<'a> Plan<'a> {
 
     pub fn name(&self) -> &'static str {
         match (self.loading, self.group > 1, self.split.is_some()) {
+            _ if self.runs.is_some() => "runs",
             (Loading::Rows(_), ..) => "rows",
             (Loading::Coiled(_), ..) => "coiled",
             (Loading::Spread, false, false) => "spread",
@@ -159,6 +176,14 @@ fn is_better_transposed(problem: &Problem, longest_row: usize) -> bool {
         overlap(axis) > MOST_REREADS_ACROSS && spread_span(axis) > longest_row / 2 / channels.min(LEAST_TILE_CHANNELS)
     };
     is_narrow || slides_wide_channels || (is_too_long(x) && !is_too_long(y))
+}
+
+/// Whether each window is made of long runs that the reducer takes whole.
+fn has_long_runs(problem: &Problem, tier: &Tier, tuning: &Tuning) -> bool {
+    let ([channels, x, ..], size) = (&problem.axes, problem.dtype.size());
+    let is_contiguous = channels.len == 1 && x.dilation == 1 && x.stride == size as isize && problem.sieve.is_none();
+    let is_long = x.most_taps() * size >= tuning.long_run && overlap(x) <= MOST_REREADS_ACROSS;
+    tier.takes_runs && is_contiguous && is_long && !problem.skip_nan
 }
 
 /// For contiguous rows of middling length. Short packed ones that halve evenly fold faster than they wrap.

@@ -29,6 +29,8 @@ pub struct Tier<'a> {
     pub idempotent: bool,
     /// The most rows that lie close together for one call.
     pub rows_per_call: usize,
+    /// As [`Reducer::TAKES_RUNS`].
+    pub takes_runs: bool,
 }
 
 impl<'a> Tier<'a> {
@@ -39,6 +41,7 @@ impl<'a> Tier<'a> {
             lanes: loops::lanes::<I, R::State>(),
             idempotent: R::State::IDEMPOTENT,
             rows_per_call: R::FRAGMENTS_PER_CALL,
+            takes_runs: R::TAKES_RUNS,
         }
     }
 }

@@ -1,7 +1,8 @@
 //! Rounds the ops that are built on sums from [`FloatMoments`].
 #![expect(clippy::needless_range_loop, reason = "with one index for all sides, the compiler drops the bounds checks")]
 
-use super::{Writer, divide};
+use super::Writer;
+use super::intervals::divide;
 use crate::backend::cpu::arithmetic::{Accuracy, Denominator, FloatMoments, Formula, Interval, Numerator};
 use crate::backend::cpu::line::{Line, LineBuffer, LineMut};
 use crate::backend::cpu::state::{State, States, StatesMut};

@@ -3,17 +3,18 @@
 use bytemuck::Pod;
 
 use super::Writer;
-use crate::backend::cpu::arithmetic::{Divisor, SMALL_DIVISOR, SMALL_INTEGER, Shifter};
+use crate::backend::cpu::arithmetic::{
+    ByteDivisor, Divisor, RunDivisors, SMALL_DIVISOR, SMALL_INTEGER, Shifter, nearest_of_single,
+};
 use crate::backend::cpu::state::{State, States};
-use crate::backend::cpu::tuning::RESULTS_PER_PASS;
 use crate::backend::isa::Isa;
 use crate::error::Result;
 use crate::problem::Dtype;
 
 /// A [`Divisor`] can be an `f32` below this.
 const SINGLE_DIVISOR_LIMIT: u64 = 1 << 19;
-/// Below this divisor, a sum of 64-bit elements is below 2^94, so that its upper half suits [`long_mean`]. The remainder
-/// there is then a small integer too: `2^15 * 2^30 + 2^32 < 2^51`.
+/// Below this divisor, a sum of 64-bit elements is below 2^94, so that its upper half suits [`long_mean`]. The
+/// remainder there is then a small integer too: `2^15 * 2^30 + 2^32 < 2^51`.
 const LONG_DIVISOR_LIMIT: u64 = 1 << 30;
 
 impl Writer<'_> {
@@ -48,13 +49,9 @@ impl Writer<'_> {
     }
 
     fn in_singles<S: State>(&mut self, isa: impl Isa, states: &States<S>, sum: impl Fn(S) -> f32 + Copy) -> Result<()> {
-        let Self { dtype, len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
-        let most = len.min(RESULTS_PER_PASS);
-        let (list, spare) = doubles.items::<f64>(2 * most)?.split_at_mut(most);
-        let mut first = 0;
-        while first < len {
-            let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
-            let values = &mut values[first * dtype.size()..][..count * dtype.size()];
+        let dtype = self.dtype;
+        self.for_each_run(&mut |first, divisors, values, spare| {
+            let count = spare.len();
             let quotients: &mut [f32] =
                 if dtype.is_float() { bytemuck::cast_slice_mut(values) } else { bytemuck::cast_slice_mut(spare) };
             isa.run(
@@ -72,9 +69,39 @@ impl Writer<'_> {
             if !dtype.is_float() {
                 round_singles(isa, &bytemuck::cast_slice(spare)[..count], values, dtype);
             }
-            first += count;
-        }
-        Ok(())
+        })
+    }
+
+    /// Whether [`Self::byte_means`] serves sums of bytes with or without a sign.
+    pub fn takes_byte_means(&self, is_signed: bool) -> bool {
+        let dtype = if is_signed { Dtype::I8 } else { Dtype::U8 };
+        self.op.divides() && self.dtype == dtype && self.divisors.largest <= ByteDivisor::MOST.into()
+    }
+
+    /// Takes the bits of sums of bytes. A mean fits their type, so nothing is clamped.
+    #[inline(never)]
+    pub fn byte_means(&mut self, isa: impl Isa, sums: &[u16]) -> Result<()> {
+        let is_signed = self.dtype == Dtype::I8;
+        self.for_each_run(&mut |first, divisors, values, _| {
+            let means = values.iter_mut().zip(&sums[first..]);
+            isa.run(
+                #[inline(always)]
+                move || match divisors {
+                    RunDivisors::Same(divisor) => {
+                        let divisor = ByteDivisor::new(divisor as u16);
+                        // With a constant for each, the loop of the usual case has fewer steps.
+                        match (is_signed, divisor.has_ties()) {
+                            (false, false) => means.for_each(|(mean, &sum)| *mean = divisor.mean(sum, false, false)),
+                            _ => means.for_each(|(mean, &sum)| *mean = divisor.mean(sum, is_signed, true)),
+                        }
+                    }
+                    RunDivisors::Listed(divisors) => means.zip(divisors).for_each(|((mean, &sum), &divisor)| {
+                        let sum = if is_signed { f32::from(sum.cast_signed()) } else { f32::from(sum) };
+                        *mean = nearest_of_single(sum / divisor as f32) as u8;
+                    }),
+                },
+            );
+        })
     }
 
     /// Whether [`Self::long_means`] serves elements of this type.
@@ -93,12 +120,8 @@ impl Writer<'_> {
         states: &States<S>,
         upper_and_lower: impl Fn(S) -> [i64; 2] + Copy,
     ) -> Result<()> {
-        let Self { len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
-        let list = doubles.items::<f64>(len.min(RESULTS_PER_PASS))?;
-        let mut first = 0;
-        while first < len {
-            let (count, divisors) = divisors.run(first, &mut list[..RESULTS_PER_PASS.min(len - first)]);
-            let means: &mut [i64] = &mut bytemuck::cast_slice_mut(values)[first..];
+        self.for_each_run(&mut |first, divisors, values, spare| {
+            let (count, means) = (spare.len(), bytemuck::cast_slice_mut::<u8, i64>(values));
             isa.run(
                 #[inline(always)]
                 move || {
@@ -112,9 +135,7 @@ impl Writer<'_> {
                     );
                 },
             );
-            first += count;
-        }
-        Ok(())
+        })
     }
 }
 
@@ -134,15 +155,12 @@ fn long_mean([upper, lower]: [i64; 2], divisor: Divisor<f64>) -> i64 {
 fn round_singles(isa: impl Isa, from: &[f32], to: &mut [u8], dtype: Dtype) {
     #[inline(always)]
     fn each<W: Pod>(isa: impl Isa, from: &[f32], to: &mut [u8], [least, most]: [i32; 2], narrow: impl Fn(i32) -> W) {
-        /// Its last place is 1, so adding it rounds to a whole number. From 2^22 on, only the order is kept.
-        const SHIFTER: f32 = (3 << 22) as f32;
         let to: &mut [W] = bytemuck::cast_slice_mut(to);
         isa.run(
             #[inline(always)]
             move || {
-                for (to, quotient) in to.iter_mut().zip(from) {
-                    let whole = ((quotient + SHIFTER).to_bits().wrapping_sub(SHIFTER.to_bits())).cast_signed();
-                    *to = narrow(whole.max(least).min(most));
+                for (to, &quotient) in to.iter_mut().zip(from) {
+                    *to = narrow(nearest_of_single(quotient).max(least).min(most));
                 }
             },
         );

@@ -71,8 +71,7 @@ impl Writer<'_> {
         match levels_for(bits_to_settle(self.op, limbs.dtype, dtype).min(limbs.bits.unwrap_or(u32::MAX))) {
             1 => self.joined::<T, 1>(isa, op, sums, limbs),
             2 => self.joined::<T, 2>(isa, op, sums, limbs),
-            3 => self.joined::<T, 3>(isa, op, sums, limbs),
-            _ => self.joined_as_needed::<T>(isa, op, sums, limbs),
+            most => self.joined_as_needed::<T>(isa, op, sums, limbs, most),
         }?;
         for result in self.unsettled.drain(others..) {
             let bits = exact(result, self.divisors.at(result)).to_le_bytes();
@@ -81,24 +80,31 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Only values within some last places of each other need the fourth level, so it waits until some are met.
+    /// Only a small spread on a large level needs the third level, and only values within some last places of each
+    /// other the fourth. So each waits until such results are met.
     fn joined_as_needed<T: Word + Into<i64>>(
         &mut self,
         isa: impl Isa,
         op: Quadratic,
         sums: Line,
         limbs: &Limbs,
+        most: usize,
     ) -> Result<()> {
-        if !*self.cancels_far {
-            let others = self.unsettled.len();
-            self.joined::<T, 3>(isa, op, sums, limbs)?;
-            if self.unsettled.len() - others <= self.len.div_ceil(RESULTS_PER_LEVEL_COST) {
+        let others = self.unsettled.len();
+        loop {
+            let levels = most.min(2 + *self.further_levels);
+            match levels {
+                2 => self.joined::<T, 2>(isa, op, sums, limbs),
+                3 => self.joined::<T, 3>(isa, op, sums, limbs),
+                _ => self.joined::<T, 4>(isa, op, sums, limbs),
+            }?;
+            let unsettled = self.unsettled.len() - others;
+            if levels == most || unsettled <= self.len.div_ceil(RESULTS_PER_LEVEL_COST[levels - 2]) {
                 return Ok(());
             }
             self.unsettled.truncate(others);
-            *self.cancels_far = true;
+            *self.further_levels += 1;
         }
-        self.joined::<T, 4>(isa, op, sums, limbs)
     }
 
     fn joined<T: Word + Into<i64>, const K: usize>(

@@ -2,21 +2,24 @@
 
 mod cascades;
 mod integers;
+mod intervals;
 mod limbs;
 mod missing;
 
 use std::ops::Range;
 
+use bytemuck::Pod;
+
 pub use limbs::{Limbs, Place};
 
-use super::arithmetic::{Interval, RunDivisors, Shifter, round, widen};
+use super::arithmetic::{Divisor, RunDivisors, Shifter, round, to_single, widen};
 use super::buffer::Buffer;
 use super::census::Census;
 use super::divisors::{Divisors, Widths};
 use super::line::LineBuffer;
 use super::memory::{GridMut, HostProblem};
 use super::state::{State, States};
-use super::tuning::{CACHE_LINE, ENDS_PER_COMPARISON, RESULTS_PER_PASS};
+use super::tuning::{CACHE_LINE, RESULTS_PER_PASS};
 use crate::backend::isa::{InstructionSet, Isa, prefetch, with_isa};
 use crate::error::Result;
 use crate::exact::{Number, Word};
@@ -30,8 +33,8 @@ pub struct Space {
     spare: [LineBuffer; 2],
     widths: [Widths; 2],
     unsettled: Vec<usize>,
-    /// Whether earlier results have needed the longest cascades.
-    cancels_far: bool,
+    /// How many levels beyond two the cascades of earlier results have needed.
+    further_levels: usize,
 }
 
 /// Lets `finish` write some rows of a tile's results, for each member in turn. Returns those that it left unsettled for
@@ -75,7 +78,7 @@ fn write_member(
         doubles: &mut space.doubles,
         spare: &mut space.spare,
         unsettled: &mut space.unsettled,
-        cancels_far: &mut space.cancels_far,
+        further_levels: &mut space.further_levels,
     };
     if problem.op == Op::Count && census.counts.is_some() {
         with_isa!(InstructionSet::fastest(), |isa| writer.counts(isa, None))?;
@@ -113,11 +116,11 @@ pub struct Writer<'a> {
     doubles: &'a mut Buffer,
     spare: &'a mut [LineBuffer; 2],
     unsettled: &'a mut Vec<usize>,
-    cancels_far: &'a mut bool,
+    further_levels: &'a mut usize,
 }
 
-/// Gets the number of a run's first result, its divisors and some work space, and fills the lower and the upper ends.
-type Bound<'a> = dyn FnMut(usize, &[f64], [&mut [f64]; 2], &mut [LineBuffer; 2]) -> Result<()> + 'a;
+/// Gets the number of a run's first result, its divisors, its values, and a double of work space for each.
+type RunVisitor<'a> = dyn FnMut(usize, RunDivisors, &mut [u8], &mut [f64]) + 'a;
 
 impl Writer<'_> {
     pub fn results(&self) -> usize {
@@ -194,17 +197,25 @@ impl Writer<'_> {
     /// Takes doubles that round to the output type as the exact quotients do, a run at a time. `divide` gets the number
     /// of the run's first result and its divisors, and fills the list.
     pub fn quotients(&mut self, isa: impl Isa, mut divide: impl FnMut(usize, RunDivisors, &mut [f64])) -> Result<()> {
+        let dtype = self.dtype;
+        self.for_each_run(&mut |first, divisors, values, quotients| {
+            divide(first, divisors, quotients);
+            round(isa, quotients, values, dtype);
+        })
+    }
+
+    /// Visits runs of results that are short enough for the first-level cache.
+    fn for_each_run(&mut self, visit: &mut RunVisitor) -> Result<()> {
         let Self { dtype, len, ref divisors, ref mut values, ref mut doubles, .. } = *self;
         let most = len.min(RESULTS_PER_PASS);
-        let (list, quotients) = doubles.items::<f64>(2 * most)?.split_at_mut(most);
+        let (list, spare) = doubles.items::<f64>(2 * most)?.split_at_mut(most);
         let mut first = 0;
         while first < len {
             let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
-            // The results' cache lines arrive while the quotients are worked out.
-            let place = &values[first * dtype.size()..][..count * dtype.size()];
-            place.chunks(CACHE_LINE).for_each(|line| prefetch(line.as_ptr().addr()));
-            divide(first, divisors, &mut quotients[..count]);
-            round(isa, &quotients[..count], &mut values[first * dtype.size()..], dtype);
+            let values = &mut values[first * dtype.size()..][..count * dtype.size()];
+            // The cache lines of later results arrive while these are worked out.
+            values.chunks(CACHE_LINE).for_each(|line| prefetch(line.as_ptr().addr() + most * dtype.size()));
+            visit(first, divisors, values, &mut spare[..count]);
             first += count;
         }
         Ok(())
@@ -230,111 +241,76 @@ impl Writer<'_> {
     /// Takes exact sums as doubles, which are of no type with a wider range than `f32`. The divisors must be below
     /// [`SMALL_DIVISOR`](super::arithmetic::SMALL_DIVISOR).
     pub fn sums<S: State>(&mut self, isa: impl Isa, states: &States<S>, sum: impl Fn(S) -> f64 + Copy) -> Result<()> {
-        self.quotients(isa, |first, divisors, quotients| {
+        if self.dtype != Dtype::F32 {
+            return self.quotients(isa, |first, divisors, quotients| {
+                divide_sums(isa, &states.slice(first, quotients.len()), sum, divisors, quotients, |quotient| quotient);
+            });
+        }
+        self.for_each_run(&mut |first, divisors, values, _| {
+            let values: &mut [f32] = bytemuck::cast_slice_mut(values);
+            divide_sums(isa, &states.slice(first, values.len()), sum, divisors, values, to_single);
+        })
+    }
+
+    /// Takes each result in the output type `T`, from its state and its divisor.
+    #[inline(always)]
+    pub fn rounded<S: State, T: Pod>(
+        &mut self,
+        isa: impl Isa,
+        states: &States<S>,
+        result: impl Fn(S, Divisor<f64>) -> T + Copy,
+    ) -> Result<()> {
+        self.for_each_run(&mut |first, divisors, values, _| {
+            let values: &mut [T] = bytemuck::cast_slice_mut(values);
             isa.run(
                 #[inline(always)]
                 move || {
-                    let (len, quotients, sum) = (quotients.len(), quotients, sum);
+                    let (len, values, result) = (values.len(), values, result);
                     let states = states.slice(first, len);
-                    // A power of two needs no division.
-                    if let RunDivisors::Same(divisor) = divisors
-                        && (divisor as u64).is_power_of_two()
-                    {
-                        let reciprocal = divisor.recip();
-                        return (0..len).for_each(|i| quotients[i] = sum(states.get(i)) * reciprocal);
-                    }
                     divisors.for_each(
                         isa,
                         len,
                         #[inline(always)]
-                        |i, divisor| {
-                            let sum = sum(states.get(i));
-                            quotients[i] = if sum.is_finite() { divisor.divide(sum) } else { sum };
-                        },
+                        |i, divisor| values[i] = result(states.get(i), divisor),
                     );
                 },
             );
         })
     }
-
-    /// Takes an interval around each quotient of a state and its divisor. A result is unsettled where the two ends
-    /// round differently.
-    pub fn intervals<S: State>(
-        &mut self,
-        isa: impl Isa,
-        states: &States<S>,
-        quotient: impl Fn(S, f64) -> Interval + Copy,
-    ) -> Result<()> {
-        self.bounded(isa, RESULTS_PER_PASS, &mut |first, divisors, ends, _| {
-            divide(isa, &states.slice(first, divisors.len()), divisors, ends, quotient);
-            Ok(())
-        })
-    }
-
-    /// As [`Self::intervals`], for runs of at most `most` results.
-    fn bounded(&mut self, isa: impl Isa, most: usize, bound: &mut Bound) -> Result<()> {
-        let Self {
-            dtype, len, ref divisors, ref mut values, ref mut doubles, ref mut spare, ref mut unsettled, ..
-        } = *self;
-        let most = len.min(most);
-        let (list, doubles) = doubles.items::<f64>(3 * most)?.split_at_mut(most);
-        let (lows, highs) = doubles.split_at_mut(most);
-        let mut first = 0;
-        while first < len {
-            let (count, divisors) = divisors.run(first, &mut list[..most.min(len - first)]);
-            // One loop serves both kinds of divisors, since its body is large.
-            if let RunDivisors::Same(divisor) = divisors {
-                list[..count].fill(divisor);
-            }
-            bound(first, &list[..count], [lows, highs], spare)?;
-            let values = &mut values[first * dtype.size()..][..count * dtype.size()];
-            round(isa, &lows[..count], values, dtype);
-            let high_values = &mut bytemuck::cast_slice_mut(lows)[..values.len()];
-            round(isa, &highs[..count], high_values, dtype);
-            note_unsettled(values, high_values, dtype.size(), first, unsettled)?;
-            first += count;
-        }
-        Ok(())
-    }
 }
 
 #[inline(always)]
-fn divide<S: State>(
+fn divide_sums<S: State, T>(
     isa: impl Isa,
     states: &States<S>,
-    divisors: &[f64],
-    [lows, highs]: [&mut [f64]; 2],
-    quotient: impl Fn(S, f64) -> Interval,
+    sum: impl Fn(S) -> f64,
+    divisors: RunDivisors,
+    to: &mut [T],
+    convert: impl Fn(f64) -> T,
 ) {
     isa.run(
         #[inline(always)]
         move || {
-            let (count, divisors, quotient) = (divisors.len(), divisors, quotient);
-            let (states, lows, highs) = (states.slice(0, count), &mut lows[..count], &mut highs[..count]);
-            for i in 0..count {
-                Interval { low: lows[i], high: highs[i] } = quotient(states.get(i), divisors[i]);
+            let (len, to, sum) = (to.len(), to, sum);
+            let states = states.slice(0, len);
+            // A power of two needs no division.
+            if let RunDivisors::Same(divisor) = divisors
+                && (divisor as u64).is_power_of_two()
+            {
+                let reciprocal = divisor.recip();
+                return (0..len).for_each(|i| to[i] = convert(sum(states.get(i)) * reciprocal));
             }
+            divisors.for_each(
+                isa,
+                len,
+                #[inline(always)]
+                |i, divisor| {
+                    let sum = sum(states.get(i));
+                    to[i] = convert(if sum.is_finite() { divisor.divide(sum) } else { sum });
+                },
+            );
         },
     );
-}
-
-/// Notes each result from `first` on whose two rounded ends differ.
-fn note_unsettled(lows: &[u8], highs: &[u8], size: usize, first: usize, unsettled: &mut Vec<usize>) -> Result<()> {
-    fn of_size<const SIZE: usize>(lows: &[u8], highs: &[u8], first: usize, unsettled: &mut Vec<usize>) -> Result<()> {
-        let [lows, highs] = [lows, highs].map(|ends| ends.as_chunks::<SIZE>().0.chunks(ENDS_PER_COMPARISON));
-        for (run, (lows, highs)) in lows.zip(highs).enumerate().filter(|(_, (lows, highs))| lows != highs) {
-            unsettled.try_reserve(lows.len())?;
-            let differing = lows.iter().zip(highs).enumerate().filter(|(_, (low, high))| low != high);
-            differing.for_each(|(i, _)| unsettled.push(first + run * ENDS_PER_COMPARISON + i));
-        }
-        Ok(())
-    }
-    match size {
-        1 => of_size::<1>(lows, highs, first, unsettled),
-        2 => of_size::<2>(lows, highs, first, unsettled),
-        4 => of_size::<4>(lows, highs, first, unsettled),
-        _ => of_size::<8>(lows, highs, first, unsettled),
-    }
 }
 
 #[inline(always)]
