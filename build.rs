@@ -1,13 +1,17 @@
-//! Generates the C header, the kernels' parameter header and their list, and embeds the kernels' PTX.
+//! Generates the C header, the kernels' parameter header and their list, and embeds the kernels' code.
 //!
 //! The tree holds a copy of each generated file, so a build needs no CUDA toolkit. `MATREDUCE_REGENERATE=1` rewrites
 //! those copies.
 
+#[path = "kernels/build/assemble.rs"]
+mod assemble;
 #[allow(dead_code, reason = "the plan uses the rest")]
 #[path = "src/backend/cuda/catalog/mod.rs"]
 mod catalog;
-#[path = "kernels/compile.rs"]
+#[path = "kernels/build/compile.rs"]
 mod compile;
+#[path = "kernels/build/embed.rs"]
+mod embed;
 #[path = "src/backend/cuda/numbering.rs"]
 mod numbering;
 #[allow(dead_code, unused_imports, reason = "the plan uses the rest")]
@@ -49,7 +53,9 @@ fn main() -> Result<()> {
         }
     }
     let committed = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("kernels/ptx");
-    compile::embed_kernels(&committed, if regenerate { &committed } else { &out }, &out.join("modules.rs"))
+    rayon::ThreadPoolBuilder::new().num_threads(env::var("NUM_JOBS")?.parse()?).build_global()?;
+    let modules = compile::modules(&committed, if regenerate { &committed } else { &out })?;
+    embed::embed(&modules, &assemble::Assembler::from_environment(&modules[0].1, &out)?, &out)
 }
 
 fn c_header() -> Result<cbindgen::Bindings> {

@@ -126,12 +126,18 @@ typedef struct matreduce_options {
   uint32_t flags;
   // The `cudaStream_t` or `CUstream` that orders the work. Default: the legacy default stream.
   void *stream;
-  // The most CPU threads to use. Default: the cores that this process may run on.
+  // The most CPU threads to use. Default: the cores that this process may run on, within a container's CPU quota.
   uint32_t threads;
   // Must be zero.
   uint32_t reserved0;
+  // Device memory from which a GPU call takes its scratch memory, so that with `MATREDUCE_ASYNC` it allocates
+  // nothing. It is aligned to 256 bytes, may hold anything, overlaps no buffer, and serves one call at a time. CPU
+  // calls and `matreduce_accumulate` ignore it. Default: none.
+  void *workspace;
+  // Its size: at least what `matreduce_prepare` gives.
+  size_t workspace_bytes;
   // Must be zero.
-  uint64_t reserved[13];
+  uint64_t reserved[11];
 } matreduce_options;
 
 // What a window's padding holds: one of `MATREDUCE_BORDER_*`. Each shows the two positions before `a b c`.
@@ -423,6 +429,21 @@ matreduce_status matreduce_statistics(matreduce_scope scope,
                                       const struct matreduce_output *outputs,
                                       size_t count,
                                       const struct matreduce_options *options);
+
+// Checks the call of `matreduce_statistics` with these arguments and loads its kernels, but does not run it, and
+// touches no element. That call then loads no kernel. With a `count` of 1, the same goes for the single call.
+//
+// Unless `workspace_bytes` is NULL, it gets the size that the call needs in `options.workspace`, which is ignored here:
+// at most 64 MiB, and 0 on the CPU. It holds for other buffers too, if they are the same kind of memory, and their
+// addresses differ from these by multiples of 256.
+matreduce_status matreduce_prepare(matreduce_scope scope,
+                                   const struct matreduce_input *input,
+                                   const struct matreduce_window *window,
+                                   const matreduce_op *ops,
+                                   const struct matreduce_output *outputs,
+                                   size_t count,
+                                   const struct matreduce_options *options,
+                                   size_t *workspace_bytes);
 
 // Reads a part of a matrix, in host or GPU memory, and adds it to the accumulators: one for each matrix and channel,
 // in that order. `accumulators` has room for `len`.

@@ -18,6 +18,7 @@
 #include "matreduce/memory.hpp"
 #include "matreduce/number.hpp"
 #include "matreduce/ops.hpp"
+#include "matreduce/prepare.hpp"
 #include "matreduce/statistics.hpp"
 #include "matreduce/view.hpp"
 

@@ -7,7 +7,7 @@ use std::path::Path;
 use syn::visit::{self, Visit};
 
 /// A module may import only from its own layer and from those before it.
-const LAYERS: [&str; 26] = [
+const LAYERS: [&str; 28] = [
     "backend::options",
     "backend::environment",
     "backend::log",
@@ -25,11 +25,13 @@ const LAYERS: [&str; 26] = [
     "backend::cuda::plan",
     "backend::cuda::driver",
     "backend::cuda::memory",
+    "backend::cuda::loading",
     "backend::cuda::launch",
     "backend::cuda::streaming",
     "backend::cuda::calls",
     "backend::cuda",
     "backend::choice",
+    "backend::workspace",
     "backend::reduce",
     "backend::rollback",
     "backend",

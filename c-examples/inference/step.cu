@@ -1,5 +1,7 @@
 // The end of a small network: max pooling, global average pooling and arg-max of a half-precision NHWC batch.
-// The three calls are captured in a CUDA graph once, and replayed for each frame.
+// The three calls are prepared and captured in a CUDA graph once, and replayed for each frame. With a workspace, the
+// graph allocates nothing, so a server can clone it, or nest it in a larger one.
+#include <algorithm>
 #include <cstdio>
 #include <cuda_fp16.h>
 #include <matreduce.hpp>
@@ -32,11 +34,19 @@ static void run() {
   check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
   const mr::options queued = mr::options().with_stream(stream).with_flags(MATREDUCE_ASYNC);
 
+  // Preparing loads the kernels. Calls that run one after another can share a workspace.
+  const mr::view all_features(features, features_shape), all_pooled(pooled, pooled_shape);
+  const mr::view all_scores(scores, {BATCH, CLASSES});
+  mr::device_buffer<char> workspace(std::max({mr::prepare_per_window(mr::max, all_features, pooling, pooled, queued),
+                                              mr::prepare_global(mr::mean, all_pooled, scores, queued),
+                                              mr::prepare_per_row(mr::argmax, all_scores, {classes, BATCH}, queued)}));
+  const mr::options in_workspace = queued.with_workspace(workspace);
+
   cudaGraph_t graph;
   check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-  mr::per_window(mr::max, mr::view(features, features_shape), pooling, pooled, queued);
-  mr::global(mr::mean, mr::view(pooled, pooled_shape), scores, queued);
-  mr::per_row(mr::argmax, mr::view(scores, {BATCH, CLASSES}), {classes, BATCH}, queued);
+  mr::per_window(mr::max, all_features, pooling, pooled, in_workspace);
+  mr::global(mr::mean, all_pooled, scores, in_workspace);
+  mr::per_row(mr::argmax, all_scores, {classes, BATCH}, in_workspace);
   check(cudaStreamEndCapture(stream, &graph));
   cudaGraphExec_t step;
   check(cudaGraphInstantiate(&step, graph, 0));

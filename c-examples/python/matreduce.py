@@ -63,7 +63,9 @@ class Options(ctypes.Structure):
         ("stream", c_void_p),
         ("threads", c_uint32),
         ("reserved0", c_uint32),
-        ("reserved", c_uint64 * 13),
+        ("workspace", c_void_p),
+        ("workspace_bytes", c_size_t),
+        ("reserved", c_uint64 * 11),
     )
 
 

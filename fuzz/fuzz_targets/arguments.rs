@@ -1,6 +1,6 @@
 //! Fills the argument structs of the general calls. Each buffer is exactly as large as its arguments say, so
 //! AddressSanitizer sees an accepted call that reaches outside. No call may panic, a refused one writes nothing, and
-//! `matreduce_statistics` agrees with the single calls.
+//! `matreduce_statistics` agrees with the single calls, and with `matreduce_prepare`.
 
 #![no_main]
 
@@ -26,6 +26,16 @@ unsafe extern "C" {
         outputs: *const Output,
         count: usize,
         options: &Options,
+    ) -> Status;
+    fn matreduce_prepare(
+        scope: i32,
+        input: &Input,
+        window: Option<&Window>,
+        ops: *const i32,
+        outputs: *const Output,
+        count: usize,
+        options: &Options,
+        workspace_bytes: &mut usize,
     ) -> Status;
     safe fn matreduce_window_shape(rows: usize, cols: usize, window: &Window, _: &mut usize, _: &mut usize) -> Status;
 }
@@ -273,10 +283,16 @@ impl Shared {
         let (ops, outputs): (Vec<_>, Vec<_>) =
             requests.iter_mut().map(|request| (request.op, request.output())).unzip();
         let window = with_window.then_some(&self.window);
-        // SAFETY: as in `call`, and both lists have the given length.
-        let status = unsafe {
-            matreduce_statistics(scope, &self.input, window, ops.as_ptr(), outputs.as_ptr(), ops.len(), &self.options)
+        let (input, options, count, mut bytes) = (&self.input, &self.options, ops.len(), 1);
+        // SAFETY: both lists have the given length, and no buffer is touched.
+        let prepared = unsafe {
+            matreduce_prepare(scope, input, window, ops.as_ptr(), outputs.as_ptr(), count, options, &mut bytes)
         };
+        assert!(requests.iter().all(Request::is_unwritten), "preparing has written: {self:?}");
+        // SAFETY: as in `call`, and both lists have the given length.
+        let status =
+            unsafe { matreduce_statistics(scope, input, window, ops.as_ptr(), outputs.as_ptr(), count, options) };
+        assert_eq!((prepared, bytes), (status, usize::from(status != abi::OK)), "{self:?}");
         requests.iter().for_each(|request| self.check(status, request));
         status
     }
@@ -302,6 +318,8 @@ fn call(source: &mut Unstructured) -> Result<()> {
         backend: *source.choose(&[abi::BACKEND_AUTO, abi::BACKEND_CPU, abi::BACKEND_CPU, -1])?,
         flags: flags(source, abi::SKIP_NAN | abi::ASYNC | abi::KEEP_SQUARES)?,
         threads: source.int_in_range(0..=3)?,
+        workspace: std::ptr::without_provenance_mut(*source.choose(&[0, 0, 1, 256])?),
+        workspace_bytes: *source.choose(&[0, usize::MAX])?,
         ..Default::default()
     };
     let input_size = size_of_dtype(input.dtype);

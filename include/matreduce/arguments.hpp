@@ -134,6 +134,17 @@ struct options : matreduce_options {
     return changed;
   }
 
+  // Device memory that a GPU call uses instead of allocating. prepare_global and its like give the size.
+  [[nodiscard]] options with_workspace(void *memory, size_t bytes) const {
+    options changed = *this;
+    changed.workspace = memory;
+    changed.workspace_bytes = bytes;
+    return changed;
+  }
+  template <class T> [[nodiscard]] options with_workspace(device_buffer<T> &buffer) const {
+    return with_workspace(buffer.data(), buffer.size() * sizeof(T));
+  }
+
   // Adds any of MATREDUCE_SKIP_NAN and MATREDUCE_ASYNC.
   [[nodiscard]] options with_flags(uint32_t more) const {
     options changed = *this;

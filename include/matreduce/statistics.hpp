@@ -13,9 +13,10 @@ template <class... Ops> struct statistics;
 
 namespace detail {
 
-template <class... Ops, class T, size_t N>
-void write_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &input, const window *windows,
-                const output (&to)[N], const matreduce_options &how) {
+// Gives `call` the arguments of matreduce_statistics.
+template <class... Ops, class T, size_t N, class Call>
+void call_with_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &input, const window *windows,
+                    const output (&to)[N], const matreduce_options &how, Call call) {
   static_assert(N == sizeof...(Ops), "matreduce: give one output for each op.");
   const matreduce_op codes[] = {Ops::code...};
   element fills[N], constant;
@@ -23,7 +24,13 @@ void write_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &i
   size_t i = 0;
   std::apply([&](const Ops &...each) { ((outputs[i] = each.aimed_at(to[i], fills[i]), i++), ...); }, what.ops);
   const matreduce_window raw_windows = windows ? windows->over(input.raw().dtype, constant) : matreduce_window{};
-  check(matreduce_statistics(scope, &input.raw(), windows ? &raw_windows : nullptr, codes, outputs, N, &how));
+  check(call(scope, &input.raw(), windows ? &raw_windows : nullptr, codes, outputs, N, &how));
+}
+
+template <class... Ops, class T, size_t N>
+void write_each(statistics<Ops...> what, matreduce_scope scope, const view<T> &input, const window *windows,
+                const output (&to)[N], const matreduce_options &how) {
+  call_with_each(what, scope, input, windows, to, how, matreduce_statistics);
 }
 
 // `rows` x `cols` results for each matrix and channel, in a tuple of new vectors.

@@ -5,9 +5,9 @@
 //! else uses those bytes during the call.
 
 use std::fmt::Display;
-use std::ptr;
+use std::{ptr, slice};
 
-use super::choice::{check_on_host, chosen_backend, runs_on_gpu};
+use super::choice::{chosen_backend, open_to_host, runs_on_gpu};
 use super::cuda::{self, Buffers};
 use super::options::{Backend, Options};
 use super::rollback::Rollback;
@@ -22,7 +22,27 @@ use crate::problem::{ACCUMULATOR_BYTES, Bundle, Dtype, Op, Output, Part, Problem
 /// As for the module, and the part's input exists.
 pub unsafe fn accumulate(part: &Part, options: &Options) -> Result<()> {
     let extent = part.accumulators_extent();
-    check_on_host("accumulators", extent.clone())?;
+    if !open_to_host("accumulators", extent.clone(), options)?.is_closed_by_kernels()? {
+        // SAFETY: the caller promises the input and the accumulators, which are not device memory.
+        return unsafe { accumulate_in_place(part, options) };
+    }
+    // The host adds up one piece while a kernel reads the next, so it must work on copies.
+    let (first, mut copies) = (ptr::with_exposed_provenance_mut::<Accumulator>(extent.start), Vec::new());
+    let count = extent.len() / ACCUMULATOR_BYTES;
+    copies.try_reserve_exact(count)?;
+    // SAFETY: as above. No kernel runs before the call, nor after it.
+    unsafe {
+        copies.extend_from_slice(slice::from_raw_parts(first, count));
+        accumulate_in_place(&part.with_accumulators_at(copies.as_mut_ptr().expose_provenance()), options)?;
+        first.copy_from_nonoverlapping(copies.as_ptr(), count);
+    }
+    Ok(())
+}
+
+/// # Safety
+/// The part's input exists, and the host may touch its accumulators throughout.
+unsafe fn accumulate_in_place(part: &Part, options: &Options) -> Result<()> {
+    let extent = part.accumulators_extent();
     let mut rollback = Rollback::default();
     for (i, address) in extent.clone().step_by(ACCUMULATOR_BYTES).enumerate() {
         let name = format_args!("accumulators[{i}]");
@@ -116,7 +136,7 @@ pub unsafe fn count(accumulator: usize, to: usize) -> Result<()> {
         Argument,
         "count is {to:#x}, which overlaps accumulator"
     );
-    check_on_host("count", to..to.saturating_add(size_of::<u64>()))?;
+    open_to_host("count", to..to.saturating_add(size_of::<u64>()), &Options::default())?;
     // SAFETY: the caller promises both, and the checks have ruled out device memory and an overlap.
     unsafe {
         let count = read("accumulator", accumulator)?.map_or(0, |summary| summary.count);
@@ -128,7 +148,7 @@ pub unsafe fn count(accumulator: usize, to: usize) -> Result<()> {
 /// # Safety
 /// As for the module.
 unsafe fn read(name: &'static str, address: usize) -> Result<Option<Summary>> {
-    check_on_host(name, address..address.saturating_add(ACCUMULATOR_BYTES))?;
+    open_to_host(name, address..address.saturating_add(ACCUMULATOR_BYTES), &Options::default())?;
     // SAFETY: the caller promises the bytes, they are not device memory, and any bytes are an `Accumulator`.
     unsafe { &*ptr::with_exposed_provenance::<Accumulator>(address) }.read(name)
 }

@@ -34,9 +34,30 @@ pub fn runs_on_gpu(backend: Backend, buffers: &Buffers, options: &Options) -> Re
     Ok(backend == Backend::Cuda || backend == Backend::Auto && suits_gpu)
 }
 
-/// Refuses memory that the host cannot read.
+/// Refuses memory that the host cannot read at once. An asynchronous call must not wait for kernels to end.
 pub fn check_on_host(name: &'static str, extent: Range<usize>) -> Result<()> {
-    let Buffer { kind, address, .. } = Buffer::locate(name, extent)?;
-    ensure!(kind != Kind::Device, Argument, "{name} is {address:#x}, in device memory, but must be in host memory");
+    let buffer = locate_on_host(name, extent)?;
+    ensure!(
+        !buffer.is_closed_by_kernels()?,
+        Argument,
+        "{name} is {:#x}, in managed memory, which this system closes to the host while any kernel runs; it must be in \
+         host memory",
+        buffer.address
+    );
     Ok(())
+}
+
+/// Refuses memory that the host cannot read, and waits for any kernels that keep it from that.
+pub fn open_to_host(name: &'static str, extent: Range<usize>, options: &Options) -> Result<Buffer> {
+    let buffer = locate_on_host(name, extent)?;
+    if buffer.is_closed_by_kernels()? {
+        cuda::before_cpu(&Buffers { input: Some(buffer), mask: None, values: None, indices: None }, options)?;
+    }
+    Ok(buffer)
+}
+
+fn locate_on_host(name: &'static str, extent: Range<usize>) -> Result<Buffer> {
+    let buffer @ Buffer { kind, address, .. } = Buffer::locate(name, extent)?;
+    ensure!(kind != Kind::Device, Argument, "{name} is {address:#x}, in device memory, but must be in host memory");
+    Ok(buffer)
 }

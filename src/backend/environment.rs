@@ -32,6 +32,12 @@ pub fn logs() -> bool {
     LOGS.get_or_init(|| read(c"MATREDUCE_LOG", |value| value == "1"))
 }
 
+/// NVIDIA's own variable, with which a program's machine code gives way to its PTX.
+pub fn forces_ptx() -> bool {
+    static FORCES: OnceBool = OnceBool::new();
+    FORCES.get_or_init(|| read(c"CUDA_FORCE_PTX_JIT", |value| value == "1"))
+}
+
 /// The size of the pieces that travel between the host and a GPU.
 pub fn staging_bytes() -> Result<usize> {
     static BYTES: OnceNonZeroUsize = OnceNonZeroUsize::new();

@@ -7,26 +7,17 @@ use arrayvec::ArrayString;
 
 use super::environment;
 
-/// Names that do not fit are left out. With the rest of the line, it stays within one atomic write to a pipe.
-type Names = ArrayString<512>;
-
-/// The kernels that a call's pieces used, each once, joined by `+`.
+/// Each name once, joined by `+`. Those that do not fit are left out, so that a line stays within one atomic write to a
+/// pipe.
 #[derive(Default)]
-pub struct Trace(RefCell<Names>);
+struct Names<const BYTES: usize>(RefCell<ArrayString<BYTES>>);
 
-impl Trace {
+impl<const BYTES: usize> Names<BYTES> {
     /// Takes names that are joined by `+`.
-    #[inline]
-    pub fn add(&self, kernels: &dyn Display) {
-        if environment::logs() {
-            self.merge(kernels);
-        }
-    }
-
     #[cold]
-    fn merge(&self, kernels: &dyn Display) {
-        let (mut known, mut new) = (self.0.borrow_mut(), Names::new());
-        let _ = write!(new, "{kernels}");
+    fn merge(&self, names: &dyn Display) {
+        let (mut known, mut new) = (self.0.borrow_mut(), ArrayString::<BYTES>::new());
+        let _ = write!(new, "{names}");
         for name in new.split('+') {
             if !known.split('+').any(|other| other == name) && name.len() < known.remaining_capacity() {
                 let separator = if known.is_empty() { "" } else { "+" };
@@ -36,9 +27,32 @@ impl Trace {
     }
 }
 
-impl Display for Trace {
-    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str(&self.0.borrow())
+/// The kernels that a GPU call's pieces used, and the forms in which those were loaded.
+#[derive(Default)]
+pub struct Trace {
+    kernels: Names<512>,
+    forms: Names<32>,
+}
+
+impl Trace {
+    /// Takes names that are joined by `+`.
+    #[inline]
+    pub fn add(&self, kernels: &dyn Display) {
+        if environment::logs() {
+            self.kernels.merge(kernels);
+        }
+    }
+
+    #[inline]
+    pub fn add_form(&self, name: impl FnOnce() -> &'static str) {
+        if environment::logs() {
+            self.forms.merge(&name());
+        }
+    }
+
+    #[inline]
+    pub fn log(&self, shape: &impl Display) {
+        call("cuda", self.kernels.0.borrow(), &format_args!("{shape}, from {}", self.forms.0.borrow()));
     }
 }
 
@@ -66,8 +80,8 @@ mod tests {
     fn a_trace_names_each_kernel_once() {
         let trace = Trace::default();
         for kernels in ["contiguous:lines+exact:unsettled", "contiguous:lines+exact:unsettled", "contiguous:chunks"] {
-            trace.merge(&kernels);
+            trace.kernels.merge(&kernels);
         }
-        assert_eq!(trace.to_string(), "contiguous:lines+exact:unsettled+contiguous:chunks");
+        assert_eq!(trace.kernels.0.borrow().as_str(), "contiguous:lines+exact:unsettled+contiguous:chunks");
     }
 }

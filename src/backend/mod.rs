@@ -15,10 +15,10 @@ mod sieve;
 mod staging;
 mod statistics;
 mod threads;
-pub mod tiny;
+mod workspace;
 
 pub use choice::check_on_host;
 pub use cuda::{copy, device_alloc, device_count, device_free, warm_up};
-pub use options::{Backend, Options};
+pub use options::{Backend, Options, Workspace};
 pub use reduce::run;
-pub use statistics::run_several;
+pub use statistics::{prepare, run_several};

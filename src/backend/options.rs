@@ -19,4 +19,19 @@ pub struct Options {
     /// A `CUstream`; 0 is the legacy default stream.
     pub stream: usize,
     pub threads: Option<NonZeroUsize>,
+    pub workspace: Option<Workspace>,
+    /// The call takes its course on the host, but queues nothing, waits for nothing, and touches no buffer.
+    pub rehearses: bool,
+}
+
+/// GPU memory of the caller's, from which a call takes its scratch memory.
+#[derive(Clone, Copy, Debug)]
+pub struct Workspace {
+    pub address: usize,
+    pub bytes: usize,
+}
+
+impl Workspace {
+    /// As CUDA aligns its allocations.
+    pub const ALIGNMENT: usize = 256;
 }

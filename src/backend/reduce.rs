@@ -1,8 +1,11 @@
 //! Runs a problem, or a bundle of them, on the back end that suits it.
 
+use std::slice;
+
 use super::choice::{chosen_backend, runs_on_gpu};
 use super::cuda::{self, Buffers};
-use super::options::{Backend, Options};
+use super::options::{Backend, Options, Workspace};
+use super::workspace::Needs;
 use super::{cpu, log};
 use crate::error::Result;
 use crate::problem::{Bundle, Problem};
@@ -12,10 +15,28 @@ use crate::problem::{Bundle, Problem};
 pub unsafe fn run(problem: &Problem, options: &Options) -> Result<()> {
     let backend = chosen_backend(options)?;
     match locate(problem, options) {
-        // SAFETY: the caller promises the buffers, and they have just been located.
-        Ok(ref buffers) => unsafe { run_located(Bundle::single(problem), backend, buffers.as_ref(), options) },
+        Ok(ref buffers) => {
+            if let Some(workspace) = options.workspace {
+                check_workspace(workspace, problem, backend, buffers.as_ref(), options)?;
+            }
+            // SAFETY: the caller promises the buffers, and they have just been located.
+            unsafe { run_located(Bundle::single(problem), backend, buffers.as_ref(), options) }
+        }
         Err(error) => Err(error),
     }
+}
+
+#[inline(never)]
+fn check_workspace(
+    workspace: Workspace,
+    problem: &Problem,
+    backend: Backend,
+    buffers: Option<&Buffers>,
+    options: &Options,
+) -> Result<()> {
+    let mut needs = Needs::default();
+    needs.add(Bundle::single(problem), backend, buffers, options)?;
+    needs.check(workspace, slice::from_ref(problem), options)
 }
 
 /// `None` while this process does not use CUDA.
@@ -29,7 +50,8 @@ pub(super) fn locate(problem: &Problem, options: &Options) -> Result<Option<Buff
 }
 
 /// # Safety
-/// As for [`run`], for each member. `buffers` are the lead's, and those of the followers are of the same kinds.
+/// As for [`run`], for each member. `buffers` are the lead's, and those of the followers are of the same kinds. Any
+/// workspace has been checked.
 #[inline(always)]
 pub(super) unsafe fn run_located(
     bundle: Bundle,

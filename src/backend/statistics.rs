@@ -7,14 +7,40 @@ use super::cuda::{self, Buffers};
 use super::environment;
 use super::options::{Backend, Options};
 use super::reduce::{locate, run_located};
+use super::workspace::Needs;
 use crate::error::Result;
-use crate::problem::{MOST_OPS, OwnedBundle, Problem, Problems, about_output};
+use crate::problem::{Bundle, MOST_OPS, OwnedBundle, Problem, Problems, about_output};
 
 /// Writes nothing if any of the problems is refused.
 ///
 /// # Safety
 /// The problems are one call's. Their buffers exist, and nothing else writes them during the work.
 pub unsafe fn run_several(problems: &[Problem], options: &Options) -> Result<()> {
+    if let Some(workspace) = options.workspace {
+        rehearse(problems, options)?.check(workspace, problems, options)?;
+    }
+    // SAFETY: the caller promises the buffers, and those of all the members are of the same kinds.
+    for_each_bundle(problems, options, &mut |bundle, backend, buffers| unsafe {
+        run_located(bundle, backend, buffers, options)
+    })
+}
+
+/// Refuses what [`run_several`] would without a workspace, loads the kernels, and gives the bytes of workspace needed.
+pub fn prepare(problems: &[Problem], options: &Options) -> Result<usize> {
+    Ok(rehearse(problems, options)?.bytes)
+}
+
+fn rehearse(problems: &[Problem], options: &Options) -> Result<Needs> {
+    let mut needs = Needs::default();
+    for_each_bundle(problems, options, &mut |bundle, backend, buffers| needs.add(bundle, backend, buffers, options))?;
+    Ok(needs)
+}
+
+/// Takes a bundle, with the chosen back end and its lead's buffers.
+type Visitor<'a> = dyn FnMut(Bundle, Backend, Option<&Buffers>) -> Result<()> + 'a;
+
+/// Checks the buffers of all the problems first.
+fn for_each_bundle(problems: &[Problem], options: &Options, visit: &mut Visitor) -> Result<()> {
     let backend = chosen_backend(options)?;
     let mut waiting = ArrayVec::<_, MOST_OPS>::new();
     for (i, problem) in problems.iter().enumerate() {
@@ -30,8 +56,7 @@ pub unsafe fn run_several(problems: &[Problem], options: &Options) -> Result<()>
         });
         let members = OwnedBundle::new(&members);
         let buffers = buffers.map(|buffers| buffers.moved_to(members.bundle().lead));
-        // SAFETY: the caller promises the buffers, and those of all the members are of the same kinds.
-        unsafe { run_located(members.bundle(), backend, buffers.as_ref(), options) }?;
+        visit(members.bundle(), backend, buffers.as_ref())?;
     }
     Ok(())
 }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use std::slice;
 
 use super::types::*;
-use crate::backend::{Backend, Options, check_on_host};
+use crate::backend::{Backend, Options, Workspace, check_on_host};
 use crate::error::{Result, ensure, error};
 use crate::problem::{Border, Dtype, Input, Layout, Missing, Op, Output, Window, WindowAxis};
 
@@ -73,6 +73,16 @@ unsafe fn value(name: &'static str, pointer: *const c_void, dtype: Dtype) -> Res
 #[inline(always)]
 pub unsafe fn input(input: &matreduce_input) -> Result<Input> {
     let mut checked = view(input)?;
+    // SAFETY: the caller's promise is the one that it needs.
+    unsafe { add_holes(&mut checked, input) }.map(|()| checked)
+}
+
+/// Makes a [`view`] an [`input`] in place. Once it may have a mask, moving it takes a tenth of a small call's time.
+///
+/// # Safety
+/// As for [`input`].
+#[inline(always)]
+pub unsafe fn add_holes(checked: &mut Input, input: &matreduce_input) -> Result<()> {
     // SAFETY: the caller promises both.
     unsafe {
         checked.nodata = value("input.nodata", input.nodata, checked.dtype())?;
@@ -80,7 +90,7 @@ pub unsafe fn input(input: &matreduce_input) -> Result<Input> {
             checked.set_mask(&mask(required("input.mask", input.mask)?)?)?;
         }
     }
-    Ok(checked)
+    Ok(())
 }
 
 #[inline(never)]
@@ -97,8 +107,9 @@ fn mask(mask: &matreduce_input) -> Result<Input> {
     view(mask).map_err(|error| error.renamed("input", format_args!("input.mask")))
 }
 
+/// The input without its mask and its no-data value.
 #[inline(always)]
-fn view(input: &matreduce_input) -> Result<Input> {
+pub fn view(input: &matreduce_input) -> Result<Input> {
     check_flags("input", input.flags, MATREDUCE_INPUT_LITERAL)?;
     check_reserved("input", 0, &input.reserved)?;
     let dtype = dtype("input", input.dtype)?
@@ -191,7 +202,7 @@ pub unsafe fn window(window: &matreduce_window, dtype: Option<Dtype>) -> Result<
 ///
 /// # Safety
 /// As for [`required`].
-#[inline]
+#[inline(always)]
 pub unsafe fn options(pointer: *const matreduce_options) -> Result<(Options, bool)> {
     if pointer.is_null() {
         return Ok((Options::default(), false));
@@ -217,6 +228,9 @@ fn given_options(options: &matreduce_options) -> Result<Options> {
         keeps_squares: options.flags & MATREDUCE_KEEP_SQUARES != 0,
         stream: options.stream.expose_provenance(),
         threads: NonZeroUsize::new(options.threads as usize),
+        workspace: (!options.workspace.is_null())
+            .then(|| Workspace { address: options.workspace.expose_provenance(), bytes: options.workspace_bytes }),
+        rehearses: false,
     })
 }
 

@@ -160,13 +160,8 @@ unsafe fn global_of_floats(
     cols: usize,
     value: *mut f32,
 ) -> matreduce_status {
-    // SAFETY: the structs describe just the buffers that the caller promises. A tiny call would notice their making.
-    guard(|| unsafe {
-        if backend::tiny::reduce(arguments::op(op)?, data.cast(), rows.saturating_mul(cols), value.cast()) {
-            return Ok(());
-        }
-        reduce(op, &packed(data, rows, cols), &Scope::Global, &floats(value, 1), ptr::null())
-    })
+    // SAFETY: the structs describe just the buffers that the caller promises.
+    unsafe { matreduce_global(op, &packed(data, rows, cols), &floats(value, 1), ptr::null()) }
 }
 
 fn packed(data: *const f32, rows: usize, cols: usize) -> matreduce_input {
@@ -188,31 +183,14 @@ unsafe fn reduce(
 ) -> Result<()> {
     // SAFETY: the caller promises the structs.
     let (input, output) = unsafe { (required("input", input)?, required("output", output)?) };
-    // SAFETY: the caller promises the buffers.
-    if matches!(scope, Scope::Global) && options.is_null() && unsafe { answered_as_tiny(op, input, output) } {
-        return Ok(());
-    }
     // SAFETY: the caller promises the options.
     let (options, skip_nan) = unsafe { arguments::options(options) }?;
+    let (op, checked) = (arguments::op(op)?, &mut arguments::view(input)?);
     // SAFETY: the caller promises what the structs point to.
-    let (op, input, output) = unsafe { (arguments::op(op)?, &arguments::input(input)?, &arguments::output(output)?) };
-    // A `?` would copy the problem, which is much of a small call's time.
-    match Problem::new(op, skip_nan, input, scope, output) {
-        // SAFETY: the caller promises the buffers.
-        Ok(Some(ref problem)) => unsafe { backend::run(problem, &options) },
-        Ok(None) => Ok(()),
-        Err(error) => Err(error),
-    }
-}
-
-/// Whether the call was one of the short calls in other words, and small enough to be answered at once.
-///
-/// # Safety
-/// The structs describe buffers that exist.
-unsafe fn answered_as_tiny(op: matreduce_op, input: &matreduce_input, output: &matreduce_output) -> bool {
-    let (data, values, len) = (input.data.cast(), output.values.cast(), input.rows.saturating_mul(input.cols));
-    let is_as_short_call = *input == packed(data, input.rows, input.cols) && *output == floats(values, 1);
-    // SAFETY: the caller promises the buffers, which these structs describe as `len` floats and one.
-    is_as_short_call
-        && arguments::op(op).is_ok_and(|op| unsafe { backend::tiny::reduce(op, data.cast(), len, values.cast()) })
+    let output = unsafe {
+        arguments::add_holes(checked, input)?;
+        &arguments::output(output)?
+    };
+    // SAFETY: the caller promises the buffers.
+    Problem::with(op, skip_nan, checked, scope, output, |problem| unsafe { backend::run(problem, &options) })
 }

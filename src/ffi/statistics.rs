@@ -1,4 +1,4 @@
-//! Several results of the same elements in one call.
+//! Several results of the same elements in one call, and that call's preparation.
 
 use std::slice;
 
@@ -7,7 +7,7 @@ use arrayvec::ArrayVec;
 use super::arguments::{self, check_pointer, required};
 use super::status::{guard, matreduce_status};
 use super::types::*;
-use crate::backend;
+use crate::backend::{self, Options};
 use crate::error::{Result, ensure, error};
 use crate::problem::{Dtype, MOST_OPS, Problem, Scope, about_output};
 
@@ -39,32 +39,84 @@ pub unsafe extern "C" fn matreduce_statistics(
     count: usize,
     options: *const matreduce_options,
 ) -> matreduce_status {
-    guard(|| {
-        ensure!((1..=MOST_OPS).contains(&count), Argument, "count is {count}, but must be 1 to {MOST_OPS}");
-        check_pointer("ops", ops)?;
-        check_pointer("outputs", outputs)?;
-        // SAFETY: the caller promises the structs, and `count` ops and outputs, whose pointers have been checked.
-        let (scope, input, (options, skip_nan), wanted) = unsafe {
-            let wanted = slice::from_raw_parts(ops, count).iter().zip(slice::from_raw_parts(outputs, count));
-            (
-                self::scope(scope, window, arguments::dtype_of(input))?,
-                required("input", input)?,
-                arguments::options(options)?,
-                wanted,
-            )
-        };
-        let mut checked = ArrayVec::<_, MOST_OPS>::new();
-        for (i, (&op, output)) in wanted.enumerate() {
-            let op = arguments::named_op(format_args!("ops[{i}]"), op)?;
-            // SAFETY: the caller promises any fill.
-            checked.push((op, unsafe { arguments::output(output) }.map_err(about_output(i))?));
-        }
-        // SAFETY: the caller promises any mask and no-data value.
-        let input = unsafe { arguments::input(input) }?;
-        let problems = Problem::several(skip_nan, &input, &scope, &checked)?;
-        // SAFETY: the caller promises the buffers.
-        if problems.is_empty() { Ok(()) } else { unsafe { backend::run_several(&problems, &options) } }
+    // SAFETY: the caller promises the arguments and their buffers.
+    guard(|| unsafe {
+        with_problems(scope, input, window, (ops, outputs, count), options, &mut |problems, options| {
+            backend::run_several(problems, options)
+        })
     })
+}
+
+/// Checks the call of `matreduce_statistics` with these arguments and loads its kernels, but does not run it, and
+/// touches no element. That call then loads no kernel. With a `count` of 1, the same goes for the single call.
+///
+/// Unless `workspace_bytes` is NULL, it gets the size that the call needs in `options.workspace`, which is ignored here:
+/// at most 64 MiB, and 0 on the CPU. It holds for other buffers too, if they are the same kind of memory, and their
+/// addresses differ from these by multiples of 256.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn matreduce_prepare(
+    scope: matreduce_scope,
+    input: *const matreduce_input,
+    window: *const matreduce_window,
+    ops: *const matreduce_op,
+    outputs: *const matreduce_output,
+    count: usize,
+    options: *const matreduce_options,
+    workspace_bytes: *mut usize,
+) -> matreduce_status {
+    guard(|| {
+        if !workspace_bytes.is_null() {
+            check_pointer("workspace_bytes", workspace_bytes)?;
+        }
+        let mut bytes = 0;
+        let mut prepare =
+            |problems: &[Problem], options: &Options| backend::prepare(problems, options).map(|needed| bytes = needed);
+        // SAFETY: the caller promises the arguments, and room for any size, whose pointer has been checked.
+        unsafe {
+            with_problems(scope, input, window, (ops, outputs, count), options, &mut prepare)?;
+            if let Some(workspace_bytes) = workspace_bytes.as_mut() {
+                *workspace_bytes = bytes;
+            }
+        }
+        Ok(())
+    })
+}
+
+/// Checks the arguments, and gives `work` their problems, unless there are no results.
+///
+/// # Safety
+/// Each pointer is NULL, misaligned, or points to its struct or to `count` of them.
+unsafe fn with_problems(
+    scope: matreduce_scope,
+    input: *const matreduce_input,
+    window: *const matreduce_window,
+    (ops, outputs, count): (*const matreduce_op, *const matreduce_output, usize),
+    options: *const matreduce_options,
+    work: &mut dyn FnMut(&[Problem], &Options) -> Result<()>,
+) -> Result<()> {
+    ensure!((1..=MOST_OPS).contains(&count), Argument, "count is {count}, but must be 1 to {MOST_OPS}");
+    check_pointer("ops", ops)?;
+    check_pointer("outputs", outputs)?;
+    // SAFETY: the caller promises the structs, and `count` ops and outputs, whose pointers have been checked.
+    let (scope, input, (options, skip_nan), wanted) = unsafe {
+        let wanted = slice::from_raw_parts(ops, count).iter().zip(slice::from_raw_parts(outputs, count));
+        (
+            self::scope(scope, window, arguments::dtype_of(input))?,
+            required("input", input)?,
+            arguments::options(options)?,
+            wanted,
+        )
+    };
+    let mut checked = ArrayVec::<_, MOST_OPS>::new();
+    for (i, (&op, output)) in wanted.enumerate() {
+        let op = arguments::named_op(format_args!("ops[{i}]"), op)?;
+        // SAFETY: the caller promises any fill.
+        checked.push((op, unsafe { arguments::output(output) }.map_err(about_output(i))?));
+    }
+    // SAFETY: the caller promises any mask and no-data value.
+    let input = unsafe { arguments::input(input) }?;
+    let problems = Problem::several(skip_nan, &input, &scope, &checked)?;
+    if problems.is_empty() { Ok(()) } else { work(&problems, &options) }
 }
 
 /// # Safety

@@ -69,7 +69,7 @@ pub const MATREDUCE_INPUT_LITERAL: u32 = 0x10000;
 /// Strides may be negative. They and `data` must be multiples of the element's size. A stride left 0 is packed; but
 /// once a column or channel stride is not the packed one, every axis longer than 1 needs its stride.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct matreduce_input {
     /// The element (0, 0, 0, 0). May be NULL where there are no elements.
     pub data: *const c_void,
@@ -109,7 +109,7 @@ pub struct matreduce_input {
 /// Results are ordered by matrix, result row, result column and channel. They may share no byte with the input or its
 /// mask.
 #[repr(C)]
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct matreduce_output {
     /// May be NULL where only indices are wanted.
     pub values: *mut c_void,
@@ -221,10 +221,16 @@ pub struct matreduce_options {
     pub flags: u32,
     /// The `cudaStream_t` or `CUstream` that orders the work. Default: the legacy default stream.
     pub stream: *mut c_void,
-    /// The most CPU threads to use. Default: the cores that this process may run on.
+    /// The most CPU threads to use. Default: the cores that this process may run on, within a container's CPU quota.
     pub threads: u32,
     /// Must be zero.
     pub reserved0: u32,
+    /// Device memory from which a GPU call takes its scratch memory, so that with `MATREDUCE_ASYNC` it allocates
+    /// nothing. It is aligned to 256 bytes, may hold anything, overlaps no buffer, and serves one call at a time. CPU
+    /// calls and `matreduce_accumulate` ignore it. Default: none.
+    pub workspace: *mut c_void,
+    /// Its size: at least what `matreduce_prepare` gives.
+    pub workspace_bytes: usize,
     /// Must be zero.
-    pub reserved: [u64; 13],
+    pub reserved: [u64; 11],
 }

@@ -116,6 +116,11 @@ impl Part {
         self.sieve.as_ref()?.map.as_ref()
     }
 
+    /// The same part, for accumulators that lie alike from `start` on.
+    pub fn with_accumulators_at(&self, start: usize) -> Self {
+        Self { first_accumulator: start + (self.first_accumulator - self.accumulators_extent().start), ..*self }
+    }
+
     /// The bytes from the lowest accumulator to the highest. Those of a whole part leave no gaps.
     pub fn accumulators_extent(&self) -> Range<usize> {
         let axes = self.axes.map(|axis| (axis.results, axis.values_stride));

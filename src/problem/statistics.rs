@@ -2,7 +2,7 @@
 
 use arrayvec::ArrayVec;
 
-use super::footprint;
+use super::footprint::{self, Footprint};
 use super::{Input, MOST_OPS, Op, Output, Problem, Scope};
 use crate::error::{Error, Result};
 
@@ -26,6 +26,18 @@ impl Problem {
             problems.push(problem);
         }
         Ok(problems)
+    }
+
+    /// Refuses a further buffer of 1 to 2^63 bytes that shares one with any of this problem's.
+    pub fn check_apart_from_bytes(&self, name: &str, address: usize, bytes: usize) -> Result<()> {
+        let buffers = [
+            ("input.data", self.input_footprint()),
+            ("input.mask.data", self.mask_footprint()),
+            ("an output's values", self.values_footprint()),
+            ("an output's indices", self.indices_footprint()),
+        ];
+        let further = (name, Some(Footprint::contiguous(address, bytes)));
+        buffers.into_iter().try_for_each(|own| footprint::check_apart([own, further, ("", None)]))
     }
 
     fn check_apart_from(&self, other: &Self) -> Result<()> {

@@ -35,6 +35,29 @@ SCENARIO(several_ops_on_a_device_buffer_write_to_either_side) {
   check_results(variances, {0.75, 2.75});
 }
 
+SCENARIO(each_call_can_be_prepared_and_given_a_workspace) {
+  need_a_gpu();
+  const mr::device_buffer matrix(std::vector<float>{2, 4, 4, 4, 5, 5, 7, 9});
+  const mr::view view(matrix, {2, 4});
+  const mr::window wrapped = mr::window::sliding(1, 3).with_border(MATREDUCE_BORDER_WRAP);
+  const mr::options queued = mr::options().with_flags(MATREDUCE_ASYNC);
+  mr::device_buffer<float> lows(8), highs(8), few(1);
+  const auto both = mr::statistics(mr::min, mr::max);
+
+  CHECK(mr::prepare_global(mr::max, view, few) == mr::prepare_global(both, view, {lows, highs}, queued));
+  check_throws(MATREDUCE_ERROR_OUTPUT_TOO_SMALL, "2", [&] { mr::prepare_per_row(mr::max, view, few); });
+  check_throws(MATREDUCE_ERROR_OUTPUT_TOO_SMALL, "4", [&] { mr::prepare_per_col(mr::max, view, {few.data(), 1}); });
+
+  const size_t bytes = mr::prepare_per_window(both, view, wrapped, {lows, highs}, queued);
+  CHECK(bytes > 0 && mr::prepare_per_window(mr::max, view, wrapped, highs, queued) == bytes);
+  mr::device_buffer<char> workspace(bytes);
+  check_refused("workspace_bytes is 1",
+                [&] { mr::per_window(mr::max, view, wrapped, highs, queued.with_workspace(workspace.data(), 1)); });
+  mr::per_window(both, view, wrapped, {lows, highs}, queued.with_workspace(workspace));
+  check_results(lows.to_host(), {2, 2, 4, 2, 5, 5, 5, 5});
+  check_results(highs.to_host(), {4, 4, 4, 4, 9, 7, 9, 9});
+}
+
 SCENARIO(a_device_buffer_is_freed_once_by_its_last_owner) {
   need_a_gpu();
   void *memory;

@@ -7,6 +7,7 @@
 enable_language(CXX)
 find_package(Threads REQUIRED)
 set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CUDA_STANDARD 17)
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Werror>"
                     "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings>")
 set(library $<TARGET_FILE:matreduce::matreduce>)
@@ -45,22 +46,24 @@ add_executable(embedding_cpu harness/scarcity.cpp ${cpu_sources})
 target_link_libraries(embedding_cpu PRIVATE embedding_harness)
 add_scenarios(cpu embedding_cpu ${cpu_sources})
 
-foreach(name loading loading_without_memory)
+foreach(name loading loading_under_quota loading_without_memory)
   add_executable(embedding_${name} ${name}.c)
   target_link_libraries(embedding_${name} PRIVATE ${CMAKE_DL_LIBS})
   target_include_directories(embedding_${name}
                              PRIVATE $<TARGET_PROPERTY:matreduce::matreduce,INTERFACE_INCLUDE_DIRECTORIES>)
 endforeach()
 add_labelled_test(cpu a_loaded_library_reports_a_failure_without_memory embedding_loading_without_memory ${library})
+add_labelled_test(cpu the_default_threads_keep_within_a_quota embedding_loading_under_quota ${library})
 add_labelled_test(cpu the_library_can_be_closed_and_loaded_again embedding_loading ${library})
 
-set(cuda_sources cuda/contexts.cpp cuda/endurance.cpp cuda/graphs.cpp cuda/memory.cpp cuda/streams.cpp)
+set(cuda_sources cuda/contexts.cpp cuda/endurance.cpp cuda/graphs.cpp cuda/green_contexts.cpp cuda/memory.cpp
+                 cuda/streams.cpp cuda/workspace.cpp)
 add_library(embedding_cuda OBJECT ${cuda_sources})
 target_link_libraries(embedding_cuda PRIVATE embedding_harness)
 
 if(TARGET stand_in_driver)
-  set(stand_in_sources stand_in/bad_drivers.cpp stand_in/failures.cpp stand_in/routing.cpp stand_in/scarcity.cpp
-                       stand_in/two_gpus.cpp)
+  set(stand_in_sources stand_in/bad_drivers.cpp stand_in/failures.cpp stand_in/managed.cpp stand_in/preparing.cpp
+                       stand_in/routing.cpp stand_in/scarcity.cpp stand_in/two_gpus.cpp)
   add_executable(embedding_stand_in harness/scarcity.cpp stand_in/host.cpp ${stand_in_sources})
   target_link_libraries(embedding_stand_in PRIVATE embedding_cuda embedding_harness stand_in_driver)
   # An RPATH, unlike a RUNPATH, comes before a real driver on LD_LIBRARY_PATH.
@@ -73,7 +76,7 @@ if(TARGET stand_in_driver)
 endif()
 
 if(CMAKE_CUDA_COMPILER)
-  add_library(embedding_gpu_host OBJECT gpu/host.cpp gpu/kernels.cu)
+  add_library(embedding_gpu_host OBJECT gpu/convergence.cu gpu/host.cpp gpu/kernels.cu)
   # PTX for the oldest GPU that both CUDA 12 and 13 compile for.
   set_target_properties(embedding_gpu_host PROPERTIES CUDA_ARCHITECTURES 75-virtual)
   target_include_directories(embedding_gpu_host SYSTEM PRIVATE ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})
@@ -92,7 +95,7 @@ else()
   set(static_runtime sh -c "echo 'skipped: nvcc was not found' && exit 77")
   set(shared_runtime ${static_runtime})
 endif()
-add_scenarios(gpu "${static_runtime}" ${cuda_sources})
+add_scenarios(gpu "${static_runtime}" ${cuda_sources} gpu/convergence.cu)
 foreach(name every_kind_of_memory_serves_as_input_and_output calls_work_after_a_device_reset
              calls_during_exit_succeed_or_say_why_not)
   add_labelled_test(gpu shared_runtime.${name} ${shared_runtime} ${name})

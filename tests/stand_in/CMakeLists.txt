@@ -14,9 +14,9 @@ target_compile_options(stand_in_device PRIVATE -O2 -fcf-protection=none -froundi
 target_link_libraries(stand_in_device PRIVATE ${CMAKE_DL_LIBS})
 
 find_package(Threads REQUIRED)
-add_library(stand_in_driver SHARED driver/capture.cpp driver/contexts.cpp driver/copies.cpp driver/devices.cpp
-                                   driver/entry.cpp driver/kernels.cpp driver/memory.cpp driver/pointers.cpp
-                                   driver/streams.cpp)
+add_library(stand_in_driver SHARED driver/capture.cpp driver/code.cpp driver/contexts.cpp driver/copies.cpp
+                                   driver/devices.cpp driver/entry.cpp driver/kernels.cpp driver/memory.cpp
+                                   driver/pointers.cpp driver/streams.cpp)
 set_target_properties(stand_in_driver PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1)
 target_compile_options(stand_in_driver PRIVATE -O1)
 target_include_directories(stand_in_driver INTERFACE driver)

@@ -102,7 +102,9 @@ pub struct Options {
     pub stream: *mut c_void,
     pub threads: u32,
     pub reserved0: u32,
-    pub reserved: [u64; 13],
+    pub workspace: *mut c_void,
+    pub workspace_bytes: usize,
+    pub reserved: [u64; 11],
 }
 
 #[repr(C, align(8))]

@@ -37,6 +37,7 @@ functions! {
     per_col(i32, *const Input, *const Output, *const Options) -> Status;
     per_window(i32, *const Input, *const Window, *const Output, *const Options) -> Status;
     statistics(i32, *const Input, *const Window, *const i32, *const Output, usize, *const Options) -> Status;
+    prepare(i32, *const Input, *const Window, *const i32, *const Output, usize, *const Options, *mut usize) -> Status;
     window_shape(usize, usize, *const Window, *mut usize, *mut usize) -> Status;
     accumulate(*const Input, i64, usize, *mut Accumulator, usize, *const Options) -> Status;
     merge(*mut Accumulator, *const Accumulator) -> Status;

@@ -3,7 +3,7 @@
 use crate::abi::{self, Status};
 use crate::case::{Case, Results, Scope};
 use crate::input::Input;
-use crate::library::{LIBRARY, assert_failed, last_error};
+use crate::library::{LIBRARY, assert_failed, assert_ok, last_error};
 use crate::output::Output;
 use std::ptr::{from_ref, null};
 
@@ -25,6 +25,20 @@ impl StatisticsCall {
     /// # Safety
     /// The lists and buffers are as large as the arguments say, or the library must refuse the arguments.
     pub unsafe fn invoke(&self) -> Status {
+        // SAFETY: the caller's promise.
+        unsafe { self.invoke_or_prepare(None) }
+    }
+
+    /// # Safety
+    /// As for [`Self::invoke`], and the same goes for the size.
+    pub unsafe fn prepare(&self, workspace_bytes: *mut usize) -> Status {
+        // SAFETY: the caller's promise.
+        unsafe { self.invoke_or_prepare(Some(workspace_bytes)) }
+    }
+
+    /// # Safety
+    /// As for [`Self::prepare`].
+    unsafe fn invoke_or_prepare(&self, workspace_bytes: Option<*mut usize>) -> Status {
         fn pointer<T>(first: Option<&T>) -> *const T {
             first.map_or(null(), from_ref)
         }
@@ -35,7 +49,12 @@ impl StatisticsCall {
         let (input, window) = (pointer(masked.as_ref()), pointer(self.window.as_ref()));
         let (ops, outputs, options) = (start(&self.ops), start(&self.outputs), pointer(self.options.as_ref()));
         // SAFETY: the caller's promise.
-        unsafe { (LIBRARY.statistics)(self.scope, input, window, ops, outputs, self.count, options) }
+        unsafe {
+            match workspace_bytes {
+                None => (LIBRARY.statistics)(self.scope, input, window, ops, outputs, self.count, options),
+                Some(bytes) => (LIBRARY.prepare)(self.scope, input, window, ops, outputs, self.count, options, bytes),
+            }
+        }
     }
 }
 
@@ -84,13 +103,43 @@ impl Statistics {
         self.outputs.iter().map(|output| output.verify(&elements)).collect()
     }
 
-    /// With `spoil` applied, the call fails with `status`, names `words`, and writes to no output.
+    /// The size of the workspace. Preparing writes nothing else.
+    #[track_caller]
+    pub fn prepare(&self) -> usize {
+        let mut bytes = usize::MAX;
+        // SAFETY: the arguments describe these cases' buffers.
+        assert_ok(unsafe { self.call.prepare(&mut bytes) });
+        self.assert_untouched(&self.call);
+        bytes
+    }
+
+    /// With `spoil` applied, the call fails with `status`, names `words`, and writes nothing. So does its preparation.
     #[track_caller]
     pub fn assert_refused(&self, status: Status, words: &[&str], spoil: impl FnOnce(&mut StatisticsCall)) {
+        let (call, mut bytes) = (self.assert_only_the_call_is_refused(status, words, spoil), 7);
+        // SAFETY: preparing touches no buffer.
+        assert_failed(unsafe { call.prepare(&mut bytes) }, status, words);
+        assert_eq!(bytes, 7);
+    }
+
+    /// As [`Self::assert_refused`], for a fault that preparing ignores. Gives the spoilt call.
+    #[track_caller]
+    pub fn assert_only_the_call_is_refused(
+        &self,
+        status: Status,
+        words: &[&str],
+        spoil: impl FnOnce(&mut StatisticsCall),
+    ) -> StatisticsCall {
         let mut call = self.call.clone();
         spoil(&mut call);
         // SAFETY: the library checks its arguments before it touches a buffer.
         assert_failed(unsafe { call.invoke() }, status, words);
+        self.assert_untouched(&call);
+        call
+    }
+
+    #[track_caller]
+    fn assert_untouched(&self, call: &StatisticsCall) {
         let is_untouched = self.input.is_untouched() && self.outputs.iter().all(Output::is_untouched);
         assert!(is_untouched, "a buffer has changed\n{call:?}");
     }

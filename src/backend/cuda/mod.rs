@@ -7,7 +7,7 @@
 //! | `plan` | Chooses the launches for a problem, without a driver |
 //! | `driver` | Finds the driver, and enters a context |
 //! | `memory` | Identifies the caller's buffers, and provides the library's own |
-//! | `launch` | Queues a plan |
+//! | `loading`, `launch` | Loads the kernels, and queues a plan |
 //! | `streaming` | Moves what the kernels cannot reach through the GPU in pieces |
 //! | `calls` | The entry points |
 
@@ -15,6 +15,7 @@ mod calls;
 mod catalog;
 mod driver;
 mod launch;
+mod loading;
 mod memory;
 mod modules;
 mod numbering;
@@ -24,8 +25,9 @@ mod streaming;
 mod tuning;
 
 pub use calls::{
-    around_cpu, before_cpu, check_asynchronous, copy, device_alloc, device_count, device_free, run, warm_up,
+    around_cpu, before_cpu, check_asynchronous, check_workspace, copy, device_alloc, device_count, device_free,
+    rehearse, run, warm_up,
 };
-pub use driver::{initialise, is_absent};
+pub use driver::initialise;
 pub use memory::{Buffer, Buffers, Kind};
 pub use streaming::accumulate;

@@ -38,6 +38,31 @@ SCENARIO(a_refusal_keeps_its_status_without_memory) {
   check_message("backend is 77|out of memory");
 }
 
+SCENARIO(a_call_on_16_elements_allocates_nothing) {
+  const uint64_t elements[16] = {1, 2, 3, 0x3c00'3c00'3c00'3c00};
+  const uint8_t bytes[16] = {1, 0, 1, 1, 1, 1, 0, 1};
+  double values[16];
+  matreduce_input mask{};
+  mask.data = bytes, mask.dtype = MATREDUCE_U8, mask.rows = mask.cols = 4;
+  matreduce_output output{};
+  output.values = values, output.dtype = MATREDUCE_F64, output.len = 16;
+  matreduce_window window{};
+  window.rows = window.cols = 3;
+  window.stride_rows = window.stride_cols = window.pad_top = window.pad_bottom = window.pad_left = window.pad_right = 1;
+  allocations_left = 0;
+  for (matreduce_dtype dtype = MATREDUCE_F32; dtype <= MATREDUCE_I64; dtype++)
+    for (matreduce_op op = MATREDUCE_MAX; op <= MATREDUCE_RMS; op++)
+      for (const bool is_masked : {false, true}) {
+        matreduce_input input = mask;
+        input.data = elements, input.dtype = dtype, input.mask = is_masked ? &mask : nullptr;
+        for (const auto reduce : {matreduce_global, matreduce_per_row, matreduce_per_col})
+          CHECK(reduce(op, &input, &output, nullptr) == MATREDUCE_OK);
+        CHECK(matreduce_per_window(op, &input, &window, &output, nullptr) == MATREDUCE_OK);
+      }
+  allocations_left = -1;
+  CHECK_THAT(refusals.load(), ==, 0);
+}
+
 SCENARIO(calls_complete_where_no_thread_can_start) {
   require_two_cores();
   const auto all = large_trials();

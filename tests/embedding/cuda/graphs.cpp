@@ -1,4 +1,4 @@
-#include "host.h"
+#include "graphs.h"
 
 #include <algorithm>
 #include <thread>
@@ -53,20 +53,8 @@ SCENARIO(two_graphs_replay_at_once) {
   std::vector<Trial> all[] = {trials(jobs(300, 500), device, pinned), trials(jobs(301, 499), device, pinned)};
   // Both come from one stream, so scratch memory that belonged to a stream would be shared.
   const Graph graphs[] = {capture(all[0], kPerThreadStream), capture(all[1], kPerThreadStream)};
-  for (size_t round = 0; round < 1 + kEnduranceCalls / 20000; round++) {
-    for (int i : {0, 1})
-      for (const Trial &trial : all[i])
-        trial.clear_output();
-    for (int i : {0, 1})
-      delay(streams[i]);
-    for (int i : {0, 1})
-      replay(graphs[i], streams[i]);
-    for (int i : {0, 1})
-      synchronize(streams[i]);
-    for (int i : {0, 1})
-      for (const Trial &trial : all[i])
-        trial.check_results();
-  }
+  for (size_t round = 0; round < 1 + kEnduranceCalls / 20000; round++)
+    replay_at_once(graphs, streams, all);
 }
 
 SCENARIO(input_and_outputs_may_be_allocated_inside_the_capture) {

@@ -37,16 +37,42 @@ bool is_idle(Stream stream);
 void copy_async(void *to, const void *from, size_t bytes, Stream stream);
 void *allocate_async(size_t bytes, Stream stream);
 void free_async(void *pointer, Stream stream);
+// Has the stream call a function on the host.
+void call_async(void (*function)(void *), void *argument, Stream stream);
 // Queues work that takes far longer than a call.
 void delay(Stream stream);
 // Queues work that goes on until `release`, or until a wait for it has lasted some seconds.
 void hold(Stream stream);
 void release(Stream stream);
 
+struct GreenContext {
+  void *context;
+  Stream stream;
+};
+// Makes one on part of the GPU, and makes it current. Skips the scenario where CUDA is too old.
+GreenContext enter_green_context();
+
+// Memory for options.workspace. There is none for no bytes, as with cudaMalloc.
+struct Workspace {
+  size_t bytes;
+  Buffer buffer;
+
+  explicit Workspace(size_t size, const Memory &memory = device)
+      : bytes(size), buffer(size ? memory.allocate(size, 1) : Buffer{}) {}
+  void fill(char byte) const { buffer.copy(buffer.start.get(), std::vector<char>(bytes, byte).data(), bytes); }
+  matreduce_options in(matreduce_options options) const {
+    options.workspace = buffer.start.get();
+    options.workspace_bytes = bytes;
+    return options;
+  }
+};
+
 using Graph = void *;
 enum class CaptureMode { global, thread_local_, relaxed };
 void begin_capture(Stream stream, CaptureMode mode = CaptureMode::global);
 Graph end_capture(Stream stream);
+// Makes two instances as well. CUDA refuses all three with a graph that allocates.
+Graph end_capture_in_a_nested_clone(Stream stream);
 void replay(Graph graph, Stream stream);
 
 // How many calls the longest scenario can afford.

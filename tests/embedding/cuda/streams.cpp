@@ -64,6 +64,22 @@ SCENARIO(a_cpu_call_waits_for_a_given_stream_and_ignores_async) {
   CHECK(is_idle(stream));
 }
 
+SCENARIO(a_call_waits_for_a_given_stream_that_writes_its_pageable_input) {
+  start_cuda();
+  const Job job = jobs(60, 100)[0];
+  const Trial producer(job, pageable, pageable, 1);
+  for (const matreduce_backend backend : {MATREDUCE_BACKEND_AUTO, MATREDUCE_BACKEND_CUDA})
+    for (const Stream stream : {kLegacyStream, kPerThreadStream, create_stream()}) {
+      Trial trial(job, pageable, pageable, 2);
+      trial.expect_results_of(producer);
+      delay(stream);
+      // As a kernel can, with HMM or ATS.
+      std::function<void()> write = [&] { copy_on_host(trial.input(), producer.input(), trial.input_bytes()); };
+      call_async([](void *function) { (*static_cast<decltype(write) *>(function))(); }, &write, stream);
+      trial.passes(options(backend, stream));
+    }
+}
+
 SCENARIO(an_async_call_only_queues_its_work) {
   start_cuda();
   const Stream stream = create_stream();

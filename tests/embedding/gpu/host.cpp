@@ -1,5 +1,6 @@
 // The host program on a real GPU, through the CUDA runtime.
 #include "../cuda/host.h"
+#include "check.h"
 #include "kernels.h"
 
 #include <cstdlib>
@@ -9,7 +10,6 @@
 
 const size_t kEnduranceCalls = 1000000;
 
-#define CUDA(call) check_cuda(call, #call, {})
 // The driver is looked up at run time, so that these tests build and start on a machine without one.
 #define DRIVER(function, ...)                                                                                          \
   CHECK_THAT(driver_function<decltype(function)>(SYMBOL(function))(__VA_ARGS__), ==, CUDA_SUCCESS)
@@ -19,11 +19,6 @@ const size_t kEnduranceCalls = 1000000;
 extern "C" CUresult cuCtxCreate_v2(CUcontext *context, unsigned flags, CUdevice device);
 
 namespace {
-
-void check_cuda(cudaError_t error, const char *call, Place place) {
-  if (error != cudaSuccess)
-    fail(place, words(call, " gives ", cudaGetErrorName(error)));
-}
 
 template <typename Function> Function *driver_function(const char *name) {
   static void *driver = dlopen("libcuda.so.1", RTLD_NOW);
@@ -209,6 +204,11 @@ void *allocate_async(size_t bytes, Stream stream) {
 }
 
 void free_async(void *pointer, Stream stream) { CUDA(cudaFreeAsync(pointer, handle(stream))); }
+
+void call_async(void (*function)(void *), void *argument, Stream stream) {
+  CUDA(cudaLaunchHostFunc(handle(stream), function, argument));
+}
+
 void delay(Stream stream) { CUDA(launch_wait(nullptr, 5, handle(stream))); }
 
 void hold(Stream stream) {
@@ -221,6 +221,27 @@ void release(Stream stream) {
   synchronize(stream);
 }
 
+GreenContext enter_green_context() {
+#if CUDA_VERSION >= 12050
+  CUdevResource whole, part;
+  CUdevResourceDesc resources;
+  CUgreenCtx green;
+  CUcontext context;
+  CUstream stream;
+  unsigned parts = 1;
+  DRIVER(cuDeviceGetDevResource, 0, &whole, CU_DEV_RESOURCE_TYPE_SM);
+  DRIVER(cuDevSmResourceSplitByCount, &part, &parts, &whole, nullptr, 0, 8);
+  DRIVER(cuDevResourceGenerateDesc, &resources, &part, 1);
+  DRIVER(cuGreenCtxCreate, &green, resources, 0, CU_GREEN_CTX_DEFAULT_STREAM);
+  DRIVER(cuGreenCtxStreamCreate, &stream, green, CU_STREAM_NON_BLOCKING, 0);
+  DRIVER(cuCtxFromGreenCtx, &context, green);
+  DRIVER(cuCtxSetCurrent, context);
+  return {context, stream};
+#else
+  skip("streams of green contexts need CUDA 12.5");
+#endif
+}
+
 void begin_capture(Stream stream, CaptureMode mode) {
   CUDA(cudaStreamBeginCapture(handle(stream), static_cast<cudaStreamCaptureMode>(mode)));
 }
@@ -231,6 +252,19 @@ Graph end_capture(Stream stream) {
   CUDA(cudaStreamEndCapture(handle(stream), &graph));
   CUDA(cudaGraphInstantiateWithFlags(&executable, graph, 0));
   return executable;
+}
+
+Graph end_capture_in_a_nested_clone(Stream stream) {
+  cudaGraph_t captured, clone, outer;
+  cudaGraphNode_t child;
+  CUDA(cudaStreamEndCapture(handle(stream), &captured));
+  CUDA(cudaGraphClone(&clone, captured));
+  CUDA(cudaGraphCreate(&outer, 0));
+  CUDA(cudaGraphAddChildGraphNode(&child, outer, nullptr, 0, clone));
+  cudaGraphExec_t instances[2];
+  for (cudaGraphExec_t &instance : instances)
+    CUDA(cudaGraphInstantiateWithFlags(&instance, outer, 0));
+  return instances[1];
 }
 
 void replay(Graph graph, Stream stream) { CUDA(cudaGraphLaunch(static_cast<cudaGraphExec_t>(graph), handle(stream))); }

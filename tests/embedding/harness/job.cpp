@@ -132,7 +132,7 @@ Results Job::answer_to(matreduce_op op, const std::vector<float> &input) const {
 }
 
 matreduce_status Job::run(const void *data, size_t input_pitch, void *values, size_t values_pitch, void *indices,
-                          const matreduce_options &options) const {
+                          const matreduce_options &options, size_t *prepared) const {
   matreduce_input input{};
   input.data = data;
   input.dtype = MATREDUCE_F32;
@@ -164,7 +164,7 @@ matreduce_status Job::run(const void *data, size_t input_pitch, void *values, si
     output.min_count = kMinCount;
     output.fill = &fill;
   }
-  if (!more_ops.empty()) {
+  if (!more_ops.empty() || prepared) {
     // Not vectors, since some scenarios leave the call no memory.
     matreduce_op ops[16] = {op};
     matreduce_output outputs[16] = {output};
@@ -176,8 +176,10 @@ matreduce_status Job::run(const void *data, size_t input_pitch, void *values, si
       outputs[i] = output;
     }
     const matreduce_scope scopes[] = {MATREDUCE_GLOBAL, MATREDUCE_PER_ROW, MATREDUCE_PER_COL, MATREDUCE_PER_WINDOW};
-    return matreduce_statistics(scopes[extent], &input, extent == per_window ? &shape : nullptr, ops, outputs,
-                                1 + more_ops.size(), &options);
+    const matreduce_window *windows = extent == per_window ? &shape : nullptr;
+    const size_t count = 1 + more_ops.size();
+    return prepared ? matreduce_prepare(scopes[extent], &input, windows, ops, outputs, count, &options, prepared)
+                    : matreduce_statistics(scopes[extent], &input, windows, ops, outputs, count, &options);
   }
   if (extent == per_window)
     return matreduce_per_window(op, &input, &shape, &output, &options);

@@ -38,9 +38,9 @@ struct Job {
   std::vector<float> input(unsigned seed) const;
   Results answer(const std::vector<float> &input) const;
 
-  // A pitch of 0 means packed.
+  // A pitch of 0 means packed. With `prepared`, the call is only prepared, and that gets the size of its workspace.
   matreduce_status run(const void *input, size_t input_pitch, void *values, size_t values_pitch, void *indices,
-                       const matreduce_options &options) const;
+                       const matreduce_options &options, size_t *prepared = nullptr) const;
 
 private:
   size_t pad() const { return with_border ? window / 2 : 0; }

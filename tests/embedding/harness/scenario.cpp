@@ -32,9 +32,11 @@ void fail(Place place, const std::string &problem) {
   _exit(1);
 }
 
+constexpr int kSkipped = 77;
+
 void skip(const char *reason) {
   dprintf(STDERR_FILENO, "skipped: %s\n", reason);
-  _exit(77);
+  _exit(kSkipped);
 }
 
 void check_status(matreduce_status status, matreduce_status expected, Place place) {
@@ -60,6 +62,8 @@ void in_child_process(const std::function<void()> &body, Place place) {
   }
   int status;
   CHECK(waitpid(child, &status, 0) == child);
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kSkipped)
+    _exit(kSkipped);
   if (status != 0)
     fail(place, words("the child process failed: ", WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "see above"));
 }

@@ -66,6 +66,14 @@ matreduce_status Trial::run(const matreduce_options &options) const {
   return job_.run(input(), input_.pitch, values_.start.get(), values_.pitch, indices_.start.get(), options);
 }
 
+size_t Trial::prepare(const matreduce_options &options, Place place) const {
+  const Note note(description_);
+  size_t bytes = 0;
+  check_ok(job_.run(input(), input_.pitch, values_.start.get(), values_.pitch, indices_.start.get(), options, &bytes),
+           place);
+  return bytes;
+}
+
 void Trial::check_output(const Results &expected, Place place) const {
   const Note note(description_);
   check_rows("value", values_, expected.values, job_.value_rows(), place);

@@ -32,6 +32,8 @@ public:
   void clear_output() const;
 
   matreduce_status run(const matreduce_options &options = {}) const;
+  // Gives the size of the workspace.
+  size_t prepare(const matreduce_options &options = {}, Place place = {}) const;
   void check_results(Place place = {}) const;
   void check_untouched(Place place = {}) const;
   // Clears, runs and checks.

@@ -44,6 +44,21 @@ SCENARIO(an_unknown_error_code_is_given_by_number) {
   trial.passes();
 }
 
+SCENARIO(each_error_that_poisons_a_context_names_its_own_cause) {
+  start_cuda();
+  const Trial on_device(jobs(20, 50)[0], device), on_host(jobs(20, 50)[0]);
+  const std::pair<int, const char *> causes[] = {{214, "hardware"},  {226, "NVLink"}, {702, "watchdog"},
+                                                 {721, "sanitizer"}, {810, "MPS"},    {911, "another device"}};
+  for (const auto &[code, cause] : causes) {
+    stand_in_fail_nth_call(1, static_cast<CUresult>(code));
+    check_status(on_device.run(), MATREDUCE_ERROR_CUDA);
+    check_message(words("code ", code, ".*", cause, ".*restart the process"));
+    CHECK((std::string(matreduce_last_error()).find("faulted") != std::string::npos) == (code == 721));
+    stand_in_fail_nth_call(1, static_cast<CUresult>(code));
+    on_host.passes();
+  }
+}
+
 SCENARIO(gpus_with_little_shared_memory_work) {
   for (const char *capability : {"70", "75"})
     in_child_process([&] {
@@ -54,7 +69,7 @@ SCENARIO(gpus_with_little_shared_memory_work) {
     });
 }
 
-SCENARIO(a_gpu_without_pools_works_but_refuses_capture) {
+SCENARIO(a_gpu_without_pools_works_but_refuses_a_capture_without_a_workspace) {
   setenv("STAND_IN_POOLS", "0", 1);
   start_cuda();
   const auto all = trials(jobs(200, 300), device, pinned);
@@ -79,6 +94,6 @@ SCENARIO(a_gpu_without_pools_works_but_refuses_capture) {
 
   const Stream stream = create_stream();
   begin_capture(stream);
-  all[0].is_refused(on(stream, MATREDUCE_ASYNC), MATREDUCE_ERROR_ARGUMENT, "pools.*outside the capture");
+  all[0].is_refused(on(stream, MATREDUCE_ASYNC), MATREDUCE_ERROR_ARGUMENT, "pools.*workspace.*outside the capture");
   end_capture(stream);
 }

@@ -71,6 +71,7 @@ void fail_each_call(const std::function<bool(unsigned nth, CUresult code)> &atte
       static_cast<Outcome *>(mmap(nullptr, sizeof(Outcome), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0));
   const auto run = [&](unsigned nth) {
     in_child_process([&] {
+      setenv("CUDA_FORCE_PTX_JIT", "1", 1); // a failure to load machine code is no failure of the call
       start_cuda();
       outcome->a_call_failed = attempt(nth, nth % 2 ? CUDA_ERROR_UNKNOWN : CUDA_ERROR_OUT_OF_MEMORY);
       outcome->a_kernel_is_spoiled = outcome->a_call_failed && last_failure == "cuKernelGetFunction";

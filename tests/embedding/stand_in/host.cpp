@@ -109,9 +109,20 @@ void *allocate_async(size_t bytes, Stream stream) {
 }
 
 void free_async(void *pointer, Stream stream) { DRIVER(cuMemFreeAsync(static_cast<char *>(pointer), handle(stream))); }
+
+void call_async(void (*function)(void *), void *argument, Stream stream) {
+  DRIVER(cuLaunchHostFunc(handle(stream), function, argument));
+}
+
 void delay(Stream stream) { free_async(allocate_async(1, stream), stream); }
 void hold(Stream stream) { delay(stream); }
 void release(Stream stream) { synchronize(stream); }
+
+GreenContext enter_green_context() {
+  const CUcontext context = stand_in_create_green_context(0);
+  DRIVER(cuCtxSetCurrent(context));
+  return {context, create_stream()};
+}
 
 void begin_capture(Stream stream, CaptureMode mode) {
   DRIVER(cuStreamBeginCapture_v2(handle(stream), static_cast<CUstreamCaptureMode>(mode)));
@@ -121,6 +132,12 @@ Graph end_capture(Stream stream) {
   CUgraph graph;
   DRIVER(cuStreamEndCapture(handle(stream), &graph));
   return graph;
+}
+
+Graph end_capture_in_a_nested_clone(Stream stream) {
+  CUgraph clone;
+  DRIVER(cuGraphClone(&clone, static_cast<CUgraph>(end_capture(stream))));
+  return clone;
 }
 
 void replay(Graph graph, Stream stream) { DRIVER(cuGraphLaunch(static_cast<CUgraph>(graph), handle(stream))); }

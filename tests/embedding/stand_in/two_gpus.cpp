@@ -89,6 +89,7 @@ SCENARIO(device_alloc_takes_the_gpu_that_it_is_given) {
 }
 
 SCENARIO(a_full_gpu_does_not_make_another_load_its_kernels_again) {
+  setenv("CUDA_FORCE_PTX_JIT", "1", 1); // its machine code may be small enough to need no new memory
   const Job large_kernel = {"a sliding mean", MATREDUCE_MEAN, Job::per_window, 60, 100, 15, 1};
   start_two_gpus(0);
   const Trial with_room(large_kernel, device, device);

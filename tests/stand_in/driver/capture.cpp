@@ -56,6 +56,11 @@ DRIVER_CALL(cuStreamEndCapture, CUstream handle, CUgraph *graph) {
   require(!(*graph)->invalidated, CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, "the capture is invalid");
 }
 
+DRIVER_CALL(cuGraphClone, CUgraph *clone, CUgraph graph) {
+  require(checked(graph)->allocations.empty(), CUDA_ERROR_NOT_SUPPORTED, "the graph allocates");
+  *clone = &create(*graph);
+}
+
 DRIVER_CALL(cuGraphLaunch, CUgraph graph, CUstream stream) {
   for (const auto &allocation : checked(graph)->allocations)
     allocation->known = true;

@@ -1,4 +1,4 @@
-// Primary contexts, a program's own, and each thread's stack of current ones.
+// Primary contexts, green ones, a program's own, and each thread's stack of current ones.
 #include "state.h"
 
 namespace stand_in {
@@ -49,7 +49,12 @@ void deactivate(Context &context) {
 void push(Context *context) {
   if (depth == std::size(stack))
     abort_on_misuse("contexts are pushed and never popped");
-  stack[depth++] = checked(context).get();
+  if (checked(context)->primary) {
+    if (context->current_on != std::thread::id() && context->current_on != std::this_thread::get_id())
+      abort_on_misuse("a green context is made current on a second thread");
+    context->current_on = std::this_thread::get_id();
+  }
+  stack[depth++] = context;
 }
 
 Context &existing(Context *context) {
@@ -120,6 +125,22 @@ DRIVER_CALL(cuCtxGetDevice, CUdevice *device) { *device = current_context().devi
 
 DRIVER_CALL(cuCtxGetId, CUcontext context, unsigned long long *id) {
   *id = existing(context ? context : current_context_or_null()).id;
+}
+
+DRIVER_CALL(cuCtxSynchronize) {
+  for (Stream *stream : owned_by<Stream>(current_context()))
+    if (stream->capture)
+      invalidate(*stream->capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "one of the context's streams is capturing");
+  finish_work(current_context());
+  usable(current_context());
+}
+
+extern "C" CUcontext stand_in_create_green_context(CUdevice device) {
+  const std::lock_guard lock(driver_lock);
+  Context &context = create(Context{device});
+  context.primary = &primary_context(device);
+  activate(context);
+  return &context;
 }
 
 extern "C" size_t stand_in_context_depth() { return depth; }

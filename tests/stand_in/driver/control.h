@@ -14,12 +14,16 @@ void stand_in_fail_nth_call(unsigned nth, CUresult code);
 const char *stand_in_failed_call();
 
 StandInUsage stand_in_usage();
+size_t stand_in_allocations_ever(); // of any kind of memory, and of pools
 size_t stand_in_launches(CUdevice device);
 size_t stand_in_queued_work(CUstream stream);
 size_t stand_in_context_depth(); // of this thread's stack
 bool stand_in_is_initialised();
 // Whether this thread is inside a driver call. It allocates nothing, so a test's own malloc may ask.
 bool stand_in_is_in_call();
+
+// As cuCtxFromGreenCtx gives it. Streams that are created while it is current are its own.
+CUcontext stand_in_create_green_context(CUdevice device);
 
 // As after a fault in one of the host program's kernels.
 void stand_in_poison_current_context();

@@ -10,6 +10,7 @@ void check_device(CUdevice device) {
 int compute_capability() { return setting("COMPUTE_CAPABILITY", 90); }
 size_t device_memory_bytes() { return setting("MEMORY_BYTES", 16ll << 30); }
 bool has_pools() { return setting("POOLS", 1); }
+bool shares_managed_memory() { return setting("CONCURRENT_MANAGED_ACCESS", 1); }
 
 size_t shared_bytes_limit() {
   const std::map<int, size_t> kibibytes = {{70, 96}, {75, 64}, {80, 163}, {90, 227}, {100, 227}};
@@ -25,6 +26,8 @@ static int attribute(int number) {
     return compute_capability() / 10;
   case 76: // COMPUTE_CAPABILITY_MINOR
     return compute_capability() % 10;
+  case 89: // CONCURRENT_MANAGED_ACCESS
+    return shares_managed_memory();
   case 97: // MAX_SHARED_MEMORY_PER_BLOCK_OPTIN
     return shared_bytes_limit();
   case 115: // MEMORY_POOLS_SUPPORTED

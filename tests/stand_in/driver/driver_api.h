@@ -13,6 +13,7 @@ enum CUresult : unsigned {
   X(STUB_LIBRARY, 34)                                                                                                  \
   X(NO_DEVICE, 100)                                                                                                    \
   X(INVALID_DEVICE, 101)                                                                                               \
+  X(INVALID_IMAGE, 200)                                                                                                \
   X(INVALID_CONTEXT, 201)                                                                                              \
   X(NO_BINARY_FOR_GPU, 209)                                                                                            \
   X(INVALID_PTX, 218)                                                                                                  \
@@ -83,6 +84,8 @@ CUresult cuStreamSynchronize(CUstream stream);
 CUresult cuStreamBeginCapture_v2(CUstream stream, CUstreamCaptureMode mode);
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph);
 CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode *mode);
+CUresult cuLaunchHostFunc(CUstream stream, void (*function)(void *), void *argument);
+CUresult cuGraphClone(CUgraph *clone, CUgraph graph);
 CUresult cuGraphLaunch(CUgraph graph, CUstream stream); // the stand-in's graphs need no instantiation
 CUresult cuMemAlloc_v2(CUdeviceptr *pointer, size_t bytes);
 CUresult cuMemAllocAsync(CUdeviceptr *pointer, size_t bytes, CUstream stream);

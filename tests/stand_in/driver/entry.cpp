@@ -63,6 +63,9 @@ void abort_on_misuse(const std::string &reason) {
 
 bool is_exported(const char *name) {
   const char *missing = std::getenv("STAND_IN_MISSING_SYMBOL");
+  const char *version = std::getenv("STAND_IN_DRIVER_VERSION"); // `setting` allocates, which may fail inside dlsym
+  if (std::strcmp(name, "cuStreamGetCtx_v2") == 0 && (!version || std::atoi(version) < 12050))
+    return false;
   return !missing || std::strcmp(missing, name) != 0;
 }
 

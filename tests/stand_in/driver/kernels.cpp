@@ -1,9 +1,8 @@
-// Loading and launching. The PTX gives a kernel's name and limits; what runs is its source, compiled for the host.
+// Loading and launching. The code gives a kernel's name and limits; what runs is its source, compiled for the host.
 #include "state.h"
 
 #include <algorithm>
 #include <cstdio>
-#include <cstring>
 #include <dlfcn.h>
 #include <filesystem>
 #include <list>
@@ -13,13 +12,6 @@ namespace {
 
 constexpr size_t kDefaultSharedLimit = 48 << 10;
 auto &launches = *new std::map<CUdevice, size_t>;
-
-// The word that follows `directive` in the PTX, or `fallback`.
-std::string word_after(const char *ptx, const char *directive, const char *fallback) {
-  const char *found = std::strstr(ptx, directive);
-  const char *word = found ? found + std::strlen(directive) : fallback;
-  return {word, std::strcspn(word, "(, \n")};
-}
 
 std::string host_kernel_path(const std::string &name) {
   Dl_info driver;
@@ -31,7 +23,7 @@ std::string host_kernel_path(const std::string &name) {
 size_t static_shared_bytes(const Kernel &kernel) { return kernel.host.static_shared_bytes - 1; }
 
 void report(const Kernel &kernel, const std::string &problem) {
-  std::fprintf(stderr, "stand-in driver: kernel %s: %s\n", kernel.name.c_str(), problem.c_str());
+  std::fprintf(stderr, "stand-in driver: kernel %s: %s\n", kernel.code.entry.c_str(), problem.c_str());
 }
 
 void require_at_most(const Kernel &kernel, const char *what, size_t value, size_t limit) {
@@ -64,14 +56,11 @@ void run(const Kernel &kernel, Context &context, Grid grid, std::vector<std::vec
 
 } // namespace
 
-DRIVER_CALL(cuLibraryLoadData, CUlibrary *library, const char *ptx, void *, void *, unsigned, void *, void *,
+DRIVER_CALL(cuLibraryLoadData, CUlibrary *library, const char *start, void *, void *, unsigned, void *, void *,
             unsigned) {
-  const std::string name = word_after(ptx, ".entry ", "");
-  require(!name.empty(), CUDA_ERROR_INVALID_PTX, "the PTX has no entry");
+  const Code code(start);
   try {
-    *library = &create(Kernel{name, std::stoi(word_after(ptx, ".target sm_", "0")),
-                              static_cast<unsigned>(std::stoul(word_after(ptx, ".maxntid ", "1024"))),
-                              load_host_kernel(host_kernel_path(name)), std::string_view(ptx).size()});
+    *library = &create(Kernel{code, load_host_kernel(host_kernel_path(code.entry))});
   } catch (const std::runtime_error &error) {
     abort_on_misuse(std::string("rebuild the stand-in: ") + error.what());
   }
@@ -80,18 +69,18 @@ DRIVER_CALL(cuLibraryLoadData, CUlibrary *library, const char *ptx, void *, void
 DRIVER_CALL(cuLibraryUnload, CUlibrary library) { destroy(library); }
 
 DRIVER_CALL(cuLibraryGetKernel, CUkernel *kernel, CUlibrary library, const char *name) {
-  require(checked(library)->name == name, CUDA_ERROR_NOT_FOUND, "the library has no such kernel");
+  require(checked(library)->code.entry == name, CUDA_ERROR_NOT_FOUND, "the library has no such kernel");
   *kernel = library;
 }
 
 DRIVER_CALL(cuKernelGetFunction, CUfunction *handle, CUkernel kernel) {
-  Context &context = usable(current_context());
-  require(checked(kernel)->architecture <= compute_capability(), CUDA_ERROR_NO_BINARY_FOR_GPU, "the GPU is too old");
+  Context &context = usable(*current_context().whole());
+  require(checked(kernel)->code.runs_on(compute_capability()), CUDA_ERROR_NO_BINARY_FOR_GPU, "not this GPU's code");
   Function *&function = context.functions[kernel];
   if (!function) {
     function = &create(Function{&context, checked(kernel), kDefaultSharedLimit - static_shared_bytes(*kernel)});
     // As on an H100, where only a large kernel's code needs new memory, and a failure leaves its mark.
-    function->is_broken = kernel->ptx_bytes >= 256 << 10 && free_bytes(context.device) == 0;
+    function->is_broken = kernel->code.bytes >= 256 << 10 && free_bytes(context.device) == 0;
     require(!function->is_broken, CUDA_ERROR_OUT_OF_MEMORY, "there is no room for the kernel's code");
   }
   *handle = function;
@@ -116,14 +105,14 @@ DRIVER_CALL(cuLaunchKernel, CUfunction function, unsigned grid_x, unsigned grid_
             void **extra) {
   const auto kernel = checked(function)->kernel;
   Stream &stream = resolve(stream_handle);
-  Context &context = current_context();
-  require(stream.context == &context && function->context == &context, CUDA_ERROR_INVALID_HANDLE,
+  Context &context = *current_context().whole();
+  require(stream.context->whole() == &context && function->context == &context, CUDA_ERROR_INVALID_HANDLE,
           "the stream or the function is another context's");
   if (grid_y != 1 || grid_z != 1 || block_y != 1 || block_z != 1 || extra)
     abort_on_misuse("only grids and blocks of one dimension, with a list of arguments, are modelled");
   require(grid_x > 0 && block_x > 0, CUDA_ERROR_INVALID_VALUE, "the grid or block is empty");
   require_at_most(*kernel, "blocks", grid_x, INT32_MAX);
-  require_at_most(*kernel, "threads", block_x, kernel->max_threads);
+  require_at_most(*kernel, "threads", block_x, kernel->code.max_threads);
   require_at_most(*kernel, "bytes of dynamic shared memory", shared_bytes, function->dynamic_shared_limit);
   require(!function->is_broken, CUDA_ERROR_UNKNOWN, "there was no room for the kernel's code when it was first wanted");
 

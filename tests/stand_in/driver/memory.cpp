@@ -9,7 +9,7 @@ namespace stand_in {
 namespace {
 
 auto &by_address = *new std::map<const char *, std::shared_ptr<Allocation>>;
-size_t peak_device_bytes;
+size_t peak_device_bytes, allocations_ever;
 
 template <typename Predicate> size_t bytes_in_use(Predicate counts) {
   size_t bytes = 0;
@@ -26,6 +26,7 @@ Allocation &map(Allocation wanted, size_t bytes) {
   require(bytes > 0, CUDA_ERROR_INVALID_VALUE, "the size is 0");
   require(bytes <= (is_on_device(wanted) ? free_bytes(wanted.device) : device_memory_bytes()), CUDA_ERROR_OUT_OF_MEMORY,
           "the GPU's memory is full");
+  allocations_ever++;
   wanted.size = bytes;
   void *start = mmap(nullptr, mapped_size(wanted), is_on_device(wanted) ? PROT_NONE : PROT_READ | PROT_WRITE,
                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
@@ -47,7 +48,7 @@ char *make_accessible(Allocation &allocation) {
 char *allocate(MemoryKind kind, size_t bytes) {
   Context &context = usable(current_context());
   refuse_if_unsafe_in_capture();
-  return make_accessible(map({kind, context.device, &context}, bytes));
+  return make_accessible(map({kind, context.device, context.whole()}, bytes));
 }
 
 char *allocate_in_order(CUdevice device, size_t bytes, Stream &stream) {
@@ -93,7 +94,7 @@ std::shared_ptr<Allocation> allocation_at(const void *address) {
 
 bool can_reach(const Context &context, const Allocation &allocation) {
   return !is_on_device(allocation) || setting("PEER_ACCESS", 0) ||
-         (allocation.context ? allocation.context == &context : allocation.device == context.device);
+         (allocation.context ? allocation.context == context.whole() : allocation.device == context.device);
 }
 
 void unmap(Allocation &allocation) {
@@ -102,6 +103,14 @@ void unmap(Allocation &allocation) {
     munmap(allocation.start, mapped_size(allocation));
   by_address.erase(allocation.start);
   destroy(&allocation);
+}
+
+void close_managed_memory(bool closed) {
+  if (shares_managed_memory())
+    return;
+  for (const auto &[start, allocation] : by_address)
+    if (allocation->kind == MemoryKind::managed)
+      mprotect(allocation->start, allocation->size, closed ? PROT_NONE : PROT_READ | PROT_WRITE);
 }
 
 OpenPages::OpenPages(const Allocation *allocation, const void *start, size_t bytes) {
@@ -155,6 +164,7 @@ DRIVER_CALL(cuMemPoolCreate, CUmemoryPool *pool, const PoolProperties *propertie
           "a pool must be pinned memory on a device");
   check_device(properties->device);
   refuse_if_unsafe_in_capture();
+  allocations_ever++;
   *pool = &create(Pool{properties->device});
 }
 
@@ -185,6 +195,11 @@ DRIVER_CALL(cuMemFreeAsync, CUdeviceptr pointer, CUstream handle) {
       unmap(*allocation);
   });
   allocation->released = true;
+}
+
+extern "C" size_t stand_in_allocations_ever() {
+  const std::lock_guard lock(driver_lock);
+  return allocations_ever;
 }
 
 extern "C" StandInUsage stand_in_usage() {

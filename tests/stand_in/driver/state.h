@@ -1,6 +1,7 @@
 // The driver's objects, and the steps that its calls share. All of it is used under the driver's lock.
 #pragma once
 #include "../device/device.h"
+#include "code.h"
 #include "control.h"
 #include "entry.h"
 
@@ -43,6 +44,7 @@ size_t shared_bytes_limit();
 size_t device_memory_bytes();
 size_t free_bytes(CUdevice device);
 bool has_pools();
+bool shares_managed_memory();
 
 // ---- contexts.cpp ----
 
@@ -55,6 +57,12 @@ struct Context {
   Stream *legacy_stream = nullptr;
   std::map<std::thread::id, Stream *> thread_streams = {};
   std::map<const Kernel *, Function *> functions = {};
+  // A green context is a part of a primary one, and shares its memory, kernels and events.
+  Context *primary = nullptr;
+  std::thread::id current_on = {};
+
+  Context *whole() { return primary ? primary : this; }
+  const Context *whole() const { return primary ? primary : this; }
 };
 Context *current_context_or_null();
 Context &current_context();
@@ -89,6 +97,7 @@ Stream &resolve(CUstream handle);
 void enqueue(Stream &stream, Action action);
 void synchronize(Stream &stream);
 void finish_work(const Context &context);
+bool is_any_work_queued();
 
 // ---- capture.cpp ----
 
@@ -127,6 +136,8 @@ struct Allocation {
 std::shared_ptr<Allocation> allocation_at(const void *address);
 bool can_reach(const Context &context, const Allocation &allocation);
 void unmap(Allocation &allocation);
+// Without concurrent access, managed memory is closed to the host while work is queued on any stream.
+void close_managed_memory(bool closed);
 
 // Device memory is closed to the host, but for the time that a copy or a kernel holds one of these.
 class OpenPages {
@@ -142,11 +153,8 @@ private:
 // ---- kernels.cpp ----
 
 struct Kernel {
-  std::string name;
-  int architecture;
-  unsigned max_threads;
+  Code code;
   HostKernel host;
-  size_t ptx_bytes;
 };
 // A kernel in one context.
 struct Function {

@@ -1,6 +1,8 @@
 // Streams and events, with the order that CUDA promises between them and no more.
 #include "state.h"
 
+#include <algorithm>
+
 namespace stand_in {
 namespace {
 
@@ -12,9 +14,11 @@ void run_until(const Mark &mark) {
     const Work work = std::move(mark.stream->queue.front());
     for (const Mark &earlier : work.after)
       run_until(earlier);
+    close_managed_memory(false);
     work.action();
     mark.stream->queue.pop_front();
     mark.stream->done++;
+    close_managed_memory(is_any_work_queued());
   }
 }
 
@@ -40,6 +44,7 @@ Stream &resolve(CUstream handle) {
   if (handle != CU_STREAM_PER_THREAD)
     return *checked(handle);
   Context &context = current_context();
+  require(!context.primary, CUDA_ERROR_INVALID_HANDLE, "a green context has no per-thread stream");
   Stream *&stream = context.thread_streams[std::this_thread::get_id()];
   return stream ? *stream : *(stream = &create(Stream{&context, true, true}));
 }
@@ -51,6 +56,7 @@ void enqueue(Stream &stream, Action action) {
     return stream.capture->actions.push_back(std::move(action));
   }
   stream.queue.push_back({implicit_order(stream), std::move(action)});
+  close_managed_memory(true);
 }
 
 void synchronize(Stream &stream) {
@@ -64,8 +70,13 @@ void synchronize(Stream &stream) {
 
 void finish_work(const Context &context) {
   for (const auto &[handle, stream] : live<Stream>())
-    if (stream->context == &context)
+    if (stream->context == &context || stream->context->primary == &context)
       run_until(end_of(*stream));
+}
+
+bool is_any_work_queued() {
+  const auto has_work = [](const auto &entry) { return !entry.second->queue.empty(); };
+  return std::any_of(live<Stream>().begin(), live<Stream>().end(), has_work);
 }
 
 DRIVER_CALL(cuStreamCreate, CUstream *stream, unsigned flags) {
@@ -77,7 +88,22 @@ DRIVER_CALL(cuStreamDestroy_v2, CUstream stream) {
   destroy(stream);
 }
 
-DRIVER_CALL(cuStreamGetCtx, CUstream stream, CUcontext *context) { *context = resolve(stream).context; }
+DRIVER_CALL(cuStreamGetCtx, CUstream stream, CUcontext *context) {
+  require(!resolve(stream).context->primary || setting("DRIVER_VERSION", 12000) >= 13000, CUDA_ERROR_NOT_SUPPORTED,
+          "the stream is a green context's");
+  *context = resolve(stream).context;
+}
+
+DRIVER_CALL(cuStreamGetCtx_v2, CUstream stream, CUcontext *context, CUcontext *green) {
+  Context *own = resolve(stream).context;
+  *context = own->whole();
+  *green = own->primary ? own : nullptr;
+}
+
+DRIVER_CALL(cuLaunchHostFunc, CUstream stream, void (*function)(void *), void *argument) {
+  enqueue(resolve(stream), [=] { function(argument); });
+}
+
 DRIVER_CALL(cuStreamGetId, CUstream stream, unsigned long long *id) { *id = resolve(stream).id; }
 DRIVER_CALL(cuStreamSynchronize, CUstream stream) { synchronize(resolve(stream)); }
 
@@ -86,7 +112,8 @@ DRIVER_CALL(cuEventDestroy_v2, CUevent event) { destroy(event); }
 
 DRIVER_CALL(cuEventRecord, CUevent event, CUstream handle) {
   Stream &stream = resolve(handle);
-  require(checked(event)->context == stream.context, CUDA_ERROR_INVALID_HANDLE, "the event is another context's");
+  require(checked(event)->context->whole() == stream.context->whole(), CUDA_ERROR_INVALID_HANDLE,
+          "the event is another context's");
   if (stream.capture)
     abort_on_misuse("events in a capture are not modelled");
   enqueue(stream, [] {});

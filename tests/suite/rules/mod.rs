@@ -34,6 +34,7 @@ mod streaming;
 mod sums;
 mod traversals;
 mod windows;
+mod workspace;
 
 pub fn trials() -> Vec<libtest_mimic::Trial> {
     // The slowest start first, so that the others fill the gaps.
@@ -52,6 +53,7 @@ pub fn trials() -> Vec<libtest_mimic::Trial> {
         near_ties::trials,
         moment_ties::trials,
         statistics::trials,
+        workspace::trials,
         moments::trials,
         rearranged::trials,
         accumulators::trials,

@@ -75,7 +75,7 @@ pub unsafe fn copy(to: usize, from: usize, bytes: usize) -> Result<()> {
             return Session::run(&Options::default(), site, |session| unsafe {
                 match is_partly_pinned {
                     true => copy_in_pieces(session, to, from, bytes, buffers[1].is_on_gpu()),
-                    false => Ok(driver::cuMemcpyAsync(to, from, bytes, session.queue())?),
+                    false => Ok(session.copy(to, from, bytes)?),
                 }
             });
         }
@@ -101,7 +101,7 @@ unsafe fn copy_in_pieces(session: &Session, to: usize, from: usize, bytes: usize
                 if on_host {
                     copy_on_host(to, from, bytes);
                 } else {
-                    driver::cuMemcpyAsync(to, from, bytes, session.queue())?;
+                    session.copy(to, from, bytes)?;
                     session.wait()?;
                 }
             }

@@ -1,7 +1,7 @@
 //! The calls that concern a GPU as a whole.
 
 use crate::backend::cuda::driver::{Device, Owner, Session, Site, initialise};
-use crate::backend::cuda::launch;
+use crate::backend::cuda::loading;
 use crate::backend::options::Options;
 use crate::error::Result;
 
@@ -17,7 +17,7 @@ pub fn warm_up(device: i32) -> Result<()> {
         if session.device.has_pools() {
             session.device.pool()?;
         }
-        launch::load_all(session)
+        loading::load_all(session)
     })
 }
 

@@ -8,4 +8,4 @@ mod reduce;
 pub use allocation::{copy, device_alloc, device_free};
 pub use around_cpu::{around_cpu, before_cpu};
 pub use devices::{device_count, warm_up};
-pub use reduce::{check_asynchronous, run};
+pub use reduce::{check_asynchronous, check_workspace, rehearse, run};

@@ -72,6 +72,7 @@ functions! {
     fn cuCtxGetCurrent(context: *mut CUcontext);
     fn cuCtxGetDevice(device: *mut CUdevice);
     fn cuCtxGetId(context: CUcontext, id: *mut u64);
+    fn cuCtxSynchronize();
     fn cuCtxPushCurrent_v2(context: CUcontext);
     fn cuCtxPopCurrent_v2(context: *mut CUcontext);
 
@@ -81,6 +82,7 @@ functions! {
 
     fn cuThreadExchangeStreamCaptureMode(mode: *mut u32);
     fn cuStreamGetCtx(stream: CUstream, context: *mut CUcontext);
+    fn cuStreamGetCtx_v2(stream: CUstream, context: *mut CUcontext, green_context: *mut *mut c_void);
     fn cuStreamGetId(stream: CUstream, id: *mut u64);
     fn cuStreamIsCapturing(stream: CUstream, status: *mut u32);
     fn cuStreamSynchronize(stream: CUstream);
@@ -135,9 +137,10 @@ pub(super) unsafe fn resolve(library: *mut c_void) {
     }
 }
 
-/// A function that [`resolve`] did not find.
+/// A function that [`resolve`] did not find, although CUDA 12.0 has it.
 pub(super) fn first_missing() -> Option<&'static CStr> {
-    TABLE.iter().zip(SYMBOLS).find(|(entry, _)| entry.load(Ordering::Acquire).is_null()).map(|(_, symbol)| *symbol)
+    let mut required = (0..TABLE.len()).filter(|&entry| entry != Entry::cuStreamGetCtx_v2 as usize);
+    required.find(|&entry| TABLE[entry].load(Ordering::Acquire).is_null()).map(|entry| SYMBOLS[entry])
 }
 
 /// What a driver function writes through its pointer argument.

@@ -25,7 +25,7 @@ use crate::error::{Result, ensure};
 /// Tables with an entry for each GPU are this long. Further GPUs are not used.
 pub const MOST_DEVICES: usize = 64;
 /// Volta's compute capability, for which the kernels are compiled.
-const OLDEST_CAPABILITY: (c_int, c_int) = (7, 0);
+const OLDEST_CAPABILITY: u32 = 70;
 
 static DEVICES: [OnceLock<Device>; MOST_DEVICES] = [const { OnceLock::new() }; MOST_DEVICES];
 
@@ -33,7 +33,10 @@ pub struct Device {
     /// Also its `CUdevice`. It is below [`MOST_DEVICES`].
     pub ordinal: c_int,
     pub traits: DeviceTraits,
-    capability: (c_int, c_int),
+    /// Its compute capability, such as 90 for 9.0.
+    pub capability: u32,
+    /// Whether the host may touch managed memory while a kernel runs, which it may not under WSL2 or on a Jetson.
+    pub shares_managed_memory: bool,
     has_pools: bool,
     pool: LazyHandle<CUmemPoolHandle_st>,
     primary: AtomicPtr<CUctx_st>,
@@ -74,10 +77,9 @@ impl Device {
                 multiprocessors: attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
                 shared_bytes_per_block: attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)? as usize,
             },
-            capability: (
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)?,
-                attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
-            ),
+            capability: 10 * attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? as u32
+                + attribute(CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)? as u32,
+            shares_managed_memory: attribute(CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS)? != 0,
             has_pools: attribute(CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
             pool: LazyHandle::new(),
             primary: AtomicPtr::default(),
@@ -87,7 +89,7 @@ impl Device {
 
     /// Refuses a GPU that cannot run the kernels.
     pub fn check_usable(&self) -> Result<()> {
-        let (major, minor) = self.capability;
+        let (major, minor) = (self.capability / 10, self.capability % 10);
         ensure!(
             self.capability >= OLDEST_CAPABILITY,
             NoGpu,

@@ -11,28 +11,41 @@ pub const UPDATE_ADVICE: &str = "update it to 525 or later, which supports CUDA 
 pub const FORKED_ADVICE: &str = "CUDA does not work in a process that was forked after its parent had initialised it; \
                                  use the CPU here, or fork earlier, or exec";
 
-/// The codes that every later call repeats, after a fault in any kernel.
-const POISONS: [CUresult; 11] = [
-    CUDA_ERROR_ECC_UNCORRECTABLE,
-    CUDA_ERROR_NVLINK_UNCORRECTABLE,
-    CUDA_ERROR_ILLEGAL_ADDRESS,
-    CUDA_ERROR_LAUNCH_TIMEOUT,
-    CUDA_ERROR_ASSERT,
-    CUDA_ERROR_HARDWARE_STACK_ERROR,
-    CUDA_ERROR_ILLEGAL_INSTRUCTION,
-    CUDA_ERROR_MISALIGNED_ADDRESS,
-    CUDA_ERROR_INVALID_ADDRESS_SPACE,
-    CUDA_ERROR_INVALID_PC,
-    CUDA_ERROR_LAUNCH_FAILED,
+/// Codes that every later call repeats, with their cause. Those given by number are not in cudarc's CUDA 12.0.
+const POISONS: [(&[u32], &str); 6] = [
+    (
+        &[
+            CUDA_ERROR_ILLEGAL_ADDRESS as u32,
+            CUDA_ERROR_ASSERT as u32,
+            CUDA_ERROR_HARDWARE_STACK_ERROR as u32,
+            CUDA_ERROR_ILLEGAL_INSTRUCTION as u32,
+            CUDA_ERROR_MISALIGNED_ADDRESS as u32,
+            CUDA_ERROR_INVALID_ADDRESS_SPACE as u32,
+            CUDA_ERROR_INVALID_PC as u32,
+            CUDA_ERROR_LAUNCH_FAILED as u32,
+            721, // TENSOR_MEMORY_LEAK
+        ],
+        "a kernel, perhaps an earlier one of the program's own, faulted; find the fault with compute-sanitizer",
+    ),
+    (
+        &[CUDA_ERROR_LAUNCH_TIMEOUT as u32],
+        "a kernel, perhaps an earlier one of the program's own, ran for longer than the watchdog allows on a GPU that \
+         drives a display; make smaller calls, or use a GPU without one",
+    ),
+    (
+        &[CUDA_ERROR_ECC_UNCORRECTABLE as u32, CUDA_ERROR_NVLINK_UNCORRECTABLE as u32],
+        "the GPU's hardware failed; check nvidia-smi -q, and the Xid messages in the system's log",
+    ),
+    (
+        &[226], // CONTAINED
+        "the GPU contained a hardware error, or a bad access to another GPU over NVLink; check the Xid messages in the \
+         system's log",
+    ),
+    (&[CUDA_ERROR_MPS_CLIENT_TERMINATED as u32], "the MPS server has ended this client; check the server's log"),
+    (&[CUDA_ERROR_EXTERNAL_DEVICE as u32], "another device, whose signal CUDA waited for, reported an error; check it"),
 ];
 
-const DIAGNOSES: [(&[CUresult], ErrorKind, &str); 12] = [
-    (
-        &POISONS,
-        ErrorKind::Cuda,
-        "a kernel, perhaps an earlier one of the program's own, faulted and poisoned the CUDA context; restart the \
-         process to use the GPU again, and find the fault with compute-sanitizer",
-    ),
+const DIAGNOSES: [(&[CUresult], ErrorKind, &str); 11] = [
     (
         &[CUDA_ERROR_OUT_OF_MEMORY],
         ErrorKind::OutOfMemory,
@@ -85,7 +98,11 @@ pub const NO_DEVICE_ADVICE: &str = "the driver sees no GPU; check nvidia-smi and
 impl Failure {
     /// Whether the driver will never work again in this process.
     pub fn is_final(self) -> bool {
-        self.is(CUDA_ERROR_DEINITIALIZED) || POISONS.iter().any(|&code| self.is(code))
+        self.is(CUDA_ERROR_DEINITIALIZED) || self.poison().is_some()
+    }
+
+    fn poison(self) -> Option<&'static str> {
+        POISONS.iter().find(|(codes, _)| codes.contains(&self.code)).map(|(_, cause)| *cause)
     }
 
     fn text(self, look_up: unsafe fn(u32, *mut *const c_char) -> Result<(), Failure>) -> Option<&'static str> {
@@ -107,7 +124,11 @@ impl From<Failure> for Error {
             .map_or((ErrorKind::Cuda, "check the GPU with nvidia-smi, and the kernel's log"), |row| (row.1, row.2));
         let name = failure.text(api::cuGetErrorName).unwrap_or("an unknown CUDA error");
         let meaning = failure.text(api::cuGetErrorString).unwrap_or("see the driver's manual");
-        Self::new(kind, format_args!("{function} failed with {name} (code {code}, {meaning}): {advice}"))
+        let (advice, restart) = match failure.poison() {
+            Some(cause) => (cause, ". That has poisoned the CUDA context: restart the process to use the GPU again"),
+            None => (advice, ""),
+        };
+        Self::new(kind, format_args!("{function} failed with {name} (code {code}, {meaning}): {advice}{restart}"))
     }
 }
 

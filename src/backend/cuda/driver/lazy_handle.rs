@@ -1,9 +1,10 @@
 //! A driver's handle that is made on first use.
 
 use std::ptr::null_mut;
+use std::sync::Mutex;
 use std::sync::atomic::{AtomicPtr, Ordering};
-use std::sync::{Mutex, PoisonError};
 
+use crate::backend::threads::lock;
 use crate::error::Result;
 
 /// Threads that need it meanwhile wait, without allocating. `once_cell`'s cell allocates for a waiting thread, and
@@ -21,10 +22,14 @@ impl<T> LazyHandle<T> {
     /// After a failure, the next call tries again.
     pub fn get_or_make(&self, make: impl FnOnce() -> Result<*mut T>) -> Result<*mut T> {
         let present = || Some(self.handle.load(Ordering::Acquire)).filter(|handle| !handle.is_null());
-        present().map(Ok).unwrap_or_else(|| {
-            let _making = self.making.lock().unwrap_or_else(PoisonError::into_inner);
-            present().map(Ok).unwrap_or_else(|| make().inspect(|&handle| self.handle.store(handle, Ordering::Release)))
-        })
+        if let Some(handle) = present() {
+            return Ok(handle);
+        }
+        let _making = lock(&self.making);
+        if let Some(handle) = present() {
+            return Ok(handle);
+        }
+        make().inspect(|&handle| self.handle.store(handle, Ordering::Release))
     }
 
     /// Lets the next call make another, unless one has already.

@@ -44,12 +44,6 @@ pub fn is_loaded() -> Result<bool> {
     Ok(search == Search::Opened)
 }
 
-/// Whether this process certainly has no driver, so that all memory is the host's.
-#[inline]
-pub fn is_absent() -> bool {
-    find_loaded() == Search::Absent
-}
-
 #[inline]
 fn find_loaded() -> Search {
     if FORKED.load(Relaxed) {

@@ -1,48 +1,21 @@
-//! One call's stay in a CUDA context: chooses the context, and leaves the thread as it found it.
+//! One call's stay in a CUDA context, and its work on a stream there.
 
 use std::cell::Cell;
-use std::ffi::c_int;
 use std::num::NonZeroUsize;
 use std::ptr;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use cudarc::driver::sys::CUresult::*;
-use cudarc::driver::sys::{CUcontext, CUstream, CUstreamCaptureMode, CUstreamCaptureStatus};
+use cudarc::driver::sys::{CUcontext, CUstream, CUstreamCaptureStatus};
 
 use super::api::{self, Failure, written};
+use super::arena::Arena;
+use super::context::{LAST_SPECIAL_STREAM, Owner, PER_THREAD_STREAM, Site, Visit, context_for, current_context};
 use super::device::Device;
 use super::loader;
 use crate::backend::log::Trace;
 use crate::backend::options::Options;
 use crate::error::{Result, ensure};
 use crate::thread_word::ThreadWord;
-
-/// The handles up to this one (NULL, legacy, per-thread) mean a stream of whichever context is current.
-const LAST_SPECIAL_STREAM: usize = PER_THREAD_STREAM;
-const PER_THREAD_STREAM: usize = 2;
-
-/// Whom some memory belongs to.
-#[derive(Clone, Copy, Debug)]
-pub struct Owner {
-    /// Null for memory from a pool or a mapping, which belongs to the device alone.
-    pub context: CUcontext,
-    pub device: c_int,
-}
-
-impl Owner {
-    pub const fn device(device: c_int) -> Self {
-        Self { context: ptr::null_mut(), device }
-    }
-}
-
-/// Where to work when the stream names no context.
-#[derive(Clone, Copy, Debug)]
-pub enum Site {
-    /// The owner's context, else the current one if it is on the owner's device, else that device's primary one.
-    With(Owner),
-    /// The thread's current context, and only without one as above.
-    CurrentOr(Owner),
-}
 
 /// Names a stream for all time, which its handle does not: handles are reused, and the special ones are shared.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,6 +31,9 @@ pub struct Session {
     /// Unlike the handle, it is new after a reset.
     pub context_id: u64,
     pub capturing: bool,
+    /// As the options say. Whatever touches the caller's buffers on the host must ask.
+    pub rehearses: bool,
+    pub arena: Arena,
     /// The most threads that may copy on the host.
     pub threads: Option<NonZeroUsize>,
     pub trace: Trace,
@@ -98,11 +74,7 @@ impl Session {
         let mut visit = Visit::begin()?;
         let stream: CUstream = ptr::with_exposed_provenance_mut(options.stream);
         let current = current_context()?;
-        let context = match options.stream {
-            ..=LAST_SPECIAL_STREAM => choose(site, current)?,
-            // SAFETY: the caller promises the stream, and the driver writes one handle.
-            _ => written(|context| unsafe { api::cuStreamGetCtx(stream, context) })?,
-        };
+        let context = context_for(stream, site, current)?;
         if context != current {
             visit.push(context)?;
         }
@@ -112,11 +84,13 @@ impl Session {
             // SAFETY: the context is current, so it exists, and the driver writes one integer.
             context_id: written(|id| unsafe { api::cuCtxGetId(context, id) })?,
             capturing: false,
+            rehearses: options.rehearses,
+            arena: Arena::default(),
             threads: options.threads,
             trace: Trace::default(),
             context,
             stream,
-            idle: Cell::new(false),
+            idle: Cell::new(options.rehearses),
             late_failure: Cell::new(None),
         };
         let value = work(&mut session)?;
@@ -129,10 +103,22 @@ impl Session {
         Ok(stream > LAST_SPECIAL_STREAM || !current_context()?.is_null() || Device::get(0)?.primary_is_active()?)
     }
 
-    /// The stream, to queue work on.
-    pub fn queue(&self) -> CUstream {
+    /// Gives `work` the stream, except in a rehearsal.
+    pub fn queue(&self, work: impl FnOnce(CUstream) -> Result<(), Failure>) -> Result<(), Failure> {
+        if self.rehearses {
+            return Ok(());
+        }
         self.idle.set(false);
-        self.stream
+        work(self.stream)
+    }
+
+    /// Queues a copy.
+    ///
+    /// # Safety
+    /// Both buffers hold these bytes, and outlast it.
+    pub unsafe fn copy(&self, to: usize, from: usize, bytes: usize) -> Result<(), Failure> {
+        // SAFETY: the caller promises the buffers.
+        self.queue(|stream| unsafe { api::cuMemcpyAsync(to, from, bytes, stream) })
     }
 
     pub fn stream_id(&self) -> Result<StreamId> {
@@ -182,78 +168,4 @@ fn thread_number() -> Result<usize> {
         unsafe { NUMBER.set(NEXT.fetch_add(1, Ordering::Relaxed)) }?;
     }
     Ok(NUMBER.get())
-}
-
-fn current_context() -> Result<CUcontext, Failure> {
-    // SAFETY: the driver writes one handle.
-    written(|context| unsafe { api::cuCtxGetCurrent(context) })
-}
-
-fn choose(site: Site, current: CUcontext) -> Result<CUcontext> {
-    let (Site::With(owner) | Site::CurrentOr(owner)) = site;
-    let prefers_current = matches!(site, Site::CurrentOr(_));
-    if !current.is_null() && (prefers_current || owner.context.is_null()) {
-        // SAFETY: the driver writes one integer.
-        let device = unless_destroyed(written(|device| unsafe { api::cuCtxGetDevice(device) }))?;
-        if let Some(device) = device.filter(|&device| prefers_current || device == owner.device) {
-            // A reset leaves the dead primary context current, until something retains it again.
-            // SAFETY: the driver writes one integer.
-            let is_alive = unless_destroyed(written(|id| unsafe { api::cuCtxGetId(current, id) }))?.is_some();
-            return if is_alive { Ok(current) } else { Device::get(device)?.primary_context() };
-        }
-    }
-    if owner.context.is_null() { Device::get(owner.device)?.primary_context() } else { Ok(owner.context) }
-}
-
-fn unless_destroyed<T>(outcome: Result<T, Failure>) -> Result<Option<T>, Failure> {
-    match outcome {
-        Err(failure) if failure.is(CUDA_ERROR_CONTEXT_IS_DESTROYED) || failure.is(CUDA_ERROR_INVALID_CONTEXT) => {
-            Ok(None)
-        }
-        other => other.map(Some),
-    }
-}
-
-/// The changes to the thread's state, which are undone on every way out.
-struct Visit {
-    capture_mode: Option<u32>,
-    pushed: bool,
-}
-
-impl Visit {
-    /// In the default capture mode, allocating or waiting here would break a capture on any other stream or thread.
-    fn begin() -> Result<Self, Failure> {
-        let mut mode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED as u32;
-        // SAFETY: the driver swaps one integer.
-        unsafe { api::cuThreadExchangeStreamCaptureMode(&mut mode) }?;
-        Ok(Self { capture_mode: Some(mode), pushed: false })
-    }
-
-    fn push(&mut self, context: CUcontext) -> Result<(), Failure> {
-        // SAFETY: the handle is the driver's own.
-        unsafe { api::cuCtxPushCurrent_v2(context) }?;
-        self.pushed = true;
-        Ok(())
-    }
-
-    fn end(&mut self) -> Result<(), Failure> {
-        if self.pushed {
-            // SAFETY: the context on top is the one that was pushed, and the driver writes one handle.
-            written(|context| unsafe { api::cuCtxPopCurrent_v2(context) })?;
-            self.pushed = false;
-        }
-        if let Some(mut mode) = self.capture_mode {
-            // SAFETY: the driver swaps one integer.
-            unsafe { api::cuThreadExchangeStreamCaptureMode(&mut mode) }?;
-            self.capture_mode = None;
-        }
-        Ok(())
-    }
-}
-
-impl Drop for Visit {
-    fn drop(&mut self) {
-        // Something is left to undo only when the call is failing already.
-        let _ = self.end();
-    }
 }

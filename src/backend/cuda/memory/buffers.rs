@@ -6,7 +6,7 @@ use cudarc::driver::sys::CUpointer_attribute::*;
 use cudarc::driver::sys::CUresult::*;
 
 use super::pointer::{Byte, Kind, attribute, host_can_read};
-use crate::backend::cuda::driver::{self, Failure, Owner, Session, Site, is_capturing};
+use crate::backend::cuda::driver::{self, Device, Failure, Owner, Session, Site, is_capturing};
 use crate::error::{Error, Result, ensure, error};
 use crate::problem::{Map, Part, Problem, Sieve};
 
@@ -95,16 +95,10 @@ impl Buffers {
         }
     }
 
-    /// Marks the buffers that a graph allocates. On a capturing stream, those are the addresses that the driver does
-    /// not know and the host cannot read. The capture's own nodes would not tell, since the allocation may be another
-    /// graph's.
     #[inline]
     pub fn find_graph_memory(&mut self, stream: usize) {
         for buffer in self.input.iter_mut().chain(&mut self.mask).chain(&mut self.values).chain(&mut self.indices) {
-            // A failure will come again, and be reported, when the call uses the stream.
-            if buffer.kind == Kind::Pageable && is_capturing(stream).unwrap_or(true) && !host_can_read(buffer.address) {
-                buffer.kind = Kind::Graph;
-            }
+            buffer.find_graph_memory(stream);
         }
     }
 
@@ -171,8 +165,28 @@ impl Buffer {
         Self { name, address, kind: Kind::Pageable, owner: Owner::device(0) }
     }
 
+    /// Marks a buffer that a graph allocates. On a capturing stream, that is an address which the driver does not know
+    /// and the host cannot read. The capture's own nodes would not tell, since the allocation may be another graph's.
+    #[inline]
+    pub fn find_graph_memory(&mut self, stream: usize) {
+        // A failure will come again, and be reported, when the call uses the stream.
+        if self.kind == Kind::Pageable && is_capturing(stream).unwrap_or(true) && !host_can_read(self.address) {
+            self.kind = Kind::Graph;
+        }
+    }
+
     pub fn is_on_gpu(&self) -> bool {
         matches!(self.kind, Kind::Device | Kind::Managed | Kind::Graph)
+    }
+
+    /// Whether the host would fault on it while any kernel runs, even one that does not use it.
+    pub fn is_closed_by_kernels(&self) -> Result<bool> {
+        Ok(self.kind == Kind::Managed && !Device::get(self.owner.device)?.shares_managed_memory)
+    }
+
+    /// Waits for any kernels that keep the host from touching it.
+    pub fn open_to_host(&self) -> Result<()> {
+        if self.is_closed_by_kernels()? { driver::wait_for_all(self.owner) } else { Ok(()) }
     }
 
     /// The GPU that holds the buffer, where that is known.

@@ -3,7 +3,7 @@
 //! They belong to a context, not to a thread or a stream, and the driver frees them when that context ends.
 
 use std::ptr;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use cudarc::driver::sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_BUFFER_ID;
 use cudarc::driver::sys::CUresult::CUDA_ERROR_NOT_READY;
@@ -12,6 +12,7 @@ use cudarc::driver::sys::{CU_MEMHOSTALLOC_DEVICEMAP, CUevent, CUevent_flags};
 use super::pointer::attribute;
 use crate::backend::cuda::driver::{self, Failure, Session, StreamId, written};
 use crate::backend::cuda::tuning;
+use crate::backend::threads::lock;
 use crate::error::Result;
 
 /// The least recently used first.
@@ -37,7 +38,8 @@ struct Entry {
     stream_id: Option<StreamId>,
 }
 
-/// A buffer and an event. Dropping a pinned one waits for the stream; dropping a device one does not.
+/// A buffer and an event. Dropping a pinned one waits for the stream; dropping a device one does not. In a
+/// rehearsal there is neither, and the address is 0.
 pub struct Lease<'s> {
     session: &'s Session,
     entry: Entry,
@@ -52,6 +54,9 @@ impl<'s> Lease<'s> {
         let stream_id = (side == Side::Device).then(|| session.stream_id()).transpose()?;
         let wanted =
             Entry { context_id: session.context_id, side, bytes, address: 0, buffer_id: 0, event: 0, stream_id };
+        if session.rehearses {
+            return Ok(Self { session, entry: wanted });
+        }
         let entry = match wanted.take_idle()? {
             Some(entry) => Entry { stream_id, ..entry },
             None => wanted.allocate()?,
@@ -70,18 +75,21 @@ impl<'s> Lease<'s> {
     /// Marks the work that is queued so far.
     pub fn mark(&self) -> Result<(), Failure> {
         // SAFETY: the event and the stream belong to the current context.
-        unsafe { driver::cuEventRecord(self.entry.event(), self.session.queue()) }
+        self.session.queue(|stream| unsafe { driver::cuEventRecord(self.entry.event(), stream) })
     }
 
     /// Waits for the work before the latest mark.
     pub fn wait(&self) -> Result<(), Failure> {
         // SAFETY: the event belongs to the current context.
-        unsafe { driver::cuEventSynchronize(self.entry.event()) }
+        if self.session.rehearses { Ok(()) } else { unsafe { driver::cuEventSynchronize(self.entry.event()) } }
     }
 }
 
 impl Drop for Lease<'_> {
     fn drop(&mut self) {
+        if self.session.rehearses {
+            return;
+        }
         let guarded = if self.entry.side == Side::Pinned { self.session.wait() } else { self.mark() };
         self.session.defer(guarded);
         if guarded.is_err() || !self.entry.keep() {
@@ -181,5 +189,5 @@ impl Entry {
 
 /// Never locked in a forked child: only a parent that uses CUDA can hold it, and its children make no GPU calls.
 fn idle() -> MutexGuard<'static, Vec<Entry>> {
-    IDLE.lock().unwrap_or_else(PoisonError::into_inner)
+    lock(&IDLE)
 }

@@ -3,23 +3,28 @@
 //! The stream's order alone guards the memory. The library never learns that a stream has ended, so the memory is never
 //! handed on: the first streams get some each, and later ones allocate for each call.
 
-use std::sync::{Mutex, MutexGuard, OnceLock};
+use std::sync::{Mutex, MutexGuard};
+
+use arrayvec::ArrayVec;
 
 use super::scratch::{allocate_pooled, zero};
 use crate::backend::cuda::driver::{MOST_DEVICES, Session, StreamId};
 use crate::backend::cuda::plan::COUNTER_BYTES;
 use crate::backend::cuda::tuning::STREAM_SCRATCH_BYTES;
+use crate::backend::threads::lock;
 use crate::error::Result;
 
 /// How many streams of each GPU keep such memory.
 const MOST_STREAMS: usize = 64;
 
-static ENTRIES: [[Entry; MOST_STREAMS]; MOST_DEVICES] =
-    [const { [const { Entry::new() }; MOST_STREAMS] }; MOST_DEVICES];
+/// It starts as zeros, so it takes no room in the library's file.
+static KEPT: [Kept; MOST_DEVICES] = [const { Kept::new() }; MOST_DEVICES];
 
-struct Entry {
-    owner: OnceLock<StreamId>,
-    memory: Mutex<Memory>,
+/// What the streams of one GPU keep.
+struct Kept {
+    /// In the order of their memories.
+    owners: Mutex<ArrayVec<StreamId, MOST_STREAMS>>,
+    memories: [Mutex<Memory>; MOST_STREAMS],
 }
 
 struct Memory {
@@ -29,9 +34,22 @@ struct Memory {
     is_clean: bool,
 }
 
-impl Entry {
+impl Kept {
     const fn new() -> Self {
-        Self { owner: OnceLock::new(), memory: Mutex::new(Memory { address: 0, is_clean: false }) }
+        Self {
+            owners: Mutex::new(ArrayVec::new_const()),
+            memories: [const { Mutex::new(Memory { address: 0, is_clean: false }) }; MOST_STREAMS],
+        }
+    }
+
+    /// `None` where other streams have taken them all.
+    fn memory_of(&self, stream: StreamId) -> Option<&Mutex<Memory>> {
+        let mut owners = lock(&self.owners);
+        let place = owners.iter().position(|&owner| owner == stream).unwrap_or(owners.len());
+        if place == owners.len() {
+            owners.try_push(stream).ok()?;
+        }
+        Some(&self.memories[place])
     }
 }
 
@@ -41,14 +59,13 @@ pub struct StreamScratch(MutexGuard<'static, Memory>);
 
 impl StreamScratch {
     /// `None` where the stream has none, or another thread is using it. A graph gets none: it may run on any stream.
+    /// Nor does a call with a workspace, which must not allocate.
     pub fn claim(session: &Session) -> Result<Option<Self>> {
-        if session.capturing || !session.device.has_pools() {
+        if session.capturing || session.arena.is_open() || !session.device.has_pools() {
             return Ok(None);
         }
-        let stream = session.stream_id()?;
-        let entries = &ENTRIES[session.device.ordinal as usize];
-        let entry = entries.iter().find(|entry| *entry.owner.get_or_init(|| stream) == stream);
-        let Some(mut memory) = entry.and_then(|entry| entry.memory.try_lock().ok()) else { return Ok(None) };
+        let memory = KEPT[session.device.ordinal as usize].memory_of(session.stream_id()?);
+        let Some(mut memory) = memory.and_then(|memory| memory.try_lock().ok()) else { return Ok(None) };
         if memory.address == 0 {
             memory.address = allocate_pooled(session, STREAM_SCRATCH_BYTES)?;
         }

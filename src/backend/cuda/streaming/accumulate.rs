@@ -5,7 +5,6 @@ use super::upload::Uploads;
 use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::memory::{Buffers, Ring};
 use crate::backend::cuda::plan::accumulate::{MOST_AXIS_ELEMENTS, MOST_ELEMENTS, MOST_RESULTS};
-use crate::backend::log;
 use crate::backend::options::Options;
 use crate::backend::staging::PieceShape;
 use crate::error::Result;
@@ -58,7 +57,7 @@ pub unsafe fn accumulate(
         drop(uploads);
         session.wait()?;
         pending.into_iter().flatten().for_each(collect);
-        log::call("cuda", &session.trace, &part);
+        session.trace.log(&part);
         Ok(())
     })
 }

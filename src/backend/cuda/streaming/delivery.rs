@@ -150,7 +150,7 @@ impl Delivery<'_> {
     /// # Safety
     /// They are in host memory at `staging`, and the outputs are on the sides that their routes name.
     pub unsafe fn deliver(&self, session: &Session, staging: usize) -> Result<()> {
-        for Parcel { packing, offset, route } in self.all_parcels() {
+        for Parcel { packing, offset, route } in self.all_parcels().filter(|_| !session.rehearses) {
             let from = staging + offset;
             if route == Route::ToHost {
                 // SAFETY: the route says that the output is host memory, and the caller promises the staged bytes.
@@ -200,8 +200,7 @@ unsafe fn copy_to_gpu(session: &Session, rows: Rows, packed: usize) -> Result<()
     let from = packed + offset;
     if count == 1 || pitch > MOST_PITCH {
         // SAFETY: the caller promises the rows on both sides.
-        let copy_row =
-            |row| unsafe { driver::cuMemcpyAsync(address + row * pitch, from + row * width, width, session.queue()) };
+        let copy_row = |row| unsafe { session.copy(address + row * pitch, from + row * width, width) };
         return (0..count).try_for_each(copy_row);
     }
     let copy = CUDA_MEMCPY2D {
@@ -223,5 +222,5 @@ unsafe fn copy_to_gpu(session: &Session, rows: Rows, packed: usize) -> Result<()
         dstArray: ptr::null_mut(),
     };
     // SAFETY: the caller promises the rows on both sides, and `copy` describes just those.
-    unsafe { driver::cuMemcpy2DAsync_v2(&copy, session.queue()) }
+    session.queue(|stream| unsafe { driver::cuMemcpy2DAsync_v2(&copy, stream) })
 }

@@ -77,6 +77,9 @@ unsafe fn merge_sums(
     // SAFETY: the caller promises the parts, each is uploaded just before its launch, and the wait follows.
     unsafe { totals.queue(session, parts.map(|part| uploads.queue(&part)), on_host.address()) }?;
     session.wait()?;
+    if session.rehearses {
+        return Ok(());
+    }
     let elements = piece.lead.axes.iter().map(|axis| axis.taps(0).count as u64).product();
     let positions = piece.lead.axes.iter().map(|axis| axis.counted(0) as u64).product();
     for (i, result) in PieceShape::ONE.pieces(piece.lead).enumerate() {
@@ -129,6 +132,9 @@ unsafe fn merge_extremes(
         results.finish()?;
         counts.finish()?;
         contests.iter_mut().for_each(Contest::judge);
+    }
+    if session.rehearses {
+        return Ok(());
     }
     for Contest { member, order, best, .. } in contests {
         let Problem { op, output_dtype, missing, .. } = member;

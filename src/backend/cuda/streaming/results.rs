@@ -1,7 +1,7 @@
 //! Runs problems whose input the GPU can read, in bounded pieces where it cannot write an output.
 
 use super::delivery::{Delivery, Routes};
-use crate::backend::cuda::driver::{self, Session};
+use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::launch::launch;
 use crate::backend::cuda::memory::{Ring, Scratch};
 use crate::backend::cuda::plan;
@@ -53,10 +53,10 @@ impl<'s> Results<'s> {
             if bytes <= tuning::MOST_MAPPED_BYTES.min(self.piece_bytes / 4) {
                 compute(delivery.redirected(pinned).bundle())?;
             } else {
-                let on_device = Scratch::new(session, bytes)?;
+                let on_device = Scratch::allocate(session, bytes)?;
                 compute(delivery.redirected(on_device.address()).bundle())?;
                 // SAFETY: both buffers hold these bytes, and outlast the copy.
-                unsafe { driver::cuMemcpyAsync(pinned, on_device.address(), bytes, session.queue()) }?;
+                unsafe { session.copy(pinned, on_device.address(), bytes) }?;
             }
             self.pending[turn] = Some((piece, pinned));
         }

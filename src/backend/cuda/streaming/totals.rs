@@ -2,9 +2,9 @@
 
 use std::{ptr, slice};
 
-use crate::backend::cuda::driver::{self, Session};
+use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::launch::launch;
-use crate::backend::cuda::memory::Scratch;
+use crate::backend::cuda::memory::{Scratch, zero};
 use crate::backend::cuda::params::{self, ExactMoments, ExactSum};
 use crate::backend::cuda::plan;
 use crate::error::Result;
@@ -41,15 +41,15 @@ impl Totals {
         pinned: usize,
     ) -> Result<()> {
         let op = if self.has_squares { Op::SumSquares } else { Op::Sum };
-        let on_device = Scratch::new(session, self.bytes())?;
+        let on_device = Scratch::allocate(session, self.bytes())?;
         // SAFETY: both buffers hold the totals and outlast the work, and the caller promises the parts.
         unsafe {
-            driver::cuMemsetD8Async(on_device.address(), 0, self.bytes(), session.queue())?;
+            zero(session, on_device.address(), self.bytes())?;
             for part in parts {
                 let part = Problem { op, ..part? };
                 launch(session, &plan::plan_exact_sums(&part, on_device.address(), &session.device.traits)?)?;
             }
-            Ok(driver::cuMemcpyAsync(pinned, on_device.address(), self.bytes(), session.queue())?)
+            Ok(session.copy(pinned, on_device.address(), self.bytes())?)
         }
     }
 

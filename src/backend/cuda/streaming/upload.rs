@@ -1,7 +1,7 @@
 //! Copies one piece of host input after another to the GPU, with its gaps closed.
 
 use crate::backend::cuda::catalog::CHUNK_BYTES;
-use crate::backend::cuda::driver::{self, Session};
+use crate::backend::cuda::driver::Session;
 use crate::backend::cuda::memory::{Buffers, Kind, Ring, Scratch};
 use crate::backend::environment;
 use crate::backend::staging::Packing;
@@ -27,7 +27,7 @@ impl<'s> Uploads<'s> {
         Ok(Self {
             session,
             staging_bytes: environment::staging_bytes()?,
-            on_device: Scratch::new(session, bytes)?,
+            on_device: Scratch::allocate(session, bytes)?,
             mask_offset,
             ring: Ring::new(session),
             is_pinned: buffers.first().kind == Kind::Pinned,
@@ -66,11 +66,11 @@ impl<'s> Uploads<'s> {
         let map = sieve.as_mut().and_then(|sieve| sieve.map.take());
         let (session, mask_at) = (self.session, to + self.mask_offset);
         // SAFETY: the source is pinned and outlasts the copy, and the bytes lie within the piece or its mask.
-        let send = |to, from, bytes| unsafe { driver::cuMemcpyAsync(to, from, bytes, session.queue()) };
+        let send = |to, from, bytes| unsafe { session.copy(to, from, bytes) };
         let has_mask = map.is_some_and(|map| map.mask.is_some());
         if let Some(from) = packing.contiguous().filter(|_| self.is_pinned && map.is_none()) {
             send(to, from, packing.bytes)?;
-        } else {
+        } else if !session.rehearses {
             let at_once = self.staging_bytes / (size + usize::from(has_mask)) * size;
             for start in (0..packing.bytes).step_by(at_once) {
                 let bytes = start..packing.bytes.min(start + at_once);

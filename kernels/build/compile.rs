@@ -3,21 +3,19 @@
 //! A module's first line records a hash of all that went into it, and nvcc runs only where that does not match.
 
 use std::collections::BTreeMap;
-use std::fmt::Write;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::{env, fs, mem, thread};
+use std::{env, fs};
 
+use rayon::prelude::*;
 use sha2::{Digest, Sha256};
 
 use crate::Result;
 use crate::catalog::{Kernel, Reducer, Traversal};
-use crate::numbering::{self, Counts, Numbers};
+use crate::numbering::{self, Counts};
 
 /// With CUDA 12.0, this gives PTX for Volta or later and driver 525 or later.
 const FLAGS: [&str; 6] = ["-ptx", "-Ikernels", "-arch=compute_70", "-std=c++17", "-Werror", "all-warnings"];
-/// Its window of 8 MiB spans a traversal's modules, or nearly. It takes some seconds, when a kernel has changed.
-const COMPRESSION_LEVEL: i32 = 19;
 /// Shorter names for nvcc's labels, wide registers and returned values, and text that says nothing.
 const SHORTENINGS: [(&str, &str); 7] = [
     ("$L__BB", "$"),
@@ -36,66 +34,15 @@ pub fn list() -> String {
     lines.fold("# Generated from src/backend/cuda/catalog.\n".into(), |list, line| list + &line)
 }
 
-/// Writes the Rust table of modules to `table`. Those that are stale in `committed` are compiled into `fallback`.
-pub fn embed_kernels(committed: &Path, fallback: &Path, table: &Path) -> Result<()> {
+/// Each kernel with the path of its PTX. Those that are stale in `committed` are compiled into `fallback`.
+pub fn modules(committed: &Path, fallback: &Path) -> Result<Vec<(Kernel, PathBuf)>> {
     println!("cargo::rerun-if-env-changed=NVCC");
     let kernels: Vec<_> = Kernel::all().collect();
-    let jobs: usize = env::var("NUM_JOBS")?.parse()?;
-    let mut modules = Vec::new();
-    for group in kernels.chunks(jobs) {
-        thread::scope(|scope| -> Result<()> {
-            let running: Vec<_> =
-                group.iter().map(|&kernel| scope.spawn(move || module(kernel, committed, fallback))).collect();
-            for job in running {
-                modules.push(job.join().map_err(|_| "a kernel's build panicked")??);
-            }
-            Ok(())
-        })?;
-    }
-
-    let (mut entries, mut arms, mut stale) = (String::new(), String::new(), String::new());
-    let (mut packs, mut pack) = (String::new(), Vec::new());
-    for (id, (kernel, path)) in kernels.iter().zip(&modules).enumerate() {
-        let (ptx, start, traversal) = (fs::read(path)?, pack.len(), <&str>::from(kernel.traversal()).to_uppercase());
-        numbering::turn(&ptx, Numbers::InOrder, &mut pack)?;
-        let place = format!("ptx_bytes: {}, pack: &{traversal}, place: {:?}", ptx.len(), start..pack.len());
-        writeln!(entries, "Module {{ id: {id}, name: c\"{kernel}\", {place} }},")?;
-        if kernels.get(id + 1).is_none_or(|next| next.traversal() != kernel.traversal()) {
-            let (file, bytes) = (table.with_file_name(format!("{traversal}.zst")), pack.len());
-            fs::write(&file, compressed(&mem::take(&mut pack))?)?;
-            writeln!(
-                packs,
-                "static {traversal}: Pack = Pack {{ bytes: {bytes}, compressed: include_bytes!({file:?}) }};"
-            )?;
-        }
-        let Reducer { method, element, sifts } = kernel.reducer();
-        writeln!(
-            arms,
-            "(Traversal::{:?}, Method::{method:?}, Type::{element:?}, {sifts}) => {id},",
-            kernel.traversal()
-        )?;
-        if !path.starts_with(committed) {
-            write!(stale, "{kernel} ")?;
-        }
-    }
-    println!("cargo::rustc-env=MATREDUCE_STALE_KERNELS={stale}");
-    let code = format!(
-        "{packs}
-        pub const MODULE_COUNT: usize = {};
-        pub static MODULES: [Module; MODULE_COUNT] = [{entries}];
-        fn id_of(traversal: Traversal, method: Method, element: Type, sifts: bool) -> usize {{
-            match (traversal, method, element, sifts) {{ {arms} _ => unreachable!(\"every kernel is built\") }}
-        }}",
-        kernels.len()
-    );
-    Ok(fs::write(table, code)?)
-}
-
-fn compressed(pack: &[u8]) -> Result<Vec<u8>> {
-    let mut compressed = vec![0; zstd_safe::compress_bound(pack.len())];
-    let len = zstd_safe::compress(&mut compressed[..], pack, COMPRESSION_LEVEL).map_err(zstd_safe::get_error_name)?;
-    compressed.truncate(len);
-    Ok(compressed)
+    let with_path = |kernel| Ok((kernel, module(kernel, committed, fallback)?));
+    let modules: Vec<_> = kernels.into_par_iter().map(with_path).collect::<Result<_>>()?;
+    let stale = modules.iter().filter(|(_, path)| !path.starts_with(committed)).map(|(kernel, _)| kernel.to_string());
+    println!("cargo::rustc-env=MATREDUCE_STALE_KERNELS={}", stale.collect::<Vec<_>>().join(" "));
+    Ok(modules)
 }
 
 /// What the catalog tells a kernel's source: `blocks/entry.cuh` and the traversals explain each.
@@ -201,7 +148,7 @@ fn compile(kernel: Kernel) -> Result<String> {
     in_order(&ptx.lines().map(shortened).filter(|line| !line.is_empty()).map(|line| line + "\n").collect::<String>())
 }
 
-/// With [`Numbers::InOrder`].
+/// With [`numbering::Numbers::InOrder`].
 fn in_order(ptx: &str) -> Result<String> {
     let (mut numbers, mut renumbered) = (BTreeMap::new(), Vec::new());
     numbering::rewrite(ptx.as_bytes(), &mut renumbered, |counts, kind, digits| {
