@@ -1,4 +1,4 @@
-// Eigen's dense matrices as input of matreduce.hpp, without a copy.
+// Eigen's dense matrices as input of matreduce.hpp, without a copy. It needs Eigen 3.4 or later.
 
 #ifndef MATREDUCE_EIGEN_HPP
 #define MATREDUCE_EIGEN_HPP
@@ -6,6 +6,10 @@
 #include "matreduce.hpp"
 
 #include <Eigen/Core>
+
+#if !EIGEN_VERSION_AT_LEAST(3, 4, 0)
+#error "matreduce_eigen.hpp needs Eigen 3.4 or later"
+#endif
 
 namespace matreduce {
 

@@ -6,6 +6,7 @@
 #include "matreduce.hpp"
 
 #include <opencv2/core.hpp>
+#include <opencv2/core/cuda.hpp>
 
 #include <array>
 #include <climits>
@@ -13,10 +14,8 @@
 namespace matreduce {
 namespace detail {
 
-inline matreduce_dtype dtype_of_image(const cv::Mat &image) {
-  if (image.dims > 2)
-    refuse("the cv::Mat has ", image.dims, " dimensions, but a matrix has 2");
-  switch (image.depth()) {
+inline matreduce_dtype dtype_of_depth(int depth) {
+  switch (depth) {
   case CV_8U:
     return MATREDUCE_U8;
   case CV_8S:
@@ -33,23 +32,58 @@ inline matreduce_dtype dtype_of_image(const cv::Mat &image) {
     return MATREDUCE_F32;
   case CV_64F:
     return MATREDUCE_F64;
+#if CV_VERSION_MAJOR >= 5
+  case CV_Bool:
+    return MATREDUCE_U8;
+  case CV_16BF:
+    return MATREDUCE_BF16;
+  case CV_32U:
+    return MATREDUCE_U32;
+  case CV_64U:
+    return MATREDUCE_U64;
+  case CV_64S:
+    return MATREDUCE_I64;
+#endif
   default:
-    refuse("the cv::Mat has the depth ", image.depth(), ", which matreduce_opencv.hpp does not know");
+    refuse("the image has the depth ", depth, ", which matreduce_opencv.hpp does not know");
   }
+}
+
+inline ptrdiff_t row_stride_of(const cv::Mat &image) {
+  if (image.dims > 2)
+    refuse("the cv::Mat has ", image.dims, " dimensions, but a matrix has 2");
+  // OpenCV 5 has arrays of one dimension, which count as a row, and whose only step is that of their elements.
+  return static_cast<ptrdiff_t>(image.dims == 2 ? image.step[0] : image.total() * image.elemSize());
+}
+
+inline ptrdiff_t row_stride_of(const cv::cuda::GpuMat &image) { return static_cast<ptrdiff_t>(image.step); }
+
+template <class T, class Image> view<T> view_of_image(const Image &image) {
+  const ptrdiff_t row = row_stride_of(image), channel = static_cast<ptrdiff_t>(image.elemSize1());
+  const auto extent = [](int n) { return static_cast<size_t>(n); };
+  return {image.data,
+          dtype_of_depth(image.depth()),
+          {extent(image.rows), extent(image.cols), extent(image.channels())},
+          {row, channel * image.channels(), channel}};
+}
+
+template <class Image> output output_of_image(const Image &image, const char *name, shape results) {
+  const shape has = view_of_image<void>(image).shape();
+  if (has.rows != results.rows * results.batch || has.cols != results.cols || has.channels != results.channels)
+    refuse("the ", name, " is ", has.rows, "x", has.cols, "x", has.channels, ", but the results are ",
+           results.rows * results.batch, "x", results.cols, "x", results.channels);
+  output to(image.data, dtype_of_depth(image.depth()), has.size());
+  to.row_stride_bytes = image.isContinuous() ? 0 : row_stride_of(image);
+  return to;
 }
 
 } // namespace detail
 
 // An image or a region of one. view_of<uint8_t>(image) also checks its depth, so that results' types can be deduced.
-template <class T = void> view<T> view_of(const cv::Mat &image) {
-  const matreduce_dtype dtype = detail::dtype_of_image(image);
-  const auto extent = [](int n) { return static_cast<size_t>(n); };
-  const auto channel = static_cast<ptrdiff_t>(image.elemSize1());
-  return {image.data,
-          dtype,
-          {extent(image.rows), extent(image.cols), extent(image.channels())},
-          {static_cast<ptrdiff_t>(image.step[0]), channel * image.channels(), channel}};
-}
+template <class T = void> view<T> view_of(const cv::Mat &image) { return detail::view_of_image<T>(image); }
+
+// The same in a GPU's memory.
+template <class T = void> view<T> view_of(const cv::cuda::GpuMat &image) { return detail::view_of_image<T>(image); }
 
 // The int keeps view_of<T> from choosing this one.
 template <int = 0, class Pixel> auto view_of(const cv::Mat_<Pixel> &image) {
@@ -59,13 +93,11 @@ template <int = 0, class Pixel> auto view_of(const cv::Mat_<Pixel> &image) {
 // An image or a region of one, to receive results of the given shape, such as window.results(input.shape()).
 // The image's depth is the results' type.
 inline output output_of(const cv::Mat &image, shape results) {
-  const shape has = view_of(image).shape();
-  if (has.rows != results.rows * results.batch || has.cols != results.cols || has.channels != results.channels)
-    detail::refuse("the cv::Mat is ", has.rows, "x", has.cols, "x", has.channels, ", but the results are ",
-                   results.rows * results.batch, "x", results.cols, "x", results.channels);
-  output to(image.data, detail::dtype_of_image(image), has.size());
-  to.row_stride_bytes = image.isContinuous() ? 0 : static_cast<ptrdiff_t>(image.step[0]);
-  return to;
+  return detail::output_of_image(image, "cv::Mat", results);
+}
+
+inline output output_of(const cv::cuda::GpuMat &image, shape results) {
+  return detail::output_of_image(image, "cv::cuda::GpuMat", results);
 }
 
 // The MATREDUCE_BORDER_* for one of cv::BorderTypes. A view ends at its edge, as under cv::BORDER_ISOLATED.

@@ -14,7 +14,11 @@ static cv::Mat random_image(int depth, int channels) {
 }
 
 SCENARIO(a_region_of_every_depth_has_opencvs_extremes) {
-  for (const int depth : {CV_8U, CV_8S, CV_16U, CV_16S, CV_32S, CV_16F, CV_32F, CV_64F}) {
+  std::vector<int> depths = {CV_8U, CV_8S, CV_16U, CV_16S, CV_32S, CV_16F, CV_32F, CV_64F};
+#if CV_VERSION_MAJOR >= 5
+  depths.insert(depths.end(), {CV_Bool, CV_16BF, CV_32U, CV_64U, CV_64S});
+#endif
+  for (const int depth : depths) {
     const Note note(words("depth ", depth));
     const cv::Mat region = random_image(depth, 1)(cv::Rect(3, 2, 17, 11));
     cv::Mat doubles;
@@ -26,6 +30,19 @@ SCENARIO(a_region_of_every_depth_has_opencvs_extremes) {
     CHECK_THAT(mr::max_as<double>(mr::view_of(region)), ==, high);
     CHECK_THAT(mr::argmax(mr::view_of(region)), ==, at.y * region.cols + at.x);
   }
+}
+
+// It wraps host memory here, which OpenCV allows also where it was built without CUDA.
+SCENARIO(a_gpu_image_is_viewed_and_written_as_it_lies) {
+  const cv::Mat region = random_image(CV_16U, 3)(cv::Rect(3, 2, 17, 11));
+  cv::Mat found = cv::Mat(11, 30, region.type(), cv::Scalar()).colRange(0, 17), expected;
+  cv::dilate(region.clone(), expected, cv::Mat());
+  const auto wrapped = [](const cv::Mat &image) {
+    return cv::cuda::GpuMat(image.rows, image.cols, image.type(), image.data, image.step);
+  };
+  const auto view = mr::view_of<uint16_t>(wrapped(region));
+  mr::per_window(mr::max, view, mr::window::sliding(3, 3), mr::output_of(wrapped(found), view.shape()));
+  CHECK(cv::norm(found, expected, cv::NORM_INF) == 0);
 }
 
 SCENARIO(a_sliding_max_into_a_region_is_opencvs_dilation) {
