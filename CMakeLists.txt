@@ -6,17 +6,37 @@ string(REGEX MATCH "[0-9.]+" version "${version}")
 project(matreduce VERSION ${version} LANGUAGES C
   DESCRIPTION "Exact max, min, mean, variance and other statistics of a matrix, on GPUs and CPUs")
 
-set(MATREDUCE_PREBUILT "" CACHE FILEPATH "A libmatreduce.so built elsewhere, to use instead of running cargo")
+set(MATREDUCE_PREBUILT "" CACHE FILEPATH "A libmatreduce.so or .a built elsewhere, to use instead of running cargo")
+set(MATREDUCE_CUDA_ARCHITECTURES "" CACHE STRING
+  "The GPUs to carry machine code for, such as 80;90, native, all-major or OFF. Empty: this machine's, given ptxas")
 option(MATREDUCE_EXAMPLES "Build the C examples" OFF)
 option(MATREDUCE_TESTS "Build the tests and all examples" OFF)
 option(MATREDUCE_STAND_IN "Among the tests, build those that run on the stand-in CUDA driver" ON)
 set(MATREDUCE_TEST_CMAKES "" CACHE STRING "The cmake programs that the packaging tests use, instead of this one")
+
+# The library is shared unless a static one is asked for. One that is given is taken as it is.
+if(MATREDUCE_PREBUILT MATCHES "\\.a$" OR (NOT MATREDUCE_PREBUILT AND DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS))
+  set(kind STATIC)
+  set(cargo_file libmatreduce.a)
+else()
+  set(kind SHARED)
+  set(cargo_file libmatreduce.so)
+  if(DEFINED BUILD_SHARED_LIBS AND NOT BUILD_SHARED_LIBS)
+    message(STATUS "libmatreduce is shared despite BUILD_SHARED_LIBS, since MATREDUCE_PREBUILT names no libmatreduce.a")
+  endif()
+endif()
+if(kind STREQUAL "STATIC" AND MATREDUCE_TESTS)
+  message(FATAL_ERROR "The tests load the shared library: turn MATREDUCE_TESTS off, or BUILD_SHARED_LIBS on")
+endif()
 
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   message(FATAL_ERROR "libmatreduce needs Linux, not ${CMAKE_SYSTEM_NAME}")
 elseif(MATREDUCE_PREBUILT)
   set(built ${MATREDUCE_PREBUILT})
   set(build_it "")
+  if(NOT MATREDUCE_CUDA_ARCHITECTURES STREQUAL "")
+    message(STATUS "MATREDUCE_CUDA_ARCHITECTURES has no effect on the library that MATREDUCE_PREBUILT names")
+  endif()
 elseif(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL CMAKE_HOST_SYSTEM_PROCESSOR)
   message(FATAL_ERROR "To cross-compile, run cargo build --release --target, and set MATREDUCE_PREBUILT to its library")
 else()
@@ -25,27 +45,40 @@ else()
     message(FATAL_ERROR "cargo was not found: install Rust, or set MATREDUCE_PREBUILT to a libmatreduce.so")
   endif()
   set(MATREDUCE_CARGO_DIR ${PROJECT_BINARY_DIR}/cargo CACHE PATH "Where cargo builds")
-  set(built ${MATREDUCE_CARGO_DIR}/release/libmatreduce.so)
-  set(build_it COMMAND ${CARGO} build --release --locked --target-dir ${MATREDUCE_CARGO_DIR})
+  set(built ${MATREDUCE_CARGO_DIR}/release/${cargo_file})
+  set(build_it COMMAND ${CMAKE_COMMAND} -E env)
+  if(NOT MATREDUCE_CUDA_ARCHITECTURES STREQUAL "")
+    string(JOIN , architectures ${MATREDUCE_CUDA_ARCHITECTURES})
+    list(APPEND build_it MATREDUCE_CUDA_ARCHITECTURES=${architectures})
+  endif()
+  list(APPEND build_it ${CARGO} build --release --locked --target-dir ${MATREDUCE_CARGO_DIR})
 endif()
 
-# This always runs, since only cargo knows what is stale. The copy has the name that programs load it by.
+# This always runs, since only cargo knows what is stale. A shared library's copy has the name that programs load it by.
 set(soname libmatreduce.so.0) # as in build.rs
-set(library ${PROJECT_BINARY_DIR}/${soname})
+set(copy ${PROJECT_BINARY_DIR}/${soname})
+if(kind STREQUAL "STATIC")
+  set(copy ${PROJECT_BINARY_DIR}/open.a)
+endif()
 set(always ${PROJECT_BINARY_DIR}/always)
 add_custom_command(OUTPUT ${always} COMMAND ${CMAKE_COMMAND} -E true COMMENT "")
 set_source_files_properties(${always} PROPERTIES SYMBOLIC ON)
-add_custom_command(OUTPUT ${library} DEPENDS ${always}
+add_custom_command(OUTPUT ${copy} DEPENDS ${always}
   ${build_it}
-  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built} ${library}
+  COMMAND ${CMAKE_COMMAND} -E copy_if_different ${built} ${copy}
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
   USES_TERMINAL VERBATIM)
-add_custom_target(matreduce_build ALL DEPENDS ${library})
 
-add_library(matreduce::matreduce SHARED IMPORTED GLOBAL)
+add_library(matreduce::matreduce ${kind} IMPORTED GLOBAL)
+if(kind STREQUAL "STATIC")
+  include(cmake/static.cmake)
+else()
+  set(library ${copy})
+  set_target_properties(matreduce::matreduce PROPERTIES IMPORTED_SONAME ${soname})
+endif()
+add_custom_target(matreduce_build ALL DEPENDS ${library})
 set_target_properties(matreduce::matreduce PROPERTIES
   IMPORTED_LOCATION ${library}
-  IMPORTED_SONAME ${soname}
   INTERFACE_INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/include)
 add_dependencies(matreduce::matreduce matreduce_build)
 

@@ -1,7 +1,7 @@
 # What `cpack` gives: a .tar.gz, and a .deb where Debian's tools can work out its dependencies.
 set(CPACK_PACKAGE_NAME libmatreduce)
 set(CPACK_PACKAGE_CONTACT "The libmatreduce contributors")
-set(CPACK_PACKAGE_DESCRIPTION "The shared library, its C and C++ headers, and files for CMake and pkg-config.")
+set(CPACK_PACKAGE_DESCRIPTION "The library, its C and C++ headers, and files for CMake and pkg-config.")
 set(CPACK_SYSTEM_NAME linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_GENERATOR TGZ)
 

@@ -93,6 +93,17 @@ find_nvcc() {
   export CUDACXX=$build/cuda/bin/nvcc
 }
 
+# Points the build to ptxas 12.9, which knows every GPU from Volta to Blackwell, and whose code every driver for CUDA 12
+# takes. A PTXAS that is set stays. Fails if pip cannot fetch it.
+fetch_ptxas() {
+  local program=$build/ptxas/nvidia/cuda_nvcc/bin/ptxas
+  [[ -n ${PTXAS:-} || -x $program ]] || pip_install --upgrade --target "$build/ptxas" nvidia-cuda-nvcc-cu12==12.9.86 || return
+  export PTXAS=${PTXAS:-$program}
+}
+
+# As fetch_ptxas, but a toolkit's will do where pip cannot fetch one.
+find_ptxas() { fetch_ptxas || have ptxas; }
+
 # MPICH from conda-forge, cut down to what a C program needs. This release needs only the C runtime, so it can travel.
 fetch_mpi() (
   local whole=$build/mpich to=$build/mpi
@@ -134,5 +145,6 @@ cmake_build() {
 
 pack_library() {
   have cargo || die "--pack needs Rust (see rustup)"
+  find_ptxas || echo "pip could not fetch ptxas: see build/fetch.log."
   cargo build --release --locked && install -D -t "$kit" "$cargo_dir/release/libmatreduce.so"
 }

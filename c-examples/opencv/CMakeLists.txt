@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.24)
 set(CMAKE_BUILD_TYPE Release CACHE STRING "The kind of build")
 project(opencv_example LANGUAGES CXX)
 
-find_package(matreduce 0.1 REQUIRED)
+find_package(matreduce 0.2 REQUIRED)
 find_package(OpenCV 4 REQUIRED COMPONENTS core imgcodecs imgproc)
 
 add_executable(compare compare.cpp)

@@ -4,7 +4,7 @@
 cmake_minimum_required(VERSION 3.24)
 project(python_example LANGUAGES C)
 
-find_package(matreduce 0.1 REQUIRED)
+find_package(matreduce 0.2 REQUIRED)
 
 get_target_property(library matreduce::matreduce IMPORTED_LOCATION)
 file(CREATE_LINK ${library} ${PROJECT_BINARY_DIR}/libmatreduce.so.0 SYMBOLIC)

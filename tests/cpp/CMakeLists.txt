@@ -18,6 +18,12 @@ foreach(name views statistics accumulators holes borders)
   add_scenarios(cpu cpp_${name} ${name}.cpp)
 endforeach()
 
+# The first release's headers and its tests of them, as they were, against today's library. They never change.
+add_executable(cpp_first_release first_release/views.cpp ../embedding/harness/scenario.cpp)
+target_include_directories(cpp_first_release PRIVATE first_release ${here}) # the second for the harness
+target_link_libraries(cpp_first_release PRIVATE $<LINK_ONLY:matreduce::matreduce>)
+add_scenarios(first-release cpp_first_release first_release/views.cpp)
+
 add_program(device_buffer)
 add_scenarios(gpu cpp_device_buffer device_buffer.cpp)
 if(TARGET stand_in_driver)
