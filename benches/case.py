@@ -14,8 +14,9 @@ OPTION   batch=, channels=, dilation=; pitch= and offset=, in elements; out=, th
              own; or mask=shared, one packed matrix for all channels and matrices
          view=crop (from column 1), step2 and one_of_3 (every second or third column), flipped (bottom-up), or
              transposed (column-major). ROWSxCOLS is then the shape of the buffer.
-         timing=queued, to-host, pageable, pinned, first-call, accumulated (through an accumulator), or short-call
-             (through matreduce_global_max or _mean)
+         timing=queued, to-host, pageable, pinned, first-call, accumulated (through an accumulator), short-call
+             (through matreduce_global_max or _mean), or warm-up (matreduce_warm_up and a first call, which runs out
+             of time without machine code)
          data=normal      the default; in integers, around the middle of their range
               uniform     in [0, 1), or any integer
               photo       a made-up 8-bit photograph / 255, or over the whole range of an integer
@@ -41,7 +42,7 @@ FLOATS = ("f32", "f64", "f16", "bf16")
 INTEGERS = ("u8", "i8", "u16", "i16", "u32", "i32", "u64", "i64")
 DTYPES = {name: number for number, name in enumerate(FLOATS + INTEGERS, 1)}
 SCOPES = ("global", "rows", "cols", "window")
-TIMINGS = ("queued", "to-host", "pageable", "pinned", "first-call", "accumulated", "short-call")
+TIMINGS = ("queued", "to-host", "pageable", "pinned", "first-call", "warm-up", "accumulated", "short-call")
 DATA = (
     *("normal", "uniform", "photo", "counts", "highpass", "relu", "lognormal", "softmax", "level", "sine"),
     *("holes", "sentinel", "cancel"),

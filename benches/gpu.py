@@ -65,7 +65,7 @@ class Gpu:
 
     def measure(self, case: Case, with_peers: bool) -> Row:
         row = Row(case.name, self.machine.floor_us(case) if case.timing in ("queued", "accumulated") else None)
-        if case.timing == "first-call":
+        if case.timing in ("first-call", "warm-up"):
             for library in self.libraries:
                 fresh = Worker(*self.worker.command, CUDA_CACHE_DISABLE="1")
                 self._time(fresh, row, library, library, case)

@@ -146,9 +146,10 @@ def cancel() -> list[str]:
 
 def host() -> list[str]:
     """Input in host memory, and the first call with an empty driver cache."""
+    firsts = ("global max", "global mean", "global stddev", "win15s1 mean", "win15s1 stddev")
     return [
         *(f"global max {GIB} timing={memory}" for memory in ("pageable", "pinned")),
-        *(f"{job} f32 1024x1024 timing=first-call" for job in ("global max", "global mean", "win15s1 mean")),
+        *(f"{job} f32 1024x1024 timing=first-call" for job in firsts),
     ]
 
 

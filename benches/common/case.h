@@ -13,6 +13,7 @@ enum class Timing {
   pageable,    // the same, from ordinary host memory
   pinned,      // the same, from pinned host memory
   first_call,  // the process's first call, until the host holds the result
+  warm_up,     // the same, with matreduce_warm_up before it
   accumulated, // as to_host, through an accumulator
   short_call,  // as to_host, through matreduce_global_max or matreduce_global_mean
 };

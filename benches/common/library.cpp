@@ -13,6 +13,7 @@ Library::Library(const std::string &path) {
     throw std::runtime_error(dlerror());
   find(handle, "matreduce_version", version_);
   find(handle, "matreduce_last_error", last_error_);
+  find(handle, "matreduce_warm_up", warm_up_);
   find(handle, "matreduce_global", global_);
   find(handle, "matreduce_per_row", per_row_);
   find(handle, "matreduce_per_col", per_col_);
@@ -90,6 +91,8 @@ void Library::reduce(const Case &c, const char *input, char *values, int64_t *in
       require(function(reinterpret_cast<const float *>(input), c.rows, c.cols, reinterpret_cast<float *>(values)));
     return;
   }
+  if (c.timing == Timing::warm_up)
+    require(warm_up_(0));
   const ptrdiff_t size = size_of(c.dtype);
   matreduce_input in{};
   in.data = input;

@@ -20,6 +20,7 @@ private:
 
   decltype(&matreduce_version) version_;
   decltype(&matreduce_last_error) last_error_;
+  decltype(&matreduce_warm_up) warm_up_;
   decltype(&matreduce_global) global_, per_row_, per_col_;
   decltype(&matreduce_per_window) per_window_;
   decltype(&matreduce_statistics) statistics_; // NULL in a build that is older than it

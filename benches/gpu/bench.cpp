@@ -102,9 +102,10 @@ std::vector<Times> Bench::time_and_check(const Case &c, const Methods &methods, 
   };
 
   poison();
-  std::vector<Times> times = c.timing == Timing::queued       ? time_queued(setup_.stream, calls)
-                             : c.timing == Timing::first_call ? std::vector<Times>{{time_once(calls[0])}}
-                                                              : time_waiting(calls);
+  const bool is_first = c.timing == Timing::first_call || c.timing == Timing::warm_up;
+  std::vector<Times> times = c.timing == Timing::queued ? time_queued(setup_.stream, calls)
+                             : is_first                 ? std::vector<Times>{{time_once(calls[0])}}
+                                                        : time_waiting(calls);
   uint64_t first_digest = 0;
   for (size_t i = 0; i < calls.size(); i++) {
     if (calls.size() > 1) {
