@@ -58,8 +58,7 @@ def _time(peer: Peer, call: Call, inputs: list[Tensor]) -> float:
 
 def _measure(name: str, case: Case) -> float | None:
     peer, shape = _peer(name), (case.batch, case.rows, case.cols, case.channels)
-    is_plain = case.timing == "queued" and not case.offset and case.pitch == case.cols * case.channels
-    if not (is_plain and case.bytes_read <= POOL_BYTES and (call := peer.call(case))):
+    if not (case.timing == "queued" and case.is_plain and case.bytes_read <= POOL_BYTES and (call := peer.call(case))):
         return None
     pool, size = _device_pool(name, case.dtype), math.prod(shape)
     inputs = [pool[i * size : (i + 1) * size].reshape(shape) for i in range(min(len(pool) // size, MOST_INPUTS))]
