@@ -35,7 +35,7 @@ class Worker:
                     raise Failure(text)
                 return text
             if line.startswith("matreduce: "):
-                self.log = line.split()[2]
+                self.log = self.log or line.split()[2]  # the first is ours, where two builds take turns
             else:
                 sys.stderr.write(line)
         status = self.stop()
