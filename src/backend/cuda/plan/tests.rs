@@ -130,6 +130,24 @@ fn results_that_are_transposed_share_the_scratch_memory_with_tables() {
     }
 }
 
+#[test]
+fn with_little_shared_memory_narrow_elements_with_holes_stay_packed_where_that_is_faster() {
+    use Traversal::*;
+    let sieve = Some(Sieve { nodata: Some(1), map: None, skips_nan: false });
+    let cases = [
+        (64, Op::Max, Dtype::U8, 15, Filter),
+        (64, Op::Max, Dtype::I16, 15, Filter),
+        (64, Op::Mean, Dtype::U8, 15, Filter),
+        (99, Op::Max, Dtype::U8, 47, Filter),
+        (99, Op::Mean, Dtype::U8, 47, SlidingSums),
+    ];
+    for (shared_kib, op, dtype, size, traversal) in cases {
+        let problem = Problem { op, sieve, ..sliding(dtype, [2160, 3840, 1], [size; 2], true) };
+        let plan = plan(Bundle::single(&problem), &device(shared_kib)).unwrap();
+        assert_eq!(plan.launches[0].kernel.traversal(), traversal, "{problem}, with {shared_kib} KiB: {plan}");
+    }
+}
+
 /// With the limits of Turing, Ada and Hopper.
 #[test]
 fn large_windows_slide_with_any_gpus_shared_memory() {

@@ -228,10 +228,14 @@ pub const FILTER_EVEN_THREADS: usize = 128;
 /// As [`SLIDING_BLOCK_PENALTY`].
 pub const FILTER_BLOCK_PENALTY: usize = 4096;
 
-/// With this many threads, a multiprocessor would run `filter` at half the speed that it can. With fewer than the
-/// second number, `sliding` is faster.
+/// With this many threads, a multiprocessor would run `filter` at half the speed that it can.
 pub const FILTER_HALF_SPEED_THREADS: usize = 400;
-pub const FILTER_FEWEST_THREADS: usize = 256;
+
+/// With fewer threads on a multiprocessor, another traversal is faster than `filter`. Those others give a narrow
+/// element a register of its own where they sift, which running sums make up for only in large windows.
+pub fn filter_fewest_threads(sifts_narrow_elements: bool, selects: bool, area: usize) -> usize {
+    if sifts_narrow_elements && (selects || area <= 512) { 128 } else { 256 }
+}
 
 /// Reading each row a second time takes this percentage of the time, where shared memory could have kept it.
 pub const FILTER_REREAD_PERCENT: usize = 110;

@@ -107,7 +107,7 @@ fn launch(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Option<La
     let row = Row::of(problem)?;
     let mut params = FilterParams::zeroed();
     let halo = describe_passes(&passes(problem, &row)?, &row, kernel, &mut params);
-    let strip = Strip::new(&row, halo, &rows, kernel, device)?;
+    let strip = Strip::new(problem, &row, halo, kernel, device)?;
     let used = 100.0 * problem.results() as f64 / (strip.count * strip.threads * row.slots) as f64;
     if used < (tuning::FILTER_LEAST_USE * rows.results.next_multiple_of(FILTER_STEP)) as f64 {
         return None;

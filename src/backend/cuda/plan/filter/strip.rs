@@ -6,7 +6,7 @@ use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel};
 use crate::backend::cuda::plan::launch::{DeviceTraits, SECTOR_BYTES, WARP, are_aligned};
 use crate::backend::cuda::plan::{reducer, sieve};
 use crate::backend::cuda::tuning::{self, FILTER_EVEN_THREADS, FILTER_STEP};
-use crate::problem::{Axis, Problem};
+use crate::problem::{Axis, OUTER, Problem};
 
 /// The kernel counts positions, columns and strides in 32 bits.
 pub const LIMIT: usize = 1 << 29;
@@ -75,8 +75,9 @@ pub fn record_bytes(kernel: Kernel) -> usize {
 
 impl Strip {
     /// The one that takes the least time. Small blocks take turns at waiting, so a larger one must save enough halo.
-    pub fn new(row: &Row, halo: usize, rows: &Axis, kernel: Kernel, device: &DeviceTraits) -> Option<Self> {
-        let is_low = kernel.reducer().method.selects() && (2..FILTER_STEP).contains(&rows.size);
+    pub fn new(problem: &Problem, row: &Row, halo: usize, kernel: Kernel, device: &DeviceTraits) -> Option<Self> {
+        let (rows, selects) = (&problem.axes[OUTER], kernel.reducer().method.selects());
+        let is_low = selects && (2..FILTER_STEP).contains(&rows.size);
         let delayed = History::Delayed(if is_low { FILTER_STEP } else { rows.size - 1 });
         let reread =
             (rows.size > FILTER_STEP && !row.is_shifted && kernel.has(Branch::Reread)).then_some(History::Reread);
@@ -86,7 +87,9 @@ impl Strip {
         let strips = [Some(delayed), reread].into_iter().flatten().flat_map(|history| {
             sizes.clone().filter_map(move |threads| Self::with(row, halo, rows, threads, history, kernel, device))
         });
-        strips.min_by_key(Self::cost)
+        let fewest =
+            tuning::filter_fewest_threads(kernel.reducer().sifts && row.slots > 1, selects, problem.most_taps());
+        strips.filter(|strip| strip.resident * strip.threads >= fewest).min_by_key(Self::cost)
     }
 
     fn with(
@@ -112,14 +115,7 @@ impl Strip {
         let resident = (kernel.bounds().most_threads / threads)
             .min(device.shared_bytes_per_block / (shared_bytes + FIXED_SHARED_BYTES + sieve::shared_bytes(kernel)));
         let count = row.words.div_ceil(words);
-        (resident * threads >= tuning::FILTER_FEWEST_THREADS).then_some(Self {
-            threads,
-            words,
-            count,
-            history,
-            shared_bytes,
-            resident,
-        })
+        Some(Self { threads, words, count, history, shared_bytes, resident })
     }
 
     fn cost(&self) -> usize {
