@@ -3,7 +3,7 @@
 use super::launch::{CACHE_LINE_BYTES, DeviceTraits, Launch, MAX_BLOCKS, Plan, WARP, threads_for};
 use super::split::{self, Merger, Parts, Unsplit};
 use super::{job, reducer};
-use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Traversal};
+use crate::backend::cuda::catalog::{Branch, CHUNK_BYTES, Kernel, Reducer, Traversal};
 use crate::backend::cuda::params::{COUNTER_BYTES, ContiguousParams};
 use crate::backend::cuda::tuning::{self, LOADS_IN_FLIGHT, WIDE_BLOCK};
 use crate::problem::{CHANNELS, INNER, OUTER, Problem};
@@ -33,9 +33,8 @@ pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Pl
     let most = most.min(1 << (MAX_BLOCKS * WIDE_BLOCK / results).max(1).ilog2());
     let loads = run_loads * outer.most_taps();
     let fills_gpu = |each: usize| loads.saturating_mul(results) >= busy_threads * each;
-    let each = [tuning::contiguous_loads(kernel.state().bytes), tuning::LOADS_PER_THREAD]
-        .into_iter()
-        .find(|&each| fills_gpu(each));
+    let most_loads = most_loads(kernel, if contiguous { run_loads } else { 0 });
+    let each = tuning::CONTIGUOUS_LOADS.into_iter().find(|&each| each <= most_loads && fills_gpu(each));
     let team = threads_for(loads, each.map_or(LOADS_IN_FLIGHT, |each| each * together), most);
     let group = threads_for(run_loads, LOADS_IN_FLIGHT * together, team);
 
@@ -76,4 +75,12 @@ pub fn plan_with(problem: &Problem, kernel: Kernel, device: &DeviceTraits) -> Pl
     let blocks = (results * split.parts.value as usize).div_ceil(WIDE_BLOCK / team);
     let launch = Launch::new(kernel, branch, blocks, WIDE_BLOCK, &params);
     parts.complete(launch, job, device)
+}
+
+/// The most loads that are worth giving to one thread.
+fn most_loads(kernel: Kernel, run_chunks: usize) -> usize {
+    let Reducer { method, element, .. } = kernel.reducer();
+    let finishes_slowly = method.has_members() || (element.is_float() && !method.selects());
+    let run_lines = run_chunks / (CACHE_LINE_BYTES / CHUNK_BYTES);
+    tuning::contiguous_loads(kernel.state().bytes).max(if finishes_slowly { run_lines } else { 0 })
 }

@@ -6,6 +6,9 @@ pub const LOADS_PER_THREAD: usize = 16;
 pub fn contiguous_loads(state_bytes: usize) -> usize {
     if state_bytes > 32 { 64 } else { LOADS_PER_THREAD }
 }
+/// Where several results or a sum of floats are to be finished, it takes the first of these that fills the GPU and
+/// still leaves a team to read a whole cache line at a time.
+pub const CONTIGUOUS_LOADS: [usize; 4] = [128, 64, 32, LOADS_PER_THREAD];
 pub const INTERLEAVED_LOADS_PER_THREAD: usize = 32;
 /// A team of `interleaved` that takes several taps in a chunk has more states to fold.
 pub const WRAPPED_LOADS_PER_THREAD: usize = 64;
