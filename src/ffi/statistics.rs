@@ -9,7 +9,7 @@ use super::status::{guard, matreduce_status};
 use super::types::*;
 use crate::backend::{self, Options};
 use crate::error::{Result, ensure, error};
-use crate::problem::{Dtype, MOST_OPS, Problem, Scope, about_output};
+use crate::problem::{Dtype, MOST_OPS, Problem, Problems, Scope, about_output};
 
 /// Which elements make one result: `MATREDUCE_GLOBAL`, `_PER_ROW`, `_PER_COL` or `_PER_WINDOW`.
 pub type matreduce_scope = i32;
@@ -115,7 +115,8 @@ unsafe fn with_problems(
     }
     // SAFETY: the caller promises any mask and no-data value.
     let input = unsafe { arguments::input(input) }?;
-    let problems = Problem::several(skip_nan, &input, &scope, &checked)?;
+    let mut problems = Problems::new();
+    Problem::several(skip_nan, &input, &scope, &checked, &mut problems)?;
     if problems.is_empty() { Ok(()) } else { work(&problems, &options) }
 }
 

@@ -11,9 +11,15 @@ use crate::error::{Error, Result};
 pub type Problems = ArrayVec<Problem, MOST_OPS>;
 
 impl Problem {
-    /// There are at most [`MOST_OPS`] outputs.
-    pub fn several(skip_nan: bool, input: &Input, scope: &Scope, outputs: &[(Op, Output)]) -> Result<Problems> {
-        let mut problems = Problems::new();
+    /// Fills the empty `problems` from at most [`MOST_OPS`] outputs. Returning them would leave copies of 10 KiB each
+    /// on the caller's stack for the whole call.
+    pub fn several(
+        skip_nan: bool,
+        input: &Input,
+        scope: &Scope,
+        outputs: &[(Op, Output)],
+        problems: &mut Problems,
+    ) -> Result<()> {
         for (i, (op, output)) in outputs.iter().enumerate() {
             let Some(problem) = Self::new(*op, skip_nan, input, scope, output).map_err(about_output(i))? else {
                 continue;
@@ -25,7 +31,7 @@ impl Problem {
             }
             problems.push(problem);
         }
-        Ok(problems)
+        Ok(())
     }
 
     /// Refuses a further buffer of 1 to 2^63 bytes that shares one with any of this problem's.
